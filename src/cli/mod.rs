@@ -1,0 +1,71 @@
+//! Arguments to library calls. Only this folder prints.
+
+mod output;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+/// A command's exit status, or the error to show with status 1.
+type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+
+/// A path tracer that shows what importance sampling buys, and a lab for the same idea in statistics.
+#[derive(Parser)]
+#[command(version, after_help = "Example:\n  reweight compare")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// The options of every command.
+#[derive(Args, Clone, Copy)]
+#[command(next_help_heading = "Common options")]
+struct Common {
+    /// Print one JSON object on stdout, and nothing else there
+    #[arg(long, global = true)]
+    json: bool,
+    /// The random seed; different seeds are independent
+    #[arg(long, global = true, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// Worker threads [default: all cores]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  reweight completions bash > reweight.bash")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command line.
+pub fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|error| {
+        if output::is_closed_pipe(&*error) {
+            return ExitCode::SUCCESS;
+        }
+        output::note(format_args!("error: {error}"));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(Cli { command, common }: Cli) -> Outcome {
+    if let Some(threads) = common.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
+    }
+    match command {
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "reweight", &mut script);
+            output::print(String::from_utf8(script)?)?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}

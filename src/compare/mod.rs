@@ -1,0 +1,1 @@
+//! Budgets, references, error metrics and bias tests.

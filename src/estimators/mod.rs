@@ -1,0 +1,1 @@
+//! Importance sampling experiments and estimators.

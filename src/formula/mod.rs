@@ -1,0 +1,1 @@
+//! Typed functions: their parser and evaluator.

@@ -1,0 +1,1 @@
+//! Emitters, environment maps and the choice among them.

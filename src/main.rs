@@ -1,0 +1,5 @@
+//! The `reweight` command.
+
+fn main() -> std::process::ExitCode {
+    reweight::cli::main()
+}

@@ -1,0 +1,1 @@
+//! The path loop, strategies, film and guiding.

@@ -1,0 +1,1 @@
+//! The scene model, and one reader a format that fills it.
