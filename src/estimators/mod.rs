@@ -1,1 +1,3 @@
 //! Importance sampling experiments and estimators.
+
+pub mod bridge;
