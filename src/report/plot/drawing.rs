@@ -1,0 +1,180 @@
+//! A list of shapes in pixel coordinates, from which both PNG and SVG are made.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{Rgb, RgbImage};
+
+use super::{Color, Font, raster, svg};
+use crate::io::{WriteError, check_writable, write_atomically};
+
+/// A figure could not be saved.
+#[derive(Debug, thiserror::Error)]
+pub enum SaveError {
+    /// The name asks for a format that figures do not come in.
+    #[error("cannot write a figure to {}: end its name in .png or .svg", .0.display())]
+    Format(PathBuf),
+    /// The file could not be written.
+    #[error(transparent)]
+    Write(#[from] WriteError),
+}
+
+/// Pixels from the left and from the top.
+pub(super) type Point = [f32; 2];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Rect {
+    pub x: f32,
+    pub y: f32,
+    pub width: f32,
+    pub height: f32,
+}
+
+impl Rect {
+    pub const fn new(x: f32, y: f32, width: f32, height: f32) -> Self {
+        Self { x, y, width, height }
+    }
+
+    pub fn right(self) -> f32 {
+        self.x + self.width
+    }
+
+    pub fn bottom(self) -> f32 {
+        self.y + self.height
+    }
+
+    pub fn middle(self) -> Point {
+        [self.x + self.width / 2.0, self.y + self.height / 2.0]
+    }
+
+    /// Larger by `margin` on every side.
+    pub fn grown(self, margin: f32) -> Self {
+        Self::new(self.x - margin, self.y - margin, self.width + 2.0 * margin, self.height + 2.0 * margin)
+    }
+
+    pub fn contains(self, [x, y]: Point) -> bool {
+        (self.x..=self.right()).contains(&x) && (self.y..=self.bottom()).contains(&y)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Shape {
+    Fill(Rect, Color),
+    Polygon(Vec<Point>, Color),
+    /// Lines with round ends and joints. A line of one point is a dot.
+    Stroke {
+        lines: Vec<Vec<Point>>,
+        width: f32,
+        color: Color,
+    },
+    /// One line, whose middle is at the height of the point.
+    Text(String, Point, Font),
+    Image(RgbImage, Rect),
+}
+
+/// A finished picture, ready to be saved or shown.
+#[derive(Clone, Debug)]
+pub struct Drawing {
+    pub(crate) size: [u32; 2],
+    pub(super) shapes: Vec<Shape>,
+}
+
+impl Drawing {
+    pub(crate) fn new(size: [u32; 2]) -> Self {
+        Self { size, shapes: Vec::new() }
+    }
+
+    pub(crate) fn fill(&mut self, rect: Rect, color: Color) {
+        self.shapes.push(Shape::Fill(rect, color));
+    }
+
+    /// A border just outside `rect`.
+    pub(crate) fn frame(&mut self, rect: Rect, width: f32, color: Color) {
+        let outer = rect.grown(width);
+        self.fill(Rect { height: width, ..outer }, color);
+        self.fill(Rect { y: rect.bottom(), height: width, ..outer }, color);
+        self.fill(Rect { x: outer.x, width, ..rect }, color);
+        self.fill(Rect { x: rect.right(), width, ..rect }, color);
+    }
+
+    pub(crate) fn stroke(&mut self, lines: Vec<Vec<Point>>, width: f32, color: Color) {
+        self.shapes.push(Shape::Stroke { lines, width, color });
+    }
+
+    pub(crate) fn text(&mut self, text: &str, at: Point, font: Font) {
+        if !text.is_empty() {
+            let unprintable = |letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}');
+            self.shapes.push(Shape::Text(text.replace(unprintable, " "), at, font));
+        }
+    }
+
+    /// One line that is no wider than `width`, in smaller letters or cut short if need be.
+    pub(crate) fn label(&mut self, text: &str, at: Point, width: f32, font: Font) {
+        let font = font.shrunk_to(text, width);
+        self.text(&font.shorten(text, width), at, font);
+    }
+
+    /// Wrapped text whose top is at `y`. Returns its height.
+    pub(crate) fn paragraph(&mut self, text: &str, [x, y]: Point, width: f32, font: Font) -> f32 {
+        let lines = font.wrap(text, width);
+        for (index, line) in lines.iter().enumerate() {
+            self.text(line, [x, y + (index as f32 + 0.5) * font.leading()], font);
+        }
+        lines.len() as f32 * font.leading()
+    }
+
+    /// A picture stretched over `rect`, its pixels kept square and sharp.
+    pub(crate) fn image(&mut self, image: RgbImage, rect: Rect) {
+        if !image.is_empty() {
+            self.shapes.push(Shape::Image(image, rect));
+        }
+    }
+
+    /// Draws over what `canvas` holds.
+    pub(crate) fn paint(&self, canvas: &mut RgbImage) {
+        self.shapes.iter().for_each(|shape| raster::paint(canvas, shape));
+    }
+
+    /// The picture's pixels, on white.
+    pub fn to_rgb(&self) -> RgbImage {
+        let mut canvas = RgbImage::from_pixel(self.size[0], self.size[1], Rgb(Color::WHITE.rgb));
+        self.paint(&mut canvas);
+        canvas
+    }
+
+    /// The picture as an SVG document that needs no other file.
+    pub fn to_svg(&self) -> String {
+        svg::Document(self).to_string()
+    }
+
+    /// Fails now if [`Drawing::save`] would refuse `path`, so that long work is not lost.
+    pub fn check_path(path: &Path) -> Result<(), SaveError> {
+        is_svg(path)?;
+        Ok(check_writable(path)?)
+    }
+
+    /// Writes PNG or SVG, as the name ends.
+    pub fn save(&self, path: &Path) -> Result<(), SaveError> {
+        let svg = is_svg(path)?;
+        Ok(write_atomically(path, |file| {
+            if svg { file.write_all(self.to_svg().as_bytes()) } else { write_png(&self.to_rgb(), file) }
+        })?)
+    }
+}
+
+fn is_svg(path: &Path) -> Result<bool, SaveError> {
+    match path.extension() {
+        Some(ending) if ending.eq_ignore_ascii_case("svg") => Ok(true),
+        Some(ending) if ending.eq_ignore_ascii_case("png") => Ok(false),
+        _ => Err(SaveError::Format(path.into())),
+    }
+}
+
+pub(super) fn write_png(image: &RgbImage, out: &mut dyn Write) -> io::Result<()> {
+    let encoder = PngEncoder::new_with_quality(out, CompressionType::Default, FilterType::Adaptive);
+    image.write_with_encoder(encoder).map_err(|error| match error {
+        image::ImageError::IoError(error) => error,
+        other => io::Error::other(other),
+    })
+}
