@@ -1,7 +1,23 @@
 //! Rays, shapes, meshes and the bounding volume hierarchy over them.
 
+mod aggregate;
+mod analytic;
+mod bounds;
+mod build;
+mod bvh;
 mod frame;
+mod placed_mesh;
+mod ray;
 mod shape;
+#[cfg(test)]
+mod tests;
+mod triangles;
 
+pub(crate) use aggregate::{Aggregate, Placement};
+pub(crate) use analytic::{Analytic, Kind};
+pub(crate) use bounds::Bounds;
+pub(crate) use build::{Item, Tree, WIDTH, build_tree};
 pub use frame::{Frame, sin_cos_turns};
+pub(crate) use placed_mesh::PlacedMesh;
+pub(crate) use ray::{Hit, Interaction, Primitive, Ray};
 pub use shape::{Mesh, Shape, Surface};

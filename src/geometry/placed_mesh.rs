@@ -1,0 +1,101 @@
+//! A mesh in the world, and the shading frame at a point of it.
+
+use std::sync::Arc;
+
+use glam::{Affine3A, Mat3A, Vec2, Vec3A};
+
+use super::{Mesh, Surface};
+
+/// A mesh and where it stands. Its attributes stay in the shared mesh.
+#[derive(Clone, Debug)]
+pub(crate) struct PlacedMesh {
+    pub mesh: Arc<Mesh>,
+    pub to_world: Affine3A,
+    /// Carries normals to the world, flipped where the object asks.
+    normal_matrix: Mat3A,
+    /// -1 where the winding of world-space vertices shows the back.
+    winding: f32,
+    handedness: f32,
+}
+
+impl PlacedMesh {
+    pub fn new(mesh: Arc<Mesh>, to_world: Affine3A, flip_normals: bool) -> Self {
+        let flip = if flip_normals { -1.0 } else { 1.0 };
+        // The cofactors are the inverse transpose up to scale, and exist for a mesh that is squashed flat.
+        let Mat3A { x_axis: x, y_axis: y, z_axis: z } = to_world.matrix3;
+        let largest = x.abs().max(y.abs()).max(z.abs()).max_element();
+        let (x, y, z) = (x / largest, y / largest, z / largest);
+        let handedness = if x.dot(y.cross(z)) < 0.0 { -1.0 } else { 1.0 };
+        let normal_matrix = Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y)) * (flip * handedness);
+        Self { mesh, to_world, normal_matrix, winding: flip * handedness, handedness }
+    }
+
+    pub fn faces(&self) -> u32 {
+        self.mesh.triangles.len() as u32
+    }
+
+    /// A face's vertices in the world.
+    pub fn vertices(&self, face: u32) -> [Vec3A; 3] {
+        self.corners(face).map(|i| self.to_world.transform_point3a(self.mesh.positions[i].into()))
+    }
+
+    #[inline(always)]
+    fn corners(&self, face: u32) -> [usize; 3] {
+        let [i, j, k] = self.mesh.triangles[face as usize];
+        [i as usize, j as usize, k as usize]
+    }
+
+    /// The surface at barycentric `[s, t]` of a face with world-space `edges` from its first vertex.
+    #[inline(always)]
+    pub fn surface(&self, face: u32, edges: [Vec3A; 2], [s, t]: [f32; 2], textured: bool) -> Surface {
+        let geometric_normal = unit(edges[0].cross(edges[1])) * self.winding;
+        let mut surface = Surface {
+            geometric_normal,
+            normal: geometric_normal,
+            uv: Vec2::new(s, t),
+            dp_du: edges[0],
+            dp_dv: edges[1],
+        };
+        if !self.mesh.normals.is_empty() {
+            let ([i, j, k], normals) = (self.corners(face), &self.mesh.normals);
+            let blend =
+                Vec3A::from(normals[i]) * (1.0 - s - t) + Vec3A::from(normals[j]) * s + Vec3A::from(normals[k]) * t;
+            surface.normal = (self.normal_matrix * blend).normalize_or(geometric_normal);
+            // Vertex normals say which side is the front, as in Mitsuba, whatever the winding.
+            surface.geometric_normal *= 1.0_f32.copysign(surface.normal.dot(geometric_normal));
+        }
+        if textured {
+            self.parameterize(face, [1.0 - s - t, s, t], &mut surface);
+        }
+        surface
+    }
+
+    /// Replaces the barycentric parameterization with the mesh's own.
+    fn parameterize(&self, face: u32, weights: [f32; 3], surface: &mut Surface) {
+        let (corners, mesh) = (self.corners(face), &*self.mesh);
+        if !mesh.uvs.is_empty() {
+            let [a, b, c] = corners.map(|i| mesh.uvs[i]);
+            surface.uv = a * weights[0] + b * weights[1] + c * weights[2];
+            let (first, second, edges) = (b - a, c - a, [surface.dp_du, surface.dp_dv]);
+            let scale = first.perp_dot(second).recip();
+            (surface.dp_du, surface.dp_dv) = if scale.is_finite() {
+                ((edges[0] * second.y - edges[1] * first.y) * scale, (edges[1] * first.x - edges[0] * second.x) * scale)
+            } else {
+                surface.geometric_normal.any_orthonormal_pair()
+            };
+        }
+        if !mesh.tangents.is_empty() {
+            let [a, b, c] = corners.map(|i| mesh.tangents[i]);
+            let tangent = a * weights[0] + b * weights[1] + c * weights[2];
+            surface.dp_du = self.to_world.matrix3 * Vec3A::from_vec4(tangent);
+            surface.dp_dv = surface.normal.cross(surface.dp_du) * self.handedness * tangent.w.signum();
+        }
+    }
+}
+
+/// Normalizes a vector whose squared length may be beyond `f32`, as the normal of a tiny triangle is.
+#[inline(always)]
+fn unit(v: Vec3A) -> Vec3A {
+    let squared = v.length_squared();
+    if (1e-30..1e30).contains(&squared) { v / squared.sqrt() } else { v.as_dvec3().normalize_or_zero().as_vec3a() }
+}
