@@ -1,5 +1,6 @@
 //! Arguments to library calls. Only this folder prints.
 
+mod estimate;
 mod output;
 
 use std::num::NonZeroUsize;
@@ -37,6 +38,7 @@ struct Common {
 
 #[derive(Subcommand)]
 enum Command {
+    Estimate(estimate::EstimateArgs),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  reweight completions bash > reweight.bash")]
     Completions {
@@ -61,6 +63,7 @@ fn run(Cli { command, common }: Cli) -> Outcome {
         rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
     }
     match command {
+        Command::Estimate(args) => estimate::run(&args, common),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "reweight", &mut script);

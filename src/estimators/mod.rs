@@ -1,3 +1,17 @@
 //! Importance sampling experiments and estimators.
+//!
+//! An experiment is a struct of options whose `run(seed)` returns [`Findings`]; [`repeat`] checks its error bars.
 
 pub mod bridge;
+mod exhibit;
+mod findings;
+mod normal;
+mod options;
+mod repeat;
+mod tail;
+
+pub use exhibit::{Exhibit, Mark, Series};
+pub use findings::{Findings, MethodResult};
+pub use options::InvalidOption;
+pub use repeat::{Record, Repeated, repeat};
+pub use tail::TailProbability;

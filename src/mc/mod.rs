@@ -2,14 +2,28 @@
 //!
 //! The renderer and the estimators are both its clients. It knows nothing of graphics.
 
+pub(crate) mod batch;
 mod density;
+mod estimate;
+mod largest;
 mod mixture;
 mod moments;
+mod parallel;
+mod pareto;
 mod proposal;
 mod stream;
+mod sums;
+mod verdict;
+mod weighted;
 
 pub use density::{Density, LogDensity, balance_heuristic, log_add_exp, power_heuristic, weight};
+pub use estimate::{Estimate, LogValue};
 pub use mixture::Mixture;
 pub use moments::{Moments, kish_ess, t_quantile_975};
+pub use parallel::{fold_in_order, map_in_order};
+pub use pareto::{Tail, pareto_smooth};
 pub use proposal::{Proposal, Sample, Source, Uniforms};
 pub use stream::{Stream, hash, stream};
+pub use sums::Sums;
+pub use verdict::{Cause, Quantity, Reason, Verdict};
+pub use weighted::Weighted;

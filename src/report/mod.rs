@@ -3,5 +3,8 @@
 pub mod csv;
 mod number;
 pub mod plot;
+mod study;
+mod study_figure;
 
 pub use number::{percent, significant};
+pub use study::{Study, StudyPoint};

@@ -1,0 +1,107 @@
+//! The generalized Pareto fit to the largest weights, and smoothing by it.
+//!
+//! This is PSIS (Vehtari, Simpson, Gelman, Yao and Gabry 2024), with the conventions of the R package loo.
+
+/// The shape of a sample's upper tail.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tail {
+    /// Pareto k: moments of order 1/k and above are infinite.
+    pub k: f64,
+    /// The 20 largest values are of one size. A Pareto tail all but never does that, so a high `k` then comes from
+    /// ties or from a bump in a bounded distribution.
+    pub levels_off: bool,
+}
+
+/// How many of `n` values count as the tail.
+pub(super) fn tail_length(n: u64) -> usize {
+    (n as f64 / 5.0).min(3.0 * (n as f64).sqrt()).ceil() as usize
+}
+
+/// A generalized Pareto distribution over the excesses above a cutoff, in units of the largest value.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ParetoFit {
+    pub tail: Tail,
+    sigma: f64,
+    cutoff: f64,
+    log_largest: f64,
+    length: usize,
+}
+
+impl ParetoFit {
+    /// Fits the ascending logs of a cutoff and the tail above it (Zhang and Stephens 2009). Short or tied tails
+    /// have no fit.
+    pub fn new(logs: &[f64]) -> Option<Self> {
+        let (&log_cutoff, tail) = logs.split_first()?;
+        let (length, count, &log_largest) = (tail.len(), tail.len() as f64, tail.last()?);
+        // Values that differ only by their rounding are ties.
+        if length < 5 || log_largest - tail[0] <= 1e-12 * log_largest.abs().max(1.0) {
+            return None;
+        }
+        let cutoff = (log_cutoff - log_largest).exp();
+        let excess: Vec<f64> = tail.iter().map(|log| (log - log_largest).exp() - cutoff).collect();
+        let (quartile, largest) = (excess[(length + 2) / 4 - 1], excess[length - 1]);
+
+        // The posterior mean of θ = -k / σ over a grid, under its profile likelihood.
+        let points = 30 + length.isqrt();
+        let profile = |j: usize| {
+            let theta = 1.0 / largest + (1.0 - (points as f64 / (j as f64 + 0.5)).sqrt()) / (3.0 * quartile);
+            let k = mean_log(theta, &excess);
+            (theta, count * ((-theta / k).ln() - k - 1.0))
+        };
+        let grid: Vec<(f64, f64)> = (0..points).map(profile).collect();
+        let best = grid.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point.1));
+        let (moment, mass) = grid.iter().fold((0.0, 0.0), |(moment, mass), &(theta, likelihood)| {
+            let share = (likelihood - best).exp();
+            (moment + theta * share, mass + share)
+        });
+        let theta = moment / mass;
+        let raw_k = mean_log(theta, &excess);
+
+        // A weak prior, worth ten values at 0.5.
+        let k = (raw_k * count + 5.0) / (count + 10.0);
+        let levels_off = length >= 20 && excess[length - 20] >= 0.5 * largest;
+        let fit = Self { tail: Tail { k, levels_off }, sigma: -raw_k / theta, cutoff, log_largest, length };
+        (k.is_finite() && fit.sigma > 0.0).then_some(fit)
+    }
+
+    /// The log of the quantile that replaces the tail's `rank`th smallest value; never above the largest raw one.
+    pub fn smoothed(&self, rank: usize) -> f64 {
+        let (k, log_survival) = (self.tail.k, (-(rank as f64 + 0.5) / self.length as f64).ln_1p());
+        let quantile = self.sigma * (-k * log_survival).exp_m1() / k;
+        (self.cutoff + quantile).ln().min(0.0) + self.log_largest
+    }
+}
+
+/// The mean of ln(1 - θx). One log serves eight factors wherever their product keeps its digits.
+fn mean_log(theta: f64, excess: &[f64]) -> f64 {
+    let group = |group: &[f64]| {
+        let product: f64 = group.iter().map(|x| 1.0 - theta * x).product();
+        if product.is_normal() && (product - 1.0).abs() > 1e-3 {
+            product.ln()
+        } else {
+            group.iter().map(|x| (-theta * x).ln_1p()).sum()
+        }
+    };
+    excess.chunks(8).map(group).sum::<f64>() / excess.len() as f64
+}
+
+/// Replaces the largest log weights by the quantiles of their fitted tail, on the same scale.
+///
+/// Where no tail can be fitted the weights stay as they are.
+///
+/// ```
+/// let mut log_weights: Vec<f64> = (1..=1000).map(|i| -0.6 * (f64::from(i) / 1001.0).ln()).collect();
+/// let tail = reweight::mc::pareto_smooth(&mut log_weights).unwrap();
+/// assert!((tail.k - 0.6).abs() < 0.1);
+/// ```
+pub fn pareto_smooth(log_weights: &mut [f64]) -> Option<Tail> {
+    let mut largest = super::largest::Largest::new(log_weights.len() as u64);
+    for (index, &log) in log_weights.iter().enumerate() {
+        largest.offer(log, 1.0, index as u64);
+    }
+    let (fit, tail) = largest.fit(tail_length(log_weights.len() as u64))?;
+    for (rank, entry) in tail.iter().enumerate() {
+        log_weights[entry.index as usize] = fit.smoothed(rank);
+    }
+    Some(fit.tail)
+}

@@ -1,0 +1,261 @@
+//! Weighted samples, summarized as they stream past.
+
+use std::convert::Infallible;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use fearless_simd::{Level, dispatch};
+
+use super::largest::{Entry, Largest};
+use super::pareto::{ParetoFit, tail_length};
+use super::sums::{BATCH, Sums};
+use super::{Cause, Estimate, LogDensity, Proposal, Quantity, Stream, Tail, fold_in_order, kish_ess, stream, weight};
+
+/// About how many samples are kept to show the body of the distribution.
+const SKETCH: u64 = 4096;
+/// The first chunks are short, so that the running estimate is known from early on.
+const SHORT_CHUNKS: u64 = 40;
+const CHUNK: u64 = 16_384;
+
+/// The samples of chunk `index`: lengths double every four chunks, from 16 up to `CHUNK`.
+fn chunk(index: u64) -> Range<u64> {
+    let start = |index: u64| {
+        let short = index.min(SHORT_CHUNKS);
+        ((4 + short % 4) << (short / 4)) * 16 - 64 + (index - short) * CHUNK
+    };
+    start(index)..start(index + 1)
+}
+
+/// A summary of log weights and their values of f, in memory that grows as √n: sums, tails and a sketch.
+///
+/// It gives the plain, self-normalized and Pareto-smoothed estimates, each judged on what it depends on.
+///
+/// ```
+/// use reweight::mc::{Verdict, Weighted};
+/// let weighted = Weighted::of(&[-1.0, 0.0, 1.0, 2.0], Some(&[-1.0, 0.0, 1.0, 2.0]));
+/// assert!((weighted.ratio().value - 1.49265).abs() < 1e-5);
+/// assert_eq!(weighted.ratio().verdict(), Verdict::Unreliable);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Weighted {
+    sums: Sums,
+    weights: Largest,
+    terms: Largest,
+    /// The number of terms that are not zero.
+    hits: u64,
+    /// The index of the first sample.
+    start: u64,
+    /// Log |w·f| of every `stride`th sample.
+    sketch: Vec<f64>,
+    stride: u64,
+    history: Vec<Sums>,
+    weight_fit: OnceLock<Option<(ParetoFit, Vec<Entry>)>>,
+    term_tail: OnceLock<Option<Tail>>,
+}
+
+impl Weighted {
+    /// Summarizes samples that are in memory. `-inf` is a weight of zero; without `f`, f is 1.
+    ///
+    /// # Panics
+    /// If `f` is shorter than `log_weights`.
+    pub fn of(log_weights: &[f64], f: Option<&[f64]>) -> Self {
+        let Ok(weighted) = Self::gather(log_weights.len() as u64, |_, range, part| {
+            for start in range.clone().step_by(BATCH) {
+                let rows = start as usize..(start as usize + BATCH).min(range.end as usize);
+                part.push(&log_weights[rows.clone()], f.map_or(&[1.0; BATCH][..rows.len()], |f| &f[rows]));
+            }
+            Ok::<_, Infallible>(())
+        });
+        weighted
+    }
+
+    /// Summarizes `n` samples that `fill(stream, log_weights, f)` makes in batches, in parallel. `f` starts at 1.
+    ///
+    /// The result depends on `seed` and `address`, and not on the number of threads.
+    pub fn sample<E: Send>(
+        n: u64,
+        seed: u64,
+        address: u64,
+        fill: impl Fn(&mut Stream, &mut [f64], &mut [f64]) -> Result<(), E> + Sync,
+    ) -> Result<Self, E> {
+        Self::gather(n, |index, range, part| {
+            let mut stream = stream(seed, &[address, index]);
+            for start in range.clone().step_by(BATCH) {
+                let length = BATCH.min((range.end - start) as usize);
+                let (log_w, f) = (&mut [0.0; BATCH][..length], &mut [1.0; BATCH][..length]);
+                fill(&mut stream, log_w, f)?;
+                part.push(log_w, f);
+            }
+            Ok(())
+        })
+    }
+
+    /// Importance sampling: draws `n` points from `proposal`, and weights `f` of each by target / proposal.
+    pub fn draw<P: Proposal<Density = LogDensity, Source = Stream> + Sync>(
+        n: u64,
+        seed: u64,
+        address: u64,
+        proposal: &P,
+        target: impl Fn(&P::Point) -> LogDensity + Sync,
+        f: impl Fn(&P::Point) -> f64 + Sync,
+    ) -> Self {
+        let Ok(weighted) = Self::sample(n, seed, address, |stream, log_weights, values| {
+            for (log_weight, value) in log_weights.iter_mut().zip(values) {
+                (*log_weight, *value) = match proposal.sample(stream) {
+                    Some(sample) => (weight(target(&sample.x), sample.pdf).0, f(&sample.x)),
+                    None => (f64::NEG_INFINITY, 0.0),
+                };
+            }
+            Ok::<_, Infallible>(())
+        });
+        weighted
+    }
+
+    fn gather<E: Send>(n: u64, fill: impl Fn(u64, Range<u64>, &mut Self) -> Result<(), E> + Sync) -> Result<Self, E> {
+        let long = n.saturating_sub(chunk(SHORT_CHUNKS).start).div_ceil(CHUNK);
+        let chunks = (0..SHORT_CHUNKS).filter(|&index| chunk(index).start < n).count() as u64 + long;
+        let work = |all: &Self, index| {
+            let range = chunk(index).start..chunk(index).end.min(n);
+            let mut part = Self::empty(all.weights.fork(), all.terms.fork(), range.start, all.stride);
+            fill(index, range, &mut part).map(|()| part)
+        };
+        fold_in_order(chunks, Self::empty(Largest::new(n), Largest::new(n), 0, n / SKETCH + 1), work, Self::merge)
+    }
+
+    fn empty(weights: Largest, terms: Largest, start: u64, stride: u64) -> Self {
+        let (sums, sketch, history, weight_fit, term_tail) = Default::default();
+        Self { sums, weights, terms, hits: 0, start, sketch, stride, history, weight_fit, term_tail }
+    }
+
+    fn push(&mut self, log_w: &[f64], f: &[f64]) {
+        let (first, terms) = (self.start + self.sums.n(), &mut [0.0; BATCH][..log_w.len()]);
+        let batch = dispatch!(Level::new(), _ => Sums::of(log_w, f, terms));
+        let log_term = |i: usize| log_w[i] + f[i].abs().ln();
+
+        // Most batches of a long run hold little or nothing for the tails, so logs are taken only past this bar.
+        let bar = (self.terms.floor - batch.terms.log_scale).exp() * (1.0 - 1e-9);
+        let ties_the_floor = batch.terms.log_scale <= self.terms.floor;
+        if !ties_the_floor {
+            for (i, _) in terms.iter().enumerate().filter(|(_, term)| term.abs() > bar) {
+                self.terms.offer(log_term(i), f[i], first + i as u64);
+            }
+        }
+        if batch.weights.log_scale > self.weights.floor {
+            (first..).zip(log_w.iter().zip(f)).for_each(|(index, (&log, &f))| self.weights.offer(log, f, index));
+        }
+        let sketched = (first.next_multiple_of(self.stride) - first) as usize..log_w.len();
+        self.sketch.extend(sketched.step_by(self.stride as usize).map(log_term).filter(|log| log.is_finite()));
+        self.hits += terms.iter().filter(|&&term| term != 0.0).count() as u64;
+        self.sums.merge(&batch);
+    }
+
+    fn merge(&mut self, later: Self) {
+        if self.sums.n() > self.history.last().map_or(0, |last| last.n() + last.n() / 32) {
+            self.history.push(self.sums);
+        }
+        self.sums.merge(&later.sums);
+        self.weights.merge(later.weights);
+        self.terms.merge(later.terms);
+        self.hits += later.hits;
+        self.sketch.extend(later.sketch);
+    }
+
+    /// The sums after ever more samples, ending with all of them: the running estimate.
+    pub fn history(&self) -> impl Iterator<Item = &Sums> {
+        self.history.iter().chain([&self.sums])
+    }
+
+    /// Pairs of log |w·f| and the number of samples that it stands for: the tail exactly, the rest thinned.
+    pub fn sketch(&self) -> Vec<(f64, f64)> {
+        let tail = self.terms.top(usize::MAX);
+        let floor = tail.first().map_or(f64::INFINITY, |entry| entry.log);
+        let body: Vec<f64> = self.sketch.iter().copied().filter(|&log| log <= floor).collect();
+        let above: Vec<_> = tail.iter().filter(|entry| entry.log > floor || body.is_empty()).collect();
+        let each = self.hits.saturating_sub(above.len() as u64) as f64 / body.len() as f64;
+        body.iter().map(|&log| (log, each)).chain(above.iter().map(|entry| (entry.log, 1.0))).collect()
+    }
+
+    fn weight_fit(&self) -> Option<&(ParetoFit, Vec<Entry>)> {
+        self.weight_fit.get_or_init(|| self.weights.fit(tail_length(self.sums.n()))).as_ref()
+    }
+
+    /// The tail of w.
+    pub fn weight_tail(&self) -> Option<Tail> {
+        self.weight_fit().map(|(fit, _)| fit.tail)
+    }
+
+    /// The tail of |w·f|. Where most terms are zero it is the top fifth of the others.
+    pub fn term_tail(&self) -> Option<Tail> {
+        let length = tail_length(self.sums.n()).min(self.hits.div_ceil(5) as usize);
+        *self.term_tail.get_or_init(|| self.terms.fit(length).map(|(fit, _)| fit.tail))
+    }
+
+    /// Plain importance sampling: the mean of w·f, judged on w·f alone.
+    pub fn mean(&self) -> Estimate {
+        self.judged(self.sums.mean(), &[Quantity::Terms])
+    }
+
+    /// Self-normalized importance sampling: Σ w·f / Σ w, judged on both sums.
+    pub fn ratio(&self) -> Estimate {
+        self.judged(self.sums.ratio(), &[Quantity::Terms, Quantity::Weights])
+    }
+
+    /// The log of the mean weight, judged on the weights.
+    pub fn log_mean_weight(&self) -> Estimate {
+        let pareto_k = self.weight_tail().map(|tail| tail.k);
+        Estimate { pareto_k, ..self.judged(self.sums.log_mean_weight(), &[Quantity::Weights]) }
+    }
+
+    /// As [`Weighted::ratio`] with Pareto-smoothed weights (PSIS).
+    pub fn smoothed_ratio(&self) -> Estimate {
+        let (raw, n) = (self.sums.ratio(), self.sums.n());
+        let Some((fit, tail)) = self.weight_fit().filter(|_| raw.std_error.is_finite()) else { return self.ratio() };
+        let (weights, terms) = (&self.sums.weights, &self.sums.terms);
+        let on_scale = |log: f64| (log - weights.log_scale).exp();
+        let swaps: Vec<_> = tail
+            .iter()
+            .enumerate()
+            .map(|(rank, old)| (on_scale(old.log), on_scale(fit.smoothed(rank)), old.f))
+            .collect();
+        // A sum over all the samples, with the tail's part of it exchanged.
+        let exchanged = |total: f64, term: &dyn Fn(f64, f64) -> f64| {
+            let old: f64 = swaps.iter().map(|&(old, _, f)| term(old, f)).sum();
+            let body = if (total - old).abs() > 1e-14 * old.abs() { total - old } else { 0.0 };
+            body + swaps.iter().map(|&(_, new, f)| term(new, f)).sum::<f64>()
+        };
+        let (count, unit) = (n as f64, on_scale(terms.log_scale));
+        let mass = exchanged(weights.moments.mean[0] * count, &|w, _| w);
+        let value = exchanged(terms.moments.mean[0] * count * unit, &|w, f| w * f) / mass;
+        let residual = exchanged(self.sums.residual(value), &|w, f| (w * (f - value)).powi(2));
+        let smoothed = Estimate {
+            ess: kish_ess(
+                exchanged(terms.moments.mean[1] * count * unit, &|w, f| (w * f).abs()),
+                exchanged(terms.squares() * unit * unit, &|w, f| (w * f).powi(2)),
+            ),
+            weight_ess: kish_ess(mass, exchanged(weights.squares(), &|w, _| w * w)),
+            ..Estimate::new(value, residual.max(0.0).sqrt() / mass, n)
+        };
+        self.judged(smoothed, &[Quantity::Terms, Quantity::Weights])
+    }
+
+    fn judged(&self, mut estimate: Estimate, depends_on: &[Quantity]) -> Estimate {
+        estimate.pareto_k = self.term_tail().map(|tail| tail.k);
+        estimate.weight_pareto_k = self.weight_tail().map(|tail| tail.k);
+        if estimate.reasons.iter().any(|reason| reason.cause == Cause::NoHits) {
+            return estimate;
+        }
+        for &of in depends_on {
+            let (ess, tail) = match of {
+                Quantity::Terms => (estimate.ess, self.term_tail()),
+                Quantity::Weights => (estimate.weight_ess, self.weight_tail()),
+            };
+            estimate.check_ess(ess, of);
+            // Terms that are equal but for rounding have no tail to speak of.
+            estimate.check_tail(tail.filter(|_| ess < estimate.n as f64 * (1.0 - 1e-10)), of);
+        }
+        estimate
+    }
+}
+
+#[cfg(test)]
+mod tests;
