@@ -1,0 +1,192 @@
+//! Columns of numbers from CSV, TSV, CmdStan and `.npy` files, as programs, spreadsheets and people save them.
+
+mod blocks;
+mod cell;
+mod header;
+mod npy;
+mod rows;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// A table could not be read, or holds a value that its user cannot accept.
+#[derive(Debug, thiserror::Error)]
+pub enum TableError {
+    /// The system refused.
+    #[error("cannot read {file}: {cause}; check the path and its permissions")]
+    Read {
+        /// The path, or "standard input".
+        file: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The content is wrong.
+    #[error("{file}{}: {message}", line.map(|line| format!(", row {line}")).unwrap_or_default())]
+    Content {
+        /// The path, or "standard input".
+        file: String,
+        /// The row as a spreadsheet or an editor numbers it: the first line of the file is 1.
+        line: Option<u64>,
+        /// The cause and the remedy.
+        message: String,
+    },
+}
+
+/// An error that does not yet know its file.
+#[derive(Debug)]
+enum Fault {
+    Read(io::Error),
+    Content(Option<u64>, String),
+}
+
+impl From<io::Error> for Fault {
+    fn from(cause: io::Error) -> Self {
+        Self::Read(cause)
+    }
+}
+
+/// A column to look for. Letter case, spaces, `_`, `-` and `.` do not matter unless they tell two columns apart.
+#[derive(Clone, Copy, Debug)]
+pub struct Column<'a> {
+    /// The names that it usually has; earlier ones win.
+    pub names: &'a [&'a str],
+    /// The name, or position from 1, that the user gave in their place. It must then exist.
+    pub chosen: Option<&'a str>,
+    /// The option by which a user chooses, for messages.
+    pub option: &'a str,
+    /// Whether it must exist.
+    pub required: bool,
+    /// Whether it holds any text that only tells rows apart: see [`Table::take_labels`].
+    pub labels: bool,
+}
+
+impl<'a> Column<'a> {
+    /// A column of numbers that must exist.
+    pub fn required(names: &'a [&'a str], chosen: Option<&'a str>, option: &'a str) -> Self {
+        Self { names, chosen, option, required: true, labels: false }
+    }
+
+    /// A column of numbers that may be absent.
+    pub fn optional(names: &'a [&'a str], chosen: Option<&'a str>, option: &'a str) -> Self {
+        Self { required: chosen.is_some(), ..Self::required(names, chosen, option) }
+    }
+}
+
+/// The columns that were asked for, in that order. No cell of them was empty or NaN, and there is at least one row.
+#[derive(Debug, Default)]
+pub struct Table {
+    file: String,
+    /// The names of all of the file's columns.
+    header: Vec<String>,
+    /// Where in the header each column was found.
+    positions: Vec<Option<usize>>,
+    columns: Vec<Vec<f64>>,
+    /// A row and its line, wherever a row is not on the line after the one before.
+    jumps: Vec<(usize, u64)>,
+}
+
+impl Table {
+    /// Reads the file at `path`, or standard input for `-`. The content, not the extension, decides the format.
+    pub fn open(path: &Path, columns: &[Column]) -> Result<Self, TableError> {
+        if path == Path::new("-") {
+            return Self::read("standard input", &mut io::stdin().lock(), columns);
+        }
+        let file = path.display().to_string();
+        match File::open(path) {
+            Ok(mut source) => Self::read(&file, &mut source, columns),
+            Err(cause) => Err(TableError::Read { file, cause }),
+        }
+    }
+
+    /// Reads from `source`, which messages call `file`. With no `columns`, it reads all.
+    ///
+    /// ```
+    /// use reweight::io::{Column, Table};
+    /// let text = "Run 7\r\n\r\nNote;Log Weight\r\nfirst;-0,5\r\nsecond;-inf\r\n";
+    /// let wanted = [Column::required(&["log_weight"], None, "--column")];
+    /// let mut table = Table::read("run.csv", &mut text.as_bytes(), &wanted)?;
+    /// assert_eq!(table.take(0), Some(vec![-0.5, f64::NEG_INFINITY]));
+    /// # Ok::<(), reweight::io::TableError>(())
+    /// ```
+    pub fn read(file: &str, source: &mut dyn Read, columns: &[Column]) -> Result<Self, TableError> {
+        let file = file.to_string();
+        match read_any(source, columns) {
+            Ok(table) => Ok(Self { file, ..table }),
+            Err(Fault::Read(cause)) => Err(TableError::Read { file, cause }),
+            Err(Fault::Content(line, message)) => Err(TableError::Content { file, line, message }),
+        }
+    }
+
+    /// Moves a column out, if the file has it.
+    pub fn take(&mut self, column: usize) -> Option<Vec<f64>> {
+        self.positions[column].map(|_| std::mem::take(&mut self.columns[column]))
+    }
+
+    /// Moves a column of labels out, as keys that are equal where the labels are.
+    pub fn take_labels(&mut self, column: usize) -> Option<Vec<u64>> {
+        self.take(column).map(|keys| keys.into_iter().map(f64::to_bits).collect())
+    }
+
+    /// The file's own name for a column, if it has it.
+    pub fn name(&self, column: usize) -> Option<&str> {
+        self.positions[column].map(|position| self.header[position].as_str())
+    }
+
+    /// Whether the file calls a column by one of these names, however spelled.
+    pub fn is_called(&self, column: usize, names: &[&str]) -> bool {
+        self.name(column).is_some_and(|own| names.iter().any(|name| header::plain(name) == header::plain(own)))
+    }
+
+    /// The names of the columns that were not asked for, as a list for a message.
+    pub fn unused(&self) -> Option<String> {
+        let unused = self.header.iter().enumerate().filter(|(position, _)| !self.positions.contains(&Some(*position)));
+        Some(header::list(unused.map(|(_, name)| name))).filter(|list| !list.is_empty())
+    }
+
+    /// An error about the file, or about one of its data rows, which count from 0.
+    pub fn error(&self, row: Option<usize>, message: impl Display) -> TableError {
+        let line = row.map(|row| {
+            let (start, line) = self.jumps[self.jumps.partition_point(|jump| jump.0 <= row) - 1];
+            line + (row - start) as u64
+        });
+        TableError::Content { file: self.file.clone(), line, message: message.to_string() }
+    }
+}
+
+fn read_any(source: &mut dyn Read, columns: &[Column]) -> Result<Table, Fault> {
+    let mut magic = Vec::new();
+    source.take(6).read_to_end(&mut magic)?;
+    let mut whole = magic.chain(source);
+    let refuse = |message: &str| Err(Fault::Content(None, message.into()));
+    let table = match magic[..] {
+        [0x93, b'N', b'U', b'M', b'P', b'Y'] => npy::read(&mut whole, columns)?,
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            return refuse("this is a workbook or an archive (.xlsx, .ods, .npz, .zip); save the table as CSV or .npy");
+        }
+        [0x1f, 0x8b, ..] => return refuse("this is compressed; pipe it in, as in `gzip -dc FILE | reweight ... -`"),
+        _ => text::read(&mut whole, columns)?,
+    };
+    if table.jumps.is_empty() { refuse("it has no rows of data; check the program that wrote it") } else { Ok(table) }
+}
+
+/// Every number of a table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Matrix {
+    /// The length of a row.
+    pub columns: usize,
+    /// One row after another.
+    pub values: Vec<f64>,
+}
+
+/// Reads a table whose header is optional. A column with an empty name, such as pandas' index, is left out.
+pub fn read_matrix(path: &Path) -> Result<Matrix, TableError> {
+    let Table { columns, .. } = Table::open(path, &[])?;
+    let rows = columns.first().map_or(0, Vec::len);
+    let values = (0..rows).flat_map(|row| columns.iter().map(move |column| column[row])).collect();
+    Ok(Matrix { columns: columns.len(), values })
+}

@@ -1,0 +1,106 @@
+//! NumPy's `.npy`: a vector, a matrix with a row for each sample, or a structured array with named fields.
+
+use std::io::Read;
+
+use npyz::{DType, Deserialize, NpyHeader, Order, TypeRead};
+
+use super::{Column, Fault, Table, header};
+
+const MAX_COLUMNS: usize = 1_000_000;
+
+/// Where a column's numbers lie in the data.
+struct Field {
+    dtype: DType,
+    start: usize,
+    stride: usize,
+}
+
+fn fault(message: impl Into<String>) -> Fault {
+    Fault::Content(None, message.into())
+}
+
+pub(super) fn read(source: &mut dyn Read, columns: &[Column]) -> Result<Table, Fault> {
+    let npy = NpyHeader::from_reader(&mut *source)
+        .map_err(|_| fault("its .npy header is damaged or cut short; save it again with numpy.save"))?;
+    let dtype = npy.dtype();
+    let size =
+        dtype.num_bytes().filter(|&size| size > 0 && !npy.uses_pickled_array()).ok_or_else(|| unsupported(&dtype))?;
+    let mut data = Vec::new();
+    source.read_to_end(&mut data)?;
+    let expected = npy.shape().iter().try_fold(size as u64, |bytes, &length| bytes.checked_mul(length));
+    if expected != Some(data.len() as u64) {
+        return Err(fault(
+            "its size does not match its header, so it is cut short or joined to another; save it again",
+        ));
+    }
+    if data.is_empty() {
+        return Ok(Table::default());
+    }
+
+    let is_named = matches!(dtype, DType::Record(_));
+    let lengths: Vec<_> = npy.shape().iter().map(|&length| length as usize).collect();
+    let (rows, width) = match lengths[..] {
+        _ if lengths.iter().filter(|&&length| length > 1).count() <= 1
+            && (!columns.is_empty() || lengths.len() != 2) =>
+        {
+            (data.len() / size, 1)
+        }
+        [rows, width @ ..=MAX_COLUMNS] if !is_named => (rows, width),
+        _ => return Err(fault(format!("its shape is {lengths:?}; save a vector, or a matrix with a row a sample"))),
+    };
+    let (names, fields): (Vec<_>, Vec<_>) = match &dtype {
+        DType::Record(fields) => {
+            let mut end = 0;
+            let place = |field: &npyz::Field| {
+                let start = end;
+                end += field.dtype.num_bytes().unwrap_or(0);
+                (field.name.clone(), Field { dtype: field.dtype.clone(), start, stride: size })
+            };
+            fields.iter().map(place).unzip()
+        }
+        _ => {
+            let (step, stride) = if npy.order() == Order::C { (size, width * size) } else { (rows * size, size) };
+            let fields = (0..width).map(|column| Field { dtype: dtype.clone(), start: column * step, stride });
+            (header::numbered(width), fields.collect())
+        }
+    };
+
+    // A bare vector is the first column asked for.
+    let mut columns = columns.to_vec();
+    if let (Some(first), 1, false) = (columns.first_mut(), width, is_named) {
+        first.chosen = first.chosen.or(Some("1"));
+    }
+    let positions = header::locate(&columns, &names, is_named).map_err(fault)?;
+    let mut table = Table { jumps: vec![(0, 1)], ..Table::default() };
+    for (slot, position) in positions.iter().enumerate() {
+        let labels = columns.get(slot).is_some_and(|column| column.labels);
+        let values = position.map_or(Ok(Vec::new()), |position| decode(&data, &fields[position], labels))?;
+        if let Some(row) = values.iter().position(|value| value.is_nan()).filter(|_| !labels) {
+            return Err(Fault::Content(Some(row as u64 + 1), "it holds NaN; correct or remove the row".into()));
+        }
+        table.columns.push(values);
+    }
+    Ok(Table { header: names, positions, ..table })
+}
+
+fn decode(data: &[u8], field: &Field, labels: bool) -> Result<Vec<f64>, Fault> {
+    let cells = data[field.start..].chunks(field.stride);
+    if labels {
+        let size = field.dtype.num_bytes().unwrap_or(0);
+        return Ok(cells.map(|cell| f64::from_bits(xxhash_rust::xxh3::xxh3_64(&cell[..size]))).collect());
+    }
+    macro_rules! attempt {
+        ($($type:ty: $convert:expr),*) => {$(
+            if let Ok(reader) = <$type>::reader(&field.dtype) {
+                return Ok(cells.map(|cell| reader.read_one(cell).map($convert)).collect::<Result<_, _>>()?);
+            }
+        )*};
+    }
+    attempt!(f64: f64::from, f32: f64::from, i64: |x| x as f64, u64: |x| x as f64, bool: f64::from);
+    attempt!(i32: f64::from, u32: f64::from, i16: f64::from, u16: f64::from, i8: f64::from, u8: f64::from);
+    Err(unsupported(&field.dtype))
+}
+
+fn unsupported(dtype: &DType) -> Fault {
+    fault(format!("its type is {}; save it with .astype(float)", super::cell::shown(&dtype.descr())))
+}

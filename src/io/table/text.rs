@@ -1,0 +1,54 @@
+//! Reads a text table a few blocks at a time, so that memory holds the wanted numbers and little else.
+
+use std::io::Read;
+
+use rayon::prelude::*;
+
+use super::blocks::Blocks;
+use super::cell::Marks;
+use super::rows::Parser;
+use super::{Column, Fault, Table, header};
+
+/// The search for the header reads no further than this many bytes, and the line that they end in.
+const SEARCHED_BYTES: usize = 8 << 20;
+
+const BLOCKS_AT_ONCE: usize = 16;
+
+pub(super) fn read(source: &mut dyn Read, columns: &[Column]) -> Result<Table, Fault> {
+    let mut decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    let mut blocks = Blocks::new(&mut decoded);
+    let (mut head, mut head_lines) = (Vec::new(), 0);
+    while head_lines < header::SEARCHED_LINES && head.len() < SEARCHED_BYTES {
+        let Some(block) = blocks.next()? else { break };
+        head_lines += block.iter().filter(|&&byte| byte == b'\n').count();
+        head.extend(block);
+    }
+    if head.iter().take(256).any(|&byte| byte == 0) {
+        return Err(Fault::Content(None, "it is not text in UTF-8 or UTF-16; save it as CSV UTF-8".into()));
+    }
+    let header = header::find(&head, columns)?;
+    let positions = header::locate(columns, &header.names, header.is_named)
+        .map_err(|message| Fault::Content(header.is_named.then_some(header.lines as u64), message))?;
+    head.drain(..head.split_inclusive(|&byte| byte == b'\n').take(header.lines).map(<[u8]>::len).sum::<usize>());
+
+    let parser = Parser::new(&header, &positions, columns);
+    let mut table = Table { columns: vec![Vec::new(); positions.len()], ..Table::default() };
+    let (mut marks, mut rows, mut lines) = (Marks::default(), 0, header.lines as u64);
+    let mut batch = vec![head];
+    while !batch.is_empty() {
+        for part in batch.par_drain(..).map(|block| parser.parse(&block)).collect::<Vec<_>>() {
+            let part = part.map_err(|(line, message)| Fault::Content(Some(lines + line), message))?;
+            table.columns.iter_mut().zip(part.columns).for_each(|(column, more)| column.extend(more));
+            table.jumps.extend(part.jumps.iter().map(|(row, line)| (rows + row, lines + line)));
+            marks.merge(part.marks, lines);
+            rows += part.rows;
+            lines += part.lines;
+        }
+        while batch.len() < BLOCKS_AT_ONCE {
+            let Some(block) = blocks.next()? else { break };
+            batch.push(block);
+        }
+    }
+    marks.check()?;
+    Ok(Table { header: header.names, positions, ..table })
+}
