@@ -159,7 +159,7 @@ impl Analytic {
     /// The local middle of a cube's side, and the directions in which u and v grow on it.
     pub fn cube_side(face: u32) -> [Vec3A; 3] {
         let [x, y, z] = Vec3A::AXES;
-        [[-x, -z, -y], [x, z, -y], [-y, -x, -z], [y, -x, z], [-z, x, -y], [z, -x, -y]][face as usize % 6]
+        [[-x, y, z], [x, y, -z], [-y, z, x], [y, -x, -z], [-z, -y, x], [z, y, x]][face as usize % 6]
     }
 
     /// Mitsuba's texture coordinates at a local point, and how the world point moves with each.

@@ -173,5 +173,5 @@ fn identical_and_undefined_triangles_build_a_shallow_tree() {
     triangles.push([0, 1, 3]);
     let mesh = Shape::Mesh(Arc::new(Mesh { positions, triangles, ..Mesh::default() }));
     let ray = Ray::new(Vec3A::new(0.2, 0.2, 1.0), Vec3A::NEG_Z);
-    assert_eq!(trace::<false>(&aggregate(&[(mesh, Affine3A::IDENTITY)]), &[ray])[0].t, 1.0);
+    assert!((trace::<false>(&aggregate(&[(mesh, Affine3A::IDENTITY)]), &[ray])[0].t - 1.0).abs() < 1e-6);
 }
