@@ -3,7 +3,9 @@
 //! The renderer and the estimators are both its clients. It knows nothing of graphics.
 
 pub(crate) mod batch;
+mod chi_square;
 mod density;
+mod domain;
 mod estimate;
 mod largest;
 mod mixture;
@@ -16,7 +18,9 @@ mod sums;
 mod verdict;
 mod weighted;
 
+pub use chi_square::{Fit, chi_square};
 pub use density::{Density, LogDensity, balance_heuristic, log_add_exp, power_heuristic, weight};
+pub use domain::{Directions, Domain, Line};
 pub use estimate::{Estimate, LogValue};
 pub use mixture::Mixture;
 pub use moments::{Moments, kish_ess, t_quantile_975};
