@@ -1,7 +1,10 @@
 //! Tables and images in and out, and atomic writes.
 
 mod atomic;
+mod image;
 mod table;
 
 pub use atomic::{WriteError, check_writable, write_atomically};
+pub use image::{Image, ImageError};
+pub(crate) use image::{decode_image, srgb_to_linear};
 pub use table::{Column, Matrix, Table, TableError, read_matrix};

@@ -1,0 +1,209 @@
+//! Pictures read from EXR, Radiance HDR, PNG, JPEG, TGA, BMP and PFM files.
+
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use image::codecs::hdr::HdrDecoder;
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb32FImage};
+
+/// As many as a 32K environment map has.
+const MAX_PIXELS: u64 = 1 << 29;
+/// Pixels that one byte of a file can hold: above what any format here reaches on a blank picture.
+const MAX_PIXELS_PER_BYTE: u64 = 20_000;
+
+/// A picture could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read the image {}: {problem}", path.display())]
+pub struct ImageError {
+    /// The file.
+    pub path: PathBuf,
+    /// What is wrong with it.
+    pub problem: String,
+}
+
+/// A picture in linear light, top row first.
+#[derive(Clone, PartialEq)]
+pub struct Image {
+    /// Pixels in a row.
+    pub width: usize,
+    /// Rows.
+    pub height: usize,
+    /// Red, green and blue.
+    pub pixels: Vec<[f32; 3]>,
+}
+
+impl std::fmt::Debug for Image {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "Image({}x{})", self.width, self.height)
+    }
+}
+
+impl Image {
+    /// Reads a picture, whose format is told from its contents. Integer samples are taken to be sRGB.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, ImageError> {
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).map_err(|cause| cause.to_string());
+        let decoded = bytes.and_then(|bytes| decode_image(&bytes, path));
+        decoded.map(Self::linear).map_err(|problem| ImageError { path: path.into(), problem })
+    }
+
+    pub(crate) fn linear(decoded: DynamicImage) -> Self {
+        let (width, height) = (decoded.width() as usize, decoded.height() as usize);
+        let pixels = if matches!(decoded, DynamicImage::ImageRgb32F(_) | DynamicImage::ImageRgba32F(_)) {
+            let samples = decoded.into_rgb32f().into_raw();
+            samples.as_chunks().0.to_vec()
+        } else {
+            let linear: Vec<f32> = (0..=u16::MAX).map(|level| srgb_to_linear(f32::from(level) / 65535.0)).collect();
+            decoded.into_rgb16().pixels().map(|pixel| pixel.0.map(|level| linear[usize::from(level)])).collect()
+        };
+        Self { width, height, pixels }
+    }
+}
+
+/// Undoes the sRGB transfer curve.
+pub(crate) fn srgb_to_linear(encoded: f32) -> f32 {
+    if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
+}
+
+/// Decodes a file to the samples that it stores. `name` only tells TGA, which has no signature.
+pub(crate) fn decode_image(bytes: &[u8], name: &Path) -> Result<DynamicImage, String> {
+    let damaged = |cause: &dyn std::fmt::Display| format!("{cause}; the file may be damaged or cut short");
+    let finish = |decoder: Box<dyn ImageDecoder + '_>| {
+        let (width, height) = decoder.dimensions();
+        check_size(width as usize, height as usize, bytes)?;
+        DynamicImage::from_decoder(decoder).map_err(|cause| damaged(&cause))
+    };
+    match bytes {
+        [0x76, 0x2f, 0x31, 0x01, ..] => decode_exr(bytes),
+        [b'P', b'F' | b'f', b'\n' | b'\r' | b' ', ..] => decode_pfm(bytes),
+        // The strict decoder knows only one of the signatures in use.
+        [b'#', b'?', ..] => finish(Box::new(HdrDecoder::new_nonstrict(bytes).map_err(|cause| damaged(&cause))?)),
+        _ => {
+            let tga = ImageFormat::from_path(name).ok().filter(|&format| format == ImageFormat::Tga);
+            let format = tga.or(image::guess_format(bytes).ok()).filter(ImageFormat::reading_enabled);
+            let format =
+                format.ok_or("it is not an EXR, HDR, PFM, PNG, JPEG, TGA or BMP picture; convert it to one")?;
+            // The JPEG decoder fills in what is missing with grey. The end marker cannot occur inside a scan.
+            let last = |marker: u8| bytes.windows(2).rposition(|pair| pair == [0xff, marker]);
+            if format == ImageFormat::Jpeg && last(0xd9).is_none() {
+                return Err(damaged(&"the JPEG has no end marker"));
+            }
+            let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+            reader.no_limits();
+            finish(Box::new(reader.into_decoder().map_err(|cause| damaged(&cause))?))
+        }
+    }
+}
+
+fn check_size(width: usize, height: usize, file: &[u8]) -> Result<(), String> {
+    match (width as u64).saturating_mul(height as u64) {
+        0 => Err("it has no pixels".into()),
+        pixels if pixels > MAX_PIXELS => {
+            Err(format!("{width}x{height} is over the limit of {MAX_PIXELS} pixels; scale it down"))
+        }
+        pixels if pixels > file.len() as u64 * MAX_PIXELS_PER_BYTE => {
+            Err(format!("{} bytes cannot hold {width}x{height} pixels; the file is damaged or cut short", file.len()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn decode_exr(bytes: &[u8]) -> Result<DynamicImage, String> {
+    use exr::prelude::{MetaData, ReadChannels, ReadLayers, ReadSpecificChannel, read};
+
+    let explain = |cause: exr::error::Error| match cause {
+        exr::error::Error::NotSupported(what) => format!("{what} is not supported; save it with ZIP compression"),
+        cause => format!("{cause}; the file may be damaged or cut short"),
+    };
+    let meta = MetaData::read_from_buffered(bytes, false).map_err(explain)?;
+    for header in &meta.headers {
+        check_size(header.layer_size.width(), header.layer_size.height(), bytes)?;
+    }
+    let channels = || meta.headers.iter().flat_map(|header| &header.channels.list).map(|found| found.name.to_string());
+    // Blender names its channels after the view layer and the pass.
+    let prefix = channels().filter_map(|name| name.strip_suffix('R').map(String::from)).min_by_key(String::len);
+    let names = match prefix.filter(|prefix| prefix.is_ascii()) {
+        Some(prefix) => ["R", "G", "B"].map(|channel| format!("{prefix}{channel}")),
+        None if channels().any(|name| name == "Y") => ["Y", "absent.G", "absent.B"].map(String::from),
+        None => return Err("it has neither R, G and B channels nor a Y channel".into()),
+    };
+    let grey = names[0] == "Y";
+    let reader = read()
+        .no_deep_data()
+        .largest_resolution_level()
+        .specific_channels()
+        .required(names[0].as_str())
+        .optional(names[1].as_str(), 0.0f32)
+        .optional(names[2].as_str(), 0.0f32)
+        .collect_pixels(
+            |size, _| Rgb32FImage::new(size.width() as u32, size.height() as u32),
+            move |picture, at, (red, green, blue): (f32, f32, f32)| {
+                picture[(at.x() as u32, at.y() as u32)].0 = if grey { [red; 3] } else { [red, green, blue] };
+            },
+        )
+        .first_valid_layer()
+        .all_attributes();
+    // Starting the decoder's own threads costs more than a small file does.
+    let reader = if bytes.len() < 1 << 20 { reader.non_parallel() } else { reader };
+    Ok(reader.from_buffered(Cursor::new(bytes)).map_err(explain)?.layer_data.channel_data.pixels.into())
+}
+
+fn decode_pfm(bytes: &[u8]) -> Result<DynamicImage, String> {
+    let head = String::from_utf8_lossy(&bytes[2..bytes.len().min(80)]);
+    let mut words = head.split_ascii_whitespace();
+    let mut header = || Some((words.next()?.parse().ok()?, words.next()?.parse().ok()?, words.next()?.parse().ok()?));
+    let (width, height, scale): (usize, usize, f32) = header().ok_or("its PFM header is damaged")?;
+    check_size(width, height, bytes)?;
+    let channels = if bytes[1] == b'F' { 3 } else { 1 };
+    let start = bytes.len().checked_sub(width * height * channels * 4).ok_or("the file is cut short")?;
+    let samples = bytes[start..].as_chunks().0;
+    let decode = if scale < 0.0 { f32::from_le_bytes } else { f32::from_be_bytes };
+    let picture = Rgb32FImage::from_fn(width as u32, height as u32, |x, y| {
+        let first = ((height - 1 - y as usize) * width + x as usize) * channels;
+        image::Rgb([0, 1, 2].map(|channel| decode(samples[first + channel % channels]) * scale.abs()))
+    });
+    Ok(picture.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decode(bytes: &[u8]) -> Result<Image, String> {
+        decode_image(bytes, Path::new("picture")).map(Image::linear)
+    }
+
+    #[test]
+    fn hdr_keeps_values_above_one_under_either_signature() {
+        for signature in ["#?RADIANCE", "#?RGBE"] {
+            let header = format!("{signature}\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\n");
+            assert_eq!(
+                decode(&[header.as_bytes(), &[160, 80, 40, 134]].concat()).unwrap().pixels,
+                [[40.0, 20.0, 10.0]]
+            );
+        }
+    }
+
+    #[test]
+    fn pfm_is_stored_bottom_row_first() {
+        let file = [&b"Pf\n1 2\n-1.0\n"[..], &1f32.to_le_bytes(), &2f32.to_le_bytes()].concat();
+        assert_eq!(decode(&file).unwrap().pixels, [[2.0; 3], [1.0; 3]]);
+    }
+
+    #[test]
+    fn integer_samples_are_srgb_and_cut_files_are_refused() {
+        for format in [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::Bmp] {
+            let mut file = Cursor::new(Vec::new());
+            image::RgbImage::from_pixel(16, 16, image::Rgb([128; 3])).write_to(&mut file, format).unwrap();
+            let file = file.into_inner();
+            assert!((decode(&file).unwrap().pixels[0][1] - 0.2159).abs() < 1e-4);
+            assert!(decode(&file[..file.len() - 20]).is_err(), "{format:?}");
+        }
+    }
+
+    #[test]
+    fn a_size_that_the_file_cannot_hold_is_refused() {
+        let error = decode(b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 20000 +X 20000\n").unwrap_err();
+        assert!(error.contains("cannot hold"), "{error}");
+    }
+}
