@@ -26,6 +26,8 @@ mod plastic;
 mod principled;
 mod scattering;
 mod shade;
+#[cfg(test)]
+mod tests;
 mod texture;
 
 pub use bitmap::{Bitmap, Channel, Interpolation, Texels, Wrap};

@@ -1,1 +1,3 @@
 //! Budgets, references, error metrics and bias tests.
+
+pub mod check;

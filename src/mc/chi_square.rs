@@ -45,7 +45,12 @@ impl Fit {
     /// Whether the draws have the pdf's shape. `tests` counts all that are made together, so that the whole family
     /// accuses a right sampler once in a thousand runs (Bonferroni).
     pub fn shape_passes(&self, tests: usize) -> bool {
-        self.p_value >= FALSE_ALARMS / tests.max(1) as f64 && self.mislabelled <= ROUNDING && self.invalid == 0
+        self.p_value >= FALSE_ALARMS / tests.max(1) as f64 && !self.is_mislabelled() && self.invalid == 0
+    }
+
+    /// Whether more draws are mislabelled than rounding explains.
+    pub fn is_mislabelled(&self) -> bool {
+        self.mislabelled > ROUNDING
     }
 
     /// Whether the pdf integrates to the share of draws that give a point.
