@@ -56,7 +56,7 @@ impl AlbedoTable {
         Self((0..=16).map(|step| row((step as f32 / 16.0).powi(2))).collect())
     }
 
-    #[inline]
+    #[inline(always)]
     fn between_rows(&self, alpha: f32, read: impl Fn(&Row) -> f32) -> f32 {
         if let [only] = &self.0[..] {
             return read(only);
@@ -64,19 +64,19 @@ impl AlbedoTable {
         interpolate(self.0.len(), alpha.sqrt(), |index| read(&self.0[index]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn directional(&self, alpha: f32, cos: f32) -> f32 {
         self.between_rows(alpha, |row| interpolate(COSINES, cos, |index| row.directional[index]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn diffuse(&self, alpha: f32) -> f32 {
         self.between_rows(alpha, |row| row.diffuse)
     }
 }
 
 /// The polyline through `count` nodes that span [0, 1].
-#[inline]
+#[inline(always)]
 fn interpolate(count: usize, x: f32, node: impl Fn(usize) -> f32) -> f32 {
     let position = x.min(1.0) * (count - 1) as f32;
     let index = (position as u32).min(count as u32 - 2);

@@ -1,11 +1,12 @@
 //! Metals and mirrors.
 
-use glam::{Vec2, Vec3A};
+use glam::Vec3A;
 
 use super::lobes::Lobes;
 use super::microfacet::{Microfacets, Reflection};
 use super::scattering::Kind;
-use super::{Delta, Evaluation, Metal, Rgb, Roughness, Texture, fresnel};
+use super::shade::Site;
+use super::{Bsdf, Delta, Evaluation, Metal, Rgb, Roughness, Texture, fresnel};
 use crate::mc::Uniforms;
 
 /// Mitsuba's `conductor` and `roughconductor`. The default is a perfect mirror.
@@ -26,13 +27,16 @@ impl Default for Conductor {
 }
 
 impl Conductor {
-    #[inline]
-    pub(super) fn lobes(&self, uv: Vec2, wo: Vec3A) -> Option<Kind<'_>> {
-        let (tint, metal) = (self.reflectance.color(uv), self.metal.as_ref());
-        (tint != Rgb::ZERO).then(|| match self.roughness.at(uv, wo) {
-            Some(facets) => Kind::RoughMetal(RoughMetal { facets, tint, metal }),
-            None => Kind::Mirror(Mirror { wo, weight: reflectance(tint, metal, wo.z) }),
-        })
+    #[inline(always)]
+    pub(super) fn bsdf(&self, site: &Site) -> Option<Bsdf<'_>> {
+        let (tint, metal, wo) = (self.reflectance.color(site.uv), self.metal.as_ref(), site.wo);
+        if tint == Rgb::ZERO {
+            return None;
+        }
+        match self.roughness.at(site.uv, wo) {
+            Some(facets) => site.with(Kind::RoughMetal(RoughMetal { facets, tint, metal })),
+            None => site.with(Kind::Mirror(Mirror { wo, weight: reflectance(tint, metal, wo.z) })),
+        }
     }
 }
 
@@ -73,7 +77,7 @@ pub(super) struct RoughMetal<'a> {
 }
 
 impl Lobes for RoughMetal<'_> {
-    #[inline]
+    #[inline(always)]
     fn eval(&self, wi: Vec3A) -> Evaluation {
         if wi.z <= 0.0 {
             return Evaluation::ZERO;
@@ -82,7 +86,7 @@ impl Lobes for RoughMetal<'_> {
         Evaluation { value: reflectance(self.tint, self.metal, cos) * value, pdf }
     }
 
-    #[inline]
+    #[inline(always)]
     fn sample(&self, uniforms: &mut Uniforms) -> Option<Vec3A> {
         self.facets.sample_reflection(uniforms.square)
     }

@@ -1,12 +1,13 @@
 //! Glass, water and other clear materials.
 
-use glam::{Vec2, Vec3A};
+use glam::Vec3A;
 
 use super::boundary::{self, Split};
 use super::lobes::Lobes;
 use super::microfacet::Microfacets;
 use super::scattering::Kind;
-use super::{Delta, Evaluation, Rgb, Roughness, Texture, fresnel, ior};
+use super::shade::Site;
+use super::{Bsdf, Delta, Evaluation, Rgb, Roughness, Texture, fresnel, ior};
 use crate::mc::Uniforms;
 
 /// Mitsuba's `dielectric` and `roughdielectric`. The default is smooth BK7 glass in air.
@@ -30,14 +31,15 @@ impl Default for Dielectric {
 }
 
 impl Dielectric {
-    #[inline]
-    pub(super) fn lobes(&self, uv: Vec2, wo: Vec3A, front: bool) -> Kind<'_> {
+    #[inline(always)]
+    pub(super) fn bsdf(&self, site: &Site) -> Option<Bsdf<'_>> {
+        let Site { uv, wo, front, .. } = *site;
         let eta = if front { self.eta } else { 1.0 / self.eta };
         let tints = Split { reflected: self.reflectance.color(uv), transmitted: self.transmittance.color(uv) };
         // Between equal indices even a rough boundary bends nothing.
         match self.roughness.at(uv, wo).filter(|_| (eta - 1.0).abs() > 1e-5) {
-            Some(facets) => Kind::RoughGlass(RoughGlass { facets, tints, eta }),
-            None => Kind::Glass(Glass { wo, split: tinted(tints, fresnel::dielectric(wo.z, eta)), eta }),
+            Some(facets) => site.with(Kind::RoughGlass(RoughGlass { facets, tints, eta })),
+            None => site.with(Kind::Glass(Glass { wo, split: tinted(tints, fresnel::dielectric(wo.z, eta)), eta })),
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Densities are written in the components of the half vector, never in 1 - cos², so that they stay accurate in `f32`
 //! for the narrowest lobes.
 
-use std::f32::consts::PI;
+use std::f32::consts::FRAC_1_PI;
 
 use glam::{Vec2, Vec3A, Vec3Swizzles};
 
@@ -59,11 +59,11 @@ impl Roughness {
     }
 
     /// The microfacets at `uv`, or `None` where the surface is smooth.
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(&self, uv: Vec2, wo: Vec3A) -> Option<Microfacets> {
         let alpha = self.alpha.value(uv);
         let alpha = Vec2::new(alpha, self.alpha_v.as_ref().map_or(alpha, |alpha_v| alpha_v.value(uv)));
-        (alpha.max_element() >= MIN_ALPHA).then(|| Microfacets::new(self.distribution, alpha, wo))
+        if alpha.max_element() >= MIN_ALPHA { Some(Microfacets::new(self.distribution, alpha, wo)) } else { None }
     }
 }
 
@@ -71,12 +71,15 @@ impl Roughness {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Microfacets {
     pub wo: Vec3A,
-    alpha: Vec2,
+    /// The two alphas and 1. It turns this surface's directions into those of one of roughness 1.
+    stretch: Vec3A,
+    /// Its reciprocal, which does the same for normals.
+    squeeze: Vec3A,
     distribution: Distribution,
     /// The length of the stretched `wo` for GGX, and of its tangential part for Beckmann.
     length: f32,
-    /// The part of the lower spherical cap that can reflect above the surface. GGX only.
-    bound: f32,
+    /// The height of the spherical cap of that radius that holds every reflection above the surface. GGX only.
+    cap: f32,
     /// G1(wo) / (4 cos θ).
     pub masking: f32,
     /// The density of the reflection about a visible normal, over D.
@@ -94,72 +97,68 @@ pub(super) struct Reflection {
 }
 
 impl Microfacets {
-    #[inline]
+    #[inline(always)]
     pub fn new(distribution: Distribution, alpha: Vec2, wo: Vec3A) -> Self {
-        let alpha = alpha.clamp(Vec2::splat(MIN_ALPHA), Vec2::splat(MAX_ALPHA));
-        let tangential = (wo.xy() * alpha).length_squared();
+        let stretch = Vec3A::new(alpha.x, alpha.y, 1.0).clamp(Vec3A::splat(MIN_ALPHA), Vec3A::splat(MAX_ALPHA));
+        let (squeeze, tangential) = (stretch.recip(), (wo * stretch).xy().length_squared());
         match distribution {
             Distribution::Ggx => {
                 let length = (tangential + wo.z * wo.z).sqrt();
                 let masking = 0.5 / (wo.z + length);
                 // Eto and Tokuyoshi 2023, equation 5.
-                let a2 = alpha.min_element().min(1.0).powi(2);
-                let s2 = (1.0 + (wo.x * wo.x + wo.y * wo.y).sqrt()).powi(2);
-                let bound = (1.0 - a2) * s2 / (s2 + a2 * wo.z * wo.z);
-                Self { wo, alpha, distribution, length, bound, masking, visible: masking }
+                let (a2, s2) = (stretch.min_element().powi(2), (1.0 + wo.xy().length()).powi(2));
+                let cap = length + wo.z * (1.0 - a2) * s2 / (s2 + a2 * wo.z * wo.z);
+                Self { wo, stretch, squeeze, distribution, length, cap, masking, visible: masking }
             }
             Distribution::Beckmann => {
                 let length = tangential.sqrt();
-                let masking = 0.25 * beckmann_g1(tangential, wo.z) / wo.z;
+                let masking = 0.25 / wo.z * beckmann_g1(tangential, wo.z);
                 let visible = 0.25 / beckmann::projected_area(length, wo.z);
-                Self { wo, alpha, distribution, length, bound: 1.0, masking, visible }
+                Self { wo, stretch, squeeze, distribution, length, cap: 0.0, masking, visible }
             }
         }
     }
 
     pub fn breadth(&self) -> f32 {
-        breadth(self.alpha.min_element())
+        breadth(self.stretch.min_element())
     }
 
     /// D, the area of microfacets per solid angle of normals, along `h` of any length.
-    #[inline]
+    #[inline(always)]
     pub fn density(&self, h: Vec3A) -> f32 {
-        let (x, y, z2) = (h.x / self.alpha.x, h.y / self.alpha.y, h.z * h.z);
-        let (slope2, length2, area) = (x * x + y * y, h.length_squared(), PI * self.alpha.x * self.alpha.y);
-        match self.distribution {
-            Distribution::Ggx => (length2 / (slope2 + z2)).powi(2) / area,
-            Distribution::Beckmann if slope2 >= 40.0 * z2 => 0.0,
-            Distribution::Beckmann => (-slope2 / z2).exp() * (length2 / z2).powi(2) / area,
+        let (squeezed, peak) = (h * self.squeeze, FRAC_1_PI * self.squeeze.x * self.squeeze.y);
+        if self.distribution == Distribution::Ggx {
+            return peak * (h.length_squared() / squeezed.length_squared()).powi(2);
         }
+        let per_z2 = 1.0 / (h.z * h.z);
+        let slope2 = squeezed.xy().length_squared() * per_z2;
+        // No slope that far out is ever drawn.
+        if slope2 < 40.0 { peak * (h.length_squared() * per_z2).powi(2) * (-slope2).exp() } else { 0.0 }
     }
 
     /// G1, the share of the facets facing `w` that it can see, from above or below.
-    #[inline]
+    #[inline(always)]
     pub fn shadowing(&self, w: Vec3A) -> f32 {
-        let (tangential, cos) = ((w.xy() * self.alpha).length_squared(), w.z.abs());
+        let (stretched, cos) = (w * self.stretch, w.z.abs());
         match self.distribution {
-            Distribution::Ggx => 2.0 * cos / (cos + (tangential + cos * cos).sqrt()),
-            Distribution::Beckmann => beckmann_g1(tangential, cos),
+            Distribution::Ggx => 2.0 * cos / (cos + stretched.length()),
+            Distribution::Beckmann => beckmann_g1(stretched.xy().length_squared(), cos),
         }
     }
 
     /// The reflection toward a `wi` above the surface.
-    #[inline]
+    #[inline(always)]
     pub fn reflection(&self, wi: Vec3A) -> Reflection {
         let h = self.wo + wi;
-        let density = self.density(h);
-        let per_density = match self.distribution {
-            Distribution::Ggx => 0.5 / (self.bound * self.wo.z + self.length),
-            Distribution::Beckmann => self.visible,
-        };
-        let value = density * self.masking * self.shadowing(wi);
-        Reflection { value, pdf: density * per_density, cos: 0.5 * h.length() }
+        let per_density = if self.distribution == Distribution::Ggx { 0.5 / self.cap } else { self.visible };
+        let (density, seen) = (self.density(h), self.masking * self.shadowing(wi));
+        Reflection { value: density * seen, pdf: density * per_density, cos: 0.5 * h.length() }
     }
 
     /// Reflects about a visible normal. GGX leaves out most of the normals that would reflect into the surface.
-    #[inline]
+    #[inline(always)]
     pub fn sample_reflection(&self, square: [f32; 2]) -> Option<Vec3A> {
-        let h = self.visible_normal_within(self.bound, square);
+        let h = self.visible_normal_within(self.cap, square);
         let wi = h * (2.0 * self.wo.dot(h) / h.length_squared()) - self.wo;
         (wi.z > 0.0).then_some(wi)
     }
@@ -167,19 +166,17 @@ impl Microfacets {
     /// Draws a unit normal in proportion to its area as seen from `wo`.
     #[inline]
     pub fn visible_normal(&self, square: [f32; 2]) -> Vec3A {
-        self.visible_normal_within(1.0, square).normalize_or(Vec3A::Z)
+        self.visible_normal_within(self.length + self.wo.z, square).normalize_or(Vec3A::Z)
     }
 
-    #[inline]
-    fn visible_normal_within(&self, bound: f32, square: [f32; 2]) -> Vec3A {
-        let stretch = Vec3A::new(self.alpha.x, self.alpha.y, 1.0);
-        let stretched = self.wo * stretch;
+    #[inline(always)]
+    fn visible_normal_within(&self, cap: f32, square: [f32; 2]) -> Vec3A {
+        let stretched = self.wo * self.stretch;
         let normal = match self.distribution {
             // At roughness 1 the reflected directions fill a spherical cap evenly (Dupuy and Benyoub 2023).
             Distribution::Ggx => {
-                let wo = stretched / self.length;
-                let drop = square[0] * (1.0 + bound * wo.z);
-                wo + polar((drop * (2.0 - drop)).max(0.0).sqrt(), 1.0 - drop, square[1])
+                let drop = square[0] * cap;
+                stretched + polar((drop * (2.0 * self.length - drop)).abs().sqrt(), self.length - drop, square[1])
             }
             Distribution::Beckmann => {
                 let toward = if self.length > 1e-15 { stretched.xy() / self.length } else { Vec2::X };
@@ -187,7 +184,7 @@ impl Microfacets {
                 Vec3A::new(-slope.x, -slope.y, 1.0)
             }
         };
-        normal * stretch
+        normal * self.stretch
     }
 }
 

@@ -10,7 +10,8 @@ use super::hemisphere::cosine_direction;
 use super::lobes::{Lobes, glossy_share, share, strength};
 use super::microfacet::{MIN_ALPHA, Microfacets, Reflection};
 use super::scattering::Kind;
-use super::{Delta, Distribution, Evaluation, Rgb, Texture, fresnel, ior};
+use super::shade::Site;
+use super::{Bsdf, Delta, Distribution, Evaluation, Rgb, Texture, fresnel, ior};
 use crate::mc::{Source, Uniforms};
 
 /// Mitsuba's `plastic` and `roughplastic`. The default is smooth, grey polypropylene in air.
@@ -89,8 +90,9 @@ fn integrate(eta: f32, distribution: Distribution, alpha: f32) -> Row {
 }
 
 impl Plastic {
-    #[inline]
-    pub(super) fn lobes(&self, uv: Vec2, wo: Vec3A) -> Kind<'_> {
+    #[inline(always)]
+    pub(super) fn bsdf(&self, site: &Site) -> Option<Bsdf<'_>> {
+        let Site { uv, wo, .. } = *site;
         let Coat { eta, distribution, ref table, smooth_internal, .. } = self.coat;
         let (alpha, color, specular) = (self.coat.alpha.value(uv), self.diffuse.color(uv), self.specular.color(uv));
         let rough = alpha >= MIN_ALPHA;
@@ -105,10 +107,10 @@ impl Plastic {
         let reflected = specular * if rough { (1.0 - entering).max(0.01) } else { 1.0 - entering };
         let glossy = glossy_share(strength(reflected), strength(base));
         if !rough {
-            return Kind::SmoothPlastic(SmoothPlastic { wo, base, reflected, eta, glossy });
+            return site.with(Kind::SmoothPlastic(SmoothPlastic { wo, base, reflected, eta, glossy }));
         }
         let facets = Microfacets::new(distribution, Vec2::splat(alpha), wo);
-        Kind::RoughPlastic(RoughPlastic { facets, base, specular, table, eta, alpha, glossy, entering })
+        site.with(Kind::RoughPlastic(RoughPlastic { facets, base, specular, table, eta, alpha, glossy, entering }))
     }
 }
 
@@ -123,12 +125,12 @@ pub(super) struct SmoothPlastic {
 }
 
 impl Lobes for SmoothPlastic {
-    #[inline]
+    #[inline(always)]
     fn eval(&self, wi: Vec3A) -> Evaluation {
         Evaluation::matte(self.base * (1.0 - fresnel::dielectric(wi.z.max(0.0), self.eta)), wi.z)
     }
 
-    #[inline]
+    #[inline(always)]
     fn sample(&self, uniforms: &mut Uniforms) -> Option<Vec3A> {
         Some(cosine_direction(uniforms.square))
     }
@@ -165,7 +167,7 @@ pub(super) struct RoughPlastic<'a> {
 }
 
 impl Lobes for RoughPlastic<'_> {
-    #[inline]
+    #[inline(always)]
     fn eval(&self, wi: Vec3A) -> Evaluation {
         if wi.z <= 0.0 {
             return Evaluation::ZERO;
@@ -175,7 +177,7 @@ impl Lobes for RoughPlastic<'_> {
         coat.plus(Evaluation::matte(self.base * self.table.directional(self.alpha, wi.z), wi.z), self.glossy)
     }
 
-    #[inline]
+    #[inline(always)]
     fn sample(&self, uniforms: &mut Uniforms) -> Option<Vec3A> {
         if uniforms.chance(self.glossy.into()) {
             self.facets.sample_reflection(uniforms.square)

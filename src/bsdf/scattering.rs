@@ -118,19 +118,20 @@ impl<'a> Bsdf<'a> {
     pub fn eval(&self, wi: Vec3A) -> Evaluation {
         match self.lambert() {
             Some(albedo) => Evaluation::matte(albedo, wi.dot(self.frame.normal)),
-            None => self.eval_any(wi),
+            None if self.tilted => self.eval_tilted(wi),
+            None => self.eval_lobes(wi),
         }
     }
 
     #[inline(never)]
-    fn eval_any(&self, wi: Vec3A) -> Evaluation {
-        let local = self.frame.to_local(wi);
-        let found = dispatch!(&self.kind, lobes => lobes.eval(local), blend => return blend.eval(wi));
-        if !self.tilted {
-            return found;
-        }
-        let left = self.terminator(wi);
-        if left > 0.0 { Evaluation { value: found.value * left, ..found } } else { Evaluation::ZERO }
+    fn eval_lobes(&self, wi: Vec3A) -> Evaluation {
+        dispatch!(&self.kind, lobes => lobes.eval(self.frame.to_local(wi)), blend => blend.eval(wi))
+    }
+
+    #[inline(never)]
+    fn eval_tilted(&self, wi: Vec3A) -> Evaluation {
+        let (left, Evaluation { value, pdf }) = (self.terminator(wi), self.eval_lobes(wi));
+        if left > 0.0 { Evaluation { value: value * left, pdf } } else { Evaluation::ZERO }
     }
 
     #[inline]
@@ -143,13 +144,13 @@ impl<'a> Bsdf<'a> {
     pub fn sample_direction(&self, uniforms: &mut Uniforms) -> Option<Vec3A> {
         match self.lambert() {
             Some(_) => Some(self.frame.to_world(cosine_direction(uniforms.square))),
-            None => self.sample_any(uniforms),
+            None => self.sample_lobes(uniforms),
         }
     }
 
     #[inline(never)]
-    fn sample_any(&self, uniforms: &mut Uniforms) -> Option<Vec3A> {
-        let local = dispatch!(&self.kind, lobes => lobes.sample(uniforms), blend => return blend.sample(uniforms))?;
+    fn sample_lobes(&self, uniforms: &mut Uniforms) -> Option<Vec3A> {
+        let local = dispatch!(&self.kind, lobes => lobes.sample(uniforms)?, blend => return blend.sample(uniforms));
         Some(self.frame.to_world(local)).filter(|&wi| self.terminator(wi) != 0.0)
     }
 
@@ -187,22 +188,22 @@ impl<'a> Bsdf<'a> {
     /// A cheap guess at the share of light that it scatters.
     #[inline]
     pub fn albedo(&self) -> Rgb {
-        self.lambert().unwrap_or_else(|| self.albedo_of_any())
+        self.lambert().unwrap_or_else(|| self.albedo_of_lobes())
     }
 
     #[inline(never)]
-    fn albedo_of_any(&self) -> Rgb {
+    fn albedo_of_lobes(&self) -> Rgb {
         dispatch!(&self.kind, lobes => lobes.albedo(), blend => blend.albedo())
     }
 
     /// A cheap guess at how much of that goes into broad lobes: 0 for a mirror, 1 for a matte surface.
     #[inline]
     pub fn diffuse_share(&self) -> f32 {
-        if self.lambert().is_some() { 1.0 } else { self.diffuse_share_of_any() }
+        if self.lambert().is_some() { 1.0 } else { self.diffuse_share_of_lobes() }
     }
 
     #[inline(never)]
-    fn diffuse_share_of_any(&self) -> f32 {
+    fn diffuse_share_of_lobes(&self) -> f32 {
         dispatch!(&self.kind, lobes => lobes.diffuse_share(), blend => blend.diffuse_share())
     }
 }

@@ -1,6 +1,6 @@
 //! From a material and a surface point to a [`Bsdf`].
 
-use glam::Vec3A;
+use glam::{Vec2, Vec3A};
 
 use super::blend::Blend;
 use super::boundary::Split;
@@ -16,11 +16,30 @@ use crate::geometry::{Frame, Surface};
 /// Nearer to the tangent plane than this, squares of cosines would underflow.
 const MIN_COS: f32 = 1e-9;
 
+/// Where a material is asked for its lobes.
+pub(super) struct Site {
+    frame: Frame,
+    untilted: Option<Vec3A>,
+    pub uv: Vec2,
+    /// In the frame, so above the plane z = 0.
+    pub wo: Vec3A,
+    /// Whether the viewer sees the front side.
+    pub front: bool,
+}
+
+impl Site {
+    /// Each kind is put in place where it is made: moving a [`Kind`] of unknown variant would copy the largest.
+    #[inline(always)]
+    pub fn with<'a>(&self, kind: Kind<'a>) -> Option<Bsdf<'a>> {
+        Some(Bsdf::new(self.frame, kind, self.untilted))
+    }
+}
+
 impl Material {
     /// How a solid part of the surface scatters light toward `wo`, with the textures read once. `None` is black.
     ///
     /// Only a blend allocates.
-    #[inline]
+    #[inline(always)]
     pub fn bsdf(&self, surface: &Surface, wo: Vec3A) -> Option<Bsdf<'_>> {
         let (material, cos) = match self {
             Self::TwoSided { front, back: None } => (&**front, surface.normal.dot(wo).abs()),
@@ -29,8 +48,11 @@ impl Material {
         // Most hits in most scenes are matte, so that case is settled in the caller's own code.
         let Self::Diffuse { reflectance } = material else { return self.shade(Place::new(surface), wo) };
         let albedo = reflectance.color(surface.uv);
-        let frame = Frame::around(Place::new(surface).untilted_normal(wo));
-        (cos > 0.0 && albedo != Rgb::ZERO).then(|| Bsdf::new(frame, Kind::Lambert(Lambert(albedo)), None))
+        if cos > 0.0 && albedo != Rgb::ZERO {
+            let frame = Frame::around(Place::new(surface).untilted_normal(wo));
+            return Some(Bsdf::new(frame, Kind::Lambert(Lambert(albedo)), None));
+        }
+        None
     }
 
     /// Peels off the wrappers.
@@ -59,7 +81,7 @@ impl Material {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn shade_unwrapped(&self, place: Place<'_>, wo: Vec3A) -> Option<Bsdf<'_>> {
         let (uv, front) = (place.surface.uv, place.normal.dot(wo) > 0.0);
         let normal = if front { place.normal } else { -place.normal };
@@ -69,26 +91,26 @@ impl Material {
         if wo.z < MIN_COS || wo.z.is_nan() {
             return None;
         }
-        let kind = match self {
-            Self::Dielectric(material) => material.lobes(uv, wo, front),
+        let site = Site { frame, untilted, uv, wo, front };
+        match self {
+            Self::Dielectric(material) => material.bsdf(&site),
             Self::ThinDielectric { eta, reflectance, transmittance } => {
                 let tints = Split { reflected: reflectance.color(uv), transmitted: transmittance.color(uv) };
-                Kind::Glass(Glass::pane(wo, *eta, tints))
+                site.with(Kind::Glass(Glass::pane(wo, *eta, tints)))
             }
-            Self::Principled(material) => Kind::Principled(material.lobes(uv, wo, front)?),
-            Self::MetallicRoughness(material) => Kind::Gltf(material.lobes(uv, wo, front)?),
-            Self::Diffuse { reflectance } if front => Kind::Lambert(Lambert(reflectance.color(uv))),
+            Self::Principled(material) => site.with(Kind::Principled(material.lobes(uv, wo, front)?)),
+            Self::MetallicRoughness(material) => site.with(Kind::Gltf(material.lobes(uv, wo, front)?)),
+            Self::Diffuse { reflectance } if front => site.with(Kind::Lambert(Lambert(reflectance.color(uv)))),
             Self::RoughDiffuse { reflectance, alpha, fast } if front => {
-                let sigma2 = 0.5 * alpha.value(uv).min(1e4).powi(2);
-                Kind::OrenNayar(OrenNayar { wo, albedo: reflectance.color(uv), sigma2, fast: *fast })
+                let (albedo, alpha) = (reflectance.color(uv), alpha.value(uv));
+                site.with(Kind::OrenNayar(OrenNayar::new(wo, albedo, alpha, *fast)))
             }
-            Self::Conductor(material) if front => material.lobes(uv, wo)?,
-            Self::Plastic(material) if front => material.lobes(uv, wo),
-            Self::Phong(material) if front => Kind::Phong(material.lobes(uv, wo)),
-            Self::Custom(brdf) if front => Kind::Custom(CustomLobes { brdf: &**brdf, wo }),
-            _ => return None,
-        };
-        Some(Bsdf::new(frame, kind, untilted))
+            Self::Conductor(material) if front => material.bsdf(&site),
+            Self::Plastic(material) if front => material.bsdf(&site),
+            Self::Phong(material) if front => site.with(Kind::Phong(material.lobes(uv, wo))),
+            Self::Custom(brdf) if front => site.with(Kind::Custom(CustomLobes { brdf: &**brdf, wo })),
+            _ => None,
+        }
     }
 
     #[inline]

@@ -43,7 +43,7 @@ impl Checker {
 
 impl Texture {
     /// The colour at `uv`.
-    #[inline]
+    #[inline(always)]
     pub fn color(&self, uv: Vec2) -> Rgb {
         match self {
             Self::Constant(color) => *color,
@@ -63,7 +63,7 @@ impl Texture {
     }
 
     /// The number at `uv`. As in Mitsuba, that is the mean of a constant colour and the luminance of an image.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, uv: Vec2) -> f32 {
         match self {
             // Both forms give a grey's value exactly, so that 0 and 1 switch lobes off.

@@ -33,15 +33,20 @@ fn row(checked: &Checked, histograms: &Histograms) -> [Chart; 3] {
         Chart::new(title, x, y).note(note).heat_map(HeatMap { size: *size, values, extent: *extent, scale })
     };
     let most = observed.iter().chain(expected).copied().filter(|count| count.is_finite()).fold(10.0, f32::max);
-    // A cell that the sampler leaves empty takes the lowest colour.
+    let sampler_is_wrong = checked.failures().any(|failure| matches!(failure.test, Test::ChiSquare | Test::PdfMass));
     let counts = |title: &str, counts: &[f32]| {
-        let scale = ColorScale::log("draws in a cell", Palette::Viridis, [1.0, most.into()]);
+        // A wrong shape shows best on a linear scale, and a missed tail on a logarithmic one.
+        let scale = match sampler_is_wrong {
+            true => ColorScale::linear("draws in a cell", Palette::Viridis, [0.0, most.into()]),
+            false => ColorScale::log("draws in a cell", Palette::Viridis, [1.0, most.into()]),
+        };
         chart(title, counts.iter().map(|count| count.clamp(1.0, most)).collect(), scale)
     };
-    let sampler_is_wrong = checked.failures().any(|failure| matches!(failure.test, Test::ChiSquare | Test::PdfMass));
     let third = if sampler_is_wrong {
-        let excess = observed.iter().zip(expected).map(|(seen, due)| (seen - due) / due.max(1.0).sqrt()).collect();
-        chart("Observed - expected", excess, ColorScale::linear("standard errors", Palette::Diverging, [-6.0, 6.0]))
+        let excess: Vec<f32> =
+            observed.iter().zip(expected).map(|(seen, due)| (seen - due) / due.max(1.0).sqrt()).collect();
+        let reach = f64::from(excess.iter().fold(5.0_f32, |reach, excess| reach.max(excess.abs())).min(40.0));
+        chart("Observed - expected", excess, ColorScale::linear("standard errors", Palette::Diverging, [-reach, reach]))
     } else {
         counts("Needed: BSDF × cosine", ideal)
     };

@@ -204,10 +204,7 @@ fn figure_and_fault(test: Test, measured: &Measured, tests: usize) -> Option<(f6
                     let share = percent(fit.mislabelled);
                     format!("for {share} of the draws, pdf() is 0 or differs from the density that sample() gave")
                 } else {
-                    format!(
-                        "the draws do not follow the pdf (p = {:.1e}); derive one from the other again",
-                        fit.p_value
-                    )
+                    "the draws do not follow the pdf; derive one from the other again".to_owned()
                 }
             };
             (fit.p_value, (!fit.shape_passes(tests)).then(fault))
