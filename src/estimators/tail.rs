@@ -105,7 +105,7 @@ impl TailProbability {
 }
 
 /// With no hit, or no miss, in n plain draws, the rule of three still bounds the probability.
-fn bound_a_count_of_none_or_all(estimate: &mut Estimate) {
+pub(super) fn bound_a_count_of_none_or_all(estimate: &mut Estimate) {
     let reach = (3.0 / estimate.n as f64).min(1.0);
     if estimate.value == 0.0 {
         estimate.ci95 = [0.0, reach];

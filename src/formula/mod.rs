@@ -39,12 +39,18 @@ pub const MAX_DIMENSION: usize = 100_000;
 pub struct Formula {
     text: String,
     program: Program,
+    is_condition: bool,
 }
 
 impl Formula {
     /// The number of the highest variable, or 0 for a constant.
     pub fn dimension(&self) -> usize {
         self.program.dimension
+    }
+
+    /// Whether the whole is a comparison, or several joined by `&` or `|`, and so is only ever 0 or 1.
+    pub fn is_condition(&self) -> bool {
+        self.is_condition
     }
 
     /// Fails if the formula uses a variable that points of this dimension lack.
@@ -86,7 +92,8 @@ impl FromStr for Formula {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        Ok(Self { text: text.into(), program: compile::compile(&parse::parse(text)?) })
+        let tree = parse::parse(text)?;
+        Ok(Self { text: text.into(), program: compile::compile(&tree), is_condition: tree.is_condition() })
     }
 }
 

@@ -20,6 +20,15 @@ pub(super) enum Expr {
     Call(&'static str, Function, Vec<Expr>),
 }
 
+/// The name of the calls that `&` and `|` stand for.
+const LOGICAL: &str = "logical";
+
+impl Expr {
+    pub fn is_condition(&self) -> bool {
+        matches!(self, Self::Comparison(..) | Self::Call(LOGICAL, ..))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Operator {
     Add,
@@ -195,7 +204,7 @@ impl Parser<'_> {
 #[expect(clippy::boxed_local, reason = "it has the signature of Expr's own variants")]
 fn logical(first: Box<Expr>, rest: Vec<(Zip, Expr)>) -> Expr {
     let function = Function::Fold(rest[0].0);
-    Expr::Call("", function, std::iter::once(*first).chain(rest.into_iter().map(|(_, operand)| operand)).collect())
+    Expr::Call(LOGICAL, function, std::iter::once(*first).chain(rest.into_iter().map(|(_, operand)| operand)).collect())
 }
 
 fn unknown(name: &str, is_called: bool) -> String {

@@ -1,8 +1,13 @@
 //! `reweight estimate`: what all experiments share. Each one's options are in a file of their own.
 
+mod bridge;
+mod input;
+mod off_policy;
+mod rare;
 mod sweep;
 mod table;
 mod tail;
+mod weights;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -27,21 +32,29 @@ trait Experiment {
     /// Reads the files and parses the formulas, once for all seeds.
     fn prepare(&self) -> Result<Runner, Failure>;
 
-    /// Whether another seed gives other results. It does not for samples that come from a file.
-    fn is_random(&self) -> bool {
-        true
+    /// The file that the samples come from, if they do. Another seed then gives the same results.
+    fn file(&self) -> Option<&PathBuf> {
+        None
     }
 }
 
 #[derive(Subcommand)]
 enum Experiments {
     Tail(tail::TailArgs),
+    OffPolicy(off_policy::OffPolicyArgs),
+    Weights(weights::WeightsArgs),
+    Bridge(bridge::BridgeArgs),
+    Rare(rare::RareArgs),
 }
 
 impl Experiments {
     fn named(&self) -> (&'static str, &dyn Experiment) {
         match self {
             Self::Tail(args) => ("tail", args),
+            Self::OffPolicy(args) => ("off-policy", args),
+            Self::Weights(args) => ("weights", args),
+            Self::Bridge(args) => ("bridge", args),
+            Self::Rare(args) => ("rare", args),
         }
     }
 }
@@ -90,6 +103,7 @@ pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
     let StudyArgs { plot, csv, .. } = &args.study;
     plot.as_deref().map(Drawing::check_path).transpose()?;
     csv.as_deref().map(check_writable).transpose()?;
+    args.experiment.named().1.file().map(|file| input::check_not_output(file, csv.as_deref())).transpose()?;
     let study = study(args, common.seed).map_err(|failure| failure as Box<dyn Error>)?;
 
     // Neither a closed pipe nor a failed write may lose the other's results.
@@ -107,7 +121,7 @@ fn study(args: &EstimateArgs, seed: u64) -> Result<Study, Failure> {
         if runs == 0 {
             return Err("--repeat is 0, but it must be at least 1".into());
         }
-        if runs > 1 && !experiment.is_random() {
+        if runs > 1 && experiment.file().is_some() {
             return Err("--repeat draws new samples, and these come from a file; leave it out".into());
         }
         let runner = args.experiment.named().1.prepare()?;

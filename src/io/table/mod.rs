@@ -148,6 +148,12 @@ impl Table {
         Some(header::list(unused.map(|(_, name)| name))).filter(|list| !list.is_empty())
     }
 
+    /// Fails at the first row whose value is not `valid`, with that value and the `rule` that it breaks.
+    pub fn require(&self, values: &[f64], valid: impl Fn(f64) -> bool, rule: impl Display) -> Result<(), TableError> {
+        let broken = values.iter().position(|&value| !valid(value));
+        broken.map_or(Ok(()), |row| Err(self.error(Some(row), format_args!("{rule} (found {:?})", values[row]))))
+    }
+
     /// An error about the file, or about one of its data rows, which count from 0.
     pub fn error(&self, row: Option<usize>, message: impl Display) -> TableError {
         let line = row.map(|row| {

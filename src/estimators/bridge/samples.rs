@@ -1,0 +1,165 @@
+//! Bridge sampling and its two one-sided rivals, on samples that were drawn elsewhere.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::{OptimalBridge, optimal_bridge};
+use crate::estimators::{Exhibit, Findings, Mark, MethodResult, Series};
+use crate::io::{Column, Table, TableError};
+use crate::mc::{Cause, Estimate, Verdict, Weighted, log_add_exp};
+
+const CLOSE_THE_GAP: &str = "add densities between the two, and bridge each neighbouring pair";
+
+/// Which columns of a file to read. `None` stands for the field's own name.
+#[derive(Clone, Debug, Default)]
+pub struct BridgeColumns {
+    /// 0 or 1: the density that the row was drawn from.
+    pub source: Option<String>,
+    /// The unnormalized log density 0 at the row's sample.
+    pub log_p0: Option<String>,
+    /// The same of density 1.
+    pub log_p1: Option<String>,
+}
+
+/// log p₁ - log p₀ at independent samples of each density.
+///
+/// ```
+/// use reweight::estimators::bridge::BridgeSamples;
+/// let findings = BridgeSamples { from_0: vec![2.9, 3.0, 2.7], from_1: vec![3.1, 3.0, 3.3] }.estimate();
+/// assert!((findings.result("bridge").unwrap().estimate.value - 3.0).abs() < 1e-9);
+/// ```
+#[derive(Clone, Debug)]
+pub struct BridgeSamples {
+    /// At the samples of p₀.
+    pub from_0: Vec<f64>,
+    /// At the samples of p₁.
+    pub from_1: Vec<f64>,
+}
+
+impl BridgeSamples {
+    /// Reads a table, or standard input for `-`.
+    pub fn open(path: &Path, columns: &BridgeColumns) -> Result<Self, TableError> {
+        let wanted = [
+            Column::required(&["source"], columns.source.as_deref(), "--source-column"),
+            Column::required(&["log_p0"], columns.log_p0.as_deref(), "--log-p0-column"),
+            Column::required(&["log_p1"], columns.log_p1.as_deref(), "--log-p1-column"),
+        ];
+        let mut table = Table::open(path, &wanted)?;
+        let [source, log_p0, log_p1] = [0, 1, 2].map(|column| table.take(column).unwrap_or_default());
+        table.require(&source, |s| s == 0.0 || s == 1.0, "the source must be 0 or 1; name the density it came from")?;
+        let mut samples = Self { from_0: Vec::new(), from_1: Vec::new() };
+        for (row, ((&source, &log_p0), &log_p1)) in source.iter().zip(&log_p0).zip(&log_p1).enumerate() {
+            let (own, set) = if source == 0.0 { (log_p0, &mut samples.from_0) } else { (log_p1, &mut samples.from_1) };
+            if log_p0.max(log_p1) == f64::INFINITY {
+                return Err(table.error(Some(row), "a log density is +inf; correct the row"));
+            }
+            if own == f64::NEG_INFINITY {
+                let message = format!("density {source} is zero here, so it cannot be the source; correct the row");
+                return Err(table.error(Some(row), message));
+            }
+            set.push(log_p1 - log_p0);
+        }
+        if let Some(absent) = [&samples.from_0, &samples.from_1].iter().position(|set| set.is_empty()) {
+            let message = format!("no row has source {absent}; add some, or use `estimate weights` on one sample");
+            return Err(table.error(None, message));
+        }
+        Ok(samples)
+    }
+
+    /// log(Z₁/Z₀) by the optimal `bridge`, by weighting the samples of p₀ (`forward`), and those of p₁ (`reverse`).
+    pub fn estimate(&self) -> Findings {
+        let (n0, n1) = (self.from_0.len(), self.from_1.len());
+        let solution = optimal_bridge(&self.from_0, &self.from_1);
+        let bridge = match &solution {
+            Some(solution) => self.judge(solution),
+            None => Estimate::no_hits(f64::NAN, (n0 + n1) as u64).with_remedy(CLOSE_THE_GAP),
+        };
+        let forward = one_sided(&self.from_0, &self.from_1, 1.0, &bridge);
+        let reverse = one_sided(&self.from_1, &self.from_0, -1.0, &bridge);
+        let results = vec![
+            MethodResult::new("bridge", bridge, None).with("overlap", solution.map_or(0.0, |found| found.overlap)),
+            MethodResult::new("forward", forward, None),
+            MethodResult::new("reverse", reverse, None),
+        ];
+        let title = format!("log(Z1/Z0) from {n0} samples of density 0 and {n1} of density 1");
+        let mut findings = Findings::new(title, results, &["forward", "reverse"]);
+        findings.notes.push("The errors take the rows as independent; thin a Markov chain first.".into());
+        findings.exhibits.push(self.histograms(solution.map(|found| found.log_ratio)));
+        findings
+    }
+
+    fn judge(&self, solution: &OptimalBridge) -> Estimate {
+        let &OptimalBridge { log_ratio, std_error, overlap, shared_samples, offset } = solution;
+        let [first, second] = [(&self.from_0, 1.0), (&self.from_1, -1.0)].map(|(differences, sign)| {
+            let log_terms: Vec<_> = differences.par_iter().map(|l| -log_add_exp(0.0, sign * (offset - l))).collect();
+            Weighted::of(&log_terms, None).log_mean_weight()
+        });
+        let weaker = if first.ess < second.ess { &first } else { &second };
+        let mut estimate = Estimate {
+            ess: weaker.ess,
+            weight_ess: weaker.ess,
+            pareto_k: weaker.pareto_k,
+            weight_pareto_k: weaker.pareto_k,
+            ..Estimate::new(log_ratio, std_error, first.n + second.n)
+        };
+        let cause = format!("only about {shared_samples:.1} samples lie where the densities overlap");
+        let (cause, remedy) = if overlap < 0.2 {
+            (format!("the overlap is poor ({overlap:.2e}): {cause}"), CLOSE_THE_GAP)
+        } else {
+            (cause, "draw more samples of each")
+        };
+        estimate.object(Verdict::of_ess(shared_samples), Cause::Other(cause), remedy);
+
+        // Either side's sum has the expectation of `shared_samples`, and a variance below it, if the labels are true.
+        let own_sum = first.value.exp() * first.n as f64;
+        if (own_sum - shared_samples).abs() > 5.0 * (shared_samples + 1.0).sqrt() {
+            let cause = Cause::Other("the samples do not follow the densities that they are said to come from".into());
+            let remedy = "check that source, log_p0 and log_p1 are not swapped, and that each sampler had converged";
+            estimate.object(Verdict::Unreliable, cause, remedy);
+        }
+        estimate
+    }
+
+    /// The two histograms of the log ratio cross at the answer (Crooks 1999).
+    fn histograms(&self, log_ratio: Option<f64>) -> Exhibit {
+        const BINS: usize = 60;
+        let thinned = |set: &[f64]| -> Vec<f64> { set.iter().copied().step_by(set.len() / 50_000 + 1).collect() };
+        let sets = [thinned(&self.from_0), thinned(&self.from_1)];
+        let mut finite: Vec<f64> = sets.iter().flatten().copied().filter(|l| l.is_finite()).collect();
+        finite.sort_unstable_by(f64::total_cmp);
+        let quantile = |share: f64| finite.get((share * finite.len() as f64) as usize).copied().unwrap_or(0.0);
+        let (low, width) = (quantile(0.01), (quantile(0.995) - quantile(0.01)).max(1e-3) / (BINS - 1) as f64);
+        let mut series = Vec::new();
+        for (name, set) in ["samples of density 0", "samples of density 1"].into_iter().zip(&sets) {
+            let mut density = [0.0; BINS];
+            for bin in set.iter().map(|l| ((l - low) / width).round()).filter(|bin| (0.0..BINS as f64).contains(bin)) {
+                density[bin as usize] += 1.0 / (width * set.len() as f64);
+            }
+            series.push(Series::new(name, Mark::Line, (0..BINS).map(|bin| [low + width * bin as f64, density[bin]])));
+        }
+        let top = series.iter().flat_map(|series| &series.points).fold(0.0, |top, point| point[1].max(top));
+        series.extend(log_ratio.map(|x| Series::new("bridge", Mark::Dashed, [[x, 0.0], [x, top]])));
+        Exhibit::new("The overlap: the curves cross at log(Z1/Z0)", "log p1 - log p0", "density", series)
+    }
+}
+
+/// Importance sampling from `own` samples alone. The `others` only serve to expose it.
+fn one_sided(own: &[f64], others: &[f64], sign: f64, bridge: &Estimate) -> Estimate {
+    const REMEDY: &str = "use bridge";
+    let log_weights: Vec<f64> = own.iter().map(|l| sign * l).collect();
+    let mut estimate = Weighted::of(&log_weights, None).log_mean_weight().with_remedy(REMEDY);
+    if sign < 0.0 {
+        (estimate.value, estimate.ci95) = (-estimate.value, [-estimate.ci95[1], -estimate.ci95[0]]);
+    }
+    let unreachable = others.iter().filter(|&l| sign * l == f64::INFINITY).count();
+    if unreachable > 0 {
+        let cause =
+            format!("{unreachable} samples of the other density lie where this one never draws, so it is biased");
+        estimate.object(Verdict::Unreliable, Cause::Other(cause), REMEDY);
+    } else if (estimate.value - bridge.value).abs() > 3.5 * estimate.std_error.hypot(bridge.std_error) + 1e-9 {
+        let cause = Cause::Other("it is further from bridge than its error allows, so it misses large weights".into());
+        estimate.object(Verdict::Unreliable, cause, REMEDY);
+    }
+    estimate
+}

@@ -1,0 +1,202 @@
+//! Fits a mixture of normals to weighted failures: expectation-maximization, splitting parts while that pays.
+//!
+//! In d dimensions a mean fitted to m samples multiplies the variance of the weights by about exp(d/m). So whatever
+//! does not stand out of the noise is left as the standard normal has it.
+
+use super::gaussian::{Axis, Gaussian, GaussianMixture};
+use super::vector::{add, dot, length, scaled, unit};
+use crate::mc::kish_ess;
+
+/// Up to this dimension every direction gets an axis.
+const FULL_COVARIANCE: usize = 5;
+/// Above it, at most this many do besides that of the mean.
+const MAX_WIDE_AXES: usize = 4;
+const MAX_PARTS: usize = 32;
+/// The fewest effective samples of a part that comes from a split.
+const LEAST_SAMPLES: f64 = 12.0;
+
+/// A point at which g failed.
+#[derive(Clone, Copy)]
+pub(super) struct Failure<'a> {
+    pub x: &'a [f64],
+    pub weight: f64,
+    /// How many independent samples it is worth: less than 1 from a Markov chain.
+    pub worth: f64,
+}
+
+fn total(failures: &[Failure]) -> f64 {
+    failures.iter().map(|failure| failure.weight).sum()
+}
+
+fn effective(failures: &[Failure]) -> f64 {
+    kish_ess(total(failures), failures.iter().map(|failure| failure.weight.powi(2) / failure.worth).sum())
+}
+
+/// The mixture that grows from one normal or, if it is better, the one that grows from `start`.
+pub(super) fn fit(failures: &[Failure], start: &GaussianMixture) -> GaussianMixture {
+    let single = GaussianMixture::new([(1.0, fit_one(failures, true))]);
+    let starts = [single].into_iter().chain((start.parts.len() > 1).then(|| improve(failures, start.clone(), 2)));
+    let grown = starts.map(|start| grow(failures, start)).map(|mixture| (score(failures, &mixture), mixture));
+    grown.max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1).unwrap_or_default()
+}
+
+fn grow(failures: &[Failure], mut mixture: GaussianMixture) -> GaussianMixture {
+    for _ in 0..5 {
+        let (mut parts, mut room) = (Vec::new(), MAX_PARTS.saturating_sub(mixture.parts.len()));
+        for ((share, part), own) in mixture.parts.iter().zip(divide(failures, &mixture)) {
+            match (room > 0).then(|| split(&own, part)).flatten() {
+                Some(halves) => {
+                    room -= 1;
+                    parts.extend(halves.parts.into_iter().map(|(half_share, half)| (share * half_share, half)));
+                }
+                None => parts.push((*share, part.clone())),
+            }
+        }
+        if parts.len() == mixture.parts.len() {
+            break;
+        }
+        mixture = improve(failures, GaussianMixture::new(parts), 2);
+    }
+    mixture
+}
+
+/// Two normals in place of `whole`, if they are better by more than their extra parameters explain.
+fn split(failures: &[Failure], whole: &Gaussian) -> Option<GaussianMixture> {
+    if effective(failures) < 2.0 * LEAST_SAMPLES {
+        return None;
+    }
+    let axis = widest_axis(failures, &whole.mean, &[])?.direction;
+    let centre = dot(&whole.mean, &axis);
+    let (left, right): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| dot(failure.x, &axis) < centre);
+    let sides = [left, right].into_iter().filter(|side| total(side) > 0.0);
+    let halves = improve(failures, GaussianMixture::new(sides.map(|side| (total(&side), fit_one(&side, false)))), 4);
+    let is_sound =
+        halves.parts.len() == 2 && divide(failures, &halves).iter().all(|own| effective(own) >= LEAST_SAMPLES);
+    let whole = GaussianMixture::new([(1.0, whole.clone())]);
+    (is_sound && score(failures, &halves) > score(failures, &whole) + 0.05).then_some(halves)
+}
+
+/// The mean log density that fresh failures should have (Akaike 1974).
+fn score(failures: &[Failure], mixture: &GaussianMixture) -> f64 {
+    let parameters = |part: &Gaussian| match part.mean.len() {
+        dimension @ ..=FULL_COVARIANCE => dimension * (dimension + 3) / 2 + 1,
+        dimension => dimension * part.axes.len().max(1) + 3,
+    };
+    let count: usize = mixture.parts.iter().map(|(_, part)| parameters(part)).sum();
+    let fitted: f64 = failures.iter().map(|failure| failure.weight * mixture.log_pdf(failure.x)).sum();
+    fitted / total(failures) - count as f64 / effective(failures)
+}
+
+/// Steps of expectation-maximization. Only the last looks for wide axes, which is slow.
+fn improve(failures: &[Failure], mut mixture: GaussianMixture, steps: usize) -> GaussianMixture {
+    for step in 1..=steps {
+        let groups = divide(failures, &mixture);
+        let parts = groups.iter().filter(|own| total(own) > 0.0).map(|own| (total(own), fit_one(own, step == steps)));
+        mixture = GaussianMixture::new(parts);
+    }
+    mixture
+}
+
+/// Each part's share of each failure, where that is worth keeping.
+fn divide<'a>(failures: &[Failure<'a>], mixture: &GaussianMixture) -> Vec<Vec<Failure<'a>>> {
+    let mut groups = vec![Vec::new(); mixture.parts.len()];
+    let (log_shares, mut claims): (Vec<f64>, Vec<f64>) = mixture.parts.iter().map(|part| (part.0.ln(), 0.0)).unzip();
+    for failure in failures {
+        let squared = dot(failure.x, failure.x);
+        for ((claim, log_share), (_, part)) in claims.iter_mut().zip(&log_shares).zip(&mixture.parts) {
+            *claim = log_share + part.log_pdf(failure.x, squared);
+        }
+        let top = claims.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        claims.iter_mut().for_each(|claim| *claim = if *claim > top - 4.0 { (*claim - top).exp() } else { 0.0 });
+        let sum: f64 = claims.iter().sum();
+        for (group, claim) in groups.iter_mut().zip(&claims).filter(|(_, claim)| **claim > 0.0) {
+            group.push(Failure {
+                weight: failure.weight * claim / sum,
+                worth: failure.worth * claim / sum,
+                ..*failure
+            });
+        }
+    }
+    groups
+}
+
+fn fit_one(failures: &[Failure], with_wide_axes: bool) -> Gaussian {
+    let (dimension, mass, samples) = (failures[0].x.len(), total(failures), effective(failures));
+    let mut mean = vec![0.0; dimension];
+    failures.iter().for_each(|failure| add(&mut mean, failure.weight / mass, failure.x));
+    // A prior worth `weight` samples of the standard normal keeps a spread from collapsing onto a few points.
+    let tempered = |variance: f64, weight: f64| ((samples * variance + weight) / (samples + weight)).sqrt();
+
+    let mut axes: Vec<Axis> = Vec::new();
+    let rest = if dimension <= FULL_COVARIANCE {
+        while let Some(axis) = widest_axis(failures, &mean, &axes).filter(|_| axes.len() < dimension) {
+            axes.push(axis);
+        }
+        1.0
+    } else {
+        let mean_square: f64 = failures.iter().map(|failure| failure.weight / mass * dot(failure.x, failure.x)).sum();
+        let spread_in_all = mean_square - dot(&mean, &mean) + dimension as f64 / samples.max(1.0);
+        shrink(&mut mean, 1.0 / samples);
+        axes.extend(unit(&mean).filter(|_| length(&mean) > 0.5).map(|direction| along(failures, &mean, direction)));
+        let rest = |axes: &[Axis]| {
+            let taken: f64 = axes.iter().map(|axis| axis.spread.powi(2)).sum();
+            (spread_in_all - taken).max(0.0) / (dimension - axes.len()) as f64
+        };
+        // Noise alone makes an axis this much wider (Marchenko and Pastur 1967).
+        let noise = 1.0 + (dimension as f64 / samples).sqrt();
+        for _ in 0..if with_wide_axes { MAX_WIDE_AXES } else { 0 } {
+            let least = 1.08 * noise * rest(&axes).sqrt();
+            let Some(axis) = widest_axis(failures, &mean, &axes).filter(|axis| axis.spread > least) else { break };
+            axes.push(axis);
+        }
+        tempered(rest(&axes), 2.0)
+    };
+    axes.iter_mut().for_each(|axis| axis.spread = tempered(axis.spread.powi(2), 1.5));
+    Gaussian::new(mean, axes, rest)
+}
+
+/// Draws the coordinates that do not stand out toward their common mean (James and Stein 1961; Lindley 1962).
+fn shrink(mean: &mut [f64], noise: f64) {
+    let mut sorted = mean.to_vec();
+    let median = *sorted.select_nth_unstable_by(mean.len() / 2, f64::total_cmp).1;
+    let mut ordinary: Vec<&mut f64> = mean.iter_mut().filter(|x| (**x - median).powi(2) < 12.0 * noise).collect();
+    let count = ordinary.len() as f64;
+    let centre = ordinary.iter().map(|x| **x).sum::<f64>() / count;
+    let scatter: f64 = ordinary.iter().map(|x| (**x - centre).powi(2)).sum();
+    let kept = (1.0 - (count - 3.0) * noise / scatter).clamp(0.0, 1.0);
+    if count > 3.0 {
+        ordinary.iter_mut().for_each(|x| **x = centre + kept * (**x - centre));
+    }
+}
+
+fn along(failures: &[Failure], mean: &[f64], direction: Vec<f64>) -> Axis {
+    let centre = dot(mean, &direction);
+    let sum: f64 = failures.iter().map(|failure| failure.weight * (dot(failure.x, &direction) - centre).powi(2)).sum();
+    Axis { direction, spread: (sum / total(failures)).sqrt() }
+}
+
+/// The direction of greatest spread at right angles to the `known` axes, by power iteration.
+fn widest_axis(failures: &[Failure], mean: &[f64], known: &[Axis]) -> Option<Axis> {
+    let square_up = |mut vector: Vec<f64>| {
+        let before = length(&vector);
+        for axis in known {
+            let overlap = dot(&vector, &axis.direction);
+            add(&mut vector, -overlap, &axis.direction);
+        }
+        // What is left of a vector that lay along the known axes is rounding, at no angle in particular.
+        unit(&vector).filter(|_| length(&vector) > 1e-6 * before)
+    };
+    let mut direction = square_up((1..=mean.len()).map(|i| ((i * i + known.len() * i) as f64).sin()).collect())?;
+    let iterations = if known.len() + 1 == mean.len() { 0 } else { 8 };
+    for _ in 0..iterations {
+        let (centre, mut image, mut sum) = (dot(mean, &direction), scaled(mean, 0.0), 0.0);
+        for failure in failures {
+            let pull = failure.weight * (dot(failure.x, &direction) - centre);
+            add(&mut image, pull, failure.x);
+            sum += pull;
+        }
+        add(&mut image, -sum, mean);
+        direction = square_up(image).unwrap_or(direction);
+    }
+    Some(along(failures, mean, direction))
+}

@@ -1,0 +1,155 @@
+//! The probability that a limit state g of standard normal variables fails: P(g ≤ 0).
+
+mod adaptive;
+mod exhibits;
+mod fit;
+mod gaussian;
+mod limit_state;
+mod scout;
+mod subset;
+#[cfg(test)]
+mod tests;
+mod vector;
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::normal::{log_normal_tail, standard_normal};
+use super::options::{chosen_methods, require, require_within};
+use super::{Findings, InvalidOption, MethodResult};
+use crate::formula::{EvaluationError, Formula};
+use crate::mc::{Cause, Density, Estimate, Verdict, Weighted, stream};
+use limit_state::LimitState;
+
+/// The most variables. The samples that the search keeps then take up to 500 MB.
+const MAX_DIMENSION: usize = 2_000;
+
+/// Four separate regions, two of them curved (Waarts 2000).
+const FOUR_BRANCHES: &str = "min(3 + 0.1*(x1 - x2)^2 - abs(x1 + x2)/sqrt(2), 7/sqrt(2) - abs(x1 - x2))";
+
+/// A rare event could not be estimated.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum RareError {
+    /// An option is out of range.
+    #[error(transparent)]
+    Option(#[from] InvalidOption),
+    /// The limit state has no value somewhere.
+    #[error(transparent)]
+    LimitState(#[from] EvaluationError),
+}
+
+/// Estimates P(g ≤ 0) by plain sampling (`crude`), `adaptive` importance sampling and `subset` simulation.
+///
+/// ```
+/// use reweight::estimators::rare::RareEvent;
+/// let findings = RareEvent::new("5 - abs(x1 + x2)/sqrt(2)".parse()?).run(0)?;
+/// assert_eq!(findings.best, "adaptive");
+/// assert!((findings.result("adaptive").unwrap().estimate.value / 5.733e-7 - 1.0).abs() < 0.05);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct RareEvent {
+    /// g.
+    pub limit_state: Formula,
+    /// The number of variables, as a check on the formula. Those beyond its highest cost nothing.
+    pub dimension: Option<usize>,
+    /// The most calls of g for each method.
+    pub evaluations: u64,
+    /// The methods to run; all if empty.
+    pub methods: Vec<String>,
+    /// The exact probability, where it is known.
+    pub truth: Option<f64>,
+}
+
+impl Default for RareEvent {
+    /// A series system with four branches.
+    fn default() -> Self {
+        // With u = (x1 - x2)/√2 it fails where |u| > 3.5, or the other normal is beyond 3 + u²/5: Simpson's rule in u.
+        const STEPS: u32 = 1_000;
+        let step = 3.5 / f64::from(STEPS);
+        let curved = (0..=STEPS).map(|i| {
+            let (u, factor) = (step * f64::from(i), if i % STEPS == 0 { 1 } else { 2 + 2 * (i % 2) });
+            f64::from(factor) * standard_normal(&u).value() * log_normal_tail(3.0 + u * u / 5.0).exp()
+        });
+        let truth = 2.0 * log_normal_tail(3.5).exp() + 4.0 * curved.sum::<f64>() * step / 3.0;
+        Self { truth: Some(truth), ..Self::new(FOUR_BRANCHES.parse().expect("a valid formula")) }
+    }
+}
+
+impl RareEvent {
+    /// All the methods, at 15,000 evaluations each.
+    pub fn new(limit_state: Formula) -> Self {
+        Self { limit_state, dimension: None, evaluations: 15_000, methods: Vec::new(), truth: None }
+    }
+
+    /// Runs the experiment.
+    pub fn run(&self, seed: u64) -> Result<Findings, RareError> {
+        self.check()?;
+        let (mut results, mut notes, mut exhibits) = (Vec::new(), Vec::new(), Vec::new());
+        for method in chosen_methods(&self.methods, &["crude", "adaptive", "subset"])? {
+            let g = LimitState::new(&self.limit_state);
+            let estimate = match method {
+                "crude" => crude(&g, self.evaluations, seed)?,
+                "adaptive" => {
+                    let run = adaptive::run(&g, self.evaluations, seed)?;
+                    notes.extend(run.describe());
+                    exhibits.extend(exhibits::of_adaptive(&run, self.truth));
+                    run.estimate
+                }
+                _ => {
+                    let (estimate, levels) = subset::run(&g, self.evaluations, &mut stream(seed, &[2]))?;
+                    exhibits.push(exhibits::of_levels(&levels));
+                    estimate
+                }
+            };
+            let result = MethodResult::new(method, estimate, self.truth).costing(g.spent());
+            results.push(MethodResult { log_truth: self.truth.map(f64::ln), ..result });
+        }
+        cross_check(&mut results);
+
+        let formula = self.limit_state.to_string();
+        let shown = if formula.len() <= 100 { formula } else { "g".into() };
+        let variables = match self.dimension.unwrap_or(self.limit_state.dimension()) {
+            0 | 1 => "a standard normal".into(),
+            count => format!("{count} standard normals"),
+        };
+        Ok(Findings { notes, exhibits, ..Findings::new(format!("P({shown} ≤ 0) over {variables}"), results, &[]) })
+    }
+
+    fn check(&self) -> Result<(), RareError> {
+        require_within("--evaluations", self.evaluations, 100, 100_000_000_000)?;
+        require_within("--dim", self.dimension.unwrap_or(self.limit_state.dimension().max(1)), 1, MAX_DIMENSION)?;
+        self.dimension.map(|dimension| self.limit_state.check_dimension(dimension)).transpose()?;
+        self.truth.map(|p| require(p > 0.0 && p <= 1.0, "--truth", p, "above 0 and at most 1")).transpose()?;
+        let expected = "a margin that is at most 0 on failure, not a comparison: for a > b write b - a";
+        Ok(require(!self.limit_state.is_condition(), "--limit-state", "true or false", expected)?)
+    }
+}
+
+fn crude(g: &LimitState, n: u64, seed: u64) -> Result<Estimate, EvaluationError> {
+    let weighted = Weighted::sample(n, seed, 0, |random, log_weights, failed| {
+        let points: Vec<f64> = (0..failed.len() * g.dimension).map(|_| random.sample(StandardNormal)).collect();
+        log_weights.fill(0.0);
+        failed.iter_mut().zip(g.values(&points)?).for_each(|(failed, value)| *failed = f64::from(value <= 0.0));
+        Ok(())
+    })?;
+    let mut estimate = weighted.mean().with_remedy("use adaptive, or raise --evaluations");
+    super::tail::bound_a_count_of_none_or_all(&mut estimate);
+    Ok(estimate)
+}
+
+/// A method that misses a region comes out too low and cannot tell, but another that found the region can.
+fn cross_check(results: &mut [MethodResult]) {
+    let witnesses: Vec<_> = results.iter().filter(|result| result.estimate.verdict() < Verdict::Unreliable).collect();
+    let witnesses: Vec<_> = witnesses.iter().filter_map(|result| Some((result.method, result.estimate.log?))).collect();
+    for estimate in results.iter_mut().map(|result| &mut result.estimate) {
+        let Some(own) = estimate.log else { continue };
+        let gaps = witnesses
+            .iter()
+            .map(|(name, other)| (name, (other.value - own.value) / other.std_error.hypot(own.std_error)));
+        if let Some((name, gap)) = gaps.filter(|(_, gap)| *gap > 3.5).max_by(|a, b| a.1.total_cmp(&b.1)) {
+            let cause = format!("{name} finds more, by {gap:.1} standard errors, so this may have missed a region");
+            estimate.object(Verdict::graded(false, gap < 5.0), Cause::Other(cause), "raise --evaluations");
+        }
+    }
+}

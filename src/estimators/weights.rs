@@ -1,0 +1,188 @@
+//! Estimates from importance weights that were made elsewhere.
+
+use std::path::Path;
+
+use super::options::require_within;
+use super::{Exhibit, Findings, InvalidOption, Mark, MethodResult, Series};
+use crate::io::{Column, Table, TableError};
+use crate::mc::{Cause, Estimate, Moments, Sums, Verdict, Weighted, pareto_smooth};
+
+const NAMES: [&str; 6] = ["log_weight", "log_weights", "log_w", "lw", "weight", "weights"];
+const PLAIN_NAMES: [&str; 2] = ["weight", "weights"];
+
+/// Which columns of a file hold the weights and f. `None` stands for the usual name.
+#[derive(Clone, Debug, Default)]
+pub struct WeightColumns {
+    /// The weights: `log_weight`, or else `weight`.
+    pub weight: Option<String>,
+    /// The values of f: `f`, which may be absent.
+    pub f: Option<String>,
+    /// A column to subtract from the log weights, such as the proposal's log density.
+    pub minus: Option<String>,
+    /// Whether the weights are plain and not logs. Unless given, only a column called `weight` is.
+    pub plain: Option<bool>,
+}
+
+/// Log weights, and the values of f at the same samples.
+///
+/// ```
+/// use reweight::estimators::WeightedSamples;
+/// let samples = WeightedSamples::new(vec![-1.0, 0.0, 1.0, 2.0], Some(vec![-1.0, 0.0, 1.0, 2.0]));
+/// let findings = samples.estimate(None)?;
+/// assert!((findings.result("snis").unwrap().estimate.value - 1.49265).abs() < 1e-5);
+/// # Ok::<(), reweight::estimators::InvalidOption>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct WeightedSamples {
+    log_weights: Vec<f64>,
+    f: Option<Vec<f64>>,
+    /// How the file was understood.
+    notes: Vec<String>,
+}
+
+impl WeightedSamples {
+    /// `-inf` is a weight of zero, and counts.
+    ///
+    /// # Panics
+    /// If there is not one value of `f` for each weight.
+    pub fn new(log_weights: Vec<f64>, f: Option<Vec<f64>>) -> Self {
+        assert!(f.as_ref().is_none_or(|f| f.len() == log_weights.len()), "one value of f for each weight");
+        Self { log_weights, f, notes: Vec::new() }
+    }
+
+    /// Reads a table, or standard input for `-`.
+    pub fn open(path: &Path, columns: &WeightColumns) -> Result<Self, TableError> {
+        let only_subtracts = columns.minus.is_some() && columns.weight.is_none();
+        let wanted = [
+            Column { required: !only_subtracts, ..Column::required(&NAMES, columns.weight.as_deref(), "--column") },
+            Column::optional(&["f", "f(x)"], columns.f.as_deref(), "--f-column"),
+            Column::optional(&[], columns.minus.as_deref(), "--minus-column"),
+        ];
+        let mut table = Table::open(path, &wanted)?;
+        let (weights, f, minus) = (table.take(0), table.take(1), table.take(2));
+        let mut log_weights = weights.unwrap_or_else(|| vec![0.0; minus.as_ref().map_or(0, Vec::len)]);
+
+        let is_plain = columns.plain.unwrap_or(table.is_called(0, &PLAIN_NAMES));
+        let mut notes = Vec::new();
+        if is_plain {
+            table.require(
+                &log_weights,
+                |w| w >= 0.0,
+                "a plain weight cannot be negative; if these are logs, add --log",
+            )?;
+            log_weights.iter_mut().for_each(|w| *w = w.ln());
+        } else if columns.plain.is_none() && !table.is_called(0, &NAMES) && minus.is_none() {
+            notes.push("The weights were read as logs; if they are plain weights, add --plain.".into());
+        }
+        for (log_weight, minus) in log_weights.iter_mut().zip(minus.iter().flatten()) {
+            *log_weight -= minus;
+        }
+        table.require(&log_weights, |log| log < f64::INFINITY, "the weight is infinite; keep weights as logs")?;
+        let endless = f.iter().flatten().zip(&log_weights).position(|(f, w)| f.is_infinite() && w.is_finite());
+        if endless.is_some() {
+            return Err(table.error(endless, "f is infinite, so it has no mean; correct the row"));
+        }
+        if let (None, Some(unused)) = (&f, table.unused()) {
+            notes.push(format!("To average one of {unused}, name it with --f-column."));
+        }
+        Ok(Self { log_weights, f, notes })
+    }
+
+    /// The values of f.
+    pub fn f(&self) -> Option<&[f64]> {
+        self.f.as_deref()
+    }
+
+    /// The log weights after Pareto smoothing, in their order and on their scale.
+    pub fn smoothed(&self) -> Vec<f64> {
+        let mut smoothed = self.log_weights.clone();
+        pareto_smooth(&mut smoothed);
+        smoothed
+    }
+
+    /// `is`, `snis`, `psis` and `log_mean_weight`, and for a `group_size` the bound `iwae`.
+    ///
+    /// Without f there is no `snis`, and `is` and `psis` are the mean of the raw and of the smoothed weights.
+    pub fn estimate(&self, group_size: Option<u64>) -> Result<Findings, InvalidOption> {
+        let n = self.log_weights.len() as u64;
+        group_size.map(|size| require_within("--group-size", size, 1, n)).transpose()?;
+        let raw = Weighted::of(&self.log_weights, self.f());
+        let smoothed = Weighted::of(&self.smoothed(), self.f());
+        let (plain, log_mean) = (raw.mean(), raw.log_mean_weight());
+
+        // Smoothing hides the tail that it was fitted to, so the raw weights are judged.
+        let (judged, psis) =
+            if self.f.is_some() { (raw.ratio(), smoothed.ratio()) } else { (plain.clone(), smoothed.mean()) };
+        let Estimate { pareto_k, weight_pareto_k, .. } = judged;
+        let psis = Estimate { pareto_k, weight_pareto_k, reasons: judged.reasons.clone(), ..psis };
+
+        // Nothing in a file says that its weights are normalized, which `is` takes on trust.
+        let allowance = if log_mean.verdict() == Verdict::Ok { 4.0 * log_mean.std_error + 1e-6 } else { 50.0 };
+        let is_unnormalized = log_mean.value.is_finite() && log_mean.value.abs() > allowance;
+        let passed_over: &[&str] = match self.f {
+            None => &["is", "psis", "iwae"],
+            Some(_) if is_unnormalized || plain.verdict() >= judged.verdict() => &["is", "log_mean_weight", "iwae"],
+            Some(_) => &["log_mean_weight", "iwae"],
+        };
+
+        let mut results = vec![MethodResult::new("is", plain, None)];
+        results.extend(self.f.is_some().then(|| MethodResult::new("snis", judged, None)));
+        results.push(MethodResult::new("psis", psis, None));
+        results.push(MethodResult::new("log_mean_weight", log_mean, None));
+        results.extend(group_size.map(|size| MethodResult::new("iwae", self.iwae(size as usize), None).costing(n)));
+
+        let what = if self.f.is_some() { "The mean of f under" } else { "The mean of" };
+        let mut findings = Findings::new(format!("{what} {n} importance weights"), results, passed_over);
+        findings.notes.clone_from(&self.notes);
+        if self.f.is_none() {
+            findings.notes.push("With no f, is and psis are the mean of the raw and of the smoothed weights.".into());
+        } else if is_unnormalized {
+            findings.notes.push("The weights do not average 1, so is estimates Z times the mean of f.".into());
+        }
+        if let Some(rest) = group_size.map(|size| n % size).filter(|&rest| rest > 0) {
+            findings.notes.push(format!("The last {rest} rows fill no group, so iwae leaves them out."));
+        }
+        findings.exhibits = self.exhibits(&raw);
+        Ok(findings)
+    }
+
+    /// The importance-weighted bound on log Z (Burda et al. 2016): the mean over groups of their log mean weight.
+    fn iwae(&self, size: usize) -> Estimate {
+        let log_mean = |group: &[f64]| {
+            let top = group.iter().copied().fold(f64::MIN, f64::max);
+            top + (group.iter().map(|log| (log - top).exp()).sum::<f64>() / size as f64).ln()
+        };
+        let bounds: Moments = self.log_weights.chunks_exact(size).map(log_mean).collect();
+        let mut estimate = Estimate::new(bounds.mean[0], bounds.variance_of_mean()[0].sqrt(), bounds.count);
+        if !bounds.mean[0].is_finite() {
+            (estimate.value, estimate.reasons) = (f64::NEG_INFINITY, Vec::new());
+            let cause = Cause::Other("a group has only weights of zero, so the bound is -inf".into());
+            estimate.object(Verdict::Unreliable, cause, "raise --group-size");
+        } else {
+            let cause = Cause::Other(format!("the rows make only {} groups", bounds.count));
+            estimate.object(Verdict::of_ess(bounds.count as f64), cause, "lower --group-size, or add rows");
+        }
+        estimate
+    }
+
+    fn exhibits(&self, raw: &Weighted) -> Vec<Exhibit> {
+        let running = if self.f.is_some() {
+            Exhibit::running("mean of f", vec![Series::running("snis", raw, Sums::ratio)], None)
+        } else {
+            Exhibit::running("log mean weight", vec![Series::running("", raw, Sums::log_mean_weight)], None)
+        };
+        let weights = Weighted::of(&self.log_weights, None);
+        let mut sketch = weights.sketch();
+        sketch.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let log_total = weights.log_mean_weight().value + (self.log_weights.len() as f64).ln();
+        let ranked = sketch.iter().take_while(|(_, count)| *count == 1.0).zip(1..=1000);
+        let shares = ranked.map(|((log, _), rank)| [f64::from(rank), (log - log_total).exp()]);
+        let title = "The largest weights: a Pareto tail falls with slope -k";
+        let tail = Exhibit::new(title, "rank", "share of the sum", vec![Series::new("", Mark::Points, shares)]);
+        vec![
+            running,
+            Exhibit::histogram("The weights that are not 0", "w", &weights),
+            Exhibit { log: [true; 2], ..tail },
+        ]
+    }
+}
