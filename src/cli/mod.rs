@@ -38,7 +38,7 @@ struct Common {
 
 #[derive(Subcommand)]
 enum Command {
-    Estimate(estimate::EstimateArgs),
+    Estimate(Box<estimate::EstimateArgs>),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  reweight completions bash > reweight.bash")]
     Completions {

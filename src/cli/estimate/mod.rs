@@ -1,12 +1,17 @@
 //! `reweight estimate`: what all experiments share. Each one's options are in a file of their own.
 
+mod anneal;
 mod bridge;
+mod hemisphere;
 mod input;
 mod off_policy;
 mod rare;
+mod rbm;
+mod snis;
 mod sweep;
 mod table;
 mod tail;
+mod variance;
 mod weights;
 
 use std::error::Error;
@@ -41,6 +46,11 @@ trait Experiment {
 #[derive(Subcommand)]
 enum Experiments {
     Tail(tail::TailArgs),
+    Variance(variance::VarianceArgs),
+    Snis(snis::SnisArgs),
+    Hemisphere(hemisphere::HemisphereArgs),
+    Anneal(anneal::AnnealArgs),
+    Rbm(rbm::RbmArgs),
     OffPolicy(off_policy::OffPolicyArgs),
     Weights(weights::WeightsArgs),
     Bridge(bridge::BridgeArgs),
@@ -51,6 +61,11 @@ impl Experiments {
     fn named(&self) -> (&'static str, &dyn Experiment) {
         match self {
             Self::Tail(args) => ("tail", args),
+            Self::Variance(args) => ("variance", args),
+            Self::Snis(args) => ("snis", args),
+            Self::Hemisphere(args) => ("hemisphere", args),
+            Self::Anneal(args) => ("anneal", args),
+            Self::Rbm(args) => ("rbm", args),
             Self::OffPolicy(args) => ("off-policy", args),
             Self::Weights(args) => ("weights", args),
             Self::Bridge(args) => ("bridge", args),

@@ -23,7 +23,7 @@ pub(super) struct Sweep {
 /// The command line at one value.
 pub(super) struct Setting {
     pub value: f64,
-    pub args: EstimateArgs,
+    pub args: Box<EstimateArgs>,
     pub seed: u64,
 }
 

@@ -1,0 +1,112 @@
+//! What `anneal` and `snis` learn about a target before they estimate anything.
+//!
+//! All of it is then frozen and the estimates use fresh samples, so the learning biases nothing.
+
+mod cluster;
+mod fitted;
+mod gaussian;
+mod particles;
+mod pilot;
+
+pub(super) use cluster::fit_mixture;
+pub(super) use fitted::{Component, Fitted, Fringe};
+pub(super) use particles::{Kernel, Particles, Path, Tally};
+pub(super) use pilot::{Pilot, Stage};
+
+use super::target::{Target, TargetError};
+use crate::mc::{Cause, Estimate, Stream, Verdict, Weighted, stream};
+
+/// Fewer evaluations than this cannot tune anything.
+pub(super) const MIN_EVALUATIONS: u64 = 2000;
+/// Rounds of importance sampling that correct the fit, and the most numbers that one may hold.
+const ROUNDS: u64 = 3;
+const MAX_ROUND: u64 = 50_000;
+
+#[derive(Clone, Debug)]
+pub(super) struct Tuning {
+    /// The pilot run from N(0, I), which laid the ladder.
+    pub ladder: Pilot,
+    /// The pilot run that found the most mass.
+    pub best: Pilot,
+    /// The proposal fitted to the target.
+    pub fitted: Fitted,
+    /// The last draws that were made for it, whose gaps are their log weights.
+    pub draws: Particles,
+    /// Their estimate of log Z, against which others can be checked.
+    pub log_z: Estimate,
+    pub evaluations: u64,
+}
+
+impl Tuning {
+    /// Spends at most `budget` evaluations.
+    pub fn new(target: Target<'_>, budget: u64, seed: u64) -> Result<Self, TargetError> {
+        let normal = Fitted::centred(target.dimension, 1.0, Fringe::NONE);
+        // Tempering from N(0, I) misses a mode behind a nearer one, and crawls to a distant one. This start does not.
+        let wide = Fitted::centred(target.dimension, 3.0, Fringe::CAUCHY);
+        let run = |start, probing, budget| {
+            Pilot::run(&Path { start, target, probing }, budget, &mut stream(seed, &[u64::MAX, u64::from(probing)]))
+        };
+        let (near, far) = rayon::join(|| run(&normal, false, budget / 2), || run(&wide, true, budget * 7 / 20));
+        let (ladder, far) = (near?, far?);
+        let evaluations = ladder.evaluations + far.evaluations;
+
+        let far_is_better = if far.arrived == ladder.arrived { far.log_z > ladder.log_z + 1.0 } else { far.arrived };
+        let (best, other) = if far_is_better { (&far, &ladder) } else { (&ladder, &far) };
+        let last = best.stages.last().ok_or(TargetError::NoSupport(evaluations))?;
+        let mut components = last.kernel.guide.components.clone();
+        components.extend(overlooked(best, other));
+        let mut tuning = Self {
+            best: best.clone(),
+            ladder,
+            fitted: Fitted::new(components, Fringe::USUAL),
+            draws: Particles::default(),
+            log_z: Estimate::no_hits(f64::NAN, 0),
+            evaluations,
+        };
+        let (count, mut stream) =
+            (((budget - evaluations) / ROUNDS).min(budget / 20).min(MAX_ROUND), stream(seed, &[u64::MAX, 2]));
+        for round in 0..ROUNDS {
+            tuning.refine(target, count, round, &mut stream)?;
+        }
+        Ok(tuning)
+    }
+
+    /// Corrects the fit by importance sampling from it, which above all finds each mode's true share.
+    fn refine(&mut self, target: Target<'_>, count: u64, round: u64, stream: &mut Stream) -> Result<(), TargetError> {
+        self.draws = Path { start: &self.fitted, target, probing: false }.draw(count as usize, stream)?;
+        self.evaluations += count;
+        let log_weights: Vec<f64> = self.draws.gaps().collect();
+        self.log_z = Weighted::of(&log_weights, None).log_mean_weight();
+        let heavy = self.log_z.reasons.iter().any(|reason| matches!(reason.cause, Cause::HeavyTail { .. }));
+        let fringe =
+            if heavy && round > 0 && self.log_z.ess < 0.5 * count as f64 { Fringe::HEAVY } else { self.fitted.fringe };
+        let mut components = self.fitted.components.clone();
+        if self.log_z.ess >= 30.0 {
+            let least = 30.0 + 10.0 * target.dimension as f64;
+            components = cluster::refit(&components, &pilot::distinct(&self.draws, &log_weights), least).0;
+        }
+        self.fitted = Fitted::new(components, fringe);
+        Ok(())
+    }
+
+    /// Objects if no pilot run reached the target, since then nobody knows where its mass is.
+    pub fn check_arrival(&self, estimate: &mut Estimate) {
+        let cause = Cause::Other("tuning ran out of evaluations before it reached the target".into());
+        let remedy =
+            "raise --evaluations, rescale the variables to be near 0 and 1, and check that the integral is finite";
+        estimate.object(if self.best.arrived { Verdict::Ok } else { Verdict::Unreliable }, cause, remedy);
+    }
+}
+
+/// Components for those of `other`'s particles that lie where the target has mass and `best`'s fit has next to none.
+fn overlooked(best: &Pilot, other: &Pilot) -> Vec<Component> {
+    let (Some(known), Some(found)) = (best.stages.last(), other.stages.last()) else { return Vec::new() };
+    let core = Fitted::new(known.kernel.guide.components.clone(), Fringe::NONE);
+    let is_new = |part: &&Component| {
+        let nearest = other.particles.points().enumerate().map(|(i, x)| (i, part.shape.distance(x)));
+        nearest.min_by(|a, b| a.1.total_cmp(&b.1)).is_some_and(|(i, _)| {
+            other.particles.log_target[i] - core.density(other.particles.point(i)).0 > best.log_z + 3.0
+        })
+    };
+    found.kernel.guide.components.iter().filter(is_new).cloned().collect()
+}
