@@ -2,6 +2,8 @@
 
 mod estimate;
 mod output;
+mod scene_args;
+mod scenes;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -39,6 +41,7 @@ struct Common {
 #[derive(Subcommand)]
 enum Command {
     Estimate(Box<estimate::EstimateArgs>),
+    Scenes(scenes::ScenesArgs),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  reweight completions bash > reweight.bash")]
     Completions {
@@ -64,6 +67,7 @@ fn run(Cli { command, common }: Cli) -> Outcome {
     }
     match command {
         Command::Estimate(args) => estimate::run(&args, common),
+        Command::Scenes(args) => scenes::run(&args, common),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "reweight", &mut script);

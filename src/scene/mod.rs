@@ -1,7 +1,27 @@
 //! The scene model, and one reader a format that fills it.
 
+mod assets;
+mod built_in;
+mod color;
 mod description;
+mod draft;
+mod error;
+mod files;
+mod gltf;
+mod load;
+mod mesh;
+mod mitsuba;
+mod model;
+mod native;
+mod studio;
+mod table;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
 
+pub use built_in::{BUILT_IN, BuiltIn};
 pub use description::{
     Camera, Description, Emission, Falloff, Filter, FovAxis, Light, NamedMaterial, Object, Projection,
 };
+pub use error::SceneError;
+pub use load::{Overrides, load};

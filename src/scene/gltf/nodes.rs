@@ -1,0 +1,109 @@
+//! The node tree, and the cameras and lights on it.
+
+use glam::{DAffine3, DMat4, DQuat, DVec3, Mat4, Quat, Vec3, Vec3A};
+use gltf::json::extensions::scene::khr_lights_punctual as punctual;
+use gltf::json::{Node, Root};
+
+use super::data::{item, valid};
+use crate::bsdf::{Rgb, luminance};
+use crate::scene::draft::unit_axes;
+use crate::scene::{Camera, Description, Falloff, FovAxis, Light, Projection, studio};
+
+/// Where each node of the chosen scene is in the world; `None` for the others.
+pub(super) fn places(root: &Root) -> Result<Vec<Option<DAffine3>>, String> {
+    let children = |node: &Node| node.children.iter().flatten().map(|child| child.value()).collect::<Vec<_>>();
+    let tops: Vec<usize> = if root.scenes.is_empty() {
+        let inner: std::collections::HashSet<usize> = root.nodes.iter().flat_map(children).collect();
+        (0..root.nodes.len()).filter(|node| !inner.contains(node)).collect()
+    } else {
+        let scene = item(&root.scenes, root.scene.map_or(0, |scene| scene.value()), "scene")?;
+        scene.nodes.iter().map(|node| node.value()).collect()
+    };
+    let mut places = vec![None; root.nodes.len()];
+    let mut pending: Vec<_> = tops.into_iter().map(|top| (top, DAffine3::IDENTITY)).collect();
+    while let Some((index, parent)) = pending.pop() {
+        let node = item(&root.nodes, index, "node")?;
+        let place = parent * local(node);
+        if places[index].replace(place).is_some() {
+            return Err(format!("node {index} has two parents, or is its own ancestor; the nodes must form a tree"));
+        }
+        pending.extend(children(node).into_iter().map(|child| (child, place)));
+    }
+    Ok(places)
+}
+
+fn local(node: &Node) -> DAffine3 {
+    let vector = |given: Option<[f32; 3]>, default| given.map_or(default, |given| Vec3::from(given).as_dvec3());
+    let rotation =
+        node.rotation.and_then(|rotation| glam::DVec4::from(Quat::from_array(rotation.0).as_dquat()).try_normalize());
+    let rotation = rotation.map_or(DQuat::IDENTITY, DQuat::from_vec4);
+    match node
+        .matrix
+        .map(|columns| Mat4::from_cols_array(&columns).as_dmat4())
+        .filter(|matrix| *matrix != DMat4::IDENTITY)
+    {
+        Some(matrix) => DAffine3::from_mat4(matrix),
+        None => DAffine3::from_scale_rotation_translation(
+            vector(node.scale, DVec3::ONE),
+            rotation,
+            vector(node.translation, DVec3::ZERO),
+        ),
+    }
+}
+
+/// The camera, and the ratio of width to height that it asks for.
+pub(super) fn camera(camera: &gltf::json::Camera, place: DAffine3) -> Result<(Camera, Option<f32>), String> {
+    let (projection, near_clip, far_clip, aspect) = match (&camera.perspective, &camera.orthographic) {
+        (Some(view), _) if view.yfov > 0.0 && view.yfov < std::f32::consts::PI => {
+            (Projection::pinhole(view.yfov.to_degrees(), FovAxis::Y), view.znear, view.zfar, view.aspect_ratio)
+        }
+        (None, Some(view)) if view.ymag.is_normal() => {
+            let projection = Projection::Orthographic { half_height: view.ymag.abs() };
+            (projection, view.znear, Some(view.zfar), Some((view.xmag / view.ymag).abs()))
+        }
+        _ => return Err("a camera needs a `yfov` between 0 and π, or a `ymag` that is not 0".into()),
+    };
+    let near_clip = near_clip.clamp(0.0, f32::MAX);
+    let far_clip = far_clip.filter(|&far| far > near_clip).unwrap_or(f32::INFINITY);
+    let to_world = unit_axes(place).ok_or("a camera's node scales it to nothing")?;
+    Ok((Camera { to_world, projection, near_clip, far_clip }, aspect.filter(|aspect| (0.01..=100.0).contains(aspect))))
+}
+
+/// Candela and lux are taken as they are, like the nits of emissive materials.
+pub(super) fn light(light: &punctual::Light, place: DAffine3) -> Result<Light, String> {
+    let intensity = (Rgb::from(light.color) * light.intensity).max(Rgb::ZERO);
+    let position = place.translation.as_vec3a();
+    let direction = (-place.matrix3.z_axis).normalize_or(DVec3::NEG_Z).as_vec3a();
+    if !intensity.is_finite() || !position.is_finite() {
+        return Err("a light's intensity or position is not finite".into());
+    }
+    Ok(match valid(&light.type_, "type of light")? {
+        punctual::Type::Directional => Light::Directional { direction, irradiance: intensity },
+        punctual::Type::Point => Light::Point { position, intensity },
+        punctual::Type::Spot => {
+            let angles =
+                light.spot.as_ref().map(|spot| [spot.inner_cone_angle, spot.outer_cone_angle].map(f32::to_degrees));
+            let [inner, outer] = angles.unwrap_or([0.0, 45.0]).map(|angle| angle.clamp(0.0, 180.0));
+            Light::Spot { position, direction, intensity, inner: inner.min(outer), outer, falloff: Falloff::Smooth }
+        }
+    })
+}
+
+/// The stops that bring a white surface under the lights near 1, where their physical units put it far above.
+pub(super) fn exposure(scene: &Description) -> f32 {
+    let Some([low, high]) = (!scene.lights.is_empty()).then(|| studio::bounds(&scene.objects)).flatten() else {
+        return 0.0;
+    };
+    let (low, high) = (low.as_vec3a(), high.as_vec3a());
+    let squared_distance =
+        |position: Vec3A| position.distance(position.clamp(low, high)).max(0.25 * low.distance(high)).powi(2);
+    let irradiance = |light: &Light| match light {
+        Light::Point { position, intensity } | Light::Spot { position, intensity, .. } => {
+            luminance(*intensity) / squared_distance(*position)
+        }
+        Light::Directional { irradiance, .. } => luminance(*irradiance),
+        _ => 0.0,
+    };
+    let white = scene.lights.iter().map(irradiance).fold(0.0, f32::max) / std::f32::consts::PI;
+    if white > 8.0 && white.is_finite() { -white.log2().round() } else { 0.0 }
+}

@@ -1,0 +1,134 @@
+//! Readers of mesh files, and the repairs that every mesh gets. Errors say what is wrong; callers name the file.
+
+mod normals;
+mod obj;
+mod obj_lines;
+mod paint;
+mod ply;
+mod ply_header;
+mod polygons;
+mod serialized;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::io::Read;
+use std::path::Path;
+
+use glam::{Vec2, Vec3};
+pub(super) use normals::{smooth_normals, wind_toward_normals};
+pub(super) use paint::{MAX_PAINTED_TRIANGLES, paint};
+pub(super) use polygons::Polygons;
+
+use super::{SceneError, files};
+use crate::geometry::Mesh;
+
+pub(super) const NO_FACES: &str = "it has no faces; it may be a point cloud, cut short, or in another format";
+
+/// What a mesh file holds.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Model {
+    pub(super) mesh: Mesh,
+    /// sRGB colours of the vertices, or none.
+    pub(super) colors: Vec<Vec3>,
+    /// Where an OBJ changes its material or smoothing, in order.
+    pub(super) groups: Vec<Group>,
+    /// An OBJ's `mtllib` lines.
+    pub(super) libraries: Vec<String>,
+    /// The picture that a PLY names.
+    pub(super) texture: Option<String>,
+}
+
+/// The settings of the triangles from `first_triangle` up to the next group's.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Group {
+    pub(super) first_triangle: usize,
+    pub(super) material: String,
+    pub(super) smooth: bool,
+}
+
+pub(super) fn read_obj(file: &mut dyn Read) -> Result<Model, String> {
+    obj::read(file).and_then(Model::checked)
+}
+
+pub(super) fn read_ply(file: &mut dyn Read, file_bytes: u64) -> Result<Model, String> {
+    ply::read(file, file_bytes).and_then(Model::checked)
+}
+
+/// Reads one of the file's meshes, and gives the hash of that one's bytes.
+pub(super) fn read_serialized(path: &Path, index: usize) -> Result<(Model, u64), SceneError> {
+    let read = serialized::read(&mut files::open(path)?.0, index).and_then(Model::checked);
+    let model = read.map_err(|problem| SceneError::file(path, problem))?;
+    let hash = content_hash(&model.mesh);
+    Ok((model, hash))
+}
+
+fn content_hash(mesh: &Mesh) -> u64 {
+    let mut hash = xxhash_rust::xxh3::Xxh3::new();
+    let vectors = mesh.positions.iter().chain(&mesh.normals).flat_map(Vec3::to_array);
+    let numbers = vectors.chain(mesh.uvs.iter().flat_map(Vec2::to_array));
+    hash.update(bytemuck::cast_slice(&numbers.collect::<Vec<f32>>()));
+    hash.update(bytemuck::cast_slice(mesh.triangles.as_flattened()));
+    hash.digest()
+}
+
+/// Turns v from running up the picture to running down it.
+pub(super) fn flip_v(mesh: &mut Mesh) {
+    mesh.uvs.iter_mut().for_each(|uv| uv.y = 1.0 - uv.y);
+}
+
+impl Model {
+    fn checked(mut self) -> Result<Self, String> {
+        check(&mut self.mesh)?;
+        Ok(self)
+    }
+}
+
+/// Refuses faces whose corners are missing or not finite, and mends the other attributes.
+pub(super) fn check(mesh: &mut Mesh) -> Result<(), String> {
+    check_indices(&mesh.triangles, mesh.positions.len())?;
+    if !mesh.positions.iter().all(|position| position.is_finite()) {
+        let used = mesh.triangles.as_flattened().iter().map(|&index| mesh.positions[index as usize]);
+        if let Some((corner, position)) = used.enumerate().find(|(_, position)| !position.is_finite()) {
+            return Err(format!("triangle {} has a vertex at {position}, which is not finite", corner / 3 + 1));
+        }
+        mesh.positions.iter_mut().filter(|unused| !unused.is_finite()).for_each(|unused| *unused = Vec3::ZERO);
+    }
+    mesh.uvs.iter_mut().filter(|uv| !uv.is_finite()).for_each(|uv| *uv = Vec2::ZERO);
+    if !mesh.tangents.iter().all(|tangent| tangent.is_finite()) {
+        mesh.tangents = Vec::new();
+    }
+    normals::repair_normals(mesh);
+    Ok(())
+}
+
+fn check_indices(triangles: &[[u32; 3]], vertices: usize) -> Result<(), String> {
+    match triangles.as_flattened().iter().copied().max() {
+        Some(index) if index as usize >= vertices => {
+            let index = if index == u32::MAX { "a negative index".into() } else { format!("vertex {index}") };
+            Err(format!("a face uses {index}, but there are {vertices} vertices, counted from 0"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The triangles of a strip, all wound like its first.
+pub(super) fn strip(indices: &[u32]) -> impl Iterator<Item = [u32; 3]> {
+    indices.windows(3).enumerate().map(|(number, three)| [three[number % 2], three[1 - number % 2], three[2]])
+}
+
+/// The chosen entries of an attribute, which may be absent.
+pub(super) fn pick<T: Copy>(attribute: &[T], vertices: &[u32]) -> Vec<T> {
+    if attribute.is_empty() { Vec::new() } else { vertices.iter().map(|&index| attribute[index as usize]).collect() }
+}
+
+/// A mesh of the chosen vertices, with no faces yet.
+pub(super) fn pick_vertices(mesh: &Mesh, vertices: &[u32]) -> Mesh {
+    Mesh {
+        positions: pick(&mesh.positions, vertices),
+        normals: pick(&mesh.normals, vertices),
+        uvs: pick(&mesh.uvs, vertices),
+        tangents: pick(&mesh.tangents, vertices),
+        triangles: Vec::new(),
+    }
+}

@@ -1,0 +1,170 @@
+//! Mitsuba's scenes, in the dialect of version 3 and in that of 0.5 and 0.6.
+//!
+//! A file that Mitsuba 3 opens means what it means there. What only 0.6 has keeps the meaning that it had.
+
+mod bsdf;
+mod emitter;
+mod sensor;
+mod shape;
+mod spectrum;
+#[cfg(test)]
+mod tests;
+mod texture;
+mod transform;
+mod xml;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::Object;
+use super::assets::{Assets, Request};
+use super::draft::Draft;
+use super::error::{Result, SceneError, suggest};
+use super::table::{Entry, Parts, Table, Value};
+
+pub(super) fn read(path: &Path, assets: &mut Assets, set: &[(String, String)]) -> Result<Draft> {
+    let mut parser = xml::Parser::new(&mut assets.files, set);
+    let entries = parser.file(path, None, false)?;
+    let xml::Parser { parameters, aliases, .. } = parser;
+    let mut plugins = Vec::new();
+    collect_plugins(&entries, &mut plugins);
+
+    let mut ids = HashMap::new();
+    for &plugin in &plugins {
+        // Two equal names do no harm until something refers to them.
+        if let Some(id) = &plugin.id {
+            ids.entry(id.as_str()).and_modify(|known| *known = None).or_insert(Some(plugin));
+        }
+    }
+    for (alias, id) in &aliases {
+        if let Some(&plugin) = ids.get(id.as_str()) {
+            ids.insert(alias, plugin);
+        }
+    }
+    let requests: Vec<Request> = plugins.iter().filter_map(|plugin| request(plugin, assets)).collect();
+    assets.preload(requests);
+
+    let parameters = parameters.into_iter().filter(|(_, (_, is_known))| *is_known).map(|(name, _)| name).collect();
+    let draft = Draft { parameters, stays_dark: true, ..Draft::default() };
+    let (materials, groups, parts) = Default::default();
+    let mut reader = Reader { assets, draft, ids, materials, groups, parts };
+    reader.scene(&entries)?;
+    Ok(reader.draft)
+}
+
+fn collect_plugins<'a>(entries: &'a [Entry], plugins: &mut Vec<&'a Table>) {
+    for entry in entries {
+        if let Value::Table(plugin) = &entry.value {
+            plugins.push(plugin);
+            collect_plugins(&plugin.entries, plugins);
+        }
+    }
+}
+
+/// The file that a plugin will ask for.
+fn request(plugin: &Table, assets: &Assets) -> Option<Request> {
+    let path = || plugin.get("filename")?.path(&assets.files).ok();
+    match (plugin.tag.as_str(), plugin.kind.as_str()) {
+        ("shape", "obj" | "ply" | "serialized") => shape::mesh_request(plugin, &assets.files).ok().map(Request::Mesh),
+        ("texture", "bitmap") => path().map(Request::Texels),
+        ("emitter", "envmap") => path().map(Request::Map),
+        _ => None,
+    }
+}
+
+fn unsupported(plugin: &Table, known: &[&str]) -> SceneError {
+    let Table { tag, kind, .. } = plugin;
+    plugin.origin.error(format!("the {tag} `{kind:.60}` is not supported; {}", suggest(kind, known.iter().copied())))
+}
+
+struct Reader<'a> {
+    assets: &'a mut Assets,
+    draft: Draft,
+    /// `None` for an id that two plugins have.
+    ids: HashMap<&'a str, Option<&'a Table>>,
+    /// The index of the material made from each plugin, or from none, for shapes that glow and that do not.
+    materials: HashMap<(Option<*const Table>, bool), usize>,
+    groups: HashMap<*const Table, Vec<Object>>,
+    parts: Parts,
+}
+
+impl<'a> Reader<'a> {
+    fn scene(&mut self, entries: &'a [Entry]) -> Result<()> {
+        let (mut sensors, mut integrator) = (Vec::new(), None);
+        for entry in entries {
+            let Value::Table(plugin) = &entry.value else { continue };
+            match plugin.tag.as_str() {
+                "shape" => self.top_shape(plugin)?,
+                "emitter" => self.light(plugin)?,
+                "sensor" => sensors.push(plugin),
+                "integrator" => integrator = Some(plugin),
+                // These change the picture only where something uses them.
+                "bsdf" | "texture" | "spectrum" | "medium" | "phase" | "volume" | "subsurface" => {}
+                "film" | "sampler" | "rfilter" => {}
+                tag => return Err(entry.error(format!("<{tag}> cannot stand directly in a <scene>"))),
+            }
+        }
+        self.view(&sensors, integrator)
+    }
+
+    /// The plugin that an entry holds or refers to, if it does.
+    fn plugin(&self, entry: &'a Entry) -> Result<Option<&'a Table>> {
+        match &entry.value {
+            Value::Table(plugin) => Ok(Some(plugin)),
+            Value::Reference(id) => match self.ids.get(id.as_str()) {
+                Some(Some(plugin)) => Ok(Some(plugin)),
+                Some(None) => Err(entry.error(format!("two elements have the id `{id}`; rename one"))),
+                None => {
+                    Err(entry.error(format!("nothing has the id `{id}`; {}", suggest(id, self.ids.keys().copied()))))
+                }
+            },
+            _ => Ok(None),
+        }
+    }
+
+    /// The plugins of one tag inside another, whatever their names.
+    fn children(&self, parent: &'a Table, tag: &str) -> Result<Vec<&'a Table>> {
+        let mut children = Vec::new();
+        for entry in &parent.entries {
+            if let Some(child) = self.plugin(entry)?.filter(|child| child.tag == tag) {
+                entry.is_read.set(true);
+                children.push(child);
+            }
+        }
+        Ok(children)
+    }
+
+    fn child(&self, parent: &'a Table, tag: &str) -> Result<Option<&'a Table>> {
+        match self.children(parent, tag)?[..] {
+            [] => Ok(None),
+            [only] => Ok(Some(only)),
+            _ => Err(parent.origin.error(format!("this {} has more than one <{tag}>; keep one", parent.tag))),
+        }
+    }
+
+    /// Builds a material or texture, and sees that all of it was read.
+    fn part<T>(&mut self, plugin: &'a Table, build: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.parts.enter(std::ptr::from_ref(plugin).addr(), &plugin.origin)?;
+        let built = build(self)?;
+        self.parts.leave();
+        self.finish(plugin).map(|()| built)
+    }
+
+    /// Refuses what nothing has read. Mitsuba 0.6 only warned of unused properties, so its scenes have many.
+    fn finish(&mut self, plugin: &'a Table) -> Result<()> {
+        for entry in plugin.entries.iter().filter(|entry| !entry.is_read.get()) {
+            match self.plugin(entry)? {
+                Some(Table { tag, kind, .. }) if entry.key.is_empty() || !["texture", "spectrum"].contains(&&**tag) => {
+                    let place = format!("{} `{}`", plugin.tag, plugin.kind);
+                    return Err(entry.error(format!("the {tag} `{kind}` is not supported in the {place}; remove it")));
+                }
+                _ if plugin.is_old => {
+                    self.assets.notice(format!("the {} `{}` does not use `{}`", plugin.tag, plugin.kind, entry.key));
+                    entry.is_read.set(true);
+                }
+                _ => {}
+            }
+        }
+        plugin.finish()
+    }
+}

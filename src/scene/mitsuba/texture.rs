@@ -1,0 +1,100 @@
+//! `<texture>`, and the colours that may stand in for one.
+
+use glam::{Affine2, DAffine2, Vec2, Vec3Swizzles};
+
+use super::spectrum::{self, Role};
+use super::{Reader, transform, unsupported};
+use crate::bsdf::{Bitmap, Channel, Checker, Interpolation, Rgb, Texture, Wrap};
+use crate::scene::error::Result;
+use crate::scene::table::{ANY, Entry, Table};
+use crate::scene::vocabulary::WRAPS;
+
+/// With no ray differentials, a pixel's samples do the work of the last two.
+const FILTERS: [(&str, Interpolation); 4] = [
+    ("nearest", Interpolation::Nearest),
+    ("bilinear", Interpolation::Bilinear),
+    ("trilinear", Interpolation::Bilinear),
+    ("ewa", Interpolation::Bilinear),
+];
+const CHANNELS: [(&str, Channel); 5] =
+    [("", Channel::Rgb), ("r", Channel::Red), ("g", Channel::Green), ("b", Channel::Blue), ("a", Channel::Alpha)];
+
+impl<'a> Reader<'a> {
+    pub(super) fn texture(&mut self, owner: &'a Table, key: &'static str, default: f32, role: Role) -> Result<Texture> {
+        owner.or(key, default.into(), |entry| self.texture_in(entry, role))
+    }
+
+    pub(super) fn texture_in(&mut self, entry: &'a Entry, role: Role) -> Result<Texture> {
+        match self.plugin(entry)? {
+            Some(plugin) if plugin.tag == "texture" || plugin.tag == "spectrum" => self.texture_plugin(plugin, role),
+            _ => spectrum::color(entry, role).map(Texture::from),
+        }
+    }
+
+    /// A colour that cannot vary.
+    pub(super) fn color(&mut self, owner: &'a Table, key: &'static str, default: f32, role: Role) -> Result<Rgb> {
+        owner.or(key, Rgb::splat(default), |entry| {
+            self.texture_in(entry, role)?
+                .constant()
+                .ok_or_else(|| entry.must_be("constant: a texture is not supported"))
+        })
+    }
+
+    pub(super) fn texture_plugin(&mut self, plugin: &'a Table, role: Role) -> Result<Texture> {
+        self.part(plugin, |reader| match plugin.kind.as_str() {
+            "bitmap" => reader.bitmap(plugin),
+            "checkerboard" => {
+                let mut even = reader.texture(plugin, "color0", 0.4, role)?;
+                let mut odd = reader.texture(plugin, "color1", 0.2, role)?;
+                // Mitsuba 3 swaps the squares of a board that is read as a number.
+                if role == Role::Number {
+                    std::mem::swap(&mut even, &mut odd);
+                }
+                Ok(Checker { even, odd, to_uv: to_uv(plugin)? }.into())
+            }
+            "scale" => {
+                let scale =
+                    reader.color(plugin, "scale", 1.0, if role == Role::Signed { role } else { Role::Number })?;
+                let inner = match reader.child(plugin, "texture")? {
+                    Some(inner) => reader.texture_plugin(inner, role)?,
+                    None => reader.texture_in(plugin.require("value")?, role)?,
+                };
+                Ok(inner.scaled(scale))
+            }
+            kind if plugin.tag == "spectrum" || ["srgb", "uniform", "d65"].contains(&kind) => {
+                spectrum::from_plugin(plugin, role).map(Texture::from)
+            }
+            _ => Err(unsupported(plugin, &["bitmap", "checkerboard", "scale"])),
+        })
+    }
+
+    fn bitmap(&mut self, plugin: &'a Table) -> Result<Texture> {
+        let file = plugin.require("filename")?;
+        let texels = self.assets.texels(&file.path(&self.assets.files)?).map_err(|error| file.error(error))?;
+        let srgb = plugin.or("gamma", !plugin.flag("raw", false)?, |gamma| match gamma.number(ANY)? {
+            1.0 => Ok(false),
+            -1.0 | 0.0 | 2.2 => Ok(true),
+            _ => Err(gamma.must_be("1 (linear), or -1 or 2.2 (read as sRGB); other curves are not supported")),
+        })?;
+        let both = plugin.choice("wrap_mode", Wrap::Repeat, &WRAPS)?;
+        plugin.ignore(&["accel", "format", "cache", "max_anisotropy"]);
+        let bitmap = Bitmap {
+            srgb,
+            to_uv: to_uv(plugin)?,
+            wrap: [plugin.choice("wrap_mode_u", both, &WRAPS)?, plugin.choice("wrap_mode_v", both, &WRAPS)?],
+            interpolation: plugin.choice("filter_type", Interpolation::Bilinear, &FILTERS)?,
+            channel: plugin.choice("channel", Channel::Rgb, &CHANNELS)?,
+            ..Bitmap::new(texels)
+        };
+        Ok(bitmap.into())
+    }
+}
+
+fn to_uv(plugin: &Table) -> Result<Affine2> {
+    let space = transform::named(plugin, "to_uv")?;
+    let plane = DAffine2::from_cols(space.matrix3.x_axis.xy(), space.matrix3.y_axis.xy(), space.translation.xy());
+    let both = plugin.number("uvscale", 1.0, ANY)?;
+    let scale = Vec2::new(plugin.number("uscale", both, ANY)?, plugin.number("vscale", both, ANY)?);
+    let offset = Vec2::new(plugin.number("uoffset", 0.0, ANY)?, plugin.number("voffset", 0.0, ANY)?);
+    Ok(plane.as_affine2() * Affine2::from_scale(scale) * Affine2::from_translation(offset))
+}
