@@ -9,6 +9,7 @@ mod domain;
 mod estimate;
 mod largest;
 mod log_sum;
+mod lanes;
 mod mixture;
 mod moments;
 mod parallel;
@@ -24,6 +25,7 @@ pub use density::{Density, LogDensity, balance_heuristic, log_add_exp, power_heu
 pub use domain::{Directions, Domain, Line};
 pub use estimate::{Estimate, LogValue};
 pub(crate) use log_sum::LogSum;
+pub(crate) use lanes::pick_lane;
 pub use mixture::Mixture;
 pub use moments::{Moments, kish_ess, t_quantile_975};
 pub use parallel::{fold_in_order, map_in_order};

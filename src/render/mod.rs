@@ -1,1 +1,39 @@
 //! The path loop, strategies, film and guiding.
+//!
+//! ```
+//! use reweight::render::{Budget, Settings, Strategy, render};
+//! use reweight::scene::{Description, Light, Scene};
+//! let sky = Light::Sky { radiance: [0.5; 3].into() };
+//! let scene = Scene::new(&Description { size: [8, 8], lights: vec![sky], ..Description::default() })?;
+//! let picture = render(&scene, &Settings { strategy: Strategy::Lobe, ..Settings::default() }, Budget::Samples(16));
+//! assert_eq!((picture.pixels[0].mean, picture.pixels[0].variance), ([0.5; 3], [0.0; 3]));
+//! # Ok::<(), reweight::scene::BuildError>(())
+//! ```
+
+mod allotment;
+mod checkpoint;
+mod error_bars;
+mod film;
+mod learn;
+mod merge;
+mod path;
+mod picture;
+mod probe;
+mod renderer;
+mod sequence;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod vertex;
+mod wave;
+
+pub use checkpoint::RenderFileError;
+pub use merge::{Merged, merge};
+pub use picture::{Picture, PixelEstimate};
+pub use probe::{Probe, ProbedDraw};
+pub use renderer::{Faults, Progress, Renderer, render};
+pub use settings::{Budget, Sampler, Settings, Shard, Strategy, UnknownName};
+
+pub(crate) fn tune(name: &str, default: f32) -> f32 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}

@@ -1,0 +1,123 @@
+//! EXR files of many named channels, streamed a line at a time so that no second copy of an image is held.
+
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::Path;
+
+use exr::block::UncompressedBlock;
+use exr::block::reader::{ChunksReader, Reader};
+use exr::block::writer::ChunksWriter;
+use exr::meta::BlockDescription;
+use exr::meta::attribute::{AttributeValue, ChannelDescription, LineOrder, SampleType, Text};
+use exr::meta::header::Header;
+use exr::prelude::{Compression, f16};
+
+use super::{ImageError, WriteError, write_atomically};
+
+/// The most pixels that are read: 16,384 by 8,192.
+const MAX_PIXELS: usize = 1 << 27;
+
+/// Writes 32-bit channels. `fill` gives a pixel's values in the order of `names`. Names and the note are ASCII.
+pub(crate) fn write_channels(
+    path: &Path,
+    [width, height]: [usize; 2],
+    names: &[String],
+    note: Option<(&str, &str)>,
+    fill: impl Fn(usize, &mut [f32]),
+) -> Result<(), WriteError> {
+    // The format lists channels alphabetically.
+    let mut order: Vec<usize> = (0..names.len()).collect();
+    order.sort_by_key(|&channel| &names[channel]);
+    let channels = order.iter().map(|&channel| ChannelDescription::new(names[channel].as_str(), SampleType::F32, false));
+    // Noise hardly compresses, and trying would take longer than many a render.
+    let mut header = Header::new(Text::from("image"), (width, height), channels.collect()).with_encoding(
+        Compression::Uncompressed,
+        BlockDescription::ScanLines,
+        LineOrder::Increasing,
+    );
+    header.own_attributes.layer_name = None;
+    header.own_attributes.other.extend(note.map(|(key, text)| (Text::from(key), AttributeValue::Text(Text::from(text)))));
+    let mut row = vec![0.0; width * names.len()];
+    write_atomically(path, |file| {
+        let written = exr::block::write(file, [header].into_iter().collect(), true, |meta, writer| {
+            let blocks = meta.collect_ordered_blocks(|block| {
+                (block.pixel_position.y() * width..).zip(row.chunks_mut(names.len())).for_each(|(pixel, values)| fill(pixel, values));
+                let mut data = Vec::with_capacity(4 * row.len());
+                for &channel in &order {
+                    data.extend(row[channel..].iter().step_by(names.len()).flat_map(|value| value.to_ne_bytes()));
+                }
+                UncompressedBlock { index: block, data }
+            });
+            writer.compress_all_blocks_sequential(&meta, blocks)
+        });
+        written.map_err(|error| match error {
+            exr::error::Error::Io(cause) => cause,
+            other => io::Error::other(other),
+        })
+    })
+}
+
+/// An open EXR file, of which the first part is read.
+pub(crate) struct Channels<'a> {
+    path: &'a Path,
+    reader: Reader<BufReader<File>>,
+    pub size: [usize; 2],
+    pub names: Vec<String>,
+}
+
+fn unreadable(path: &Path, cause: impl std::fmt::Display) -> ImageError {
+    ImageError { path: path.into(), problem: format!("{cause}; give a whole OpenEXR file") }
+}
+
+impl<'a> Channels<'a> {
+    pub fn open(path: &'a Path) -> Result<Self, ImageError> {
+        let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
+        let length = file.metadata().map_or(0, |found| found.len());
+        let reader = exr::block::read(BufReader::new(file), false).map_err(|cause| unreadable(path, cause))?;
+        let header = reader.headers().first().ok_or_else(|| unreadable(path, "it holds no image"))?;
+        let size = [header.layer_size.width(), header.layer_size.height()];
+        let pixels = size[0].saturating_mul(size[1]);
+        if !(1..=MAX_PIXELS).contains(&pixels) {
+            return Err(unreadable(path, format_args!("{}x{} is past the limit of {MAX_PIXELS} pixels", size[0], size[1])));
+        }
+        // Callers allocate by the size, so a header alone must not be believed.
+        let stored = if header.compression == Compression::Uncompressed { pixels * header.channels.bytes_per_pixel } else { 0 };
+        if length < (stored + 8 * header.chunk_count) as u64 {
+            return Err(unreadable(path, "it is cut short"));
+        }
+        let names = header.channels.list.iter().map(|channel| channel.name.to_string()).collect();
+        Ok(Self { path, reader, size, names })
+    }
+
+    /// A text attribute.
+    pub fn note(&self, key: &str) -> Option<String> {
+        match self.reader.headers()[0].own_attributes.other.get(&Text::from(key))? {
+            AttributeValue::Text(text) => Some(text.to_string()),
+            _ => None,
+        }
+    }
+
+    /// Calls `store` with a pixel, an index into `wanted` and a value, for each of those channels that it has.
+    pub fn read(self, wanted: &[String], mut store: impl FnMut(usize, usize, f32)) -> Result<(), ImageError> {
+        let places: Vec<_> = self.names.iter().map(|name| wanted.iter().position(|other| other == name)).collect();
+        let width = self.size[0];
+        let blocks = self.reader.filter_chunks(false, |_, tile, block| block.layer == 0 && tile.is_largest_resolution_level());
+        let read = blocks.and_then(|blocks| {
+            blocks.decompress_sequential(false, |meta, block| {
+                let channels = &meta.headers[0].channels;
+                for line in block.lines(channels) {
+                    let Some(place) = places[line.location.channel] else { continue };
+                    let start = line.location.position.y() * width + line.location.position.x();
+                    let values: exr::error::Result<Vec<f32>> = match channels.list[line.location.channel].sample_type {
+                        SampleType::F16 => line.read_samples::<f16>().map(|value| value.map(f16::to_f32)).collect(),
+                        SampleType::F32 => line.read_samples::<f32>().collect(),
+                        SampleType::U32 => line.read_samples::<u32>().map(|value| value.map(|value| value as f32)).collect(),
+                    };
+                    (start..).zip(values?).for_each(|(pixel, value)| store(pixel, place, value));
+                }
+                Ok(())
+            })
+        });
+        read.map_err(|cause| unreadable(self.path, cause))
+    }
+}

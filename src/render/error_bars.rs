@@ -1,0 +1,143 @@
+//! The error of a pixel that is one Sobol sequence.
+//!
+//! s² / n overstates it, and independent replicates would spoil the stratification. So the spread of the pixel's own
+//! blocks gives the error of one block, and the rate θ at which variance falls, as n^-θ, carries that to the whole. One
+//! pixel says little of θ. It is measured from halves, quarters and eighths over all pixels whose surroundings have
+//! gained alike from stratification.
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::film::{BLOCKS, Pixel};
+use super::{Picture, PixelEstimate, Sampler};
+use crate::mc::t_quantile_975;
+
+/// Pixels are classed by their surroundings' mean rate, from 1 to 2.
+const CLASSES: usize = 12;
+/// The rate of an integrand with edges in two dimensions. Faster ones are not counted on.
+const FASTEST_RATE: f64 = 1.5;
+/// This many pixels' worth of evidence for θ = 1 keeps a small class from claiming a gain by luck.
+const DOUBT: f64 = 30.0;
+/// Rates slow down as the smooth part of the error vanishes, so only this much of a measured gain is extrapolated.
+const PERSISTENCE: f64 = 0.85;
+
+/// What a pixel's blocks show.
+struct Spread {
+    /// The squared standard error if the blocks were independent.
+    variance: DVec3,
+    blocks: u64,
+}
+
+impl Spread {
+    /// `None` for the later part of a sequence, which may lie within one block.
+    fn of(pixel: &Pixel) -> Option<Self> {
+        let (size, count) = (pixel.block_size(), pixel.moments.count);
+        (pixel.first == 0 && size > 1).then(|| {
+            let (mean, blocks) = (DVec3::from_slice(&pixel.moments.mean), count.div_ceil(size));
+            let deviation = |block: u64| {
+                let length = size.min(count - block * size) as f64;
+                let gap = block_sum(pixel, block as usize) - mean * length;
+                gap * gap / length
+            };
+            let variance = (0..blocks).map(deviation).sum::<DVec3>() / ((blocks - 1) as f64 * count as f64);
+            // Where the blocks agree by luck, one sample more or less across an edge is still in doubt.
+            Self { variance: variance.max(independent_variance(pixel) / count as f64), blocks }
+        })
+    }
+}
+
+fn block_sum(pixel: &Pixel, block: usize) -> DVec3 {
+    DVec3::from(pixel.blocks[block].map(f64::from))
+}
+
+/// s² / n. A lone sample stands for its own error.
+fn independent_variance(pixel: &Pixel) -> DVec3 {
+    let moments = &pixel.moments;
+    DVec3::from_slice(&if moments.count > 1 { moments.variance_of_mean() } else { moments.mean.map(|y| y * y) })
+}
+
+/// The mean rate between single samples and blocks, less 1.
+fn own_gain(pixel: &Pixel) -> Option<f32> {
+    let ratio = independent_variance(pixel).element_sum() / Spread::of(pixel)?.variance.element_sum();
+    ratio.is_finite().then(|| (ratio as f32).log2() / pixel.block_size().ilog2() as f32)
+}
+
+/// Squared differences between sibling blocks, at the finer and at the coarser of two sizes, scaled to sum to 1.
+/// At θ = 1 their expectations are equal, and in general their ratio is 2^(1 - θ).
+fn contrast(pixel: &Pixel) -> Option<[f64; 2]> {
+    let full = (pixel.moments.count / pixel.block_size()) as usize / 4 * 4;
+    let level = |width: usize| {
+        let sum = |start: usize| (start..start + width).map(|block| block_sum(pixel, block)).sum::<DVec3>();
+        let pairs = (0..full).step_by(2 * width).map(|start| (sum(start) - sum(start + width)).length_squared());
+        // The sum of squares, and its degrees of freedom.
+        (pairs.sum::<f64>() / width as f64, (full / (2 * width)) as f64)
+    };
+    let ((fine, fine_count), (middle, middle_count)) = (level(1), level(2));
+    let (coarse, coarse_count) = if full == BLOCKS { level(4) } else { (0.0, 0.0) };
+    let total = fine + middle + coarse;
+    let finer = fine * middle_count / fine_count + middle * coarse_count / middle_count;
+    (total > 0.0).then(|| [finer / total, (middle + coarse) / total])
+}
+
+/// Each pixel's class, as a real number so that the result is continuous in the samples.
+fn classes(pixels: &[Pixel], width: usize) -> Vec<f32> {
+    let gains: Vec<Option<f32>> = pixels.par_iter().map(own_gain).collect();
+    let class = |index: usize| {
+        let (x, y) = (index % width, index / width);
+        let rows = gains.chunks(width).skip(y.saturating_sub(1)).take(2 + y.min(1));
+        let around = rows.flat_map(|row| &row[x.saturating_sub(1)..(x + 2).min(width)]).flatten();
+        let (sum, count) = around.fold((0.0, 0.0), |(sum, count), gain| (sum + gain, count + 1.0));
+        (sum / f32::max(count, 1.0)).clamp(0.0, 0.999) * (CLASSES - 1) as f32
+    };
+    (0..pixels.len()).into_par_iter().map(class).collect()
+}
+
+fn rates(pixels: &[Pixel], classes: &[f32]) -> [f64; CLASSES] {
+    let mut sums = [[DOUBT * 0.4; 2]; CLASSES];
+    for (pixel, &class) in pixels.iter().zip(classes).filter(|(pixel, _)| pixel.first == 0 && pixel.block_size() > 1) {
+        let Some(contrast) = contrast(pixel) else { continue };
+        for (sum, share) in sums[class as usize..].iter_mut().zip([1.0 - class.fract(), class.fract()]) {
+            *sum = [0, 1].map(|side| sum[side] + contrast[side] * f64::from(share));
+        }
+    }
+    sums.map(|[finer, coarser]| (1.0 + PERSISTENCE * (finer / coarser).log2()).clamp(1.0, FASTEST_RATE))
+}
+
+/// The true variance over [`Spread::variance`], where variance falls as n^-`rate`.
+fn correction(pixel: &Pixel, blocks: f64, rate: f64) -> f64 {
+    let (count, size) = (pixel.moments.count, pixel.block_size());
+    // Any count is a sum of powers of two, each a stratified set of its own.
+    let parts = (0..=count.ilog2()).filter(|bit| count >> bit & 1 == 1);
+    let whole: f64 = parts.map(|bit| ((f64::from(bit) - f64::from(size.ilog2())) * (2.0 - rate)).exp2()).sum();
+    let each = whole * size as f64 / count as f64;
+    each * (blocks - 1.0) / (blocks - each)
+}
+
+/// Every pixel's estimate, with its error.
+pub(super) fn develop(pixels: &[Pixel], [width, height]: [u32; 2], sampler: Sampler) -> Picture {
+    let stratified = (sampler == Sampler::Sobol).then(|| {
+        let classes = classes(pixels, width as usize);
+        (rates(pixels, &classes), classes)
+    });
+    let quantiles: Vec<f64> = (0..100).map(|freedom| t_quantile_975(f64::from(freedom.max(1)))).collect();
+    let estimate = |(index, pixel): (usize, &Pixel)| {
+        let count = pixel.moments.count;
+        let (variance, freedom) = match (&stratified, Spread::of(pixel)) {
+            (Some((rates, classes)), Some(spread)) => {
+                let (class, share) = (classes[index] as usize, f64::from(classes[index].fract()));
+                let rate = rates[class] * (1.0 - share) + rates[class + 1] * share;
+                (spread.variance * correction(pixel, spread.blocks as f64, rate), spread.blocks - 1)
+            }
+            _ => (independent_variance(pixel), count.saturating_sub(1)),
+        };
+        let quantile = quantiles.get(freedom as usize).copied().unwrap_or_else(|| t_quantile_975(freedom as f64));
+        PixelEstimate {
+            mean: DVec3::from_slice(&pixel.moments.mean).as_vec3().into(),
+            variance: variance.as_vec3().into(),
+            ci95: (variance.map(f64::sqrt) * quantile).as_vec3().into(),
+            ess: pixel.moments.ess()[3] as f32,
+            samples: count as f32,
+        }
+    };
+    Picture::new(width as usize, height as usize, pixels.par_iter().enumerate().map(estimate).collect())
+}

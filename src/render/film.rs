@@ -1,0 +1,154 @@
+//! What each pixel keeps of its samples.
+
+use std::ops::Range;
+
+use glam::DVec4;
+use rayon::prelude::*;
+
+use super::path::Tracer;
+use super::renderer::Faults;
+use super::wave::{WAVE_PATHS, Wave};
+use crate::bsdf::{Rgb, luminance};
+use crate::mc::Moments;
+
+/// A pixel's samples are summed in this many blocks of consecutive indices, from which its error is estimated.
+pub(super) const BLOCKS: usize = 8;
+/// Pixels are handed to threads in runs of this many.
+const TILE: usize = 16;
+
+/// The samples `first..first + count` of one pixel.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Pixel {
+    /// Of red, green, blue and luminance.
+    pub moments: Moments<4>,
+    pub first: u64,
+    /// Block `b` sums the samples whose index over [`Pixel::block_size`] is `b`.
+    pub blocks: [[f32; 3]; BLOCKS],
+}
+
+impl Pixel {
+    /// The index after its last sample.
+    pub fn end(&self) -> u64 {
+        self.first + self.moments.count
+    }
+
+    /// A power of two, so that each block is stratified in itself.
+    pub fn block_size(&self) -> u64 {
+        block_size(self.end())
+    }
+
+    /// Joins blocks in pairs until there is room for the indices below `end`.
+    fn widen(&mut self, end: u64) {
+        for _ in self.block_size().ilog2()..block_size(end).ilog2() {
+            let sum = |block: usize| self.blocks.get(block).map_or(Rgb::ZERO, |&sum| Rgb::from(sum));
+            self.blocks = std::array::from_fn(|block| (sum(2 * block) + sum(2 * block + 1)).into());
+        }
+    }
+
+    /// Adds the samples that follow its last.
+    pub fn merge(&mut self, mut next: Self) {
+        self.widen(next.end());
+        next.widen(next.end());
+        for (sum, more) in self.blocks.iter_mut().zip(next.blocks) {
+            *sum = (Rgb::from(*sum) + Rgb::from(more)).into();
+        }
+        self.moments.merge(&next.moments);
+    }
+
+    /// Adds the next samples.
+    fn add(&mut self, samples: &[Rgb]) {
+        let (start, count) = (self.end(), samples.len() as u64);
+        let mut next = Self { first: start, ..Self::default() };
+        let observed = |sample: &Rgb| sample.extend(luminance(*sample)).as_dvec4();
+        let (size, mut sum, mut rest) = (block_size(start + count), DVec4::ZERO, samples);
+        while !rest.is_empty() {
+            let index = start + count - rest.len() as u64;
+            let (run, later) = rest.split_at((size - (index & (size - 1))).min(rest.len() as u64) as usize);
+            let part: DVec4 = run.iter().map(observed).sum();
+            next.blocks[(index >> size.ilog2()) as usize] = part.truncate().as_vec3().into();
+            (sum, rest) = (sum + part, later);
+        }
+        let mean = sum / count as f64;
+        let m2: DVec4 = samples.iter().map(|sample| observed(sample) - mean).map(|gap| gap * gap).sum();
+        next.moments = Moments { count, mean: mean.into(), m2: m2.into() };
+        self.merge(next);
+    }
+}
+
+fn block_size(end: u64) -> u64 {
+    end.div_ceil(BLOCKS as u64).next_power_of_two()
+}
+
+/// What a pass asks of one pixel.
+pub(super) struct Order {
+    /// The samples that it should have afterwards.
+    pub samples: Range<u64>,
+    pub importance: Rgb,
+}
+
+/// Brings every pixel up to its order. Returns the paths traced, and those that were not finite.
+pub(super) fn expose(pixels: &mut [Pixel], tracer: &Tracer, order: impl Fn(usize) -> Order + Sync) -> (u64, Faults) {
+    // A few tasks for each thread, and no more, so that working memory is seldom allocated.
+    let tiles_a_task = (pixels.len() / TILE / (rayon::current_num_threads() * 64)).max(1);
+    let tasks = pixels.par_chunks_mut(TILE * tiles_a_task).with_max_len(1).enumerate();
+    let exposed = tasks.map(|(task, pixels)| {
+        WAVE.with_borrow_mut(|wave| {
+            let mut exposure = Exposure { pixels, offset: task * TILE * tiles_a_task, wave, runs: Vec::new(), paths: 0, faults: Faults::default() };
+            exposure.fill(tracer, &order);
+            (exposure.paths, exposure.faults)
+        })
+    });
+    exposed.reduce(Default::default, |a, b| (a.0 + b.0, a.1.then(b.1)))
+}
+
+thread_local! {
+    static WAVE: std::cell::RefCell<Wave> = std::cell::RefCell::default();
+}
+
+/// One task's share of a pass.
+struct Exposure<'a> {
+    pixels: &'a mut [Pixel],
+    offset: usize,
+    wave: &'a mut Wave,
+    /// The pixel and length of each run of samples in the wave.
+    runs: Vec<(usize, usize)>,
+    paths: u64,
+    faults: Faults,
+}
+
+impl Exposure<'_> {
+    fn fill(&mut self, tracer: &Tracer, order: impl Fn(usize) -> Order) {
+        for place in 0..self.pixels.len() {
+            let Order { samples, importance } = order(self.offset + place);
+            if self.pixels[place].moments.count == 0 {
+                self.pixels[place].first = samples.start;
+            }
+            // Runs depend on the pixel alone, so its sums are rounded alike however the image is divided.
+            for start in (self.pixels[place].end()..samples.end).step_by(WAVE_PATHS) {
+                let end = samples.end.min(start + WAVE_PATHS as u64);
+                tracer.launch(self.wave, self.offset + place, start..end, importance);
+                self.runs.push((place, (end - start) as usize));
+                if self.wave.out.radiance.len() >= WAVE_PATHS {
+                    self.flush(tracer);
+                }
+            }
+        }
+        self.flush(tracer);
+    }
+
+    fn flush(&mut self, tracer: &Tracer) {
+        tracer.trace(self.wave, 1);
+        let mut samples = &mut self.wave.out.radiance[..];
+        self.paths += samples.len() as u64;
+        for (place, length) in self.runs.drain(..) {
+            let (run, rest) = samples.split_at_mut(length);
+            for (index, sample) in (self.pixels[place].end()..).zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite()) {
+                self.faults = self.faults.then(Faults { count: 1, first: Some((self.offset + place, index)) });
+                *sample = Rgb::ZERO;
+            }
+            self.pixels[place].add(run);
+            samples = rest;
+        }
+        self.wave.clear();
+    }
+}

@@ -1,0 +1,17 @@
+//! What `guided` and the default strategy learn before they render.
+//!
+//! Training paths fill a [`Field`], which says for each region where light comes from and how many draws it is worth,
+//! and a survey, which says the same of each pixel. Then all of it is frozen and fresh paths make the image, so nothing
+//! learned can bias it. Records are merged in a fixed order: the result is the same at any thread count.
+
+mod field;
+mod fit;
+mod guide;
+mod student;
+mod survey;
+mod training;
+mod worth;
+
+pub(super) use field::{Cell, Field, Site};
+pub(super) use training::{Lesson, Training};
+pub(super) use worth::Stage;

@@ -1,0 +1,128 @@
+//! What one cell gathers during training, and how that becomes its [`Cell`].
+
+use fearless_simd::{f32x8, prelude::*};
+use glam::{Vec3, Vec3A};
+
+use super::field::{Cell, Grid, LEVELS};
+use super::fit::{Record, fit};
+use super::worth::{Stage, Tally};
+use crate::bsdf::Rgb;
+use crate::render::wave::{Draw, Technique};
+
+/// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
+const SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
+/// A cell keeps about this many of its latest records.
+const RECORDS: usize = 2048;
+
+/// A settled [`Draw`], in fewer bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Observation {
+    pub cell: u16,
+    stage: Stage,
+    technique: Technique,
+    value: [f32; 3],
+    cost: f32,
+    position: Vec3,
+    wi: Vec3,
+    pdf: f32,
+    lobe_pdf: f32,
+}
+
+impl Observation {
+    #[inline(always)]
+    pub fn of(draw: &Draw) -> Option<Self> {
+        let (site, value) = (draw.site?, draw.value());
+        let Draw { technique, cost, pdf, lobe_pdf, .. } = *draw;
+        let (cell, position, wi) = (site.cell as u16, draw.position.into(), draw.wi.into());
+        value.is_finite().then_some(Self { cell, stage: site.stage, technique, value: value.into(), cost, position, wi, pdf, lobe_pdf })
+    }
+}
+
+/// What all cells go by in one batch.
+pub(super) struct Rules {
+    pub grid: Grid,
+    /// What is left of older sums, which were drawn under worse guides.
+    pub memory: f32,
+    /// An octant with this many records becomes a cell.
+    pub split_at: u32,
+    /// The factor by which a guide must lower the second moment, to pay for itself.
+    pub hurdle: f32,
+    pub splitting: [f32; 3],
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Student {
+    level: u32,
+    tallies: [[Tally; 2]; Stage::COUNT],
+    priors: [[Tally; 2]; Stage::COUNT],
+    /// The second moment that each of [`SHARES`] would have had, judged on draws that the guide had not yet seen.
+    trials: [f32; 8],
+    records: Vec<Record>,
+    /// How many of the records came since the last fit.
+    fresh: usize,
+    octants: [u32; 8],
+    /// Scattered rays in this batch.
+    pub scattered: u32,
+}
+
+impl Student {
+    pub fn begin_batch(&mut self, rules: &Rules) {
+        self.tallies.as_flattened_mut().iter_mut().for_each(|tally| *tally = tally.scaled(rules.memory));
+        (self.trials, self.scattered) = (self.trials.map(|trial| trial * rules.memory), 0);
+    }
+
+    #[inline(always)]
+    pub fn observe<S: Simd>(&mut self, simd: S, seen: &Observation, cell: &Cell, rules: &Rules) {
+        let value = Rgb::from(seen.value);
+        self.tallies[seen.stage as usize][seen.technique as usize].add(value, seen.cost);
+        let (weight, position) = (value.element_sum(), Vec3A::from(seen.position));
+        if seen.technique == Technique::Light {
+            return;
+        }
+        self.scattered += 1;
+        if weight > 0.0 && seen.pdf > 0.0 {
+            let (point, area) = cell.guide.project(seen.wi.into());
+            let guided = cell.guide.parts(simd, position - cell.guide.pivot, point)[0].reduce_sum() * area;
+            let pdfs = f32x8::load_array(simd, SHARES).mul_add(guided - seen.lobe_pdf, seen.lobe_pdf + 1e-9);
+            self.trials = pdfs.recip().mul_add(weight * weight * seen.pdf, f32x8::load_array(simd, self.trials)).to_array();
+            self.records.push(Record { position: seen.position, point, weight });
+            self.fresh += 1;
+            self.octants[rules.grid.octant(position, self.level)] += 1;
+        }
+    }
+
+    /// Brings the cell up to date.
+    #[inline(always)]
+    pub fn publish<S: Simd>(&mut self, simd: S, cell: &mut Cell, rules: &Rules) {
+        for (stage, worth) in cell.worth.iter_mut().enumerate() {
+            *worth = [0, 1].map(|technique| self.tallies[stage][technique].plus(self.priors[stage][technique]).worth(rules.splitting[stage]));
+        }
+        let best = (1..SHARES.len()).fold(1, |best, share| if self.trials[share] < self.trials[best] { share } else { best });
+        cell.guided_share = if self.trials[best] * rules.hurdle < self.trials[0] { SHARES[best] } else { 0.0 };
+        if self.fresh >= 16.max(self.records.len() / 3) {
+            self.records.drain(..self.records.len().saturating_sub(RECORDS));
+            fit(simd, &mut cell.guide, &self.records, 2);
+            self.fresh = 0;
+        }
+    }
+
+    /// Hands a crowded octant, if it has one, to a new student.
+    pub fn split(&mut self, rules: &Rules) -> Option<(usize, Self)> {
+        let octant = self.octants.iter().position(|&count| count >= rules.split_at).filter(|_| self.level + 1 < LEVELS)?;
+        let inside = |record: &mut Record| rules.grid.octant(record.position.into(), self.level) == octant;
+        let records: Vec<Record> = self.records.extract_if(.., inside).collect();
+        let moved = self.octants[octant] as f32 / self.octants.iter().sum::<u32>() as f32;
+        let mut child = Self { level: self.level + 1, trials: self.trials.map(|trial| trial * 0.3 * moved), fresh: records.len(), records, ..Self::default() };
+        for record in &child.records {
+            child.octants[rules.grid.octant(record.position.into(), child.level)] += 1;
+        }
+        for stage in 0..Stage::COUNT {
+            child.priors[stage] = [0, 1].map(|technique| self.tallies[stage][technique].plus(self.priors[stage][technique]).as_prior());
+            // What is left to the parent is another region, of which its sums say less.
+            self.tallies[stage] = self.tallies[stage].map(|tally| tally.scaled(0.5 * (1.0 - moved)));
+        }
+        (self.priors, self.octants[octant], self.fresh) = (child.priors, 0, self.records.len());
+        self.trials = self.trials.map(|trial| trial * (1.0 - moved).max(0.1) * 0.5);
+        Some((octant, child))
+    }
+}

@@ -1,0 +1,228 @@
+//! Training: batches of paths that sweep the image, each drawn with what the earlier ones taught.
+
+use fearless_simd::dispatch;
+use rayon::prelude::*;
+
+use super::field::{Field, ROOTS};
+use super::student::{Observation, Rules, Student};
+use super::survey::{Finding, Plots, Survey, VISIT, Visits};
+use crate::bsdf::Rgb;
+use crate::mc::hash;
+use crate::render::path::Tracer;
+use crate::render::tune;
+use crate::render::wave::{NO_DRAW, WAVE_PATHS, Wave};
+use crate::scene::Scene;
+
+/// The most visits in a batch, whose observations then still fit in the cache.
+const BATCH_VISITS: usize = 4096;
+const TASK_VISITS: usize = 2 * WAVE_PATHS / VISIT;
+/// Cells are updated in this many groups at once.
+const SHELVES: usize = 32;
+const MOST_CELLS: usize = 20_000;
+/// Nothing is concluded from fewer sweeps.
+const FEWEST_SWEEPS: f64 = 2.0;
+/// However long the render, training ends after this many paths.
+const MOST_PATHS: f64 = (1 << 26) as f64;
+/// Visits step through the plots by this prime, so that every batch is spread over the image.
+const STRIDE: u64 = 2_654_435_761;
+
+/// What training leaves.
+pub(in crate::render) struct Lesson {
+    pub field: Field,
+    plots: Plots,
+    findings: Vec<Finding>,
+    gamma: f32,
+}
+
+impl Lesson {
+    /// A pixel's share of the paths, about 1.
+    pub fn share(&self, pixel: usize) -> f32 {
+        self.findings[self.plots.of_pixel(pixel)].share
+    }
+
+    /// How much one of a pixel's paths matters, where pixels get their `shares` or else equal numbers.
+    pub fn importance(&self, pixel: usize, shares: bool) -> Rgb {
+        let finding = self.findings[self.plots.of_pixel(pixel)];
+        finding.importance / if shares { finding.share.powf(self.gamma) } else { 1.0 }
+    }
+}
+
+/// One task's paths in a batch. It is kept for its memory.
+struct Task {
+    wave: Wave,
+    visits: Vec<Visits>,
+    shelves: [Vec<Observation>; SHELVES],
+}
+
+pub(in crate::render) struct Training {
+    lesson: Lesson,
+    students: Vec<Student>,
+    survey: Survey,
+    tasks: Vec<Task>,
+    visits: usize,
+    /// Whether guiding was asked for by name, and so need not pay for itself.
+    insists: bool,
+    /// The share of the latest scattered rays that left guided cells.
+    guided: f64,
+    relative_variance: f64,
+}
+
+impl Training {
+    pub fn new(scene: &Scene, insists: bool) -> Self {
+        let plots = Plots::new(scene.size().map(|side| side as usize));
+        let findings = vec![Finding { importance: Rgb::ZERO, share: 1.0 }; plots.count()];
+        Self {
+            lesson: Lesson { field: Field::new(scene.aggregate.bounds), plots, findings, gamma: tune("GAMMA", 0.5) },
+            students: vec![Student::default(); ROOTS],
+            survey: Survey::new(plots),
+            tasks: Vec::new(),
+            visits: 0,
+            insists,
+            guided: 0.0,
+            relative_variance: f64::INFINITY,
+        }
+    }
+
+    pub fn field(&self) -> &Field {
+        &self.lesson.field
+    }
+
+    /// Of one sample, over the image; infinite until the first sweep ends.
+    pub fn relative_variance(&self) -> f64 {
+        self.relative_variance
+    }
+
+    fn sweeps(&self) -> f64 {
+        self.visits as f64 / self.lesson.plots.count() as f64
+    }
+
+    /// Whether to go on, where the image will have this many paths.
+    pub fn is_worth_more(&self, image_paths: f64) -> bool {
+        let sweep = (self.lesson.plots.count() * VISIT) as f64;
+        if self.sweeps() < FEWEST_SWEEPS {
+            return self.insists && self.sweeps() < 1.0 || FEWEST_SWEEPS * sweep <= 0.25 * image_paths;
+        }
+        // Rates and shares are soon learned. Guides repay more, where they pay at all.
+        let allowance = f64::from(tune("BASE", 0.04)) + f64::from(tune("MORE", 0.2)) * self.guided;
+        self.sweeps() * sweep < (allowance * image_paths).min(MOST_PATHS)
+    }
+
+    /// The lesson, unless training stopped before it had one.
+    pub fn finish(mut self) -> Option<Lesson> {
+        if std::env::var("DEBUG").is_ok() {
+            eprintln!("sweeps {:.1} cells {} guided {:.2} var {:.3}", self.sweeps(), self.students.len(), self.guided, self.relative_variance);
+        }
+        (self.sweeps() >= 1.0).then(|| {
+            self.conclude();
+            self.lesson
+        })
+    }
+
+    fn conclude(&mut self) {
+        let (findings, relative_variance) = self.survey.conclude(self.sweeps() as f32);
+        (self.lesson.findings, self.relative_variance) = (findings, relative_variance.into());
+    }
+
+    /// Traces a batch and learns from it. Returns its number of paths.
+    pub fn batch(&mut self, tracer: &Tracer) -> u64 {
+        // Early batches are small, since each teaches much.
+        let count = (self.visits / 4).clamp(BATCH_VISITS / 8, BATCH_VISITS).min(self.lesson.plots.count());
+        let (first, tasks) = (self.visits, count.div_ceil(TASK_VISITS));
+        let blank = || Task { wave: Wave::recording(), visits: Vec::new(), shelves: Default::default() };
+        self.tasks.resize_with(tasks, blank);
+        let tracer = Tracer { field: Some(&self.lesson.field), seed: hash(tracer.seed, u64::MAX), ..*tracer };
+        let shelf = self.students.len().div_ceil(SHELVES);
+        self.tasks.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, task)| {
+            let start = first + index * TASK_VISITS;
+            task.run(&tracer, &self.lesson, start..(start + TASK_VISITS).min(first + count), shelf);
+        });
+        let level = tracer.level;
+        for (visit, &found) in (first..).zip(self.tasks.iter().flat_map(|task| &task.visits)) {
+            let (plot, sweep) = self.lesson.visit(visit);
+            self.survey.add(plot, found, sweep);
+        }
+        self.visits += count;
+        self.study(level, shelf, first as f32 / self.visits as f32);
+        // Concluding costs as much as a small sweep, so it gets rarer.
+        let [before, after] = [first, self.visits].map(|visits| visits / self.lesson.plots.count());
+        if after > before && (after <= 4 || after.is_multiple_of(after.next_power_of_two() / 8)) {
+            self.conclude();
+        }
+        (count * VISIT) as u64
+    }
+
+    fn study(&mut self, level: fearless_simd::Level, shelf: usize, growth: f32) {
+        let field = &mut self.lesson.field;
+        let rules = Rules {
+            grid: field.grid,
+            memory: growth.powf(tune("MEMORY", 1.5)),
+            split_at: (tune("SPLIT", 500.0) * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
+            hurdle: if self.insists { 1.0 } else { tune("HURDLE", 1.4) },
+            splitting: [tune("S0", 0.5), tune("S1", 1.0), tune("S1", 1.0)],
+        };
+        let shelves = self.students.par_chunks_mut(shelf).zip(field.cells.par_chunks_mut(shelf)).with_max_len(1);
+        shelves.enumerate().for_each(|(index, (students, cells))| {
+            students.iter_mut().for_each(|student| student.begin_batch(&rules));
+            dispatch!(level, simd => {
+                for task in &self.tasks {
+                    for seen in &task.shelves[index] {
+                        let place = usize::from(seen.cell) - index * shelf;
+                        students[place].observe(simd, seen, &cells[place], &rules);
+                    }
+                }
+                for (student, cell) in students.iter_mut().zip(cells) {
+                    student.publish(simd, cell, &rules);
+                }
+            });
+        });
+        let counts = self.students.iter().zip(&field.cells).map(|(student, cell)| (f64::from(student.scattered), cell.guided_share > 0.0));
+        let (guided, all) = counts.fold((0.0, 1.0), |(guided, all), (count, is_guided)| (guided + count * f64::from(is_guided), all + count));
+        self.guided = guided / all;
+        let mut parent = 0;
+        while parent < self.students.len() && self.students.len() < MOST_CELLS {
+            let Some((octant, child)) = self.students[parent].split(&rules) else {
+                parent += 1;
+                continue;
+            };
+            field.children[parent][octant] = self.students.len() as u16;
+            field.children.push([0; 8]);
+            field.cells.push(field.cells[parent].clone());
+            self.students.push(child);
+        }
+    }
+}
+
+impl Lesson {
+    /// The plot and the sweep of a visit.
+    fn visit(&self, visit: usize) -> (usize, usize) {
+        let plots = self.plots.count();
+        (((visit % plots) as u64 * STRIDE % plots as u64) as usize, visit / plots)
+    }
+}
+
+impl Task {
+    fn run(&mut self, tracer: &Tracer, lesson: &Lesson, visits: std::ops::Range<usize>, shelf: usize) {
+        self.visits.clear();
+        self.shelves.iter_mut().for_each(Vec::clear);
+        let blend = tune("BLEND", 0.5);
+        for start in visits.clone().step_by(WAVE_PATHS / VISIT) {
+            self.wave.clear();
+            for visit in start..visits.end.min(start + WAVE_PATHS / VISIT) {
+                let (plot, sweep) = lesson.visit(visit);
+                let (pixel, first) = (lesson.plots.pixel(plot, hash(visit as u64, 0)), (sweep * VISIT) as u64);
+                tracer.launch(&mut self.wave, pixel, first..first + VISIT as u64, lesson.findings[plot].importance);
+            }
+            tracer.trace(&mut self.wave, 1);
+            let mut costs = [VISIT as f32; WAVE_PATHS / VISIT];
+            for draw in self.wave.out.trail.iter().flatten() {
+                if draw.parent == NO_DRAW {
+                    costs[draw.sample as usize / VISIT] += draw.cost;
+                }
+                if let Some(seen) = Observation::of(draw) {
+                    self.shelves[usize::from(seen.cell) / shelf].push(seen);
+                }
+            }
+            self.visits.extend(self.wave.out.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost, blend)));
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! A render in progress: training first, where the strategy learns, then passes until the budget is spent.
+
+use std::time::{Duration, Instant};
+
+use super::allotment::Allotment;
+use super::error_bars::develop;
+use super::film::{Order, Pixel, expose};
+use super::learn::{Lesson, Training};
+use super::path::Tracer;
+use super::{Budget, Picture, Settings, Shard, Strategy};
+use crate::bsdf::Rgb;
+use crate::mc::hash;
+use crate::scene::Scene;
+
+/// A pass is about this long at most, so that progress shows and a signal is soon heeded.
+const PASS_PATHS: f64 = (1 << 22) as f64;
+/// With fewer samples a pixel there are too few to share out, or to judge the error by.
+const FEW_SAMPLES: f64 = 32.0;
+/// The least that any pixel gets where they are shared out: one for each block.
+const FEWEST_SAMPLES: u64 = 8;
+/// An error budget aims this far under the squared target, since the estimate of the error is itself noisy.
+const ERROR_MARGIN: f64 = 0.9;
+
+/// Renders a scene to the end of its budget.
+pub fn render(scene: &Scene, settings: &Settings, budget: Budget) -> Picture {
+    let mut renderer = Renderer::new(scene, settings.clone(), budget);
+    while renderer.step() {}
+    renderer.picture()
+}
+
+/// Paths whose value was NaN or infinite. They count as zeros, so the image is wrong wherever there are some.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Faults {
+    /// How many.
+    pub count: u64,
+    /// The pixel, counted along the rows, and the sample of the first.
+    pub first: Option<(usize, u64)>,
+}
+
+impl Faults {
+    pub(super) fn then(self, later: Self) -> Self {
+        Self { count: self.count + later.count, first: self.first.or(later.first) }
+    }
+}
+
+/// How far a render has come.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    /// The mean number of paths in a pixel.
+    pub spp: f64,
+    /// The paths that this renderer has traced, those for training too.
+    pub paths: u64,
+    /// The time that it has worked.
+    pub elapsed: Duration,
+    /// A guess at the time left, once there is one.
+    pub remaining: Option<Duration>,
+    /// Whether it is still learning, and so has nothing to show.
+    pub training: bool,
+}
+
+/// A progressive render.
+pub struct Renderer {
+    pub(super) scene: Scene,
+    pub(super) settings: Settings,
+    pub(super) budget: Budget,
+    pub(super) shard: Shard,
+    /// Empty until the first pass, so that it and training's memory are not held at once.
+    pub(super) pixels: Vec<Pixel>,
+    /// The paths in the pixels.
+    pub(super) kept: u64,
+    training: Option<Training>,
+    lesson: Option<Lesson>,
+    allotment: Allotment,
+    /// The mean samples a pixel that the passes so far have asked for, and that they are heading for.
+    reached: f64,
+    goal: f64,
+    paths: u64,
+    elapsed: Duration,
+    /// The latest measure of speed.
+    paths_a_second: f64,
+    faults: Faults,
+}
+
+impl Renderer {
+    /// A render that has not begun.
+    pub fn new(scene: &Scene, settings: Settings, budget: Budget) -> Self {
+        Self::for_shard(scene, settings, budget, Shard::WHOLE)
+    }
+
+    /// One shard's part of a render. A sample or error budget is that of the whole; a time budget is the shard's own.
+    pub fn for_shard(scene: &Scene, settings: Settings, budget: Budget, shard: Shard) -> Self {
+        let learns = matches!(settings.strategy, Strategy::Auto | Strategy::Guided);
+        let training = learns.then(|| Training::new(scene, settings.strategy == Strategy::Guided));
+        let goal = match budget {
+            Budget::Samples(spp) => spp as f64,
+            Budget::Time(_) => f64::INFINITY,
+            Budget::Error(_) => FEW_SAMPLES,
+        };
+        Self {
+            scene: scene.clone(),
+            settings,
+            budget,
+            shard,
+            pixels: Vec::new(),
+            kept: 0,
+            training,
+            lesson: None,
+            allotment: Allotment::Even,
+            reached: 0.0,
+            goal,
+            paths: 0,
+            elapsed: Duration::ZERO,
+            paths_a_second: 0.0,
+            faults: Faults::default(),
+        }
+    }
+
+    /// Does a fraction of a second's work. Returns whether any is left.
+    pub fn step(&mut self) -> bool {
+        let (start, before) = (Instant::now(), self.paths);
+        if self.training.is_some() {
+            self.train();
+        } else if let Some(spp) = self.next_pass() {
+            self.pass(spp);
+        } else {
+            return false;
+        }
+        self.clock(start, before);
+        true
+    }
+
+    /// Adds one path to every pixel, whatever the budget: the least work that improves the picture. Training that is
+    /// not finished goes on between the passes.
+    pub fn step_preview(&mut self) {
+        let (start, before) = (Instant::now(), self.paths);
+        if self.reached > 0.0 && self.training.is_some() {
+            self.train();
+        }
+        self.pass(self.reached.floor() + f64::from(self.split().count));
+        self.clock(start, before);
+    }
+
+    fn clock(&mut self, start: Instant, paths_before: u64) {
+        let taken = start.elapsed();
+        self.elapsed += taken;
+        // A small pass is mostly overhead, or a few unusual pixels.
+        let (paths, seconds) = ((self.paths - paths_before) as f64, taken.as_secs_f64().max(1e-9));
+        let memory = if self.paths_a_second == 0.0 { 0.0 } else { 0.02 };
+        self.paths_a_second = (self.paths_a_second * memory + paths) / (memory + seconds);
+    }
+
+    /// The picture so far.
+    pub fn picture(&self) -> Picture {
+        let [width, height] = self.scene.size().map(|side| side as usize);
+        if self.pixels.is_empty() {
+            return Picture::new(width, height, vec![Default::default(); width * height]);
+        }
+        develop(&self.pixels, self.scene.size(), self.settings.sampler)
+    }
+
+    /// How far it has come.
+    pub fn progress(&self) -> Progress {
+        let paths_left = (self.goal / f64::from(self.split().count) * self.area() - self.kept as f64).max(0.0);
+        let remaining = match self.budget {
+            Budget::Time(limit) => Some(limit.saturating_sub(self.elapsed)),
+            _ if self.training.is_some() => None,
+            _ => Duration::try_from_secs_f64(paths_left / self.paths_a_second).ok(),
+        };
+        let (spp, training) = (self.kept as f64 / self.area(), self.training.is_some());
+        Progress { spp, paths: self.paths, elapsed: self.elapsed, remaining, training }
+    }
+
+    /// The paths that were not finite.
+    pub fn faults(&self) -> Faults {
+        self.faults
+    }
+
+    fn area(&self) -> f64 {
+        self.scene.size().map(f64::from).iter().product()
+    }
+
+    /// Shards of a sample budget divide each pixel's sequence. Others cannot know its length, and take one each.
+    pub(super) fn split(&self) -> Shard {
+        if matches!(self.budget, Budget::Samples(_)) { self.shard } else { Shard::WHOLE }
+    }
+
+    pub(super) fn tracer(&self) -> Tracer<'_> {
+        let field = self.lesson.as_ref().map(|lesson| &lesson.field).or(self.training.as_ref().map(Training::field));
+        let tracer = Tracer::new(&self.scene, &self.settings, field);
+        if self.split() == self.shard { tracer } else { Tracer { seed: hash(tracer.seed, self.shard.index.into()), ..tracer } }
+    }
+
+    /// The paths that the whole budget is expected to buy.
+    fn expected_paths(&self, training: &Training) -> f64 {
+        match self.budget {
+            // Every shard repeats the training, which must not outweigh its own part.
+            Budget::Samples(spp) => spp as f64 * self.area() * (4.0 / f64::from(self.shard.count)).min(1.0),
+            _ if self.paths == 0 => f64::INFINITY,
+            Budget::Time(limit) => self.paths as f64 * limit.as_secs_f64() / self.elapsed.as_secs_f64(),
+            Budget::Error(error) => training.relative_variance() / self.squared_target(error) * self.area(),
+        }
+    }
+
+    fn squared_target(&self, error: f64) -> f64 {
+        error * error * f64::from(self.shard.count)
+    }
+
+    fn train(&mut self) {
+        let Some(mut training) = self.training.take() else { return };
+        let expected = self.expected_paths(&training);
+        if training.is_worth_more(expected) {
+            self.paths += training.batch(&self.tracer());
+            self.training = Some(training);
+            return;
+        }
+        self.lesson = training.finish();
+        let spp = if let Budget::Samples(spp) = self.budget { spp as f64 } else { expected / self.area() };
+        let fewest = FEWEST_SAMPLES.max(self.split().count.into());
+        if let (Some(lesson), Strategy::Auto) = (&self.lesson, &self.settings.strategy)
+            && spp >= FEW_SAMPLES.max(4.0 * fewest as f64)
+        {
+            self.allotment = Allotment::ranked((0..self.area() as usize).map(|pixel| lesson.share(pixel)), fewest);
+        }
+    }
+
+    /// The mean samples a pixel after the next pass, if there is to be one.
+    fn next_pass(&mut self) -> Option<f64> {
+        // A resumed render starts with pixels that no pass of its own asked for.
+        let parts = f64::from(self.split().count);
+        if self.reached == 0.0 && self.kept > 0 {
+            self.reached = (self.kept as f64 / self.area() * parts).floor().min(self.goal - 1.0).max(1.0);
+        }
+        // Passes depend on counts alone unless the budget is time, so that sums are always rounded alike.
+        let mut more = self.reached.clamp(parts, (PASS_PATHS * parts / self.area()).floor().max(parts));
+        match self.budget {
+            Budget::Time(limit) if self.kept > 0 && self.paths > 0 => {
+                let affordable = limit.saturating_sub(self.elapsed).as_secs_f64() * self.paths_a_second / self.area();
+                let least = if let Allotment::Even = self.allotment { 1.0 } else { 0.01 * self.reached };
+                if affordable < 0.5 * least {
+                    return None;
+                }
+                more = more.min((0.6 * affordable / least).floor().max(1.0) * least);
+            }
+            Budget::Error(error) if self.reached >= self.goal => {
+                // Each goal is set before its samples are drawn, and by the whole image, so no pixel stops on its luck.
+                let excess = self.picture().cautious_rel_mse() / self.squared_target(error);
+                if excess <= 1.0 - 0.5 * (1.0 - ERROR_MARGIN) {
+                    return None;
+                }
+                self.goal = (self.reached * (excess / ERROR_MARGIN).min(4.0)).ceil();
+            }
+            _ => {}
+        }
+        (self.reached < self.goal).then(|| (self.reached + more).min(self.goal))
+    }
+
+    fn pass(&mut self, spp: f64) {
+        let mut pixels = std::mem::take(&mut self.pixels);
+        pixels.resize(self.area() as usize, Pixel::default());
+        let (split, level) = (self.split(), self.allotment.level(spp));
+        let last_level = if split == Shard::WHOLE { level } else { self.allotment.level(self.goal) };
+        let adapts = matches!(self.allotment, Allotment::Ranked { .. });
+        let (paths, faults) = expose(&mut pixels, &self.tracer(), |pixel| {
+            let part = split.part(self.allotment.samples(pixel, last_level));
+            let so_far = self.allotment.samples(pixel, level).div_ceil(split.count.into());
+            let importance = self.lesson.as_ref().map_or(Rgb::ZERO, |lesson| lesson.importance(pixel, adapts));
+            Order { samples: part.start..part.end.min(part.start + so_far), importance }
+        });
+        (self.pixels, self.reached, self.faults) = (pixels, spp, self.faults.then(faults));
+        (self.kept, self.paths) = (self.kept + paths, self.paths + paths);
+    }
+}

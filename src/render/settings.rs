@@ -1,0 +1,186 @@
+//! What to render with, and for how long.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::bsdf::DirectionSampler;
+use crate::light::Coverage;
+
+/// Where a path's directions come from. All strategies converge to one image.
+#[derive(Clone, Default)]
+pub enum Strategy {
+    /// Whatever gives the least error per second. It alone spends more paths on some pixels than on others.
+    #[default]
+    Auto,
+    /// The hemisphere, evenly.
+    Uniform,
+    /// The cosine-weighted hemisphere.
+    Cosine,
+    /// The material's own lobes.
+    Lobe,
+    /// The lights; the lobes only carry the path on.
+    Light,
+    /// The lobes and the lights, combined by multiple importance sampling.
+    Mis,
+    /// As `Mis`, with the lobes mixed with a learned distribution of incoming light.
+    Guided,
+    /// Your own directions, as a rival to `Uniform`, `Cosine` and `Lobe`.
+    Custom {
+        /// Its label in tables and figures.
+        name: String,
+        /// Draws directions in the shading frame.
+        sampler: Arc<dyn DirectionSampler>,
+    },
+}
+
+impl Strategy {
+    /// Those that have a name on the command line.
+    pub const BUILT_IN: [Self; 7] = [Self::Auto, Self::Uniform, Self::Cosine, Self::Lobe, Self::Light, Self::Mis, Self::Guided];
+
+    /// Your own strategy: a function from the viewer's direction to a [`Proposal`](crate::mc::Proposal).
+    pub fn custom(name: impl Into<String>, sampler: impl DirectionSampler + 'static) -> Self {
+        Self::Custom { name: name.into(), sampler: Arc::new(sampler) }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Auto => "auto",
+            Self::Uniform => "uniform",
+            Self::Cosine => "cosine",
+            Self::Lobe => "lobe",
+            Self::Light => "light",
+            Self::Mis => "mis",
+            Self::Guided => "guided",
+            Self::Custom { name, .. } => name,
+        }
+    }
+
+    pub(super) fn coverage(&self) -> Coverage {
+        match self {
+            Self::Auto | Self::Mis | Self::Guided => Coverage::Uneven,
+            Self::Light => Coverage::All,
+            _ => Coverage::Unreachable,
+        }
+    }
+}
+
+impl fmt::Debug for Strategy {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+impl PartialEq for Strategy {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+/// A name that is none of the choices.
+#[derive(Debug, thiserror::Error)]
+#[error("choose from {0}")]
+pub struct UnknownName(String);
+
+fn by_name<T: Clone>(text: &str, choices: &[T], name: impl Fn(&T) -> &str) -> Result<T, UnknownName> {
+    let found = choices.iter().find(|choice| name(choice).eq_ignore_ascii_case(text.trim()));
+    found.cloned().ok_or_else(|| UnknownName(choices.iter().map(name).collect::<Vec<_>>().join(", ")))
+}
+
+impl FromStr for Strategy {
+    type Err = UnknownName;
+
+    fn from_str(text: &str) -> Result<Self, UnknownName> {
+        by_name(text, &Self::BUILT_IN, Self::name)
+    }
+}
+
+/// Where the random numbers come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sampler {
+    /// An Owen-scrambled Sobol sequence for each pixel.
+    #[default]
+    Sobol,
+    /// Independent samples.
+    Random,
+}
+
+impl Sampler {
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Sobol => "sobol",
+            Self::Random => "random",
+        }
+    }
+}
+
+impl FromStr for Sampler {
+    type Err = UnknownName;
+
+    fn from_str(text: &str) -> Result<Self, UnknownName> {
+        by_name(text, &[Self::Sobol, Self::Random], Self::name)
+    }
+}
+
+/// How to render.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Where directions come from.
+    pub strategy: Strategy,
+    /// Where random numbers come from.
+    pub sampler: Sampler,
+    /// Different seeds are independent.
+    pub seed: u64,
+}
+
+/// When to stop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Budget {
+    /// At this many paths a pixel. The same seed then gives the same bits at any thread count.
+    Samples(u64),
+    /// After this long.
+    Time(Duration),
+    /// When the root of the relative MSE, mean((x - truth)² / (truth² + 0.01)), is down to this.
+    Error(f64),
+}
+
+/// One of several renders that share a budget and are merged afterwards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub(super) index: u32,
+    pub(super) count: u32,
+}
+
+impl Shard {
+    /// The render that is not split.
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+    /// The most shards of one render.
+    pub const MOST: u32 = 1 << 20;
+
+    /// Shard `index` of `count`, from 0.
+    pub fn new(index: u32, count: u32) -> Option<Self> {
+        (index < count && count <= Self::MOST).then_some(Self { index, count })
+    }
+
+    /// How many there are.
+    pub fn count(self) -> u32 {
+        self.count
+    }
+
+    /// Its part of a pixel's `samples`.
+    pub(super) fn part(self, samples: u64) -> std::ops::Range<u64> {
+        let cut = |index: u32| (u128::from(samples) * u128::from(index) / u128::from(self.count)) as u64;
+        cut(self.index)..cut(self.index + 1)
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}/{}", self.index, self.count)
+    }
+}
