@@ -1,9 +1,13 @@
 //! Arguments to library calls. Only this folder prints.
 
 mod estimate;
+mod budget_args;
+mod merge;
 mod output;
 mod scene_args;
 mod scenes;
+mod picture_output;
+mod render;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -42,6 +46,9 @@ struct Common {
 enum Command {
     Estimate(Box<estimate::EstimateArgs>),
     Scenes(scenes::ScenesArgs),
+    Render(render::RenderArgs),
+    Merge(merge::MergeArgs),
+    Estimate(estimate::EstimateArgs),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  reweight completions bash > reweight.bash")]
     Completions {
@@ -66,6 +73,8 @@ fn run(Cli { command, common }: Cli) -> Outcome {
         rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
     }
     match command {
+        Command::Render(args) => render::run(&args, common),
+        Command::Merge(args) => merge::run(&args, common),
         Command::Estimate(args) => estimate::run(&args, common),
         Command::Scenes(args) => scenes::run(&args, common),
         Command::Completions { shell } => {

@@ -1,6 +1,7 @@
 //! Tables and images in and out, and atomic writes.
 
 mod atomic;
+mod channels;
 mod image;
 mod table;
 
@@ -8,3 +9,4 @@ pub use atomic::{WriteError, check_writable, write_atomically};
 pub use image::{Image, ImageError};
 pub(crate) use image::{decode_image, srgb_to_linear};
 pub use table::{Column, Matrix, Table, TableError, read_matrix};
+pub(crate) use channels::{Channels, write_channels};

@@ -107,6 +107,13 @@ impl LightSampler<'_> {
         if probability > 0.0 { probability * self.lights.local[light as usize].pdf(receiver.position, point) } else { 0.0 }
     }
 
+    /// The density with which [`LightSampler::sample`] looks for distant light along `wi`.
+    #[inline(always)]
+    pub fn background_pdf<S: Simd>(&self, simd: S, receiver: &Receiver, wi: Vec3A) -> f32 {
+        let each = self.lights.distant.iter().zip(&self.selection.shares).map(|(light, share)| light.eval(receiver, wi).1 * share);
+        each.sum::<f32>() * self.distant_share(simd, receiver)
+    }
+
     /// The radiance that an escaping ray finds, each light's part times `share` of the density of sampling it.
     #[inline(always)]
     pub fn background<S: Simd>(&self, simd: S, receiver: &Receiver, wi: Vec3A, share: impl Fn(f32) -> f32) -> Rgb {

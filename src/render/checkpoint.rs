@@ -158,11 +158,14 @@ impl Renderer {
         Record { format: FORMAT, scene: format!("{:016x}", description.fingerprint), exposure: description.exposure, parts: vec![part] }
     }
 
-    /// Writes the picture so far with all that [`Renderer::resume`] and [`merge`](super::merge()) need, and returns it.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<Picture, WriteError> {
-        let picture = self.picture();
-        write(path.as_ref(), &picture, &self.pixels, &self.record())?;
-        Ok(picture)
+    /// Writes the picture so far with all that [`Renderer::resume`] and [`merge`](super::merge()) need. 
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), WriteError> {
+        self.save_picture(path.as_ref(), &self.picture())
+    }
+
+    /// As [`Renderer::save`], for a caller that already holds the picture.
+    pub(crate) fn save_picture(&self, path: &Path, picture: &Picture) -> Result<(), WriteError> {
+        write(path, picture, &self.pixels, &self.record())
     }
 
     /// Takes up the samples of a saved render of the same scene and settings. Call it before the first step.

@@ -185,9 +185,18 @@ impl Renderer {
     }
 
     pub(super) fn tracer(&self) -> Tracer<'_> {
-        let field = self.lesson.as_ref().map(|lesson| &lesson.field).or(self.training.as_ref().map(Training::field));
-        let tracer = Tracer::new(&self.scene, &self.settings, field);
+        let tracer = Tracer::new(&self.scene, &self.settings, self.learned().map(|lesson| &lesson.field));
         if self.split() == self.shard { tracer } else { Tracer { seed: hash(tracer.seed, self.shard.index.into()), ..tracer } }
+    }
+
+    /// How much a pixel's paths matter, or zero where that has not been learned.
+    pub(super) fn importance(&self, pixel: usize) -> Rgb {
+        let adapts = matches!(self.allotment, Allotment::Ranked { .. });
+        self.learned().map_or(Rgb::ZERO, |lesson| lesson.importance(pixel, adapts))
+    }
+
+    fn learned(&self) -> Option<&Lesson> {
+        self.lesson.as_ref().or(self.training.as_ref().map(Training::lesson))
     }
 
     /// The paths that the whole budget is expected to buy.
@@ -259,12 +268,11 @@ impl Renderer {
         pixels.resize(self.area() as usize, Pixel::default());
         let (split, level) = (self.split(), self.allotment.level(spp));
         let last_level = if split == Shard::WHOLE { level } else { self.allotment.level(self.goal) };
-        let adapts = matches!(self.allotment, Allotment::Ranked { .. });
+        
         let (paths, faults) = expose(&mut pixels, &self.tracer(), |pixel| {
             let part = split.part(self.allotment.samples(pixel, last_level));
             let so_far = self.allotment.samples(pixel, level).div_ceil(split.count.into());
-            let importance = self.lesson.as_ref().map_or(Rgb::ZERO, |lesson| lesson.importance(pixel, adapts));
-            Order { samples: part.start..part.end.min(part.start + so_far), importance }
+            Order { samples: part.start..part.end.min(part.start + so_far), importance: self.importance(pixel) }
         });
         (self.pixels, self.reached, self.faults) = (pixels, spp, self.faults.then(faults));
         (self.kept, self.paths) = (self.kept + paths, self.paths + paths);

@@ -18,6 +18,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
+mod viewpoint;
+mod world;
 
 pub use built_in::{BUILT_IN, BuiltIn};
 pub use description::{
@@ -25,3 +27,5 @@ pub use description::{
 };
 pub use error::SceneError;
 pub use load::{Overrides, load};
+pub(crate) use world::Look;
+pub use world::{BuildError, Pick, Scene};

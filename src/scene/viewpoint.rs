@@ -61,6 +61,11 @@ impl Viewpoint {
         Ray { near, far, ..Ray::new(origin, toward / length) }
     }
 
+    /// The ray through the middle of a pixel and of the lens.
+    pub fn central_ray(&self, pixel: Vec2) -> Ray {
+        Self { filter: Filter::Box, ..self.clone() }.ray(pixel, [0.5; 2], [0.0; 2])
+    }
+
     #[inline(always)]
     fn filter_offset(&self, [u, v]: [f32; 2]) -> Vec2 {
         match self.filter {

@@ -162,7 +162,7 @@ impl Scene {
 
     /// What the middle of a pixel shows, unless it is the sky.
     pub fn pick(&self, x: u32, y: u32) -> Option<Pick> {
-        let (ray, mut hits) = (self.viewpoint.ray(Vec2::new(x as f32, y as f32), [0.0; 2], [0.0; 2]), Vec::new());
+        let (ray, mut hits) = (self.viewpoint.central_ray(Vec2::new(x as f32, y as f32)), Vec::new());
         self.intersect(&[ray], true, &mut hits);
         let hit = hits.first().filter(|hit| !hit.is_miss())?;
         Some(Pick { material: self.look(hit).material as usize, distance: hit.t })

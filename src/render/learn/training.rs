@@ -83,9 +83,8 @@ impl Training {
         }
     }
 
-    pub fn field(&self) -> &Field {
-        &self.lesson.field
-    }
+    /// What it has learned so far.
+    pub fn lesson(&self) -> &Lesson { &self.lesson }
 
     /// Of one sample, over the image; infinite until the first sweep ends.
     pub fn relative_variance(&self) -> f64 {

@@ -1,0 +1,147 @@
+//! `reweight render`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+
+use super::budget_args::{BudgetArgs, parse_time};
+use super::picture_output::{Outputs, parse_exposure, summarize};
+use super::scene_args::SceneArgs;
+use super::{Common, Outcome, output};
+use crate::render::{Budget, Progress, Renderer, Settings, Shard, Strategy};
+use crate::report::significant;
+use crate::scene::Scene;
+
+const DEFAULT_SPP: u64 = 256;
+/// What shells report for a command that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+static STOP: AtomicBool = AtomicBool::new(false);
+
+/// Render one image, with the statistics of every pixel
+#[derive(Args)]
+#[command(after_help = "Examples:
+  reweight render glossy-floor --error 2% -o floor.exr -o floor.png
+  reweight render room.xml --strategy mis --spp 4096 -o room.exr --resume")]
+pub(super) struct RenderArgs {
+    /// A .exr or .png to write; may be repeated
+    #[arg(short, long, value_name = "FILE", default_values = ["render.exr", "render.png"])]
+    output: Vec<PathBuf>,
+    /// uniform, cosine, lobe, light, mis or guided; auto gives the least error per second
+    #[arg(long, value_name = "NAME", default_value = "auto")]
+    strategy: Strategy,
+    /// Brighten a PNG by this many stops [default: the scene's]
+    #[arg(long, value_name = "STOPS", allow_negative_numbers = true, value_parser = parse_exposure)]
+    exposure: Option<f32>,
+    /// Go on from the output EXR, if it exists
+    #[arg(long)]
+    resume: bool,
+    /// Render part I of N, counting from 0, to be joined by `merge`
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    shard: Option<Shard>,
+    /// How often to save the EXR [default: after 2s, then ever less often, down to every 5m]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    checkpoint: Option<Duration>,
+    #[command(flatten)]
+    scene: SceneArgs,
+    #[command(flatten)]
+    budget: BudgetArgs,
+}
+
+fn parse_shard(text: &str) -> Result<Shard, String> {
+    let shard = text.split_once('/').and_then(|(index, count)| Shard::new(index.trim().parse().ok()?, count.trim().parse().ok()?));
+    shard.ok_or_else(|| format!("give I/N, such as 0/4, with I from 0 to N - 1 and N at most {}", Shard::MOST))
+}
+
+pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
+    Outputs::new(&args.output, &[])?;
+    let description = args.scene.load()?;
+    let outputs = Outputs::new(&args.output, &description.files)?;
+    let budget = args.budget.budget().unwrap_or(Budget::Samples(description.spp.map_or(DEFAULT_SPP, u64::from)));
+    let shard = args.shard.unwrap_or(Shard::WHOLE);
+    if (args.resume || args.shard.is_some()) && outputs.exr.is_empty() {
+        return Err("--resume and --shard keep their samples in an EXR; add -o FILE.exr".into());
+    }
+    if matches!(budget, Budget::Samples(spp) if spp < shard.count().into()) {
+        return Err(format!("some of {} shards would have no samples; raise --spp to that at least", shard.count()).into());
+    }
+    let scene = Scene::new(&description)?;
+    let settings = Settings { strategy: args.strategy.clone(), sampler: args.budget.sampler, seed: common.seed };
+    let mut renderer = Renderer::for_shard(&scene, settings, budget, shard);
+    match outputs.exr.first() {
+        Some(path) if args.resume && path.exists() => renderer.resume(path)?,
+        Some(path) if args.resume => output::note(format_args!("{} does not exist yet: starting afresh", path.display())),
+        _ => {}
+    }
+    let finished = work(&mut renderer, outputs.exr.first().map(PathBuf::as_path), args.checkpoint)?;
+    let picture = renderer.picture();
+    outputs.write(&picture, args.exposure.unwrap_or(description.exposure), |path| renderer.save_picture(path, &picture))?;
+
+    let (Progress { paths, elapsed, .. }, faults) = (renderer.progress(), renderer.faults());
+    if let Some((pixel, sample)) = faults.first {
+        output::note(format_args!(
+            "warning: {} paths were not finite and count as black, the first at pixel {},{} sample {sample}; look for extreme values in the scene",
+            faults.count,
+            pixel % picture.width,
+            pixel / picture.width,
+        ));
+    }
+    if !finished {
+        output::note(if outputs.exr.is_empty() { "stopped early" } else { "stopped early; add --resume to go on" });
+    }
+    let (seconds, strategy) = (elapsed.as_secs_f64(), args.strategy.name());
+    let own = serde_json::json!({
+        "scene": description.name, "strategy": strategy, "seed": common.seed, "seconds": seconds, "paths": paths,
+        "finished": finished, "non_finite_paths": faults.count,
+    });
+    let speed = significant(paths as f64 / seconds.max(1e-9) / 1e6, 3);
+    let lines = [("scene", format!("{}, strategy {strategy}", description.name)), ("time", format!("{} s, {speed} million paths a second", significant(seconds, 3)))];
+    summarize(&picture, &outputs, own, &lines, common.json)?;
+    Ok(if finished { ExitCode::SUCCESS } else { INTERRUPTED.into() })
+}
+
+/// Renders, saving at intervals. Returns whether the budget was spent, rather than a signal received.
+fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Duration>) -> Result<bool, ctrlc::Error> {
+    ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
+    let bar = ProgressBar::new(1000);
+    bar.set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}").unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let (start, shortest) = (Instant::now(), Duration::from_secs(2));
+    let mut due = interval.unwrap_or(shortest);
+    while renderer.step() {
+        let progress = renderer.progress();
+        if STOP.load(Ordering::Relaxed) {
+            if progress.spp == 0.0 {
+                renderer.step_preview();
+            }
+            bar.finish_and_clear();
+            return Ok(false);
+        }
+        show(&bar, &progress);
+        let now = start.elapsed();
+        if let Some(path) = checkpoint.filter(|_| now >= due && !progress.training && progress.spp > 0.0) {
+            // The render is still good in memory, and the disk may have room again by the end.
+            if let Err(error) = renderer.save(path) {
+                bar.suspend(|| output::note(format_args!("warning: {error}")));
+            }
+            let saving = start.elapsed() - now;
+            due = start.elapsed().saturating_add(interval.unwrap_or((now / 2).clamp(shortest, Duration::from_secs(300)).max(50 * saving)));
+        }
+    }
+    bar.finish_and_clear();
+    Ok(true)
+}
+
+fn show(bar: &ProgressBar, progress: &Progress) {
+    let stage = if progress.training { "learning".into() } else { format!("{:.0} spp", progress.spp) };
+    match progress.remaining {
+        Some(left) => {
+            bar.set_position((1000.0 * progress.elapsed.div_duration_f64(progress.elapsed.saturating_add(left))) as u64);
+            bar.set_message(format!("{stage}, {} left", HumanDuration(left)));
+        }
+        None => bar.set_message(stage),
+    }
+}
