@@ -49,7 +49,9 @@ pub(super) fn parse_time(text: &str) -> Result<Duration, &'static str> {
         "d" => Some(value * 86_400.0),
         _ => None,
     });
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("give a positive time, such as 2.5s, 3m or 1h")
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a positive time, such as 2.5s, 3m or 1h")
 }
 
 fn parse_error(text: &str) -> Result<f64, &'static str> {

@@ -33,7 +33,9 @@ pub(super) fn run(args: &MergeArgs, common: Common) -> Outcome {
     if !missing.is_empty() {
         let more = if missing.len() > 20 { format!(" and {} more", missing.len() - 20) } else { String::new() };
         let listed = missing[..missing.len().min(20)].join(", ");
-        output::note(format_args!("warning: missing shards: {listed}{more}; the image is unbiased but noisier; render them and merge again"));
+        output::note(format_args!(
+            "warning: missing shards: {listed}{more}; the image is unbiased but noisier; render them and merge again"
+        ));
     }
     let own = serde_json::json!({ "inputs": args.inputs.len(), "missing_shards": missing });
     summarize(&merged.picture, &outputs, own, &[("merged", format!("{} files", args.inputs.len()))], common.json)?;

@@ -1,13 +1,13 @@
 //! Arguments to library calls. Only this folder prints.
 
-mod estimate;
 mod budget_args;
+mod estimate;
 mod merge;
 mod output;
-mod scene_args;
-mod scenes;
 mod picture_output;
 mod render;
+mod scene_args;
+mod scenes;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -48,7 +48,7 @@ enum Command {
     Scenes(scenes::ScenesArgs),
     Render(render::RenderArgs),
     Merge(merge::MergeArgs),
-    Estimate(estimate::EstimateArgs),
+
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  reweight completions bash > reweight.bash")]
     Completions {

@@ -23,10 +23,19 @@ impl Outputs {
             match path.extension().map(|extension| extension.to_ascii_lowercase()) {
                 Some(extension) if extension == "exr" => outputs.exr.push(path.clone()),
                 Some(extension) if extension == "png" => outputs.png.push(path.clone()),
-                _ => return Err(format!("{}: unknown image format; end the name in .exr or .png", path.display()).into()),
+                _ => {
+                    return Err(format!("{}: unknown image format; end the name in .exr or .png", path.display()).into());
+                }
             }
-            if path.canonicalize().is_ok_and(|path| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path))) {
-                return Err(format!("{}: it is also an input, and would be lost; choose another output", path.display()).into());
+            if path
+                .canonicalize()
+                .is_ok_and(|path| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)))
+            {
+                return Err(format!(
+                    "{}: it is also an input, and would be lost; choose another output",
+                    path.display()
+                )
+                .into());
             }
             check_writable(path)?;
         }
@@ -34,9 +43,17 @@ impl Outputs {
     }
 
     /// Tries every file, so that one failure loses no more than itself.
-    pub fn write(&self, picture: &Picture, exposure: f32, save: impl Fn(&Path) -> Result<(), WriteError>) -> Result<(), WriteError> {
+    pub fn write(
+        &self,
+        picture: &Picture,
+        exposure: f32,
+        save: impl Fn(&Path) -> Result<(), WriteError>,
+    ) -> Result<(), WriteError> {
         let exr = self.exr.iter().map(|path| save(path));
-        exr.chain(self.png.iter().map(|path| picture.write_png(path, exposure))).collect::<Vec<_>>().into_iter().collect()
+        exr.chain(self.png.iter().map(|path| picture.write_png(path, exposure)))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect()
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -50,8 +67,15 @@ pub(super) fn parse_exposure(text: &str) -> Result<f32, &'static str> {
 }
 
 /// Prints the picture's figures after the command's own, which are given as JSON and as lines.
-pub(super) fn summarize(picture: &Picture, outputs: &Outputs, mut own: Value, lines: &[(&str, String)], as_json: bool) -> std::io::Result<()> {
-    let (doubtful, dark) = (picture.average(|pixel| pixel.is_doubtful().into()), picture.average(|pixel| (pixel.ess == 0.0).into()));
+pub(super) fn summarize(
+    picture: &Picture,
+    outputs: &Outputs,
+    mut own: Value,
+    lines: &[(&str, String)],
+    as_json: bool,
+) -> std::io::Result<()> {
+    let (doubtful, dark) =
+        (picture.average(|pixel| pixel.is_doubtful().into()), picture.average(|pixel| (pixel.ess == 0.0).into()));
     if as_json {
         let figures = json!({
             "width": picture.width,
@@ -69,7 +93,10 @@ pub(super) fn summarize(picture: &Picture, outputs: &Outputs, mut own: Value, li
     }
     let mut trust = match doubtful {
         0.0 => "every lit pixel has enough effective samples for its 95% interval".to_owned(),
-        _ => format!("{} of pixels rest on a few rare paths (ESS < 30): do not trust their intervals; render longer", percent(doubtful)),
+        _ => format!(
+            "{} of pixels rest on a few rare paths (ESS < 30): do not trust their intervals; render longer",
+            percent(doubtful)
+        ),
     };
     if dark > 0.0 {
         trust += &format!("\n{:11}{} found no light, so their error is unknown", "", percent(dark));

@@ -53,7 +53,9 @@ pub(super) struct RenderArgs {
 }
 
 fn parse_shard(text: &str) -> Result<Shard, String> {
-    let shard = text.split_once('/').and_then(|(index, count)| Shard::new(index.trim().parse().ok()?, count.trim().parse().ok()?));
+    let shard = text
+        .split_once('/')
+        .and_then(|(index, count)| Shard::new(index.trim().parse().ok()?, count.trim().parse().ok()?));
     shard.ok_or_else(|| format!("give I/N, such as 0/4, with I from 0 to N - 1 and N at most {}", Shard::MOST))
 }
 
@@ -67,19 +69,24 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         return Err("--resume and --shard keep their samples in an EXR; add -o FILE.exr".into());
     }
     if matches!(budget, Budget::Samples(spp) if spp < shard.count().into()) {
-        return Err(format!("some of {} shards would have no samples; raise --spp to that at least", shard.count()).into());
+        return Err(
+            format!("some of {} shards would have no samples; raise --spp to that at least", shard.count()).into()
+        );
     }
     let scene = Scene::new(&description)?;
     let settings = Settings { strategy: args.strategy.clone(), sampler: args.budget.sampler, seed: common.seed };
     let mut renderer = Renderer::for_shard(&scene, settings, budget, shard);
     match outputs.exr.first() {
         Some(path) if args.resume && path.exists() => renderer.resume(path)?,
-        Some(path) if args.resume => output::note(format_args!("{} does not exist yet: starting afresh", path.display())),
+        Some(path) if args.resume => {
+            output::note(format_args!("{} does not exist yet: starting afresh", path.display()))
+        }
         _ => {}
     }
     let finished = work(&mut renderer, outputs.exr.first().map(PathBuf::as_path), args.checkpoint)?;
     let picture = renderer.picture();
-    outputs.write(&picture, args.exposure.unwrap_or(description.exposure), |path| renderer.save_picture(path, &picture))?;
+    outputs
+        .write(&picture, args.exposure.unwrap_or(description.exposure), |path| renderer.save_picture(path, &picture))?;
 
     let (Progress { paths, elapsed, .. }, faults) = (renderer.progress(), renderer.faults());
     if let Some((pixel, sample)) = faults.first {
@@ -99,7 +106,10 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         "finished": finished, "non_finite_paths": faults.count,
     });
     let speed = significant(paths as f64 / seconds.max(1e-9) / 1e6, 3);
-    let lines = [("scene", format!("{}, strategy {strategy}", description.name)), ("time", format!("{} s, {speed} million paths a second", significant(seconds, 3)))];
+    let lines = [
+        ("scene", format!("{}, strategy {strategy}", description.name)),
+        ("time", format!("{} s, {speed} million paths a second", significant(seconds, 3))),
+    ];
     summarize(&picture, &outputs, own, &lines, common.json)?;
     Ok(if finished { ExitCode::SUCCESS } else { INTERRUPTED.into() })
 }
@@ -108,7 +118,10 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
 fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Duration>) -> Result<bool, ctrlc::Error> {
     ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
     let bar = ProgressBar::new(1000);
-    bar.set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}").unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.set_style(
+        ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar()),
+    );
     let (start, shortest) = (Instant::now(), Duration::from_secs(2));
     let mut due = interval.unwrap_or(shortest);
     while renderer.step() {
@@ -128,7 +141,9 @@ fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Dur
                 bar.suspend(|| output::note(format_args!("warning: {error}")));
             }
             let saving = start.elapsed() - now;
-            due = start.elapsed().saturating_add(interval.unwrap_or((now / 2).clamp(shortest, Duration::from_secs(300)).max(50 * saving)));
+            due = start.elapsed().saturating_add(
+                interval.unwrap_or((now / 2).clamp(shortest, Duration::from_secs(300)).max(50 * saving)),
+            );
         }
     }
     bar.finish_and_clear();
@@ -139,7 +154,9 @@ fn show(bar: &ProgressBar, progress: &Progress) {
     let stage = if progress.training { "learning".into() } else { format!("{:.0} spp", progress.spp) };
     match progress.remaining {
         Some(left) => {
-            bar.set_position((1000.0 * progress.elapsed.div_duration_f64(progress.elapsed.saturating_add(left))) as u64);
+            bar.set_position(
+                (1000.0 * progress.elapsed.div_duration_f64(progress.elapsed.saturating_add(left))) as u64,
+            );
             bar.set_message(format!("{stage}, {} left", HumanDuration(left)));
         }
         None => bar.set_message(stage),

@@ -28,7 +28,8 @@ pub(crate) fn write_channels(
     // The format lists channels alphabetically.
     let mut order: Vec<usize> = (0..names.len()).collect();
     order.sort_by_key(|&channel| &names[channel]);
-    let channels = order.iter().map(|&channel| ChannelDescription::new(names[channel].as_str(), SampleType::F32, false));
+    let channels =
+        order.iter().map(|&channel| ChannelDescription::new(names[channel].as_str(), SampleType::F32, false));
     // Noise hardly compresses, and trying would take longer than many a render.
     let mut header = Header::new(Text::from("image"), (width, height), channels.collect()).with_encoding(
         Compression::Uncompressed,
@@ -36,19 +37,26 @@ pub(crate) fn write_channels(
         LineOrder::Increasing,
     );
     header.own_attributes.layer_name = None;
-    header.own_attributes.other.extend(note.map(|(key, text)| (Text::from(key), AttributeValue::Text(Text::from(text)))));
+    header
+        .own_attributes
+        .other
+        .extend(note.map(|(key, text)| (Text::from(key), AttributeValue::Text(Text::from(text)))));
     let mut row = vec![0.0; width * names.len()];
     write_atomically(path, |file| {
         let written = exr::block::write(file, [header].into_iter().collect(), true, |meta, writer| {
             let blocks = meta.collect_ordered_blocks(|block| {
-                (block.pixel_position.y() * width..).zip(row.chunks_mut(names.len())).for_each(|(pixel, values)| fill(pixel, values));
+                (block.pixel_position.y() * width..)
+                    .zip(row.chunks_mut(names.len()))
+                    .for_each(|(pixel, values)| fill(pixel, values));
                 let mut data = Vec::with_capacity(4 * row.len());
                 for &channel in &order {
                     data.extend(row[channel..].iter().step_by(names.len()).flat_map(|value| value.to_ne_bytes()));
                 }
                 UncompressedBlock { index: block, data }
             });
-            writer.compress_all_blocks_sequential(&meta, blocks)
+            blocks
+                .into_iter()
+                .try_for_each(|(index, block)| writer.write_chunk(index, block.compress_to_chunk(&meta.headers)?))
         });
         written.map_err(|error| match error {
             exr::error::Error::Io(cause) => cause,
@@ -78,10 +86,14 @@ impl<'a> Channels<'a> {
         let size = [header.layer_size.width(), header.layer_size.height()];
         let pixels = size[0].saturating_mul(size[1]);
         if !(1..=MAX_PIXELS).contains(&pixels) {
-            return Err(unreadable(path, format_args!("{}x{} is past the limit of {MAX_PIXELS} pixels", size[0], size[1])));
+            return Err(unreadable(
+                path,
+                format_args!("{}x{} is past the limit of {MAX_PIXELS} pixels", size[0], size[1]),
+            ));
         }
         // Callers allocate by the size, so a header alone must not be believed.
-        let stored = if header.compression == Compression::Uncompressed { pixels * header.channels.bytes_per_pixel } else { 0 };
+        let stored =
+            if header.compression == Compression::Uncompressed { pixels * header.channels.bytes_per_pixel } else { 0 };
         if length < (stored + 8 * header.chunk_count) as u64 {
             return Err(unreadable(path, "it is cut short"));
         }
@@ -101,7 +113,8 @@ impl<'a> Channels<'a> {
     pub fn read(self, wanted: &[String], mut store: impl FnMut(usize, usize, f32)) -> Result<(), ImageError> {
         let places: Vec<_> = self.names.iter().map(|name| wanted.iter().position(|other| other == name)).collect();
         let width = self.size[0];
-        let blocks = self.reader.filter_chunks(false, |_, tile, block| block.layer == 0 && tile.is_largest_resolution_level());
+        let blocks =
+            self.reader.filter_chunks(false, |_, tile, block| block.layer == 0 && tile.is_largest_resolution_level());
         let read = blocks.and_then(|blocks| {
             blocks.decompress_sequential(false, |meta, block| {
                 let channels = &meta.headers[0].channels;
@@ -111,7 +124,9 @@ impl<'a> Channels<'a> {
                     let values: exr::error::Result<Vec<f32>> = match channels.list[line.location.channel].sample_type {
                         SampleType::F16 => line.read_samples::<f16>().map(|value| value.map(f16::to_f32)).collect(),
                         SampleType::F32 => line.read_samples::<f32>().collect(),
-                        SampleType::U32 => line.read_samples::<u32>().map(|value| value.map(|value| value as f32)).collect(),
+                        SampleType::U32 => {
+                            line.read_samples::<u32>().map(|value| value.map(|value| value as f32)).collect()
+                        }
                     };
                     (start..).zip(values?).for_each(|(pixel, value)| store(pixel, place, value));
                 }

@@ -72,7 +72,8 @@ impl Environment {
         let (cells, sums): (Vec<_>, Vec<_>) = (0..bands).into_par_iter().map(band_cells).unzip();
         let (bands, total) = Steps::new(sums.iter().enumerate().map(|(band, sum)| sum * share(band)));
         // Only the rotation counts.
-        let to_world = Mat3A::from_cols(to_world.x_axis.normalize(), to_world.y_axis.normalize(), to_world.z_axis.normalize());
+        let to_world =
+            Mat3A::from_cols(to_world.x_axis.normalize(), to_world.y_axis.normalize(), to_world.z_axis.normalize());
         Self { map, scale, to_world, to_local: to_world.inverse(), bands, cells, irradiance: PI * total }
     }
 

@@ -81,7 +81,9 @@ impl Flat {
     fn sample_near(&self, from: Vec3A, square: [f32; 2]) -> Option<Sighting> {
         let (wi, solid_angle) = match self.outline {
             Outline::Triangle => SphericalTriangle::new(self, from).map(|seen| (seen.sample(square), seen.solid_angle)),
-            Outline::Rectangle => SphericalRectangle::new(self, from).map(|seen| (seen.sample(square), seen.solid_angle)),
+            Outline::Rectangle => {
+                SphericalRectangle::new(self, from).map(|seen| (seen.sample(square), seen.solid_angle))
+            }
             Outline::Parallelogram => None,
         }?;
         let cos = -self.normal.dot(wi);
@@ -130,8 +132,15 @@ impl SphericalRectangle {
         let (solid_angle, start) = (excess.element_sum(), PI - excess.z - excess.w);
         // All but touching the plane, the sines round to 1 and say nothing.
         let clear = z.abs() > 2e-3 * lengths[0].max(lengths[1]);
-        (clear && solid_angle > SMALLEST_SOLID_ANGLE)
-            .then_some(Self { axes, drop: flat.normal * z, height: z.abs(), sides, sines, start, solid_angle })
+        (clear && solid_angle > SMALLEST_SOLID_ANGLE).then_some(Self {
+            axes,
+            drop: flat.normal * z,
+            height: z.abs(),
+            sides,
+            sines,
+            start,
+            solid_angle,
+        })
     }
 
     #[inline]
@@ -164,7 +173,12 @@ impl SphericalTriangle {
         let [a, b, c] = [offset, offset + flat.edges[0], offset + flat.edges[1]].map(Vec3A::normalize);
         let (volume, dots) = (a.cross(b).dot(c).abs(), [(a + b).dot(c), 1.0 + a.dot(b)]);
         let solid_angle = 2.0 * atan2(volume, dots[0] + dots[1]);
-        (volume > 1e-3 && solid_angle > SMALLEST_SOLID_ANGLE).then_some(Self { vertices: [a, b, c], volume, dots, solid_angle })
+        (volume > 1e-3 && solid_angle > SMALLEST_SOLID_ANGLE).then_some(Self {
+            vertices: [a, b, c],
+            volume,
+            dots,
+            solid_angle,
+        })
     }
 
     #[inline]

@@ -118,7 +118,8 @@ impl Local {
     pub fn emitted(&self, at: &Interaction, wo: Vec3A) -> Option<Rgb> {
         let Self::Area(area) = self else { return None };
         let front = if let Patch::Flat(flat) = &area.patch { flat.normal } else { at.surface.geometric_normal };
-        (area.two_sided || front.dot(wo) > 0.0).then(|| area.even.unwrap_or_else(|| area.glow.radiance.color(at.surface.uv)))
+        (area.two_sided || front.dot(wo) > 0.0)
+            .then(|| area.even.unwrap_or_else(|| area.glow.radiance.color(at.surface.uv)))
     }
 
     /// The density with which [`Local::sample`] finds its point `point`.
@@ -135,7 +136,12 @@ impl Local {
                 let power = area.glow.radiance.mean().abs().element_sum() / 3.0 * size;
                 let (sides, facing) = if area.two_sided { (2.0, Vec3A::ZERO) } else { (1.0, normal) };
                 let bounds = area.patch.bounds();
-                Cluster { bounds, power: power * sides, facing, thickness: if facing == Vec3A::ZERO { 0.0 } else { area.error } }
+                Cluster {
+                    bounds,
+                    power: power * sides,
+                    facing,
+                    thickness: if facing == Vec3A::ZERO { 0.0 } else { area.error },
+                }
             }
             Self::Point { position, intensity, spot } => {
                 // As a ball of this power, it is equally bright.

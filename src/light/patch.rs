@@ -33,7 +33,10 @@ impl Sighting {
 pub(super) enum Patch {
     Flat(Flat),
     /// A round sphere, which from outside is a cone of directions.
-    Ball { radius: f32, shape: Box<Analytic> },
+    Ball {
+        radius: f32,
+        shape: Box<Analytic>,
+    },
     /// A disk, cylinder or ellipsoid, sampled by area.
     Round(Box<Analytic>),
 }
@@ -73,7 +76,9 @@ impl Patch {
     pub fn pdf(&self, from: Vec3A, point: Vec3A) -> f32 {
         match self {
             Self::Flat(flat) => flat.pdf(from, point),
-            Self::Ball { radius, shape } if let Some(cone) = Cone::new(shape.to_world.translation - from, *radius) => cone.pdf(),
+            Self::Ball { radius, shape } if let Some(cone) = Cone::new(shape.to_world.translation - from, *radius) => {
+                cone.pdf()
+            }
             Self::Ball { shape, .. } | Self::Round(shape) => {
                 sight_round(shape, from, shape.to_local * (point - shape.to_world.translation)).pdf
             }
@@ -92,7 +97,8 @@ impl Patch {
         match self {
             Self::Flat(flat) => (flat.area, flat.normal),
             Self::Ball { shape, .. } | Self::Round(shape) => {
-                let elements = [[0.5, 0.0], [0.5, 0.25], [0.1, 0.125]].map(|u| element(shape, local_point(shape.kind, u)));
+                let elements =
+                    [[0.5, 0.0], [0.5, 0.25], [0.1, 0.125]].map(|u| element(shape, local_point(shape.kind, u)));
                 let area = elements.iter().map(|(area, _)| area / 3.0).sum();
                 (area, if shape.kind == Kind::Disk { elements[0].1 } else { Vec3A::ZERO })
             }
@@ -156,6 +162,11 @@ impl Cone {
         let ((sin, cos), across) = (sin_cos_turns(v), sin2.sqrt());
         let wi = Frame::around(self.offset / length).to_world(Vec3A::new(across * cos, across * sin, 1.0 - drop));
         let facing = (1.0 - sin2 / self.sin2).max(1e-6).sqrt();
-        Sighting { wi, distance: length * (1.0 - drop - self.sin2.sqrt() * facing), cos: facing * side, pdf: self.pdf() }
+        Sighting {
+            wi,
+            distance: length * (1.0 - drop - self.sin2.sqrt() * facing),
+            cos: facing * side,
+            pdf: self.pdf(),
+        }
     }
 }

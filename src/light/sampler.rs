@@ -45,7 +45,8 @@ impl Lights {
             let covered = |light: &Local| coverage != Coverage::Unreachable || matches!(light, Local::Point { .. });
             let clusters: Vec<_> = self.local.iter().map(|light| covered(light).then(|| light.cluster())).collect();
             let irradiance = |light: &Distant| match (coverage, light) {
-                (Coverage::Unreachable, Distant::Environment(_)) | (Coverage::Unreachable | Coverage::Uneven, Distant::Sky(_)) => 0.0,
+                (Coverage::Unreachable, Distant::Environment(_))
+                | (Coverage::Unreachable | Coverage::Uneven, Distant::Sky(_)) => 0.0,
                 _ => light.irradiance(),
             };
             let distant_irradiance: f32 = self.distant.iter().map(irradiance).sum();
@@ -104,13 +105,22 @@ impl LightSampler<'_> {
     pub fn pdf<S: Simd>(&self, simd: S, receiver: &Receiver, light: u32, point: Vec3A) -> f32 {
         let Some(tree) = &self.selection.tree else { return 0.0 };
         let probability = (1.0 - self.distant_share(simd, receiver)) * tree.probability(simd, receiver, light);
-        if probability > 0.0 { probability * self.lights.local[light as usize].pdf(receiver.position, point) } else { 0.0 }
+        if probability > 0.0 {
+            probability * self.lights.local[light as usize].pdf(receiver.position, point)
+        } else {
+            0.0
+        }
     }
 
     /// The density with which [`LightSampler::sample`] looks for distant light along `wi`.
     #[inline(always)]
     pub fn background_pdf<S: Simd>(&self, simd: S, receiver: &Receiver, wi: Vec3A) -> f32 {
-        let each = self.lights.distant.iter().zip(&self.selection.shares).map(|(light, share)| light.eval(receiver, wi).1 * share);
+        let each = self
+            .lights
+            .distant
+            .iter()
+            .zip(&self.selection.shares)
+            .map(|(light, share)| light.eval(receiver, wi).1 * share);
         each.sum::<f32>() * self.distant_share(simd, receiver)
     }
 

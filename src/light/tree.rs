@@ -64,7 +64,9 @@ impl LightTree {
     /// A tree over the clusters that are given and have power, unless there are none.
     pub fn new(clusters: &[Option<Cluster>]) -> Option<Self> {
         let bright = |(light, cluster): (u32, &Option<Cluster>)| {
-            cluster.filter(|cluster| cluster.power > 0.0 && cluster.power.is_finite()).map(|cluster| Item::new(cluster.bounds, light, 0))
+            cluster
+                .filter(|cluster| cluster.power > 0.0 && cluster.power.is_finite())
+                .map(|cluster| Item::new(cluster.bounds, light, 0))
         };
         let mut items: Vec<Item> = (0..).zip(clusters).filter_map(bright).collect();
         let only = match items[..] {
@@ -86,7 +88,9 @@ impl LightTree {
         for lane in 0..lanes {
             let slot = Some(Slot { node: index as u32, lane: lane as u8 });
             let (child, cluster) = match tree.children.get(lane) {
-                Some(branch) if branch.items.len() > 1 => (self.nodes.len() as u32, Some(self.add(branch, slot, items, clusters))),
+                Some(branch) if branch.items.len() > 1 => {
+                    (self.nodes.len() as u32, Some(self.add(branch, slot, items, clusters)))
+                }
                 branch => {
                     let light = items[branch.map_or(tree.items.start + lane, |branch| branch.items.start)].object;
                     self.slots[light as usize] = slot;
@@ -172,7 +176,8 @@ impl Node {
             height.max((height + radius) * 0.35).max(0.0)
         };
         let [fx, fy, fz] = &self.facing;
-        let (fx, fy, fz) = (f32x8::load_array_ref(simd, fx), f32x8::load_array_ref(simd, fy), f32x8::load_array_ref(simd, fz));
+        let (fx, fy, fz) =
+            (f32x8::load_array_ref(simd, fx), f32x8::load_array_ref(simd, fy), f32x8::load_array_ref(simd, fz));
         let ahead = f32x8::load_array_ref(simd, &self.thickness) - x.mul_add(fx, y.mul_add(fy, z * fz));
         // The mean of max(0, cos) is half of the mean cosine plus the mean |cos|, which is near its root mean square.
         let emitted = ahead + ahead.mul_add(ahead, f32x8::load_array_ref(simd, &self.scatter) * squared).sqrt();

@@ -45,7 +45,9 @@ impl Allotment {
         let (mut low, mut high) = (0, 68 * STEPS as u64);
         while low < high {
             let level = (low + high) / 2;
-            let paths = (-REACH..).zip(histogram).map(|(rank, &pixels)| f64::from(pixels) * doubled(rank, level, *fewest) as f64);
+            let paths = (-REACH..)
+                .zip(histogram)
+                .map(|(rank, &pixels)| f64::from(pixels) * doubled(rank, level, *fewest) as f64);
             (low, high) = if paths.sum::<f64>() < spp * ranks.len() as f64 { (level + 1, high) } else { (low, level) };
         }
         low

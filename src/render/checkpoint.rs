@@ -88,12 +88,14 @@ pub(super) struct Record {
 impl Record {
     pub fn read(path: &Path, file: &Channels) -> Result<Self, RenderFileError> {
         let lacking = || RenderFileError::NotARender { path: path.into(), missing: "record of a render" };
-        let json: serde_json::Value = file.note(ATTRIBUTE).and_then(|text| serde_json::from_str(&text).ok()).ok_or_else(lacking)?;
+        let json: serde_json::Value =
+            file.note(ATTRIBUTE).and_then(|text| serde_json::from_str(&text).ok()).ok_or_else(lacking)?;
         if let Some(format) = json["format"].as_u64().filter(|&format| format > FORMAT.into()) {
             return Err(RenderFileError::Newer { path: path.into(), format: format as u32 });
         }
         let sound = |record: &Self| {
-            !record.parts.is_empty() && record.parts.iter().all(|part| Shard::new(part.shard.index, part.shard.count).is_some())
+            !record.parts.is_empty()
+                && record.parts.iter().all(|part| Shard::new(part.shard.index, part.shard.count).is_some())
         };
         Self::deserialize(json).ok().filter(sound).ok_or_else(lacking)
     }
@@ -105,7 +107,8 @@ impl Record {
 }
 
 fn state_names() -> Vec<String> {
-    let named = ["m2.R", "m2.G", "m2.B", "m2.Y", "count.low", "count.high", "first.low", "first.high"].map(String::from);
+    let named =
+        ["m2.R", "m2.G", "m2.B", "m2.Y", "count.low", "count.high", "first.low", "first.high"].map(String::from);
     let blocks = (0..BLOCKS).flat_map(|block| ["R", "G", "B"].map(|color| format!("block{block}.{color}")));
     named.into_iter().chain(blocks).map(|name| format!("state.{name}")).collect()
 }
@@ -116,12 +119,20 @@ pub(super) fn has_state(file: &Channels) -> bool {
 
 pub(super) fn write(path: &Path, picture: &Picture, pixels: &[Pixel], record: &Record) -> Result<(), WriteError> {
     let names = [Picture::channel_names(), state_names()].concat();
-    write_channels(path, [picture.width, picture.height], &names, Some((ATTRIBUTE, &record.to_json())), |index, values| {
-        let Pixel { moments, first, blocks } = pixels.get(index).copied().unwrap_or_default();
-        let counts = [moments.count % BASE, moments.count / BASE, first % BASE, first / BASE].map(|digit| digit as f32);
-        let parts = [&picture.pixels[index].values()[..], &moments.m2.map(|m2| m2 as f32), &counts, blocks.as_flattened()];
-        values.iter_mut().zip(parts.into_iter().flatten()).for_each(|(place, value)| *place = *value);
-    })
+    write_channels(
+        path,
+        [picture.width, picture.height],
+        &names,
+        Some((ATTRIBUTE, &record.to_json())),
+        |index, values| {
+            let Pixel { moments, first, blocks } = pixels.get(index).copied().unwrap_or_default();
+            let counts =
+                [moments.count % BASE, moments.count / BASE, first % BASE, first / BASE].map(|digit| digit as f32);
+            let parts =
+                [&picture.pixels[index].values()[..], &moments.m2.map(|m2| m2 as f32), &counts, blocks.as_flattened()];
+            values.iter_mut().zip(parts.into_iter().flatten()).for_each(|(place, value)| *place = *value);
+        },
+    )
 }
 
 pub(super) fn read_state(path: &Path, file: Channels) -> Result<Vec<Pixel>, RenderFileError> {
@@ -155,10 +166,15 @@ impl Renderer {
         let (strategy, sampler) = (self.settings.strategy.name().into(), self.settings.sampler.name().into());
         let part = Part { strategy, sampler, seed: self.settings.seed, shard: self.shard, divided };
         let description = self.scene.description();
-        Record { format: FORMAT, scene: format!("{:016x}", description.fingerprint), exposure: description.exposure, parts: vec![part] }
+        Record {
+            format: FORMAT,
+            scene: format!("{:016x}", description.fingerprint),
+            exposure: description.exposure,
+            parts: vec![part],
+        }
     }
 
-    /// Writes the picture so far with all that [`Renderer::resume`] and [`merge`](super::merge()) need. 
+    /// Writes the picture so far with all that [`Renderer::resume`] and [`merge`](super::merge()) need.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), WriteError> {
         self.save_picture(path.as_ref(), &self.picture())
     }
@@ -175,13 +191,19 @@ impl Renderer {
         let (saved, ours) = (Record::read(path, &file)?, self.record());
         let (theirs, part) = (&saved.parts[0], &ours.parts[0]);
         let differences = [
-            (file.size != self.scene.size().map(|side| side as usize), format!("--size {}x{}", file.size[0], file.size[1])),
+            (
+                file.size != self.scene.size().map(|side| side as usize),
+                format!("--size {}x{}", file.size[0], file.size[1]),
+            ),
             (saved.scene != ours.scene, "another scene, or this scene before it changed".into()),
             (theirs.strategy != part.strategy, format!("--strategy {}", theirs.strategy)),
             (theirs.sampler != part.sampler, format!("--sampler {}", theirs.sampler)),
             (theirs.seed != part.seed, format!("--seed {}", theirs.seed)),
             (theirs.shard != part.shard, format!("--shard {}", theirs.shard)),
-            (theirs.divided != part.divided, theirs.divided.map_or("--time or --error".into(), |spp| format!("--spp {spp}"))),
+            (
+                theirs.divided != part.divided,
+                theirs.divided.map_or("--time or --error".into(), |spp| format!("--spp {spp}")),
+            ),
         ];
         if let Some((_, difference)) = differences.into_iter().find(|(differs, _)| *differs) {
             let remedy = "resume with the same scene and settings, or write to another file";

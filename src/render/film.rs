@@ -93,7 +93,14 @@ pub(super) fn expose(pixels: &mut [Pixel], tracer: &Tracer, order: impl Fn(usize
     let tasks = pixels.par_chunks_mut(TILE * tiles_a_task).with_max_len(1).enumerate();
     let exposed = tasks.map(|(task, pixels)| {
         WAVE.with_borrow_mut(|wave| {
-            let mut exposure = Exposure { pixels, offset: task * TILE * tiles_a_task, wave, runs: Vec::new(), paths: 0, faults: Faults::default() };
+            let mut exposure = Exposure {
+                pixels,
+                offset: task * TILE * tiles_a_task,
+                wave,
+                runs: Vec::new(),
+                paths: 0,
+                faults: Faults::default(),
+            };
             exposure.fill(tracer, &order);
             (exposure.paths, exposure.faults)
         })
@@ -142,7 +149,9 @@ impl Exposure<'_> {
         self.paths += samples.len() as u64;
         for (place, length) in self.runs.drain(..) {
             let (run, rest) = samples.split_at_mut(length);
-            for (index, sample) in (self.pixels[place].end()..).zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite()) {
+            for (index, sample) in
+                (self.pixels[place].end()..).zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite())
+            {
                 self.faults = self.faults.then(Faults { count: 1, first: Some((self.offset + place, index)) });
                 *sample = Rgb::ZERO;
             }

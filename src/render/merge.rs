@@ -55,9 +55,15 @@ pub fn merge(paths: &[impl AsRef<Path>]) -> Result<Merged, RenderFileError> {
         inputs.push(Input { path, record: Record::read(path, &file)?, size: file.size, has_state: has_state(&file) });
     }
     let first = inputs.first().ok_or(RenderFileError::Empty)?;
-    if let Some(other) = inputs.iter().find(|other| (other.size, &other.record.scene) != (first.size, &first.record.scene)) {
+    if let Some(other) =
+        inputs.iter().find(|other| (other.size, &other.record.scene) != (first.size, &first.record.scene))
+    {
         let difference = format!("another scene, size or depth than {}", first.path.display());
-        return Err(RenderFileError::Mismatch { path: other.path.into(), difference, remedy: "merge renders of one scene" });
+        return Err(RenderFileError::Mismatch {
+            path: other.path.into(),
+            difference,
+            remedy: "merge renders of one scene",
+        });
     }
     let missing = missing_shards(&inputs)?;
     inputs.sort_by_key(|input| (input.record.parts[0].seed, input.record.parts[0].shard.index));
@@ -75,7 +81,11 @@ pub fn merge(paths: &[impl AsRef<Path>]) -> Result<Merged, RenderFileError> {
     }
     let mut picture = Picture::read_exr(inputs[0].path)?;
     for input in &inputs[1..] {
-        picture.pixels.iter_mut().zip(Picture::read_exr(input.path)?.pixels).for_each(|(sum, more)| *sum = pool(sum, &more));
+        picture
+            .pixels
+            .iter_mut()
+            .zip(Picture::read_exr(input.path)?.pixels)
+            .for_each(|(sum, more)| *sum = pool(sum, &more));
         record.parts.extend(input.record.parts.iter().cloned());
     }
     Ok(Merged { picture, missing, record, pixels: None })
@@ -88,7 +98,12 @@ fn missing_shards(inputs: &[Input]) -> Result<Vec<Shard>, RenderFileError> {
         let (lead_path, lead, seen) = seeds.entry(part.seed).or_insert_with(|| (path, part, HashMap::new()));
         let other_division = (lead.shard.count, lead.divided) != (part.shard.count, part.divided);
         if let Some(earlier) = seen.insert(part.shard.index, path).or(other_division.then_some(*lead_path)) {
-            return Err(RenderFileError::Repeated { path: path.into(), earlier: earlier.into(), seed: part.seed, shard: part.shard });
+            return Err(RenderFileError::Repeated {
+                path: path.into(),
+                earlier: earlier.into(),
+                seed: part.seed,
+                shard: part.shard,
+            });
         }
     }
     let absent = seeds.values().flat_map(|(_, lead, seen)| {

@@ -75,7 +75,15 @@ impl<'a> Tracer<'a> {
 
     /// One vertex of one path.
     #[inline(always)]
-    fn shade<S: Simd>(&self, simd: S, ray: &Ray, path: &Path, hit: &Hit, [depth, max_depth]: [u32; 2], out: &mut Yield) {
+    fn shade<S: Simd>(
+        &self,
+        simd: S,
+        ray: &Ray,
+        path: &Path,
+        hit: &Hit,
+        [depth, max_depth]: [u32; 2],
+        out: &mut Yield,
+    ) {
         let (wo, from) = (-ray.direction, Receiver { position: ray.origin, normal: path.normal });
         if hit.is_miss() {
             if depth > 1 || !self.scene.description().hide_emitters {

@@ -107,7 +107,8 @@ impl Picture {
     pub(super) fn cautious_rel_mse(&self) -> f64 {
         let error = |index: usize| {
             let (pixel, x) = (&self.pixels[index], index % self.width);
-            let beside = [x.saturating_sub(1), (x + 1).min(self.width - 1)].map(|other| &self.pixels[index - x + other]);
+            let beside =
+                [x.saturating_sub(1), (x + 1).min(self.width - 1)].map(|other| &self.pixels[index - x + other]);
             let channel = |c: usize| {
                 let lowest = (pixel.mean[c] - pixel.ci95[c]).max(0.0);
                 let truth = (0.5 * (beside[0].mean[c] + beside[1].mean[c])).max(lowest).min(pixel.mean[c]);
@@ -164,9 +165,11 @@ impl Picture {
         write_atomically(path.as_ref(), |file| {
             let encoder = PngEncoder::new_with_quality(file, CompressionType::Default, FilterType::Adaptive);
             let (pixels, color) = (self.to_srgb8(exposure), image::ExtendedColorType::Rgb8);
-            encoder.write_image(pixels.as_flattened(), self.width as u32, self.height as u32, color).map_err(|error| match error {
-                image::ImageError::IoError(cause) => cause,
-                other => io::Error::other(other),
+            encoder.write_image(pixels.as_flattened(), self.width as u32, self.height as u32, color).map_err(|error| {
+                match error {
+                    image::ImageError::IoError(cause) => cause,
+                    other => io::Error::other(other),
+                }
             })
         })
     }

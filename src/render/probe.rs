@@ -68,7 +68,15 @@ impl Renderer {
             let bsdf = scene.material(look).bsdf(&at.surface, -ray.direction)?;
             if bsdf.delta_probability() < 1.0 {
                 let pixel = y as usize * width as usize + x as usize;
-                return Some(Probe { renderer: self, pixel, at, look: *look, wo: -ray.direction, depth, frame: bsdf.frame() });
+                return Some(Probe {
+                    renderer: self,
+                    pixel,
+                    at,
+                    look: *look,
+                    wo: -ray.direction,
+                    depth,
+                    frame: bsdf.frame(),
+                });
             }
             // The median lobe is the likelier of two.
             ray = at.spawn(bsdf.sample_delta(0.5)?.wi);
@@ -130,7 +138,11 @@ impl Probe<'_> {
             self.launch(&mut wave, directions, hash(round, chunk));
             tracer.trace(&mut wave, self.depth + 1);
         }
-        directions.iter().zip(wave.out.radiance).map(|(&wi, light)| bsdf.eval(self.frame.to_world(wi)).value * light).collect()
+        directions
+            .iter()
+            .zip(wave.out.radiance)
+            .map(|(&wi, light)| bsdf.eval(self.frame.to_world(wi)).value * light)
+            .collect()
     }
 
     fn launch(&self, wave: &mut Wave, directions: &[Vec3A], key: u64) {
@@ -142,7 +154,9 @@ impl Probe<'_> {
     /// What the pixel's first `count` paths drew at their first rough surface.
     pub fn draws(&self, count: usize) -> Vec<ProbedDraw> {
         let trail = self.renderer.record_paths(self.pixel, count).out.trail.unwrap_or_default();
-        let first = trail.iter().filter(|draw| draw.primary && (draw.pdf > 0.0 || draw.wi == Vec3A::ZERO || draw.technique == Technique::Light));
+        let first = trail.iter().filter(|draw| {
+            draw.primary && (draw.pdf > 0.0 || draw.wi == Vec3A::ZERO || draw.technique == Technique::Light)
+        });
         let mut draws: Vec<_> = first
             .map(|draw| ProbedDraw {
                 wi: self.frame.to_local(draw.wi),

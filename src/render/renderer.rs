@@ -186,7 +186,11 @@ impl Renderer {
 
     pub(super) fn tracer(&self) -> Tracer<'_> {
         let tracer = Tracer::new(&self.scene, &self.settings, self.learned().map(|lesson| &lesson.field));
-        if self.split() == self.shard { tracer } else { Tracer { seed: hash(tracer.seed, self.shard.index.into()), ..tracer } }
+        if self.split() == self.shard {
+            tracer
+        } else {
+            Tracer { seed: hash(tracer.seed, self.shard.index.into()), ..tracer }
+        }
     }
 
     /// How much a pixel's paths matter, or zero where that has not been learned.
@@ -268,7 +272,7 @@ impl Renderer {
         pixels.resize(self.area() as usize, Pixel::default());
         let (split, level) = (self.split(), self.allotment.level(spp));
         let last_level = if split == Shard::WHOLE { level } else { self.allotment.level(self.goal) };
-        
+
         let (paths, faults) = expose(&mut pixels, &self.tracer(), |pixel| {
             let part = split.part(self.allotment.samples(pixel, last_level));
             let so_far = self.allotment.samples(pixel, level).div_ceil(split.count.into());

@@ -64,7 +64,8 @@ impl Address {
     /// An address that is independent of this one and of its other branches.
     #[inline(always)]
     pub fn branch(self, branch: u64) -> Self {
-        let product = u128::from(self.key ^ (2 * branch + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)) * 0xd6e8_feb8_6659_fd93;
+        let product =
+            u128::from(self.key ^ (2 * branch + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)) * 0xd6e8_feb8_6659_fd93;
         Self { key: (product >> 64) as u64 ^ product as u64, ..self }
     }
 
@@ -73,13 +74,15 @@ impl Address {
     pub fn numbers<S: Simd>(self, simd: S) -> [Numbers; 2] {
         let (low, high) = (self.key as u32, (self.key >> 32) as u32);
         let (first, second) = (self.point(simd, low), self.point(simd, high));
-        let salts = [0x68bc_21eb, 0x02e5_be93, 0x967a_889b, 0x368c_c8b7, 0x3c6e_f372, 0xa54f_f53a, 0x510e_527f, 0x9b05_688c];
+        let salts =
+            [0x68bc_21eb, 0x02e5_be93, 0x967a_889b, 0x368c_c8b7, 0x3c6e_f372, 0xa54f_f53a, 0x510e_527f, 0x9b05_688c];
         let mut seeds = (u32x8::load_array(simd, salts) ^ low) * 0x21f0_aaad;
         seeds = (seeds ^ (seeds >> 15) ^ high) * 0x735a_2d97;
         seeds = (seeds ^ (seeds >> 15)) * 0x9e37_79b1;
         seeds ^= seeds >> 16;
         let bits = scramble_lanes(first.combine(second), seeds).reverse_bits() >> 8;
-        let [a, b, c, d, e, f, g, h] = (bits.cast_signed().to_float::<f32x8<S>>() * (1.0 / (1 << 24) as f32)).to_array();
+        let [a, b, c, d, e, f, g, h] =
+            (bits.cast_signed().to_float::<f32x8<S>>() * (1.0 / (1 << 24) as f32)).to_array();
         [
             Numbers { uniforms: Uniforms { square: [a, b], choice: c }, roulette: d },
             Numbers { uniforms: Uniforms { square: [e, f], choice: g }, roulette: h },
@@ -89,7 +92,9 @@ impl Address {
     #[inline(always)]
     fn point<S: Simd>(self, simd: S, seed: u32) -> u32x4<S> {
         let [a, b, c, _] = scramble(self.reversed_index, seed).to_be_bytes().map(usize::from);
-        u32x4::load_array_ref(simd, &TABLES[0][a]) ^ u32x4::load_array_ref(simd, &TABLES[1][b]) ^ u32x4::load_array_ref(simd, &TABLES[2][c])
+        u32x4::load_array_ref(simd, &TABLES[0][a])
+            ^ u32x4::load_array_ref(simd, &TABLES[1][b])
+            ^ u32x4::load_array_ref(simd, &TABLES[2][c])
     }
 }
 
@@ -128,7 +133,9 @@ mod tests {
     /// Whether 256 points from `first` put one in each of 16 x 16 cells, and of 256 slices along every axis.
     fn is_stratified(sampler: Sampler, first: u64) -> bool {
         let points: Vec<_> = (first..first + 256).map(|i| coordinates(Address::new(sampler, 7, i).branch(1))).collect();
-        let distinct = |cell: &dyn Fn(&[f32; 8]) -> u32| points.iter().map(cell).collect::<std::collections::HashSet<_>>().len() == 256;
+        let distinct = |cell: &dyn Fn(&[f32; 8]) -> u32| {
+            points.iter().map(cell).collect::<std::collections::HashSet<_>>().len() == 256
+        };
         (0..8).all(|axis| distinct(&|p| (p[axis] * 256.0) as u32))
             && [0, 4].iter().all(|&axis| distinct(&|p| (p[axis] * 16.0) as u32 * 16 + (p[axis + 1] * 16.0) as u32))
     }

@@ -39,7 +39,8 @@ pub enum Strategy {
 
 impl Strategy {
     /// Those that have a name on the command line.
-    pub const BUILT_IN: [Self; 7] = [Self::Auto, Self::Uniform, Self::Cosine, Self::Lobe, Self::Light, Self::Mis, Self::Guided];
+    pub const BUILT_IN: [Self; 7] =
+        [Self::Auto, Self::Uniform, Self::Cosine, Self::Lobe, Self::Light, Self::Mis, Self::Guided];
 
     /// Your own strategy: a function from the viewer's direction to a [`Proposal`](crate::mc::Proposal).
     pub fn custom(name: impl Into<String>, sampler: impl DirectionSampler + 'static) -> Self {
@@ -123,7 +124,7 @@ impl FromStr for Sampler {
     type Err = UnknownName;
 
     fn from_str(text: &str) -> Result<Self, UnknownName> {
-        by_name(text, &[Self::Sobol, Self::Random], Self::name)
+        by_name(text, &[Self::Sobol, Self::Random], |sampler| sampler.name())
     }
 }
 

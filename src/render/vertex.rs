@@ -43,7 +43,14 @@ pub(super) struct Densities {
 
 impl<'a> Vertex<'a> {
     #[inline(always)]
-    pub fn new(tracer: &'a Tracer<'a>, path: &'a Path, at: &'a Interaction, bsdf: &'a Bsdf<'a>, wo: Vec3A, stage: Stage) -> Self {
+    pub fn new(
+        tracer: &'a Tracer<'a>,
+        path: &'a Path,
+        at: &'a Interaction,
+        bsdf: &'a Bsdf<'a>,
+        wo: Vec3A,
+        stage: Stage,
+    ) -> Self {
         let normal = if bsdf.transmits() { Vec3A::ZERO } else { bsdf.normal() };
         let learned = match tracer.field {
             Some(field) if bsdf.delta_probability() < 1.0 => Some(field.find(at.position, bsdf, stage)),
@@ -62,7 +69,10 @@ impl<'a> Vertex<'a> {
             Some((site, cell)) if importance != Rgb::ZERO => cell.rates(site.stage, throughput * importance),
             // Learned rates leave throughput no measure of a path's worth, and a mirror has none of its own.
             _ if depth < ROULETTE.0 || primary || importance != Rgb::ZERO => [1.0; 2],
-            _ => [1.0, ((throughput * self.bsdf.albedo()).max_element() * eta_scale / (ROULETTE.1 * 0.5)).clamp(0.05, 1.0)],
+            _ => [
+                1.0,
+                ((throughput * self.bsdf.albedo()).max_element() * eta_scale / (ROULETTE.1 * 0.5)).clamp(0.05, 1.0),
+            ],
         };
         [light * lit, if depth < DEEP { scatter } else { scatter.min(1.0 - 2.0 / depth as f32) }]
     }
@@ -181,7 +191,21 @@ impl<'a> Vertex<'a> {
         let Path { sample, draw: parent, primary, .. } = *self.path;
         let (position, site, zero) = (self.at.position, self.learned.map(|(site, _)| site), Vec3A::ZERO);
         let (wi, weight, incoming, pdf, lobe_pdf) = (zero, zero, zero, 0.0, 0.0);
-        trail.push(Draw { position, wi, weight, incoming, pdf, lobe_pdf, rate, cost, parent, sample, site, primary, technique });
+        trail.push(Draw {
+            position,
+            wi,
+            weight,
+            incoming,
+            pdf,
+            lobe_pdf,
+            rate,
+            cost,
+            parent,
+            sample,
+            site,
+            primary,
+            technique,
+        });
         trail.len() as u32 - 1
     }
 }

@@ -151,7 +151,8 @@ impl Wave {
     pub fn launch(&mut self, ray: Ray, address: Address, importance: Rgb) {
         let sample = self.out.radiance.len() as u32;
         let (throughput, normal) = (Rgb::ONE, Vec3A::ZERO);
-        let path = Path { throughput, normal, address, pdf: None, eta_scale: 1.0, primary: true, sample, draw: NO_DRAW };
+        let path =
+            Path { throughput, normal, address, pdf: None, eta_scale: 1.0, primary: true, sample, draw: NO_DRAW };
         self.out.radiance.push(Rgb::ZERO);
         self.out.importance.push(importance);
         self.out.next.push(ray, path);
@@ -161,7 +162,8 @@ impl Wave {
     pub fn settle_shadows(&mut self) {
         let Yield { radiance, shadows, trail, .. } = &mut self.out;
         for (pending, hit) in shadows.loads.iter().zip(&self.hits) {
-            radiance[pending.sample as usize] += Rgb::select(glam::BVec3A::splat(hit.is_miss()), pending.contribution, Rgb::ZERO);
+            radiance[pending.sample as usize] +=
+                Rgb::select(glam::BVec3A::splat(hit.is_miss()), pending.contribution, Rgb::ZERO);
         }
         if let Some(trail) = trail {
             for (pending, _) in shadows.loads.iter().zip(&self.hits).filter(|(_, hit)| !hit.is_miss()) {

@@ -149,7 +149,10 @@ fn set(draft: &mut Draft, key: &str, value: &str) -> Result<(), String> {
             Some((_, camera)) => *camera,
             None if value == "auto" => studio::frame(&scene.objects, scene.size),
             None => {
-                return Err(format!("give `auto`, a name, or a number from 0; the scene has {} cameras", cameras.len()));
+                return Err(format!(
+                    "give `auto`, a name, or a number from 0; the scene has {} cameras",
+                    cameras.len()
+                ));
             }
         };
     } else {

@@ -17,8 +17,8 @@ mod studio;
 mod table;
 #[cfg(test)]
 mod tests;
-mod vocabulary;
 mod viewpoint;
+mod vocabulary;
 mod world;
 
 pub use built_in::{BUILT_IN, BuiltIn};

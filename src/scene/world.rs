@@ -83,7 +83,12 @@ impl Scene {
             if let Some(emission) = &object.emission {
                 textured |= emission.radiance.constant().is_none();
                 let (radiance, mask) = (emission.radiance.clone(), masked.then(|| material.clone()));
-                local.extend(Local::faces_of(Glow { radiance, two_sided: emission.two_sided, mask, placement: placement.clone() }));
+                local.extend(Local::faces_of(Glow {
+                    radiance,
+                    two_sided: emission.two_sided,
+                    mask,
+                    placement: placement.clone(),
+                }));
             }
             looks.push(Look { material: object.material as u32, first_light, textured, masked });
         }
@@ -254,8 +259,6 @@ fn validate(description: &Description) -> Result<(), BuildError> {
             }
         }
     }
-    let broken = |light: &Light| {
-        matches!(light, Light::Environment { map, .. } if map.pixels.is_empty() || map.pixels.len() != map.width * map.height)
-    };
+    let broken = |light: &Light| matches!(light, Light::Environment { map, .. } if map.pixels.is_empty() || map.pixels.len() != map.width * map.height);
     if description.lights.iter().any(broken) { Err(BuildError::EnvironmentMap) } else { Ok(()) }
 }

@@ -49,7 +49,8 @@ impl Grid {
     #[inline(always)]
     fn place(&self, position: Vec3A) -> UVec3 {
         // Adding 2²³ leaves the whole part in the low bits, with no conversion.
-        let place = ((position - self.origin) * self.scale).max(Vec3A::ZERO).min(Vec3A::splat(((1 << LEVELS) - 1) as f32));
+        let place =
+            ((position - self.origin) * self.scale).max(Vec3A::ZERO).min(Vec3A::splat(((1 << LEVELS) - 1) as f32));
         UVec3::from((place + (1 << 23) as f32).to_array().map(f32::to_bits))
     }
 
@@ -77,7 +78,8 @@ impl Field {
     pub(super) fn new(bounds: Bounds) -> Self {
         // Uneven margins keep walls at round coordinates off the borders of cells.
         let side = bounds.size().max_element() * 1.0317;
-        let origin = if bounds.is_finite() { bounds.min - side * Vec3A::new(0.0113, 0.0139, 0.0171) } else { Vec3A::ZERO };
+        let origin =
+            if bounds.is_finite() { bounds.min - side * Vec3A::new(0.0113, 0.0139, 0.0171) } else { Vec3A::ZERO };
         let root = |class: usize| Cell {
             guide: Guide::new(Vec3A::AXES[class % 3] * if class % 6 < 3 { 1.0 } else { -1.0 }),
             guided_share: 0.0,

@@ -55,7 +55,12 @@ pub(super) fn fit<S: Simd>(simd: S, guide: &mut Guide, records: &[Record], round
         let sums = expect(simd, guide, records, cap);
         let mass = sums.mass[0].reduce_sum();
         for lane in 0..LOBES {
-            let own = Sums { mass: sums.mass.map(|v| v[lane]), total: sums.total[lane], first: sums.first.map(|v| v[lane]), second: sums.second.map(|v| v[lane]) };
+            let own = Sums {
+                mass: sums.mass.map(|v| v[lane]),
+                total: sums.total[lane],
+                first: sums.first.map(|v| v[lane]),
+                second: sums.second.map(|v| v[lane]),
+            };
             lobes[lane] = maximize(&lobes[lane], &own, extent).unwrap_or(lobes[lane]);
             let share = own.mass[0] / mass;
             lobes[lane].share = if share.is_finite() { 0.98 * share + 0.02 / LOBES as f32 } else { 1.0 / LOBES as f32 };
@@ -90,9 +95,11 @@ fn expect<S: Simd>(simd: S, guide: &Guide, records: &[Record], cap: f32) -> Sums
 
 /// A ridge regression of the direction on the position, and the spread of what is left.
 fn maximize(lobe: &Lobe, sums: &Sums<f32>, extent: f32) -> Option<Lobe> {
-    let effective = (sums.mass[0] * sums.mass[0] / sums.mass[1]).min(4.0 * sums.mass[0] * sums.mass[0] / sums.mass[1].max(1e-4));
+    let effective =
+        (sums.mass[0] * sums.mass[0] / sums.mass[1]).min(4.0 * sums.mass[0] * sums.mass[0] / sums.mass[1].max(1e-4));
     let mean = sums.first.map(|sum| sum / sums.total);
-    let covariance = |i: usize, j: usize| sums.second[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)] / sums.total - mean[i] * mean[j];
+    let covariance =
+        |i: usize, j: usize| sums.second[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)] / sums.total - mean[i] * mean[j];
     let column = |j: usize| Vec3A::new(covariance(0, j), covariance(1, j), covariance(2, j));
     // In units of the records' extent. The ridge holds the slopes where they were, until there is evidence.
     let unit = 1.0 / extent.max(1e-30);
@@ -100,25 +107,32 @@ fn maximize(lobe: &Lobe, sums: &Sums<f32>, extent: f32) -> Option<Lobe> {
     let inverse = (positions + Mat3A::IDENTITY * (0.01 + 2.0 / effective)).inverse();
     let changes = [3, 4].map(|j| inverse * (column(j) * unit));
     let left = |i: usize, j: usize| {
-        let explained = changes[i].dot(column(3 + j)) + changes[j].dot(column(3 + i)) - changes[i].dot(positions * changes[j]) * extent;
+        let explained = changes[i].dot(column(3 + j)) + changes[j].dot(column(3 + i))
+            - changes[i].dot(positions * changes[j]) * extent;
         covariance(3 + i, 3 + j) - explained
     };
     let (widen, floor) = (1.0 + 4.0 / effective, (BREADTH / effective).min(BREADTH).powi(2) + 1e-7);
     let spread = [left(0, 0).max(0.0) * widen + floor, left(0, 1) * widen, left(1, 1).max(0.0) * widen + floor];
     let shift = Vec2::from([0, 1].map(|i| mean[3 + i] - changes[i].dot(Vec3A::from_slice(&mean))));
     let slopes = [0, 1].map(|i| lobe.slopes[i] + changes[i]);
-    let sound = spread[1] * spread[1] < spread[0] * spread[2] && spread[0] + spread[2] < 1e3 && (slopes[0] + slopes[1]).is_finite();
+    let sound = spread[1] * spread[1] < spread[0] * spread[2]
+        && spread[0] + spread[2] < 1e3
+        && (slopes[0] + slopes[1]).is_finite();
     (sound && shift.is_finite()).then_some(Lobe { share: lobe.share, center: lobe.center + shift, slopes, spread })
 }
 
 /// Gives an idle lobe half of the lobe that covers most, cut across its longer axis.
 fn reuse_idle_lobe(lobes: &mut [Lobe; LOBES]) {
-    let best = |score: &dyn Fn(&Lobe) -> f32| (0..LOBES).max_by(|&a, &b| score(&lobes[a]).total_cmp(&score(&lobes[b]))).unwrap_or(0);
-    let (idle, busy) = (best(&|lobe| -lobe.share), best(&|lobe| lobe.share * (lobe.spread[0] + lobe.spread[2]).powf(0.125)));
+    let best = |score: &dyn Fn(&Lobe) -> f32| {
+        (0..LOBES).max_by(|&a, &b| score(&lobes[a]).total_cmp(&score(&lobes[b]))).unwrap_or(0)
+    };
+    let (idle, busy) =
+        (best(&|lobe| -lobe.share), best(&|lobe| lobe.share * (lobe.spread[0] + lobe.spread[2]).powf(0.125)));
     if lobes[idle].share < IDLE_SHARE && idle != busy {
         let Lobe { share, center, slopes, spread: [xx, xy, yy] } = lobes[busy];
         let step = if xx > yy { Vec2::new(xx, xy) / xx.sqrt() } else { Vec2::new(xy, yy) / yy.sqrt() } * 0.7;
-        let (share, spread) = (0.5 * (share + lobes[idle].share), [xx - step.x * step.x, xy - step.x * step.y, yy - step.y * step.y]);
+        let (share, spread) =
+            (0.5 * (share + lobes[idle].share), [xx - step.x * step.x, xy - step.x * step.y, yy - step.y * step.y]);
         lobes[idle] = Lobe { share, center: center - step, slopes, spread };
         lobes[busy] = Lobe { share, center: center + step, slopes, spread };
     }

@@ -45,10 +45,21 @@ impl Guide {
     pub(super) fn new(axis: Vec3A) -> Self {
         let zero = [0.0; LOBES];
         let (center, slopes, whitening) = ([zero; 2], [[zero; 3]; 2], [zero; 3]);
-        let mut guide = Self { center, slopes, whitening, peak: zero, shares: zero, pivot: Vec3A::ZERO, frame: Frame::around(axis) };
+        let mut guide = Self {
+            center,
+            slopes,
+            whitening,
+            peak: zero,
+            shares: zero,
+            pivot: Vec3A::ZERO,
+            frame: Frame::around(axis),
+        };
         for lane in 0..LOBES {
             let center = Vec2::from_angle(lane as f32 * TAU / 7.0) * if lane == 7 { 0.0 } else { 0.55 };
-            guide.set(lane, &Lobe { share: 1.0 / LOBES as f32, center, slopes: [Vec3A::ZERO; 2], spread: [0.03, 0.0, 0.03] });
+            guide.set(
+                lane,
+                &Lobe { share: 1.0 / LOBES as f32, center, slopes: [Vec3A::ZERO; 2], spread: [0.03, 0.0, 0.03] },
+            );
         }
         guide
     }
@@ -88,7 +99,8 @@ impl Guide {
     #[inline(always)]
     fn center_at<S: Simd>(&self, simd: S, coordinate: usize, offset: Vec3A) -> f32x8<S> {
         let [x, y, z] = &self.slopes[coordinate];
-        let center = f32x8::load_array_ref(simd, x).mul_add(offset.x, f32x8::load_array_ref(simd, &self.center[coordinate]));
+        let center =
+            f32x8::load_array_ref(simd, x).mul_add(offset.x, f32x8::load_array_ref(simd, &self.center[coordinate]));
         f32x8::load_array_ref(simd, z).mul_add(offset.z, f32x8::load_array_ref(simd, y).mul_add(offset.y, center))
     }
 

@@ -34,7 +34,17 @@ impl Observation {
         let (site, value) = (draw.site?, draw.value());
         let Draw { technique, cost, pdf, lobe_pdf, .. } = *draw;
         let (cell, position, wi) = (site.cell as u16, draw.position.into(), draw.wi.into());
-        value.is_finite().then_some(Self { cell, stage: site.stage, technique, value: value.into(), cost, position, wi, pdf, lobe_pdf })
+        value.is_finite().then_some(Self {
+            cell,
+            stage: site.stage,
+            technique,
+            value: value.into(),
+            cost,
+            position,
+            wi,
+            pdf,
+            lobe_pdf,
+        })
     }
 }
 
@@ -84,7 +94,8 @@ impl Student {
             let (point, area) = cell.guide.project(seen.wi.into());
             let guided = cell.guide.parts(simd, position - cell.guide.pivot, point)[0].reduce_sum() * area;
             let pdfs = f32x8::load_array(simd, SHARES).mul_add(guided - seen.lobe_pdf, seen.lobe_pdf + 1e-9);
-            self.trials = pdfs.recip().mul_add(weight * weight * seen.pdf, f32x8::load_array(simd, self.trials)).to_array();
+            self.trials =
+                pdfs.recip().mul_add(weight * weight * seen.pdf, f32x8::load_array(simd, self.trials)).to_array();
             self.records.push(Record { position: seen.position, point, weight });
             self.fresh += 1;
             self.octants[rules.grid.octant(position, self.level)] += 1;
@@ -95,9 +106,12 @@ impl Student {
     #[inline(always)]
     pub fn publish<S: Simd>(&mut self, simd: S, cell: &mut Cell, rules: &Rules) {
         for (stage, worth) in cell.worth.iter_mut().enumerate() {
-            *worth = [0, 1].map(|technique| self.tallies[stage][technique].plus(self.priors[stage][technique]).worth(rules.splitting[stage]));
+            *worth = [0, 1].map(|technique| {
+                self.tallies[stage][technique].plus(self.priors[stage][technique]).worth(rules.splitting[stage])
+            });
         }
-        let best = (1..SHARES.len()).fold(1, |best, share| if self.trials[share] < self.trials[best] { share } else { best });
+        let best =
+            (1..SHARES.len()).fold(1, |best, share| if self.trials[share] < self.trials[best] { share } else { best });
         cell.guided_share = if self.trials[best] * rules.hurdle < self.trials[0] { SHARES[best] } else { 0.0 };
         if self.fresh >= 16.max(self.records.len() / 3) {
             self.records.drain(..self.records.len().saturating_sub(RECORDS));
@@ -108,16 +122,24 @@ impl Student {
 
     /// Hands a crowded octant, if it has one, to a new student.
     pub fn split(&mut self, rules: &Rules) -> Option<(usize, Self)> {
-        let octant = self.octants.iter().position(|&count| count >= rules.split_at).filter(|_| self.level + 1 < LEVELS)?;
+        let octant =
+            self.octants.iter().position(|&count| count >= rules.split_at).filter(|_| self.level + 1 < LEVELS)?;
         let inside = |record: &mut Record| rules.grid.octant(record.position.into(), self.level) == octant;
         let records: Vec<Record> = self.records.extract_if(.., inside).collect();
         let moved = self.octants[octant] as f32 / self.octants.iter().sum::<u32>() as f32;
-        let mut child = Self { level: self.level + 1, trials: self.trials.map(|trial| trial * 0.3 * moved), fresh: records.len(), records, ..Self::default() };
+        let mut child = Self {
+            level: self.level + 1,
+            trials: self.trials.map(|trial| trial * 0.3 * moved),
+            fresh: records.len(),
+            records,
+            ..Self::default()
+        };
         for record in &child.records {
             child.octants[rules.grid.octant(record.position.into(), child.level)] += 1;
         }
         for stage in 0..Stage::COUNT {
-            child.priors[stage] = [0, 1].map(|technique| self.tallies[stage][technique].plus(self.priors[stage][technique]).as_prior());
+            child.priors[stage] =
+                [0, 1].map(|technique| self.tallies[stage][technique].plus(self.priors[stage][technique]).as_prior());
             // What is left to the parent is another region, of which its sums say less.
             self.tallies[stage] = self.tallies[stage].map(|tally| tally.scaled(0.5 * (1.0 - moved)));
         }

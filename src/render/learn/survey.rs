@@ -28,11 +28,16 @@ impl Visits {
         let (first, second) = samples.split_at(VISIT / 2);
         let (first, second): (Rgb, Rgb) = (first.iter().sum(), second.iter().sum());
         let mean = (first + second) / VISIT as f32;
-        let independent = samples.iter().map(|&sample| (sample - mean) * (sample - mean)).sum::<Rgb>() / (VISIT - 1) as f32;
+        let independent =
+            samples.iter().map(|&sample| (sample - mean) * (sample - mean)).sum::<Rgb>() / (VISIT - 1) as f32;
         // The halves show what stratification leaves, but with one degree of freedom.
         let stratified = (first - second) * (first - second) / VISIT as f32;
         let variance = independent.lerp(stratified, blend);
-        if variance.is_finite() { Self { mean, variance, cost: cost / VISIT as f32, weight: 1.0 } } else { Self::default() }
+        if variance.is_finite() {
+            Self { mean, variance, cost: cost / VISIT as f32, weight: 1.0 }
+        } else {
+            Self::default()
+        }
     }
 }
 
@@ -81,7 +86,8 @@ impl Plots {
             let mean = |plot: usize| {
                 let place = plot / stride % length;
                 let (before, after) = (radius.min(place), radius.min(length - 1 - place));
-                values[plot - before * stride..=plot + after * stride].iter().step_by(stride).sum::<Vec4>() / (before + after + 1) as f32
+                values[plot - before * stride..=plot + after * stride].iter().step_by(stride).sum::<Vec4>()
+                    / (before + after + 1) as f32
             };
             (0..values.len()).into_par_iter().with_min_len(2048).map(mean).collect()
         };
@@ -121,9 +127,15 @@ impl Survey {
             let brightness = Rgb::from_vec4(around).max(own - doubt).min(own + doubt);
             let scale = (brightness * brightness + DARK).recip();
             scales.push(scale.sqrt());
-            figures.push(Vec4::new(variance.dot(scale) / 3.0, (visits.cost / visits.weight.max(1e-6)).max(1.0), 0.0, 0.0));
+            figures.push(Vec4::new(
+                variance.dot(scale) / 3.0,
+                (visits.cost / visits.weight.max(1e-6)).max(1.0),
+                0.0,
+                0.0,
+            ));
         }
-        let mean = (figures.iter().map(|figure| figure.as_dvec4()).sum::<glam::DVec4>() / figures.len() as f64).as_vec4();
+        let mean =
+            (figures.iter().map(|figure| figure.as_dvec4()).sum::<glam::DVec4>() / figures.len() as f64).as_vec4();
         // The image's error for a unit of cost is the price against which every draw is weighed.
         let price = (mean.x.max(1e-8) / mean.y).sqrt() * tune("PRICE", 1.0);
         let (near, far) = (self.plots.blur(&figures, 1), self.plots.blur(&figures, tune("FAR", 4.0) as usize));
@@ -131,7 +143,10 @@ impl Survey {
         let power = tune("POWER", 0.5);
         let finding = |plot: usize| {
             let variance = a * figures[plot].x + b * near[plot].x + c * far[plot].x + d * mean.x.max(1e-8);
-            Finding { importance: scales[plot] / price, share: (variance / near[plot].y / (mean.x.max(1e-8) / mean.y)).powf(power) }
+            Finding {
+                importance: scales[plot] / price,
+                share: (variance / near[plot].y / (mean.x.max(1e-8) / mean.y)).powf(power),
+            }
         };
         ((0..figures.len()).map(finding).collect(), mean.x)
     }

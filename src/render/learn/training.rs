@@ -84,7 +84,9 @@ impl Training {
     }
 
     /// What it has learned so far.
-    pub fn lesson(&self) -> &Lesson { &self.lesson }
+    pub fn lesson(&self) -> &Lesson {
+        &self.lesson
+    }
 
     /// Of one sample, over the image; infinite until the first sweep ends.
     pub fn relative_variance(&self) -> f64 {
@@ -109,7 +111,13 @@ impl Training {
     /// The lesson, unless training stopped before it had one.
     pub fn finish(mut self) -> Option<Lesson> {
         if std::env::var("DEBUG").is_ok() {
-            eprintln!("sweeps {:.1} cells {} guided {:.2} var {:.3}", self.sweeps(), self.students.len(), self.guided, self.relative_variance);
+            eprintln!(
+                "sweeps {:.1} cells {} guided {:.2} var {:.3}",
+                self.sweeps(),
+                self.students.len(),
+                self.guided,
+                self.relative_variance
+            );
         }
         (self.sweeps() >= 1.0).then(|| {
             self.conclude();
@@ -174,8 +182,13 @@ impl Training {
                 }
             });
         });
-        let counts = self.students.iter().zip(&field.cells).map(|(student, cell)| (f64::from(student.scattered), cell.guided_share > 0.0));
-        let (guided, all) = counts.fold((0.0, 1.0), |(guided, all), (count, is_guided)| (guided + count * f64::from(is_guided), all + count));
+        let counts = self
+            .students
+            .iter()
+            .zip(&field.cells)
+            .map(|(student, cell)| (f64::from(student.scattered), cell.guided_share > 0.0));
+        let (guided, all) = counts
+            .fold((0.0, 1.0), |(guided, all), (count, is_guided)| (guided + count * f64::from(is_guided), all + count));
         self.guided = guided / all;
         let mut parent = 0;
         while parent < self.students.len() && self.students.len() < MOST_CELLS {
@@ -221,7 +234,9 @@ impl Task {
                     self.shelves[usize::from(seen.cell) / shelf].push(seen);
                 }
             }
-            self.visits.extend(self.wave.out.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost, blend)));
+            self.visits.extend(
+                self.wave.out.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost, blend)),
+            );
         }
     }
 }

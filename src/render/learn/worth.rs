@@ -48,7 +48,8 @@ impl Worth {
     #[inline(always)]
     pub fn rates([light, scatter]: &[Self; 2], importance: Rgb) -> [f32; 2] {
         let squared = importance * importance;
-        let products = [light.second_moment, scatter.second_moment, light.variance, scatter.variance].map(|moment| (moment * squared).extend(0.0));
+        let products = [light.second_moment, scatter.second_moment, light.variance, scatter.variance]
+            .map(|moment| (moment * squared).extend(0.0));
         let columns = glam::Mat4::from_cols(products[0], products[1], products[2], products[3]).transpose();
         let roots = (columns.x_axis + columns.y_axis + columns.z_axis).sqrt();
         let rates = roots.min(glam::Vec4::ONE).max(glam::Vec4Swizzles::zwzw(roots));
@@ -74,11 +75,21 @@ impl Tally {
 
     #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
-        Self { draws: self.draws + other.draws, cost: self.cost + other.cost, sum: self.sum + other.sum, squares: self.squares + other.squares }
+        Self {
+            draws: self.draws + other.draws,
+            cost: self.cost + other.cost,
+            sum: self.sum + other.sum,
+            squares: self.squares + other.squares,
+        }
     }
 
     pub fn scaled(self, factor: f32) -> Self {
-        Self { draws: self.draws * factor, cost: self.cost * factor, sum: self.sum * factor, squares: self.squares * factor }
+        Self {
+            draws: self.draws * factor,
+            cost: self.cost * factor,
+            sum: self.sum * factor,
+            squares: self.squares * factor,
+        }
     }
 
     /// The same means, as a few draws.
