@@ -2,19 +2,21 @@
 //!
 //! Only the last draws are averaged, so the estimate is unbiased whatever was learned.
 
-use super::fit::{Failure, fit};
+use super::fit::{Failure, effective, fit, fit_cautiously};
 use super::gaussian::{Gaussian, GaussianMixture, log_standard};
 use super::limit_state::LimitState;
-use super::scout::{self, DesignPoint};
+use super::scout::{DesignPoint, Search};
 use super::subset;
 use super::vector::scaled;
 use crate::formula::EvaluationError;
-use crate::mc::{Estimate, LogDensity, Proposal, Stream, Weighted, log_add_exp, stream, weight};
+use crate::mc::{Cause, Estimate, LogDensity, Proposal, Stream, Verdict, Weighted, log_add_exp, stream, weight};
 
-/// Shares of the budget: for the search from outside, for the descent from inside, and for each round of learning.
+/// Shares of the budget: for the search from outside, for the descent from inside, and for a round of learning.
 const SCOUTING: f64 = 0.12;
 const DESCENT: f64 = 0.16;
-const ROUNDS: [f64; 3] = [0.05, 0.07, 0.09];
+const ROUND: f64 = 0.07;
+/// A hard problem gets more of each, until this share is spent.
+const LEARNING: f64 = 0.66;
 
 /// A budget beyond this all goes to the last draws.
 const MAX_LEARNING_BUDGET: u64 = 120_000;
@@ -44,6 +46,15 @@ impl Adaptive {
     }
 }
 
+/// What the failures so far teach.
+#[derive(Default)]
+struct Lesson {
+    mixture: GaussianMixture,
+    cautious: GaussianMixture,
+    /// The effective number of failures behind both.
+    effective: f64,
+}
+
 /// Every failure so far, weighted as if all had come from the sum of the densities tried (the balance heuristic).
 #[derive(Default)]
 struct Pool {
@@ -55,6 +66,31 @@ struct Pool {
 }
 
 impl Pool {
+    /// Draws a round, and says of each point whether it failed.
+    fn draw(
+        &mut self,
+        g: &LimitState,
+        proposal: GaussianMixture,
+        count: u64,
+        random: &mut Stream,
+    ) -> Result<Vec<(Vec<f64>, bool)>, EvaluationError> {
+        let points: Vec<_> = (0..count).map(|_| proposal.draw(random)).collect();
+        let failed = g.values(&points.concat())?.into_iter().map(|value| value <= 0.0);
+        let seen: Vec<_> = points.into_iter().zip(failed).collect();
+        self.points.extend(seen.iter().filter(|(_, failed)| *failed).map(|(x, _)| x.clone()));
+        self.worths.resize(self.points.len(), 1.0);
+        self.rounds.push((count as f64, proposal));
+        Ok(seen)
+    }
+
+    fn learn(&self, guards: &GaussianMixture) -> Lesson {
+        let failures = self.failures();
+        if failures.is_empty() {
+            return Lesson::default();
+        }
+        Lesson { mixture: fit(&failures, guards), cautious: fit_cautiously(&failures), effective: effective(&failures) }
+    }
+
     fn failures(&self) -> Vec<Failure<'_>> {
         let log_weight = |x: &Vec<f64>| {
             let own = log_standard(x);
@@ -71,28 +107,30 @@ impl Pool {
 pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, EvaluationError> {
     let random = &mut stream(seed, &[1]);
     let share = |share: f64| (share * budget.min(MAX_LEARNING_BUDGET) as f64) as u64;
-    let design_points = scout::search(g, share(SCOUTING), random)?;
+    let mut search = Search::new(g, share(SCOUTING), random)?;
+    let nearest = search.design_points().first().map(DesignPoint::log_probability);
+    let (mut pool, log_probability) = descend(g, share(DESCENT), share(LEARNING - 2.0 * ROUND), nearest, random)?;
+    while log_probability.or(nearest).is_some_and(|log_total| search.is_unfinished(log_total))
+        && search.attempt(g, share(LEARNING - ROUND), random)?
+    {}
+    let design_points = search.design_points();
     let guards = guards(&design_points);
-    let mut pool = descend(g, share(DESCENT), share(0.6), design_points.first(), random)?;
 
-    let learn = |pool: &Pool| {
-        let failures = pool.failures();
-        if failures.is_empty() { GaussianMixture::default() } else { fit(&failures, &guards) }
-    };
-    let (mut learned, mut seen) = (learn(&pool), Vec::new());
-    for (round, count) in ROUNDS.map(share).into_iter().enumerate() {
-        let trust = [1.0, 3.0, 3.0][round];
-        let even = learned.flattened(0.5);
-        let proposal =
-            or_wide(g, &[(0.5 * trust, &even), (0.5 * trust, &even.widened()), (1.0, &guards.flattened(0.3))]);
-        let points: Vec<_> = (0..count).map(|_| proposal.draw(random)).collect();
-        let failed = g.values(&points.concat())?.into_iter().map(|value| value <= 0.0);
-        seen = points.into_iter().zip(failed).collect();
-        pool.points.extend(seen.iter().filter(|(_, failed)| *failed).map(|(x, _)| x.clone()));
-        pool.worths.resize(pool.points.len(), 1.0);
-        pool.rounds.push((count as f64, proposal));
-        learned = learn(&pool);
+    let (mut lesson, mut seen) = (pool.learn(&guards), Vec::new());
+    for round in 1.. {
+        // At first the fit rests on a few correlated chains, and the design points are the better guess.
+        let (trust, even) = (if round == 1 { 0.5 } else { 1.5 }, lesson.mixture.flattened(0.5));
+        let doubt = if lesson.effective < 2.0 * g.dimension as f64 { 2.0 * trust } else { 0.0 };
+        let blend =
+            [(trust, &even), (trust, &even.widened()), (doubt, &lesson.cautious), (1.0, &guards.flattened(0.3))];
+        seen = pool.draw(g, or_wide(g, &blend), share(ROUND), random)?;
+        lesson = pool.learn(&guards);
+        let wanted = (3 * g.dimension * lesson.mixture.parts.len().min(3)).max(200);
+        if (round >= 3 && lesson.effective > wanted as f64) || g.spent() + share(ROUND) > share(LEARNING) {
+            break;
+        }
     }
+    let learned = lesson.mixture;
     seen.truncate(1_500);
 
     let guarded =
@@ -107,13 +145,18 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ev
         }
         Ok(())
     })?;
-    let estimate = draws.mean().with_remedy("raise --evaluations, and check that g can fail and slopes toward failure");
+    let mut estimate =
+        draws.mean().with_remedy("raise --evaluations, and check that g can fail and slopes toward failure");
+    if estimate.log.is_some_and(|log| search.is_unfinished(log.value)) && estimate.ess < 0.05 * estimate.n as f64 {
+        let cause = Cause::Other("the search was still finding new failure regions when its calls ran out".into());
+        estimate.object(Verdict::Caution, cause, "raise --evaluations");
+    }
     Ok(Adaptive { estimate, draws, proposal, learned, design_points, seen })
 }
 
 /// A standard normal at the mean of each design point's half-space.
 fn guards(design_points: &[DesignPoint]) -> GaussianMixture {
-    GaussianMixture::new(design_points.iter().take(64).map(|point| {
+    GaussianMixture::new(design_points.iter().take(256).map(|point| {
         let mean = scaled(&point.direction, point.distance + 1.0 / (point.distance + 1.2));
         ((point.log_probability() - design_points[0].log_probability()).exp(), Gaussian::shifted(mean))
     }))
@@ -126,21 +169,22 @@ fn or_wide(g: &LimitState, mixtures: &[(f64, &GaussianMixture)]) -> GaussianMixt
     if blend.parts.is_empty() { GaussianMixture::new([(1.0, wide())]) } else { blend }
 }
 
-/// The failures that a subset simulation of about `budget` calls reaches, before `limit` calls are spent in all.
+/// The failures that a subset simulation of about `budget` calls reaches before `limit` calls are spent in all, and
+/// its log probability. `guess` is that of the nearest design point.
 fn descend(
     g: &LimitState,
     budget: u64,
     limit: u64,
-    nearest: Option<&DesignPoint>,
+    guess: Option<f64>,
     random: &mut Stream,
-) -> Result<Pool, EvaluationError> {
-    let cost = subset::cost_per_sample(nearest.map_or(-8.0, DesignPoint::log_probability)).min(12.0);
+) -> Result<(Pool, Option<f64>), EvaluationError> {
+    let cost = subset::cost_per_sample(guess.unwrap_or(-8.0)).min(5.5);
     // With a design point in hand the descent is a second opinion, and not worth much more than was planned.
-    let limit = if nearest.is_some() { limit.min(g.spent() + 3 * budget / 2) } else { limit };
+    let limit = if guess.is_some() { limit.min(g.spent() + 2 * budget) } else { limit };
     let levels = subset::descend(g, ((budget as f64 / cost) as usize).max(10), limit, random)?;
-    let Some(log_probability) = levels.log_probability() else { return Ok(Pool::default()) };
+    let Some(log_probability) = levels.log_probability() else { return Ok((Pool::default(), None)) };
     let points: Vec<_> = levels.points.chunks(g.dimension).map(<[f64]>::to_vec).collect();
     let worth = if levels.thresholds.len() == 1 { 1.0 } else { CHAIN_WORTH };
     let log_descent = Some((worth * points.len() as f64).ln() - log_probability);
-    Ok(Pool { worths: vec![worth; points.len()], points, rounds: Vec::new(), log_descent })
+    Ok((Pool { worths: vec![worth; points.len()], points, rounds: Vec::new(), log_descent }, Some(log_probability)))
 }

@@ -28,16 +28,33 @@ fn total(failures: &[Failure]) -> f64 {
     failures.iter().map(|failure| failure.weight).sum()
 }
 
-fn effective(failures: &[Failure]) -> f64 {
+pub(super) fn effective(failures: &[Failure]) -> f64 {
     kish_ess(total(failures), failures.iter().map(|failure| failure.weight.powi(2) / failure.worth).sum())
 }
 
-/// The mixture that grows from one normal or, if it is better, the one that grows from `start`.
+/// The best of three mixtures: the one that grows from one normal, the one that grows from `start`, and `start`.
 pub(super) fn fit(failures: &[Failure], start: &GaussianMixture) -> GaussianMixture {
     let single = GaussianMixture::new([(1.0, fit_one(failures, true))]);
     let starts = [single].into_iter().chain((start.parts.len() > 1).then(|| improve(failures, start.clone(), 2)));
     let grown = starts.map(|start| grow(failures, start)).map(|mixture| (score(failures, &mixture), mixture));
-    grown.max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1).unwrap_or_default()
+    // It owes nothing to these samples, so it pays for no parameters.
+    let unfitted = (mean_log_pdf(failures, start), start.clone());
+    grown.fold(unfitted, |best, next| if next.0 > best.0 { next } else { best }).1
+}
+
+/// One normal whose mean keeps only what is beyond doubt. It is the way out where chains mixed so badly that the
+/// ordinary fit is mostly noise, and draws from it teach nothing.
+pub(super) fn fit_cautiously(failures: &[Failure]) -> GaussianMixture {
+    let fitted = fit_one(failures, false);
+    let (mut mean, dimension) = (fitted.mean.clone(), fitted.mean.len() as f64);
+    let centre = mean.iter().sum::<f64>() / dimension;
+    let scatter = mean.iter().map(|x| (x - centre).powi(2)).sum::<f64>() / dimension;
+    shrink(&mut mean, 1.2 * scatter);
+    // The spread that the noise took from the samples goes back to them.
+    let mean_square =
+        failures.iter().map(|failure| failure.weight * dot(failure.x, failure.x)).sum::<f64>() / total(failures);
+    let rest = ((mean_square - dot(&mean, &mean)) / dimension).max(0.25).sqrt();
+    GaussianMixture::new([(1.0, Gaussian::new(mean, Vec::new(), rest))])
 }
 
 fn grow(failures: &[Failure], mut mixture: GaussianMixture) -> GaussianMixture {
@@ -83,8 +100,11 @@ fn score(failures: &[Failure], mixture: &GaussianMixture) -> f64 {
         dimension => dimension * part.axes.len().max(1) + 3,
     };
     let count: usize = mixture.parts.iter().map(|(_, part)| parameters(part)).sum();
-    let fitted: f64 = failures.iter().map(|failure| failure.weight * mixture.log_pdf(failure.x)).sum();
-    fitted / total(failures) - count as f64 / effective(failures)
+    mean_log_pdf(failures, mixture) - count as f64 / effective(failures)
+}
+
+fn mean_log_pdf(failures: &[Failure], mixture: &GaussianMixture) -> f64 {
+    failures.iter().map(|failure| failure.weight * mixture.log_pdf(failure.x)).sum::<f64>() / total(failures)
 }
 
 /// Steps of expectation-maximization. Only the last looks for wide axes, which is slow.

@@ -16,6 +16,9 @@ use crate::mc::Stream;
 /// The spreads of the wide normal, tried in turn until enough of it fails.
 const SPREADS: [f64; 8] = [1.5, 2.2, 3.2, 4.5, 6.5, 10.0, 16.0, 30.0];
 
+/// The search ends after this many batches in a row without a new failure.
+const BARREN_BATCHES: usize = 9;
+
 /// No sample that counts has a coordinate beyond this, unless failure lies there. A NaN out there is no mistake.
 const PLAUSIBLE: f64 = 7.0;
 
@@ -47,30 +50,95 @@ struct Scout<'a> {
     limit: u64,
 }
 
-/// Design points, the nearest first, within `budget` calls. There are none where the origin itself fails.
-pub(super) fn search(g: &LimitState, budget: u64, random: &mut Stream) -> Result<Vec<DesignPoint>, EvaluationError> {
-    let scout = Scout { g, limit: g.spent() + budget.min(40_000) };
-    let mut found: Vec<DesignPoint> = Vec::new();
-    if budget < 50 || scout.fails(&vec![0.0; g.dimension])? {
-        return Ok(found);
-    }
-    for point in scout.scatter((budget as usize / 3).min(3_000), random)? {
-        if !scout.can_slide() {
-            break;
+/// The regions found so far, and the failures that are still to be explained.
+#[derive(Default)]
+pub(super) struct Search {
+    found: Vec<DesignPoint>,
+    /// The nearest last.
+    unexplained: Vec<Vec<f64>>,
+    /// The log probability of what each of the last attempts found.
+    recent: [Option<f64>; 4],
+    /// The spread of the wide normal, and the draws of one attempt.
+    spread: f64,
+    batch: usize,
+    /// The batches in a row that had no new failure.
+    barren: usize,
+}
+
+impl Search {
+    /// Scatters points and follows them, within `budget` calls. It finds nothing where the origin itself fails.
+    pub fn new(g: &LimitState, budget: u64, random: &mut Stream) -> Result<Self, EvaluationError> {
+        let scout = Scout { g, limit: g.spent() + budget.min(40_000) };
+        let mut search = Self { batch: (budget as usize / 40).min(300), ..Self::default() };
+        if search.batch == 0 || scout.fails(&vec![0.0; g.dimension])? {
+            return Ok(search);
         }
-        let Some(direction) = unit(&point).filter(|_| !found.iter().any(|known| known.explains(&point))) else {
-            continue;
+        let mut most = 0;
+        for spread in SPREADS {
+            let failures = search.scatter(&scout, spread, random)?;
+            if failures > most || most == 0 {
+                // Where nothing fails at all, a region of small extent is most likely to be hit from nearby.
+                (most, search.spread) = (failures, if failures > 0 { spread } else { SPREADS[2] });
+            }
+            if 6 * failures >= search.batch {
+                break;
+            }
+        }
+        while search.barren < BARREN_BATCHES && search.attempt(g, scout.limit, random)? {}
+        Ok(search)
+    }
+
+    /// Draws where no known region lies, and counts the failures.
+    fn scatter(&mut self, scout: &Scout, spread: f64, random: &mut Stream) -> Result<usize, EvaluationError> {
+        let (before, dimension) = (self.unexplained.len(), scout.g.dimension);
+        let draw = |_| (0..dimension).map(|_| spread * random.sample::<f64, _>(StandardNormal)).collect::<Vec<_>>();
+        let is_new = |point: &Vec<f64>| !self.found.iter().any(|known| known.explains(point));
+        for point in (0..10 * self.batch).map(draw).filter(is_new).take(self.batch) {
+            if scout.fails(&point)? {
+                self.unexplained.push(point);
+            }
+        }
+        self.unexplained.sort_by(|a, b| dot(b, b).total_cmp(&dot(a, a)));
+        Ok(self.unexplained.len() - before)
+    }
+
+    /// Slides one failure to its design point, or scatters for more. False once that might pass `limit` calls in all.
+    pub fn attempt(&mut self, g: &LimitState, limit: u64, random: &mut Stream) -> Result<bool, EvaluationError> {
+        let scout = Scout { g, limit };
+        if !scout.can_slide() || g.spent() + self.batch as u64 > limit {
+            return Ok(false);
+        }
+        let Some(point) = self.unexplained.pop() else {
+            let spread = self.spread * [1.0, 1.3, 0.8][self.barren % 3];
+            self.barren = if self.scatter(&scout, spread, random)? == 0 { self.barren + 1 } else { 0 };
+            return Ok(true);
         };
+        self.recent.rotate_right(1);
+        self.recent[0] = None;
+        let Some(direction) = unit(&point) else { return Ok(true) };
         let distance = scout.boundary(&direction, length(&point))?;
-        let new = scout.slide(DesignPoint { direction, distance }, &found)?;
-        if !found.iter().any(|known| known.explains(&scaled(&new.direction, new.distance))) {
-            found.push(new);
+        let new = scout.slide(DesignPoint { direction, distance }, &self.found)?;
+        if !self.found.iter().any(|known| known.explains(&scaled(&new.direction, new.distance))) {
+            self.recent[0] = Some(new.log_probability());
+            self.unexplained.retain(|point| !new.explains(point));
+            self.found.push(new);
         }
+        Ok(true)
     }
-    found.sort_by(|a, b| a.distance.total_cmp(&b.distance));
-    let least = found.first().map_or(0.0, |nearest| nearest.log_probability() - 9.0);
-    found.retain(|point| point.log_probability() > least);
-    Ok(found)
+
+    /// Those that are not negligible beside the nearest, which comes first.
+    pub fn design_points(&self) -> Vec<DesignPoint> {
+        let mut points = self.found.clone();
+        points.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        let least = points.first().map_or(0.0, |nearest| nearest.log_probability() - 9.0);
+        points.retain(|point| point.log_probability() > least);
+        points
+    }
+
+    /// Whether it was still finding regions that matter, beside a total probability, when it stopped.
+    pub fn is_unfinished(&self, log_total: f64) -> bool {
+        self.barren < BARREN_BATCHES && self.recent.iter().flatten().any(|&log| log > log_total - 6.0)
+    }
 }
 
 impl Scout<'_> {
@@ -88,28 +156,6 @@ impl Scout<'_> {
     /// Whether the calls that are left pay for a gradient and the searches around it.
     fn can_slide(&self) -> bool {
         self.g.spent() + self.g.dimension as u64 + 40 <= self.limit
-    }
-
-    /// The failures among `count` wide draws, the nearest first.
-    fn scatter(&self, count: usize, random: &mut Stream) -> Result<Vec<Vec<f64>>, EvaluationError> {
-        const BATCHES: usize = 16;
-        let (mut failures, mut level, mut settled, size) = (Vec::new(), 0, false, count / BATCHES);
-        for batch in 0..BATCHES {
-            // A region of small extent is lost again in too wide a normal, so the spreads come round once more.
-            let (spread, before) =
-                (SPREADS[if batch < SPREADS.len() || settled { level } else { batch % 4 }], failures.len());
-            for _ in 0..size {
-                let point: Vec<f64> =
-                    (0..self.g.dimension).map(|_| spread * random.sample::<f64, _>(StandardNormal)).collect();
-                if self.fails(&point)? {
-                    failures.push(point);
-                }
-            }
-            settled |= batch < SPREADS.len() && 6 * (failures.len() - before) >= size.max(1);
-            level = if settled { level } else { (level + 1).min(SPREADS.len() - 1) };
-        }
-        failures.sort_by(|a, b| dot(a, a).total_cmp(&dot(b, b)));
-        Ok(failures)
     }
 
     /// Bisects the ray from the origin to a failure at distance `far`.

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
 use super::limit_state::LimitState;
-use super::scout::{self, DesignPoint};
+use super::scout::{DesignPoint, Search};
 use crate::formula::EvaluationError;
 use crate::mc::{Cause, Estimate, Moments, Stream, Verdict, kish_ess, t_quantile_975};
 
@@ -113,7 +113,7 @@ fn grow(
 
 /// The method `subset`: a pilot to count the levels, then one descent as large as the budget allows.
 pub(super) fn run(g: &LimitState, budget: u64, random: &mut Stream) -> Result<(Estimate, Levels), EvaluationError> {
-    let design_points = scout::search(g, budget / 12, random)?;
+    let design_points = Search::new(g, budget / 12, random)?.design_points();
     let pilot = descend(g, (budget as usize / 100).clamp(10, 1_000), budget / 4, random)?;
     let cost = match pilot.log_probability() {
         // The pilot is rough, and a descent that runs out of calls is worthless.
@@ -144,7 +144,8 @@ fn estimate(levels: &Levels) -> Estimate {
     let reach = (t_quantile_975(families) * error.max(1.0 / n as f64)).exp();
     estimate.ci95 = [estimate.value / reach, (estimate.value * reach).min(1.0)];
     let cause = Cause::Other(format!("its failures descend from only about {families:.1} independent samples"));
-    estimate.object(Verdict::of_ess(families), cause, "use adaptive, or raise --evaluations");
+    // Student's quantile already widens the interval for few families, so fewer will do than of plain samples.
+    estimate.object(Verdict::graded(families >= 12.0, families >= 5.0), cause, "use adaptive, or raise --evaluations");
     estimate
 }
 
