@@ -88,7 +88,8 @@ pub(super) fn visible_slope(sin: f32, cos: f32, [u, v]: [f32; 2]) -> Vec2 {
     let node = (position as u32).clamp(1, NODES as u32 - 3);
     let (row, t) = row_of(sin / (sin + cos));
     let slopes = &TABLE.slopes;
-    let [low, high] = [row, row + 1].map(|row| Vec4::from_slice(&slopes[row][node as usize - 1..]));
+    let first = node as usize - 1;
+    let (low, high) = (Vec4::from_slice(&slopes[row][first..]), Vec4::from_slice(&slopes[row + 1][first..]));
     // A Catmull-Rom spline along the row keeps the density free of steps.
     let s = position - node as f32;
     let weights = Vec4::Y

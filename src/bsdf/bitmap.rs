@@ -159,7 +159,7 @@ impl Bitmap {
     }
 
     /// The linear, unscaled colours of some pixels, counted along the rows.
-    #[inline]
+    #[inline(always)]
     fn fetch<const N: usize>(&self, pixels: [usize; N]) -> [Rgb; N] {
         let Texels { channels, data, .. } = &*self.texels;
         let step = usize::from(*channels >= 3);
@@ -179,7 +179,8 @@ impl Bitmap {
             }
             colors
         }
-        let starts = pixels.map(|pixel| pixel * channels);
+        let mut starts = pixels;
+        starts.iter_mut().for_each(|start| *start *= channels);
         let srgb = self.srgb && self.channel != Channel::Alpha;
         match data {
             Data::Bytes(bytes) => {
@@ -193,11 +194,11 @@ impl Bitmap {
     }
 
     fn size(&self) -> Vec2 {
-        Vec2::from(self.texels.size.map(|length| length as f32))
+        Vec2::new(self.texels.size[0] as f32, self.texels.size[1] as f32)
     }
 
     /// The four texels around `uv`, in reading order, and the place between them.
-    #[inline]
+    #[inline(always)]
     fn corners(&self, uv: Vec2) -> ([Rgb; 4], Vec2) {
         let [width, height] = self.texels.size;
         let position = self.to_uv.transform_point2(uv) * self.size() - 0.5;

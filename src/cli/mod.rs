@@ -1,6 +1,7 @@
 //! Arguments to library calls. Only this folder prints.
 
 mod budget_args;
+mod check;
 mod estimate;
 mod merge;
 mod output;
@@ -44,6 +45,7 @@ struct Common {
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::CheckArgs),
     Estimate(Box<estimate::EstimateArgs>),
     Scenes(scenes::ScenesArgs),
     Render(render::RenderArgs),
@@ -75,6 +77,7 @@ fn run(Cli { command, common }: Cli) -> Outcome {
     match command {
         Command::Render(args) => render::run(&args, common),
         Command::Merge(args) => merge::run(&args, common),
+        Command::Check(args) => check::run(&args, common),
         Command::Estimate(args) => estimate::run(&args, common),
         Command::Scenes(args) => scenes::run(&args, common),
         Command::Completions { shell } => {

@@ -5,7 +5,7 @@ use glam::{Vec2, Vec3A};
 use super::Subject;
 use crate::bsdf::{Bsdf, Rgb, UniformHemisphere};
 use crate::geometry::Surface;
-use crate::mc::{self, Directions, Fit, Mixture, Moments, Proposal, Sample, Source, Uniforms, chi_square, stream};
+use crate::mc::{self, Directions, Fit, Mixture, Moments, Proposal, Sample, Uniforms, chi_square, hash};
 
 /// The viewer's angles from the normal. From behind glass, one lies on each side of the critical angle.
 pub(super) const VIEWS: [f32; 6] = [0.0, 35.0, 65.0, 87.0, 150.0, 125.0];
@@ -55,10 +55,8 @@ impl<'a> View<'a> {
         let everywhere = UniformHemisphere { frame: self.bsdf.frame(), sphere: self.bsdf.transmits() };
         let proposal = Mixture { first: self.bsdf.clone(), second: everywhere, share: if trusted { 0.8 } else { 0.0 } };
 
-        let mut random = stream(seed, &[2]);
         let mut sums = Moments::<6>::default();
-        for _ in 0..(samples / 4).max(2) {
-            let mut uniforms = Uniforms::from_stream(&mut random);
+        for mut uniforms in evenly_spread(seed).take((samples / 4).max(2)) {
             let delta = self.bsdf.sample_delta(uniforms.choice).map_or(Rgb::ZERO, |d| d.weight * d.eta * d.eta);
             let mut missed = if self.bsdf.delta_probability() == 0.0 { delta.element_sum() } else { 0.0 };
             let (mut scattered, mut asymmetry) = (Rgb::ZERO, 0.0);
@@ -96,6 +94,17 @@ impl<'a> View<'a> {
         let (forward, back) = (self.power(wi) * self.wo.z.abs(), back * wi.z.abs());
         (forward - back).abs().element_sum() / forward.max(back).element_sum().max(f32::MIN_POSITIVE)
     }
+}
+
+/// A randomly shifted Kronecker sequence. It makes an albedo of 1 read 1.000; errors that assume independence are safe.
+fn evenly_spread(seed: u64) -> impl Iterator<Item = Uniforms> {
+    // The fractions of √2, √3 and √7, in 32 bits.
+    const STEPS: [u32; 3] = [0x6a09_e667, 0xbb67_ae85, 0xa54f_f53b];
+    (0_u32..).map(move |index| {
+        let at = |axis: usize| (hash(seed, axis as u64) as u32).wrapping_add(index.wrapping_mul(STEPS[axis]));
+        let [choice, u, v] = [0, 1, 2].map(|axis| (at(axis) >> 8) as f32 / (1 << 24) as f32);
+        Uniforms { choice, square: [u, v] }
+    })
 }
 
 impl Proposal for View<'_> {
