@@ -49,7 +49,7 @@ fn depth(text: &str) -> Result<u32, &'static str> {
     if text == "-1" { Ok(u32::MAX) } else { text.parse().map_err(|_| "give a whole number, or -1 for no limit") }
 }
 
-fn setting(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn setting(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("give a key and a value, such as floor.roughness=0.3")?;
     Ok((key.trim().into(), value.trim().into()))
 }

@@ -15,7 +15,7 @@ pub(super) struct Draft {
     pub(super) cameras: Vec<(String, Camera)>,
     /// The keys of `--set` that the reader has taken, or would have.
     pub(super) parameters: Vec<String>,
-    /// Whether having no light is taken at its word.
+    /// Whether the file's lights, or its lack of any, are taken at their word.
     pub(super) stays_dark: bool,
 }
 

@@ -105,17 +105,20 @@ fn choose_light(draft: &mut Draft, env: Option<&Path>, assets: &mut Assets) -> R
         });
         return Ok(());
     }
-    // The painted glow of a lone model, such as its dials, is not meant to light it.
-    let is_scene = draft.stays_dark || !draft.cameras.is_empty();
-    let mut emissions = objects.iter().filter_map(|object| object.emission.as_ref());
-    if lights.is_empty() && !emissions.any(|emission| is_scene || emission.radiance.constant().is_some()) {
-        if draft.stays_dark {
-            assets.notice("the scene has no light, so it is black; --env studio or --env FILE supplies one".into());
-        } else {
-            assets.notice("the scene has no light, so a studio sky lights it; --env FILE supplies another".into());
-            lights.push(studio::sky());
-        }
+    if !lights.is_empty() {
+        return Ok(());
     }
+    // The glow of a lone model, such as its dials, is not meant to light it.
+    let glows = objects.iter().any(|object| object.emission.is_some());
+    let notice = match (draft.stays_dark, glows) {
+        (true, true) => return Ok(()),
+        (false, true) if !draft.cameras.is_empty() => return Ok(()),
+        (true, false) => "the scene has no light, so it is black; --env studio or --env FILE supplies one",
+        (false, true) => "the model has no camera or lamps, so a studio sky lights it; --env none leaves its own glow",
+        (false, false) => "the scene has no light, so a studio sky lights it; --env FILE supplies another",
+    };
+    lights.extend((!draft.stays_dark).then(studio::sky));
+    assets.notice(notice.into());
     Ok(())
 }
 

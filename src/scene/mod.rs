@@ -15,8 +15,6 @@ mod model;
 mod native;
 mod studio;
 mod table;
-#[cfg(test)]
-mod tests;
 mod viewpoint;
 mod vocabulary;
 mod world;

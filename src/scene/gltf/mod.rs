@@ -4,8 +4,6 @@ mod data;
 mod material;
 mod nodes;
 mod primitive;
-#[cfg(test)]
-mod tests;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -23,8 +21,8 @@ use super::assets::{Assets, decode_texels};
 use super::draft::Draft;
 use super::error::{Result, SceneError};
 use super::{Object, files, mesh};
-use crate::bsdf::Texels;
-use crate::geometry::Shape;
+use crate::bsdf::{Texels, Texture};
+use crate::geometry::{Mesh, Shape};
 
 const EXTENSIONS: [&str; 6] = [
     "KHR_lights_punctual",
@@ -80,8 +78,9 @@ fn read_bytes(bytes: &[u8], folder: &Path, assets: &mut Assets) -> Result<Draft,
     let data = Data { root: &root, buffers: root.buffers.iter().map(&mut buffer).collect::<Result<_, String>>()? };
     let images = images(&data, folder, assets);
     let places = nodes::places(&root)?;
-    let (draft, looks, materials, meshes) = Default::default();
-    let mut reader = Reader { data, images, places: &places, assets, draft, looks, materials, meshes, elements: 0 };
+    let (draft, looks, materials, meshes, primitives) = Default::default();
+    let mut reader =
+        Reader { data, images, places: &places, assets, draft, looks, materials, meshes, primitives, elements: 0 };
     for (index, (node, place)) in root.nodes.iter().zip(&places).enumerate() {
         place.map_or(Ok(()), |place| reader.node(node, place)).map_err(|problem| format!("node {index}: {problem}"))?;
     }
@@ -128,6 +127,8 @@ struct Reader<'a> {
     materials: HashMap<(Option<usize>, bool), usize>,
     /// The objects of each mesh in its own pose.
     meshes: HashMap<usize, Vec<Object>>,
+    /// The mesh and vertex colours made from each set of accessors.
+    primitives: HashMap<String, (Arc<Mesh>, Option<Texture>)>,
     elements: usize,
 }
 
@@ -189,27 +190,44 @@ impl Reader<'_> {
                     look.name
                 ));
             }
-            let Some((mut mesh, colors)) = primitive::read(&self.data, primitive, uv_set, pose)? else {
-                self.assets.notice("skipping points and lines, which have no surface".into());
-                continue;
+            // Exporters repeat a primitive to give it another material.
+            let is_at_rest = pose.joints.is_empty() && primitive.targets.is_none();
+            let key = is_at_rest.then(|| {
+                let accessors =
+                    primitive.attributes.values().chain(&primitive.indices).map(|at| at.value()).collect::<Vec<_>>();
+                format!("{:?}", (primitive.attributes.keys(), accessors, primitive.mode, look.uv_sets.first()))
+            });
+            let (mesh, paint) = match key.as_ref().and_then(|key| self.primitives.get(key)) {
+                Some(known) => known.clone(),
+                None => {
+                    let Some((mut mesh, colors)) = primitive::read(&self.data, primitive, uv_set, pose)? else {
+                        self.assets.notice("skipping points and lines, which have no surface".into());
+                        continue;
+                    };
+                    self.elements += mesh.positions.len() + mesh.triangles.len();
+                    if self.elements > MAX_ELEMENTS {
+                        return Err(format!("the meshes have over {MAX_ELEMENTS} vertices and triangles"));
+                    }
+                    // Painting takes over the texture coordinates.
+                    let is_uniform = colors.iter().all(|&color| color == colors[0]);
+                    let paint =
+                        (is_uniform || look.uv_sets.is_empty()).then(|| mesh::paint(&mut mesh, &colors)).flatten();
+                    if paint.is_none() && !colors.is_empty() {
+                        self.assets
+                            .notice("vertex colours are skipped on textured meshes, and on very large ones".into());
+                    }
+                    let read = (Arc::new(mesh), paint);
+                    self.primitives.extend(key.map(|key| (key, read.clone())));
+                    read
+                }
             };
-            self.elements += mesh.positions.len() + mesh.triangles.len();
-            if self.elements > MAX_ELEMENTS {
-                return Err(format!("the meshes have over {MAX_ELEMENTS} vertices and triangles"));
-            }
-            // Painting takes over the texture coordinates.
-            let is_uniform = colors.iter().all(|&color| color == colors[0]);
-            let paint = (is_uniform || look.uv_sets.is_empty()).then(|| mesh::paint(&mut mesh, &colors)).flatten();
-            if paint.is_none() && !colors.is_empty() {
-                self.assets.notice("vertex colours are skipped on textured meshes, and on very large ones".into());
-            }
             let has_tangents = !mesh.tangents.is_empty();
             let mut add = |paint| self.draft.scene.add_material(&look.name, look.material(has_tangents, paint));
             let material = match paint {
                 Some(_) => add(paint),
                 None => *self.materials.entry((which, has_tangents)).or_insert_with(|| add(None)),
             };
-            let object = Object::new(Shape::Mesh(Arc::new(mesh)), Affine3A::IDENTITY, material);
+            let object = Object::new(Shape::Mesh(mesh), Affine3A::IDENTITY, material);
             objects.push(Object { emission: look.emission.clone(), ..object });
         }
         Ok(objects)

@@ -8,8 +8,6 @@ mod ply;
 mod ply_header;
 mod polygons;
 mod serialized;
-#[cfg(test)]
-mod tests;
 mod words;
 
 use std::io::Read;

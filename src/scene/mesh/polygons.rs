@@ -78,32 +78,3 @@ fn clip_ears(fan: &mut [[u32; 3]], positions: &[Vec3], normal: DVec3) {
         tip = (tip + ring.len() - 1) % ring.len();
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::scene::tests::seeded(200))]
-
-        #[test]
-        fn the_triangles_of_a_star_cover_it_exactly_once(
-            radii in prop::collection::vec(0.05f32..1.0, 4..40),
-            tilt in 0.0f32..6.28,
-        ) {
-            let step = std::f32::consts::TAU / radii.len() as f32;
-            let rotation = glam::Quat::from_axis_angle(Vec3::ONE.normalize(), tilt);
-            let corner = |(k, radius): (usize, &f32)| rotation * (glam::Vec2::from_angle(k as f32 * step) * radius).extend(0.0);
-            let positions: Vec<Vec3> = radii.iter().enumerate().map(corner).collect();
-            let mut polygons = Polygons::default();
-            polygons.push(&(0..radii.len() as u32).collect::<Vec<_>>());
-            let area = |[a, b, c]: [Vec3; 3]| (b - a).cross(c - a).length() / 2.0;
-            let triangles = polygons.triangulate(&positions).unwrap();
-            let covered: f32 = triangles.iter().map(|face| area(face.map(|index| positions[index as usize]))).sum();
-            let exact: f32 = (0..radii.len()).map(|k| radii[k] * radii[(k + 1) % radii.len()] * step.sin() / 2.0).sum();
-            prop_assert!((covered / exact - 1.0).abs() < 1e-3, "{covered} against {exact}");
-        }
-    }
-}

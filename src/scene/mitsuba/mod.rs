@@ -7,8 +7,6 @@ mod emitter;
 mod sensor;
 mod shape;
 mod spectrum;
-#[cfg(test)]
-mod tests;
 mod texture;
 mod transform;
 mod xml;

@@ -52,6 +52,7 @@ pub(super) fn read(path: &Path, assets: &mut Assets) -> Result<Draft> {
             }
         };
         let material = draft.scene.add_material(if name.is_empty() { "default".into() } else { name }, material);
+        draft.stays_dark |= emission.as_ref().is_some_and(|glow| glow.radiance.constant().is_some());
         let object = Object { emission, ..Object::new(Shape::Mesh(Arc::new(mesh)), Affine3A::IDENTITY, material) };
         draft.place(&[object], DAffine3::IDENTITY).map_err(|problem| SceneError::file(path, problem))?;
     }

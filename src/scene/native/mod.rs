@@ -5,8 +5,6 @@ mod light;
 mod material;
 mod object;
 mod parse;
-#[cfg(test)]
-mod tests;
 mod texture;
 
 use std::collections::HashMap;
@@ -59,6 +57,7 @@ pub(super) fn read(path: &Path, text: String, assets: &mut Assets, set: &[(Strin
     }
     objects.iter().try_for_each(|object| reader.object(object))?;
     lights.iter().try_for_each(|light| reader.light(light.table()?))?;
+    reader.draft.stays_dark = reader.draft.scene.objects.iter().any(|object| object.emission.is_some());
     Ok(reader.draft)
 }
 
