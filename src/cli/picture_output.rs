@@ -24,7 +24,9 @@ impl Outputs {
                 Some(extension) if extension == "exr" => outputs.exr.push(path.clone()),
                 Some(extension) if extension == "png" => outputs.png.push(path.clone()),
                 _ => {
-                    return Err(format!("{}: unknown image format; end the name in .exr or .png", path.display()).into());
+                    return Err(
+                        format!("{}: unknown image format; end the name in .exr or .png", path.display()).into()
+                    );
                 }
             }
             if path

@@ -177,6 +177,10 @@ impl Anneal {
         };
         let remedy = if self.rungs.is_some() { "add --rungs" } else { "raise --evaluations, which buys more rungs" };
         let mut estimate = weights.log_mean_weight().with_remedy(remedy);
+        if tuning.fitted.fringe == Fringe::HEAVY {
+            let cause = Cause::Other("the target has long tails, which runs from a normal start seldom reach".into());
+            estimate.object(Verdict::Caution, cause, "use bridge");
+        }
         if let Some(ess) = particle_ess {
             (estimate.n, estimate.ess, estimate.weight_ess) = (n, ess, ess);
         }

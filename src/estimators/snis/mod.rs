@@ -8,7 +8,7 @@ mod typed;
 use super::normal::LOG_SQRT_TAU;
 use super::options::{require, require_samples, require_within};
 use super::target::{Target, TargetError};
-use super::tuning::{Component, Fitted, MIN_EVALUATIONS, Tuning, fit_mixture};
+use super::tuning::{Fitted, MIN_EVALUATIONS, Tuning, fit_mixture};
 use super::{Exhibit, Findings, Mark, MethodResult, Series};
 use crate::formula::Formula;
 use crate::mc::{
@@ -216,10 +216,7 @@ fn leaning_to_f(tuning: &Tuning, f: &Formula, dimension: usize) -> Result<Fitted
         (Weighted::of(&log_weights, Some(&values)).ratio().value, LogSum::of(log_weights.iter().copied()));
     let pull = log_weights.iter().zip(&values).map(|(log, value)| (log - log_sum).exp() * (value - mean).abs());
     let pulled: Vec<_> = points.chunks(dimension).zip(pull).filter(|point| point.1 > 0.0).take(10_000).collect();
-    let Some(added) = fit_mixture(&pulled) else { return Ok(tuning.fitted.clone()) };
-    let factor = SHARE_FOR_F / (1.0 - SHARE_FOR_F) / added.iter().map(|part| part.share).sum::<f64>();
-    let added = added.into_iter().map(|part| Component { share: factor * part.share, ..part });
-    Ok(Fitted::new(tuning.fitted.components.iter().cloned().chain(added).collect(), tuning.fitted.fringe))
+    Ok(tuning.fitted.joined(fit_mixture(&pulled).unwrap_or_default(), SHARE_FOR_F))
 }
 
 /// The normalized target over the proposal, where there is one variable to draw them against.

@@ -15,7 +15,7 @@ pub(in crate::estimators) struct Component {
 }
 
 /// How much of each component is Student's t instead of normal, which bounds the weights where the fit is too thin.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::estimators) struct Fringe {
     pub share: f64,
     pub freedom: f64,
@@ -53,7 +53,17 @@ impl Fitted {
 
     /// One isotropic component about the origin.
     pub fn centred(dimension: usize, scale: f64, fringe: Fringe) -> Self {
-        Self::new(vec![Component { share: 1.0, shape: Gaussian::isotropic(dimension, scale) }], fringe)
+        Self::new(
+            vec![Component { share: 1.0, shape: Gaussian::uncorrelated(vec![0.0; dimension], vec![scale; dimension]) }],
+            fringe,
+        )
+    }
+
+    /// This mixture and the `added` components, which together get `share` of the whole.
+    pub fn joined(&self, added: Vec<Component>, share: f64) -> Self {
+        let factor = share / (1.0 - share) / added.iter().map(|part| part.share).sum::<f64>();
+        let added = added.into_iter().map(|part| Component { share: factor * part.share, ..part });
+        Self::new(self.components.iter().cloned().chain(added).collect(), self.fringe)
     }
 
     /// A component, drawn by its share.

@@ -51,9 +51,15 @@ pub(in crate::estimators) struct Gaussian {
 }
 
 impl Gaussian {
-    /// N(0, sd² I).
-    pub fn isotropic(dimension: usize, sd: f64) -> Self {
-        Self::new(vec![0.0; dimension], vec![sd; dimension], None)
+    pub fn uncorrelated(mean: Vec<f64>, sd: Vec<f64>) -> Self {
+        Self::new(mean, sd, None)
+    }
+
+    /// This to the power β times N(0, I) to the power 1 - β, leaving out the correlations.
+    pub fn tempered(&self, beta: f64) -> Self {
+        let variance = |sd: f64| sd * sd / (beta + (1.0 - beta) * sd * sd);
+        let mean = self.mean.iter().zip(&self.sd).map(|(mean, &sd)| beta * mean * variance(sd) / (sd * sd));
+        Self::uncorrelated(mean.collect(), self.sd.iter().map(|&sd| variance(sd).sqrt()).collect())
     }
 
     fn new(mean: Vec<f64>, sd: Vec<f64>, factor: Option<Vec<f64>>) -> Self {

@@ -7,6 +7,7 @@ mod fitted;
 mod gaussian;
 mod particles;
 mod pilot;
+mod summits;
 
 pub(super) use cluster::fit_mixture;
 pub(super) use fitted::{Component, Fitted, Fringe};
@@ -18,9 +19,11 @@ use crate::mc::{Cause, Estimate, Stream, Verdict, Weighted, stream};
 
 /// Fewer evaluations than this cannot tune anything.
 pub(super) const MIN_EVALUATIONS: u64 = 2000;
-/// Rounds of importance sampling that correct the fit, and the most numbers that one may hold.
-const ROUNDS: u64 = 3;
-const MAX_ROUND: u64 = 50_000;
+/// Rounds of importance sampling that correct the fit, and the most draws of one.
+const ROUNDS: u64 = 6;
+const MAX_ROUND: u64 = 20_000;
+/// Beyond this many components the fit is patched no further.
+const MAX_COMPONENTS: usize = 48;
 
 #[derive(Clone, Debug)]
 pub(super) struct Tuning {
@@ -46,46 +49,62 @@ impl Tuning {
         let run = |start, probing, budget| {
             Pilot::run(&Path { start, target, probing }, budget, &mut stream(seed, &[u64::MAX, u64::from(probing)]))
         };
-        let (near, far) = rayon::join(|| run(&normal, false, budget / 2), || run(&wide, true, budget * 7 / 20));
-        let (ladder, far) = (near?, far?);
+        let (near, far) = rayon::join(|| run(&normal, false, budget * 9 / 20), || run(&wide, true, budget * 3 / 10));
+        let (mut ladder, far) = (near?, far?);
         let evaluations = ladder.evaluations + far.evaluations;
 
         let far_is_better = if far.arrived == ladder.arrived { far.log_z > ladder.log_z + 1.0 } else { far.arrived };
         let (best, other) = if far_is_better { (&far, &ladder) } else { (&ladder, &far) };
         let last = best.stages.last().ok_or(TargetError::NoSupport(evaluations))?;
-        let mut components = last.kernel.guide.components.clone();
-        components.extend(overlooked(best, other));
-        let mut tuning = Self {
-            best: best.clone(),
-            ladder,
-            fitted: Fitted::new(components, Fringe::USUAL),
-            draws: Particles::default(),
-            log_z: Estimate::no_hits(f64::NAN, 0),
-            evaluations,
-        };
-        let (count, mut stream) =
-            (((budget - evaluations) / ROUNDS).min(budget / 20).min(MAX_ROUND), stream(seed, &[u64::MAX, 2]));
+        let (known, mut stream) = (&last.kernel.guide, stream(seed, &[u64::MAX, 2]));
+        let mut added = overlooked(best, other);
+        let (summits, spent) = summits::new_summits(
+            target,
+            &[&known.components[..], &added].concat(),
+            best.log_z,
+            budget / 10,
+            &mut stream,
+        )?;
+        added.extend(summits);
+        let (fitted, best) = (known.joined(added.clone(), 0.5), best.clone());
+        for Stage { beta, kernel, .. } in ladder.stages.iter_mut().filter(|_| !added.is_empty()) {
+            let tempered = added.iter().map(|part| Component { shape: part.shape.tempered(*beta), ..*part });
+            kernel.guide = kernel.guide.joined(tempered.collect(), 0.25);
+        }
+
+        let (draws, log_z, evaluations) = (Particles::default(), Estimate::no_hits(f64::NAN, 0), evaluations + spent);
+        let mut tuning = Self { ladder, best, fitted, draws, log_z, evaluations };
+        let count = ((budget - evaluations) / ROUNDS).min(budget / 15).min(MAX_ROUND);
         for round in 0..ROUNDS {
             tuning.refine(target, count, round, &mut stream)?;
+            if round > 0 && tuning.log_z.ess > 0.9 * count as f64 {
+                break;
+            }
         }
         Ok(tuning)
     }
 
-    /// Corrects the fit by importance sampling from it, which above all finds each mode's true share.
+    /// Corrects the fit by importance sampling from it, which finds each mode's true share and where the fit is thin.
     fn refine(&mut self, target: Target<'_>, count: u64, round: u64, stream: &mut Stream) -> Result<(), TargetError> {
         self.draws = Path { start: &self.fitted, target, probing: false }.draw(count as usize, stream)?;
         self.evaluations += count;
         let log_weights: Vec<f64> = self.draws.gaps().collect();
         self.log_z = Weighted::of(&log_weights, None).log_mean_weight();
         let heavy = self.log_z.reasons.iter().any(|reason| matches!(reason.cause, Cause::HeavyTail { .. }));
-        let fringe =
-            if heavy && round > 0 && self.log_z.ess < 0.5 * count as f64 { Fringe::HEAVY } else { self.fitted.fringe };
-        let mut components = self.fitted.components.clone();
-        if self.log_z.ess >= 30.0 {
-            let least = 30.0 + 10.0 * target.dimension as f64;
-            components = cluster::refit(&components, &pilot::distinct(&self.draws, &log_weights), least).0;
+        let still_poor = heavy && round > 1 && self.log_z.ess < 0.5 * count as f64;
+        let fringe = if still_poor { Fringe::HEAVY } else { self.fitted.fringe };
+
+        let mut points = pilot::distinct(&self.draws, &log_weights);
+        // Capping the weights keeps one draw from deciding the fit (Koblents and Míguez 2015).
+        points.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let Some(&(_, cap)) = points.get(points.len().isqrt() / 4) else { return Ok(()) };
+        points.iter_mut().for_each(|point| point.1 = point.1.min(cap));
+        let least = 30.0 + 10.0 * target.dimension as f64;
+        self.fitted = Fitted::new(cluster::refit(&self.fitted.components, &points, least).0, fringe);
+        if heavy && round > 0 && self.fitted.components.len() < MAX_COMPONENTS {
+            let heaviest = &points[..(points.len() / 50).max(points.len().min(20))];
+            self.fitted = self.fitted.joined(fit_mixture(heaviest).unwrap_or_default(), 0.15);
         }
-        self.fitted = Fitted::new(components, fringe);
         Ok(())
     }
 
@@ -104,9 +123,8 @@ fn overlooked(best: &Pilot, other: &Pilot) -> Vec<Component> {
     let core = Fitted::new(known.kernel.guide.components.clone(), Fringe::NONE);
     let is_new = |part: &&Component| {
         let nearest = other.particles.points().enumerate().map(|(i, x)| (i, part.shape.distance(x)));
-        nearest.min_by(|a, b| a.1.total_cmp(&b.1)).is_some_and(|(i, _)| {
-            other.particles.log_target[i] - core.density(other.particles.point(i)).0 > best.log_z + 3.0
-        })
+        let nearest = nearest.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(i, _)| i);
+        summits::is_unexplained(&core, best.log_z, other.particles.point(nearest), other.particles.log_target[nearest])
     };
     found.kernel.guide.components.iter().filter(is_new).cloned().collect()
 }

@@ -61,11 +61,22 @@ impl Pilot {
         Ok(Self { evaluations, ..if keep_scout { scout } else { main } })
     }
 
+    /// Draws from the start until `count` particles lie in the target's support; copies make up for any that lack.
+    fn enter(path: &Path<'_>, count: u64, budget: u64, random: &mut Stream) -> Result<Self, TargetError> {
+        let (mut inside, mut evaluations) = (Particles::default(), 0);
+        while evaluations == 0 || (inside.len() < count as usize && evaluations + count <= budget) {
+            let drawn = path.draw(count as usize, random)?;
+            inside.append(drawn.select((0..drawn.len()).filter(|&i| drawn.gap(i).is_finite())));
+            evaluations += count;
+        }
+        let particles = inside.select((0..inside.len()).cycle().take(count as usize));
+        Ok(Self { particles, log_z: (inside.len() as f64 / evaluations as f64).ln(), evaluations, ..Self::default() })
+    }
+
     fn temper(path: &Path<'_>, count: u64, moves: u64, budget: u64, random: &mut Stream) -> Result<Self, TargetError> {
-        let particles = path.draw(count as usize, random)?;
-        let mut pilot = Self { particles, evaluations: count, ..Self::default() };
-        if pilot.particles.gaps().all(|gap| gap == f64::NEG_INFINITY) {
-            return Ok(Self { log_z: f64::NEG_INFINITY, ..pilot });
+        let mut pilot = Self::enter(path, count, budget / 3, random)?;
+        if pilot.particles.len() == 0 {
+            return Ok(pilot);
         }
         let mut kernel =
             Kernel { guide: path.start.clone(), jumps: 0.5, step: 2.4 / (path.target.dimension as f64).sqrt() };
@@ -139,13 +150,12 @@ pub(super) fn distinct<'a>(particles: &'a Particles, log_weights: &[f64]) -> Vec
     points
 }
 
-/// ESS / n after a step of `stride` in β, among the particles inside the target's support.
+/// ESS / n after a step of `stride` in β.
 fn kept_share(gaps: &[f64], stride: f64) -> f64 {
     let top = gaps.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    let weights = gaps.iter().filter(|gap| gap.is_finite()).map(|gap| (stride * (gap - top)).exp());
-    let [count, sum, squares] =
-        weights.fold([0.0; 3], |[count, sum, squares], w| [count + 1.0, sum + w, squares + w * w]);
-    kish_ess(sum, squares) / count
+    let weights = gaps.iter().map(|gap| (stride * (gap - top)).exp());
+    let [sum, squares] = weights.fold([0.0; 2], |[sum, squares], w| [sum + w, squares + w * w]);
+    kish_ess(sum, squares) / gaps.len() as f64
 }
 
 /// Bisects the stride's logarithm, since the first may be 1e-20.
