@@ -2,13 +2,19 @@
 
 mod budget_args;
 mod check;
+mod compare;
+mod diff;
 mod estimate;
+mod inspect;
 mod merge;
 mod output;
 mod picture_output;
+mod progress;
 mod render;
 mod scene_args;
 mod scenes;
+#[cfg(feature = "viewer")]
+mod view;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -46,6 +52,11 @@ struct Common {
 #[derive(Subcommand)]
 enum Command {
     Check(check::CheckArgs),
+    Compare(compare::CompareArgs),
+    #[cfg(feature = "viewer")]
+    View(view::ViewArgs),
+    Inspect(inspect::InspectArgs),
+    Diff(diff::DiffArgs),
     Estimate(Box<estimate::EstimateArgs>),
     Scenes(scenes::ScenesArgs),
     Render(render::RenderArgs),
@@ -75,6 +86,11 @@ fn run(Cli { command, common }: Cli) -> Outcome {
         rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
     }
     match command {
+        Command::Compare(args) => args.run(common),
+        #[cfg(feature = "viewer")]
+        Command::View(args) => args.run(common),
+        Command::Inspect(args) => args.run(common),
+        Command::Diff(args) => args.run(common),
         Command::Render(args) => render::run(&args, common),
         Command::Merge(args) => merge::run(&args, common),
         Command::Check(args) => check::run(&args, common),

@@ -1,12 +1,22 @@
 //! Tables, plots and sheets.
 
 mod check;
+mod comparison;
 pub mod csv;
+mod difference;
+mod inspector;
+pub(crate) mod layers;
 mod number;
 pub mod plot;
+mod sheet;
 mod study;
 mod study_figure;
 
 pub use check::check_figure;
+pub(crate) use comparison::{describe_budget, efficiency_interval, times};
+pub use difference::draw_difference;
 pub use number::{percent, significant};
+pub use sheet::Sheet;
+#[cfg(feature = "viewer")]
+pub(crate) use sheet::meaning;
 pub use study::{Study, StudyPoint};

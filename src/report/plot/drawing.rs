@@ -102,6 +102,18 @@ impl Drawing {
         self.shapes.push(Shape::Stroke { lines, width, color });
     }
 
+    /// A dot with a dark edge, which shows on any ground.
+    pub(crate) fn dot(&mut self, at: Point, diameter: f32, color: Color) {
+        self.stroke(vec![vec![at]], diameter + 1.6, Color::INK.faded(0.85));
+        self.stroke(vec![vec![at]], diameter, color);
+    }
+
+    /// A white frame with dark edges, which shows on any ground.
+    pub(crate) fn ring(&mut self, rect: Rect) {
+        self.frame(rect, 4.0, Color::INK);
+        self.frame(rect.grown(1.0), 2.0, Color::WHITE);
+    }
+
     pub(crate) fn text(&mut self, text: &str, at: Point, font: Font) {
         if !text.is_empty() {
             let unprintable = |letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}');
@@ -113,6 +125,14 @@ impl Drawing {
     pub(crate) fn label(&mut self, text: &str, at: Point, width: f32, font: Font) {
         let font = font.shrunk_to(text, width);
         self.text(&font.shorten(text, width), at, font);
+    }
+
+    /// White words on a dark plate whose top left corner is at the point. Returns the plate.
+    pub(crate) fn tag(&mut self, text: &str, [x, y]: Point, font: Font) -> Rect {
+        let plate = Rect::new(x, y, (font.width(text) + 0.8 * font.size).round(), (1.6 * font.size).round());
+        self.fill(plate, Color::INK.faded(0.75));
+        self.text(text, [x + 0.4 * font.size, plate.middle()[1]], font.colored(Color::WHITE));
+        plate
     }
 
     /// Wrapped text whose top is at `y`. Returns its height.

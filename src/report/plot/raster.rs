@@ -104,7 +104,7 @@ fn text(canvas: &mut RgbImage, line: &str, [x, y]: Point, font: Font) {
     let origin = if font.turned { [x + font.drop(), y + back] } else { [x - back, y + font.drop()] };
     let [x, y] = origin.map(|coordinate| coordinate.round() as i32);
     font.lay_out(line, &mut |glyph| {
-        let Some(outline) = font.face().outline_glyph(glyph) else { return };
+        let Some(outline) = font.outlines().outline_glyph(glyph) else { return };
         let corner = outline.px_bounds().min;
         outline.draw(|u, v, coverage| {
             let (u, v) = (corner.x as i32 + u as i32, corner.y as i32 + v as i32);

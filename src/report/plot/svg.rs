@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::drawing::{Point, Shape, write_png};
+use super::text::Face;
 use super::{Anchor, Color, Drawing, Font, Rect};
 
 pub(super) struct Document<'a>(pub &'a Drawing);
@@ -56,8 +57,10 @@ fn text(f: &mut Formatter, line: &str, [x, y]: Point, font: Font) -> fmt::Result
         Anchor::Middle => write!(f, r#" text-anchor="middle""#)?,
         Anchor::End => write!(f, r#" text-anchor="end""#)?,
     }
-    if font.bold {
-        write!(f, r#" font-weight="bold""#)?;
+    match font.face {
+        Face::Regular => {}
+        Face::Bold => write!(f, r#" font-weight="bold""#)?,
+        Face::Monospaced => write!(f, r#" font-family="DejaVu Sans Mono, monospace""#)?,
     }
     if font.turned {
         write!(f, r#" transform="rotate(-90 {x:.1} {y:.1})""#)?;

@@ -14,12 +14,20 @@ pub(crate) enum Anchor {
     End,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Face {
+    Regular,
+    Bold,
+    #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the window shows source text"))]
+    Monospaced,
+}
+
 /// How text looks.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Font {
     /// Pixels to the em.
     pub size: f32,
-    pub bold: bool,
+    pub(super) face: Face,
     pub color: Color,
     pub anchor: Anchor,
     /// Whether it reads upward.
@@ -28,11 +36,16 @@ pub(crate) struct Font {
 
 impl Font {
     pub const fn new(size: f32) -> Self {
-        Self { size, bold: false, color: Color::INK, anchor: Anchor::Start, turned: false }
+        Self { size, face: Face::Regular, color: Color::INK, anchor: Anchor::Start, turned: false }
     }
 
     pub const fn bold(self) -> Self {
-        Self { bold: true, ..self }
+        Self { face: Face::Bold, ..self }
+    }
+
+    #[cfg(feature = "viewer")]
+    pub const fn monospaced(self) -> Self {
+        Self { face: Face::Monospaced, ..self }
     }
 
     pub const fn colored(self, color: Color) -> Self {
@@ -58,19 +71,19 @@ impl Font {
         self.size * 0.36
     }
 
-    pub(super) fn face(self) -> &'static FontRef<'static> {
-        static FACES: LazyLock<[FontRef; 2]> = LazyLock::new(|| {
-            [dejavu::sans::regular(), dejavu::sans::bold()]
+    pub(super) fn outlines(self) -> &'static FontRef<'static> {
+        static FACES: LazyLock<[FontRef; 3]> = LazyLock::new(|| {
+            [dejavu::sans::regular(), dejavu::sans::bold(), dejavu::sans_mono::regular()]
                 .map(|bytes| FontRef::try_from_slice(bytes).expect("the built-in font is valid"))
         });
-        &FACES[usize::from(self.bold)]
+        &FACES[self.face as usize]
     }
 
     /// Hands over each glyph, placed along a baseline from the origin, and returns the width of them all.
     pub(super) fn lay_out(self, text: &str, each: &mut dyn FnMut(Glyph)) -> f32 {
         // ab_glyph scales by the height of a line; SVG, by the em.
-        let em = self.face().units_per_em().unwrap_or(2048.0);
-        let face = self.face().as_scaled(PxScale::from(self.size * self.face().height_unscaled() / em));
+        let em = self.outlines().units_per_em().unwrap_or(2048.0);
+        let face = self.outlines().as_scaled(PxScale::from(self.size * self.outlines().height_unscaled() / em));
         let (mut x, mut previous) = (0.0, None);
         for mut glyph in text.chars().map(|letter| face.scaled_glyph(letter)) {
             x += previous.replace(glyph.id).map_or(0.0, |previous| face.kern(previous, glyph.id));

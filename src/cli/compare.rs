@@ -1,0 +1,289 @@
+//! `reweight compare`: strategies side by side.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use serde_json::json;
+
+use super::budget_args::BudgetArgs;
+use super::diff::{ToleranceArgs, open_image};
+use super::progress::Bar;
+use super::scene_args::SceneArgs;
+use super::{Common, Outcome, output};
+use crate::compare::{Comparison, Crop, Origin, Plan, Reference, Trial};
+use crate::io::{WriteError, check_writable};
+use crate::render::{Budget, Strategy};
+use crate::report::plot::Drawing;
+use crate::report::{Sheet, describe_budget, efficiency_interval, significant, times};
+use crate::scene::Scene;
+
+/// A page holds so many columns, rows or insets and can still be read.
+const MOST: usize = 16;
+
+/// Render a scene under several strategies, and draw them side by side
+#[derive(Args)]
+#[command(after_help = "Each strategy gets 64 samples a pixel, unless --spp, --time or --error says otherwise.
+
+Examples:
+  reweight compare
+  reweight compare --strategies lobe,light,mis --time 2s --reference auto -o figure.svg --csv figure.csv
+  reweight compare --sweep floor.roughness=0.02,0.1,0.4")]
+pub(super) struct CompareArgs {
+    #[command(flatten)]
+    scene: SceneArgs,
+    /// The strategies, of uniform, cosine, lobe, light, mis, guided and auto; efficiencies are multiples of the first's
+    #[arg(long, value_delimiter = ',', default_value = "uniform,cosine,lobe,mis", value_name = "A,B,C")]
+    strategies: Vec<Strategy>,
+    /// A row for each value of a scene key
+    #[arg(long, value_name = "KEY=A,B,C", value_parser = parse_sweep)]
+    sweep: Option<Sweep>,
+    /// Measure true error, FLIP and bias against this image, or with `auto` against one that is rendered and cached
+    #[arg(long, value_name = "FILE|auto")]
+    reference: Option<PathBuf>,
+    /// Render the reference with so many samples a pixel [default: 16 times a strategy's budget]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(2..))]
+    reference_spp: Option<u64>,
+    /// The folder of rendered references [default: reweight in the user's cache folder]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    #[command(flatten)]
+    tolerance: ToleranceArgs,
+    /// An inset, in pixels from the top left; may be repeated [default: where the strategies differ most]
+    #[arg(long, value_name = "X,Y,W,H")]
+    crop: Vec<Crop>,
+    /// The sheet, .png or .svg; may be repeated
+    #[arg(short, long, default_value = "compare.png", value_name = "FILE")]
+    output: Vec<PathBuf>,
+    /// Also write the table as CSV
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Also write the points of the convergence plots as CSV
+    #[arg(long, value_name = "FILE")]
+    curves: Option<PathBuf>,
+    /// Also write each panel's EXR into this folder
+    #[arg(long, value_name = "DIR")]
+    panels: Option<PathBuf>,
+    #[command(flatten)]
+    budget: BudgetArgs,
+}
+
+#[derive(Clone, Debug)]
+struct Sweep {
+    key: String,
+    values: Vec<String>,
+}
+
+fn parse_sweep(text: &str) -> Result<Sweep, &'static str> {
+    const FORM: &str = "expected a key and its values, such as floor.roughness=0.02,0.1,0.4";
+    let (key, values) = text.split_once('=').ok_or(FORM)?;
+    let mut depth = 0;
+    // The commas of a colour such as [1,0,0] separate nothing.
+    let between_values = |letter: char| {
+        depth += i32::from(letter == '[') - i32::from(letter == ']');
+        letter == ',' && depth == 0
+    };
+    let values: Vec<String> = values.split(between_values).map(|value| value.trim().into()).collect();
+    if key.is_empty() || values.contains(&String::new()) {
+        Err(FORM)
+    } else {
+        Ok(Sweep { key: key.trim().into(), values })
+    }
+}
+
+/// A comparison, and the step of the sweep that it shows, if any.
+type Row = (String, Comparison);
+
+impl CompareArgs {
+    pub(super) fn run(self, common: Common) -> Outcome {
+        let plan = self.plan(common)?;
+        let scenes = self.scenes()?;
+        self.check_outputs()?;
+        let mut rows: Vec<Row> = Vec::new();
+        for (label, scene) in scenes {
+            let bar = Bar::new();
+            let comparison = Comparison::run_watched(&scene, &plan, &mut |name, renderer| {
+                bar.show(&format!("{label} {name}"), &renderer.progress());
+            })?;
+            rows.push((label, comparison));
+        }
+        // The figures come first, so that a full disk does not lose them; a closed pipe must not lose the files.
+        let printed = if common.json { output::json(&to_json(&rows, common.seed)) } else { print_table(&rows) };
+        rows.iter().for_each(|(_, comparison)| note_reference(comparison));
+        self.write(&rows)?;
+        printed?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn plan(&self, common: Common) -> Result<Plan, Box<dyn Error>> {
+        let steps = self.sweep.as_ref().map_or(0, |sweep| sweep.values.len());
+        if self.strategies.len().max(steps).max(self.crop.len()) > MOST {
+            return Err(format!(
+                "a sheet holds at most {MOST} strategies, {MOST} sweep values and {MOST} crops; make several"
+            )
+            .into());
+        }
+        let given = self.reference.as_deref().filter(|path| *path != Path::new("auto"));
+        let reference = match given {
+            Some(_) if steps > 1 => {
+                return Err("each value of a sweep needs its own reference; use --reference auto".into());
+            }
+            Some(_) if self.reference_spp.is_some() => {
+                return Err("--reference-spp renders a reference; leave it out, or the file".into());
+            }
+            Some(path) => Some(Reference::Given(open_image(path)?.0)),
+            None => (self.reference.is_some() || self.reference_spp.is_some()).then(|| Reference::Rendered {
+                budget: self.reference_spp.map(Budget::Samples),
+                cache: self.cache.clone().or_else(user_cache),
+            }),
+        };
+        Ok(Plan {
+            strategies: self.strategies.clone(),
+            budget: self.budget.budget().unwrap_or(Plan::default().budget),
+            sampler: self.budget.sampler,
+            seed: common.seed,
+            reference,
+            tolerance: self.tolerance.tolerance,
+            crops: self.crop.clone(),
+        })
+    }
+
+    /// Every scene is read before any is rendered, so that a bad value costs no time.
+    fn scenes(&self) -> Result<Vec<(String, Scene)>, Box<dyn Error>> {
+        let Some(Sweep { key, values }) = &self.sweep else {
+            return Ok(vec![(String::new(), Scene::new(&self.scene.load()?)?)]);
+        };
+        let step = |value: &String| {
+            let mut arguments = self.scene.clone();
+            arguments.set.push((key.clone(), value.clone()));
+            Ok((format!("{key} = {value}"), Scene::new(&arguments.load()?)?))
+        };
+        values.iter().map(step).collect()
+    }
+
+    fn check_outputs(&self) -> Result<(), Box<dyn Error>> {
+        if let Some(folder) = &self.panels {
+            std::fs::create_dir_all(folder).map_err(|cause| WriteError { path: folder.clone(), cause })?;
+        }
+        self.output.iter().try_for_each(|path| Drawing::check_path(path))?;
+        let steps = self.sweep.as_ref().map_or(1, |sweep| sweep.values.len());
+        let panels = (0..steps)
+            .flat_map(|step| self.strategies.iter().filter_map(move |strategy| self.panel(step, strategy.name())));
+        let files: Vec<PathBuf> =
+            self.output.iter().chain(&self.csv).chain(&self.curves).cloned().chain(panels).collect();
+        for file in &files {
+            check_writable(file)?;
+            self.reference.iter().try_for_each(|reference| super::diff::check_distinct(file, reference))?;
+        }
+        Ok(())
+    }
+
+    fn panel(&self, step: usize, name: &str) -> Option<PathBuf> {
+        let file = if self.sweep.is_some() { format!("{}-{name}.exr", step + 1) } else { format!("{name}.exr") };
+        self.panels.as_ref().map(|folder| folder.join(file))
+    }
+
+    fn write(&self, rows: &[Row]) -> Result<(), Box<dyn Error>> {
+        let sheet = Sheet::sweep(rows.iter().map(|(label, comparison)| (label.as_str(), comparison)));
+        let drawing = sheet.draw();
+        self.output.iter().try_for_each(|path| drawing.save(path))?;
+        self.csv.iter().try_for_each(|path| sheet.write_csv(path))?;
+        self.curves.iter().try_for_each(|path| sheet.write_curves(path))?;
+        for (step, (_, comparison)) in rows.iter().enumerate() {
+            let rendered = comparison.reference.iter().filter(|(_, origin)| *origin != Origin::Given);
+            let panels = comparison.trials.iter().map(|trial| (trial.strategy.as_str(), &trial.picture));
+            for (name, picture) in panels.chain(rendered.map(|(picture, _)| ("reference", picture))) {
+                self.panel(step, name).iter().try_for_each(|path| picture.write_exr(path))?;
+            }
+        }
+        let written = self.output.iter().chain(&self.csv).chain(&self.curves).chain(&self.panels);
+        output::note(format_args!(
+            "wrote {}",
+            written.map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
+        ));
+        Ok(())
+    }
+}
+
+fn user_cache() -> Option<PathBuf> {
+    let named = |variable: &str| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let folder =
+        named("XDG_CACHE_HOME").or_else(|| named("LOCALAPPDATA")).or_else(|| Some(named("HOME")?.join(".cache")));
+    Some(folder?.join("reweight"))
+}
+
+fn note_reference(comparison: &Comparison) {
+    match comparison.reference.as_ref().map(|(_, origin)| origin) {
+        Some(Origin::Cached(path)) => output::note(format_args!("read the reference from {}", path.display())),
+        Some(Origin::Rendered(Some(path))) => output::note(format_args!("kept the reference in {}", path.display())),
+        Some(Origin::NotKept(why)) => {
+            output::note(format_args!("warning: the reference was not cached: {why} (see --cache)"))
+        }
+        _ => {}
+    }
+    let (own, least) =
+        (comparison.reference_rel_mse(), comparison.trials.iter().map(|trial| trial.rel_mse).fold(f64::NAN, f64::min));
+    if own > 0.2 * least {
+        output::note(format_args!(
+            "warning: the reference's own noise adds {} to every relative MSE, the least of which is {}; use a longer reference",
+            significant(own, 2),
+            significant(least, 2)
+        ));
+    }
+}
+
+fn to_json(rows: &[Row], seed: u64) -> serde_json::Value {
+    let (mut results, mut references) = (Vec::new(), Vec::new());
+    for (label, comparison) in rows {
+        let sweep = label.split_once(" = ").map(|(key, value)| json!({ "key": key, "value": value }));
+        for trial in &comparison.trials {
+            let mut result = json!(trial);
+            // Scripts may want a count to be an integer.
+            if trial.spp.fract() == 0.0 {
+                result["spp"] = json!(trial.spp as u64);
+            }
+            result["sweep"] = json!(sweep);
+            results.push(result);
+        }
+        references.extend(comparison.reference.as_ref().map(|(picture, origin)| {
+            json!({ "sweep": sweep, "origin": origin, "spp": picture.spp(), "rel_mse": comparison.reference_rel_mse() })
+        }));
+    }
+    let first = rows.first().map(|(_, comparison)| comparison);
+    let (scene, crops) = (first.map(|first| &first.scene), first.map(|first| &first.crops));
+    json!({ "scene": scene, "seed": seed, "crops": crops, "references": references, "results": results })
+}
+
+fn print_table(rows: &[Row]) -> std::io::Result<()> {
+    let Some((_, first)) = rows.first() else { return Ok(()) };
+    let mut header = vec!["strategy", "spp", "seconds", "rel. MSE", "ESS / n", "efficiency", "95% interval"];
+    header.extend(first.reference.iter().flat_map(|_| ["FLIP", "bias"]));
+    let cells = |(index, trial): (usize, &Trial)| {
+        let mut cells = vec![
+            trial.strategy.clone(),
+            format!("{:.0}", trial.spp),
+            significant(trial.seconds, 3),
+            significant(trial.rel_mse, 3),
+            format!("{:.3}", trial.ess_fraction),
+            times(trial.efficiency),
+            if index == 0 { String::new() } else { efficiency_interval(trial) },
+        ];
+        cells.extend(trial.flip.map(|flip| significant(flip, 3)));
+        cells.extend(trial.bias.as_ref().map(ToString::to_string));
+        cells
+    };
+    output::print(format_args!("{}: {}\n", first.scene, describe_budget(first.budget)))?;
+    for (label, comparison) in rows {
+        if !label.is_empty() {
+            output::print(label)?;
+        }
+        output::table(&header, comparison.trials.iter().enumerate().map(cells))?;
+        output::print("")?;
+    }
+    output::print(format_args!("rel. MSE    {}", first.formula()))?;
+    if first.reference.is_none() {
+        output::print("            which understates the error of very noisy images; --reference auto measures it")?;
+    }
+    output::print("efficiency  1 / (rel. MSE × seconds), as a multiple of the first strategy's")
+}

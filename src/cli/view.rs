@@ -1,0 +1,76 @@
+//! `reweight view`: the live window.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clap::Args;
+use serde_json::json;
+
+use super::scene_args::SceneArgs;
+use super::{Common, Outcome, output};
+use crate::render::{Sampler, Strategy};
+use crate::viewer::{Notice, View};
+
+/// Watch two strategies converge side by side in a window; H lists its keys
+#[derive(Args)]
+#[command(after_help = "Examples:\n  reweight view\n  reweight view my-scene.toml --strategies lobe,mis")]
+pub(super) struct ViewArgs {
+    #[command(flatten)]
+    scene: SceneArgs,
+    /// The strategies on the left and on the right
+    #[arg(long, default_value = "uniform,lobe", value_name = "A,B", value_parser = parse_pair)]
+    strategies: [Strategy; 2],
+    /// Where the random numbers come from: sobol or random
+    #[arg(long, default_value = "sobol")]
+    sampler: Sampler,
+    /// Report on stderr how long the first picture, and the first after each change, took
+    #[arg(long)]
+    timings: bool,
+}
+
+fn parse_pair(text: &str) -> Result<[Strategy; 2], String> {
+    let strategies: Result<Vec<Strategy>, _> = text.split(',').map(str::parse).collect();
+    strategies
+        .map_err(|error| error.to_string())?
+        .try_into()
+        .map_err(|_| "name two strategies, such as uniform,lobe".into())
+}
+
+impl ViewArgs {
+    pub(super) fn run(self, common: Common) -> Outcome {
+        static STOP: AtomicBool = AtomicBool::new(false);
+        let (description, scene) = (self.scene.load()?, self.scene);
+        ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
+        let reload = Box::new(move || Ok(scene.load()?));
+        let view = View {
+            description,
+            reload,
+            strategies: self.strategies,
+            sampler: self.sampler,
+            seed: common.seed,
+            folder: PathBuf::new(),
+        };
+        let mut saved = Vec::new();
+        view.run(&STOP, &mut |notice| match notice {
+            Notice::Saved { files, camera } => {
+                let files = files.map(|file| file.display().to_string());
+                output::note(format_args!("wrote {}", files.join(", ")));
+                if !common.json {
+                    // The window is of use even if no one reads its output.
+                    let _ = output::print(format_args!("{camera}\n"));
+                }
+                saved.push(json!({ "files": files, "camera": camera }));
+            }
+            Notice::Problem(problem) => output::note(format_args!("warning: {problem}")),
+            Notice::Shown(after) if self.timings => {
+                output::note(format_args!("shown after {:.1} ms", after.as_secs_f64() * 1e3))
+            }
+            Notice::Shown(_) => {}
+        })?;
+        if common.json {
+            output::json(&json!({ "saved": saved }))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

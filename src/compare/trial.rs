@@ -1,0 +1,107 @@
+//! One strategy's render, timed and measured as it converges.
+
+use serde::Serialize;
+
+use super::Bias;
+use super::metrics::{mean, rel_mse};
+use crate::mc::Moments;
+use crate::render::{Picture, Renderer};
+
+/// What one strategy achieved.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trial {
+    /// The strategy's name.
+    pub strategy: String,
+    /// Paths a pixel.
+    pub spp: f64,
+    /// The time spent rendering.
+    pub seconds: f64,
+    /// The mean of (x - reference)² / (reference² + 0.01), or with no reference of variance / (x² + 0.01).
+    pub rel_mse: f64,
+    /// The mean variance of a pixel's estimate.
+    pub variance: f64,
+    /// The mean of ESS / n.
+    pub ess_fraction: f64,
+    /// 1 / (`rel_mse` × `seconds`), over that of the first strategy.
+    pub efficiency: f64,
+    /// A 95% interval for that, from the scatter of the pixels' errors and of the passes' times.
+    pub efficiency_ci95: [f64; 2],
+    /// The mean HDR-FLIP error, if there is a reference.
+    pub flip: Option<f64>,
+    /// The bias test, if there is a reference.
+    pub bias: Option<Bias>,
+    /// The error on the way, at every doubling of the samples and at the end.
+    pub convergence: Vec<Milestone>,
+    /// The render.
+    #[serde(skip)]
+    pub picture: Picture,
+    /// The FLIP error of each pixel; empty with no reference.
+    #[serde(skip)]
+    pub flip_map: Vec<f32>,
+    /// The variance of ln(`rel_mse` × `seconds`).
+    #[serde(skip)]
+    log_cost_variance: f64,
+}
+
+/// The error after some of the work.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Milestone {
+    /// Paths a pixel so far.
+    pub spp: f64,
+    /// Seconds so far.
+    pub seconds: f64,
+    /// As [`Trial::rel_mse`].
+    pub rel_mse: f64,
+}
+
+impl Trial {
+    /// Spends the renderer's budget, calling `watch` after each pass.
+    pub(super) fn run(
+        name: &str,
+        mut renderer: Renderer,
+        reference: Option<&Picture>,
+        watch: &mut dyn FnMut(&Renderer),
+    ) -> Self {
+        let mut convergence: Vec<Milestone> = Vec::new();
+        let (mut seconds, mut spp, mut passes) = (0.0, 0.0, Vec::new());
+        while renderer.step() {
+            let progress = renderer.progress();
+            let now = progress.elapsed.as_secs_f64();
+            passes.extend((progress.spp > spp).then_some([now - seconds, progress.spp - spp]));
+            (seconds, spp) = (now, progress.spp);
+            watch(&renderer);
+            // Without a reference, a few samples say little of their own error.
+            if spp >= convergence.last().map_or(if reference.is_some() { 1.0 } else { 4.0 }, |last| 2.0 * last.spp) {
+                convergence.push(Milestone { spp, seconds, rel_mse: rel_mse(&renderer.picture(), reference).0 });
+            }
+        }
+        let picture = renderer.picture();
+        let (rel_mse, std_error) = rel_mse(&picture, reference);
+        convergence.retain(|milestone| milestone.spp < spp);
+        convergence.push(Milestone { spp, seconds, rel_mse });
+        let surprises: Moments = passes.iter().map(|[time, samples]| time / seconds - samples / spp).collect();
+        Self {
+            strategy: name.into(),
+            spp,
+            seconds,
+            rel_mse,
+            variance: mean(picture.pixels.iter().flat_map(|pixel| pixel.variance).map(f64::from)),
+            ess_fraction: picture.ess_fraction(),
+            efficiency: 1.0,
+            efficiency_ci95: [1.0; 2],
+            flip: None,
+            bias: None,
+            convergence,
+            picture,
+            flip_map: Vec::new(),
+            log_cost_variance: (std_error / rel_mse).powi(2) + surprises.m2[0],
+        }
+    }
+
+    /// States the efficiency as a multiple of that of `first`.
+    pub(super) fn rate_against(&mut self, first: &Self) {
+        self.efficiency = (first.rel_mse * first.seconds) / (self.rel_mse * self.seconds);
+        let reach = (1.96 * (self.log_cost_variance + first.log_cost_variance).sqrt()).exp();
+        self.efficiency_ci95 = [self.efficiency / reach, self.efficiency * reach];
+    }
+}

@@ -1,0 +1,60 @@
+//! A picture's colours, variance and ESS as 8-bit images, for the sheet and the window alike.
+
+use image::RgbImage;
+
+use super::plot::{Color, ColorScale, Palette};
+use crate::render::{Picture, PixelEstimate};
+
+/// The ESS map's colour for pixels whose interval cannot be trusted.
+const UNTRUSTED: Color = Color::hex(0xf0326e);
+
+fn paint(picture: &Picture, color: impl Fn(&PixelEstimate) -> [u8; 3]) -> RgbImage {
+    let mut image = RgbImage::new(picture.width as u32, picture.height as u32);
+    image.pixels_mut().zip(&picture.pixels).for_each(|(shown, pixel)| shown.0 = color(pixel));
+    image
+}
+
+pub(crate) fn image(picture: &Picture, exposure: f32) -> RgbImage {
+    let bytes = picture.to_srgb8(exposure).into_flattened();
+    RgbImage::from_raw(picture.width as u32, picture.height as u32, bytes).unwrap_or_default()
+}
+
+fn variance_of(pixel: &PixelEstimate) -> f32 {
+    pixel.variance.iter().sum::<f32>() / 3.0
+}
+
+/// A log scale in whole decades, six at most, that holds nearly all the positive `values`.
+fn decades(label: &str, palette: Palette, values: &mut dyn Iterator<Item = f32>) -> ColorScale {
+    let mut values: Vec<f32> = values.filter(|value| value.is_normal() && *value > 0.0).collect();
+    let mut quantile = |share: f64| match (values.len() as f64 * share) as usize {
+        _ if values.is_empty() => -6.0,
+        rank => f64::from(*values.select_nth_unstable_by(rank, f32::total_cmp).1).log10(),
+    };
+    let high = quantile(0.99).ceil();
+    let low = quantile(0.05).floor().clamp(high - 6.0, high - 2.0);
+    ColorScale::log(label, palette, [low, high].map(|power| 10_f64.powf(power)))
+}
+
+/// One scale for the variance of all these pictures.
+pub(crate) fn variance_scale(pictures: &[&Picture]) -> ColorScale {
+    // An odd stride does not keep to one column.
+    let some = pictures.iter().flat_map(|picture| picture.pixels.iter().step_by((picture.pixels.len() / 20_000) | 1));
+    decades("variance", Palette::Inferno, &mut some.map(variance_of))
+}
+
+pub(crate) fn variance(picture: &Picture, scale: &ColorScale) -> RgbImage {
+    paint(picture, |pixel| scale.color(variance_of(pixel)))
+}
+
+pub(crate) fn ess_scale() -> ColorScale {
+    ColorScale::linear("ESS / n", Palette::Viridis, [0.0, 1.0])
+}
+
+pub(crate) fn ess(picture: &Picture) -> RgbImage {
+    let scale = ess_scale();
+    paint(picture, |pixel| if pixel.is_doubtful() { UNTRUSTED.rgb } else { scale.color(pixel.ess / pixel.samples) })
+}
+
+pub(crate) fn flip_scale() -> ColorScale {
+    ColorScale::linear("FLIP", Palette::Magma, [0.0, 1.0])
+}

@@ -1,0 +1,183 @@
+//! The threads that render for the window.
+//!
+//! A pass cannot be cut short, and at full size may take a second. So one thread answers every change at once with a
+//! coarse picture, on a pool of its own, while another accumulates at full size once the changes have stopped.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::time::{Duration, Instant};
+
+use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
+
+use super::state::State;
+use crate::compare::Inspection;
+use crate::render::{Budget, Picture, Renderer, Settings};
+
+/// The time that a coarse picture of both sides should take.
+const PREVIEW_TIME: f64 = 0.016;
+/// Rendering at full size starts after the view has been still for this long.
+const STILL: Duration = Duration::from_millis(120);
+/// Guiding learns as much as it would for a render of so many samples.
+const NOMINAL_SAMPLES: u64 = 1024;
+const INSPECTED_PATHS: usize = 1024;
+
+/// Both sides at one moment.
+pub(super) struct Frame {
+    /// The [`State::revision`] that it shows.
+    pub revision: u64,
+    pub full_size: bool,
+    pub sides: [Side; 2],
+}
+
+pub(super) struct Side {
+    pub strategy: String,
+    pub picture: Picture,
+    pub spp: f64,
+    pub paths_per_second: f64,
+    pub relative_error: f64,
+    pub ess_fraction: f64,
+}
+
+pub(super) enum Output {
+    Frame(Box<Frame>),
+    Inspection(Inspection),
+}
+
+/// The threads end soon after this is dropped.
+pub(super) struct Workers {
+    inboxes: [Sender<State>; 2],
+    pub outputs: Receiver<Output>,
+}
+
+impl Workers {
+    /// `settings` gives the sampler and the seed.
+    pub fn start(settings: &Settings) -> Result<Self, ThreadPoolBuildError> {
+        let ((to_preview, previews), (to_full, fulls), (out, outputs)) = (channel(), channel(), channel());
+        let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build()?;
+        let (shared, sender) = (settings.clone(), out.clone());
+        std::thread::spawn(move || preview(&previews, &pool, &shared, &sender));
+        let shared = settings.clone();
+        std::thread::spawn(move || accumulate(&fulls, &shared, &out));
+        Ok(Self { inboxes: [to_preview, to_full], outputs })
+    }
+
+    pub fn send(&self, state: &State) {
+        self.inboxes.iter().for_each(|inbox| drop(inbox.send(state.clone())));
+    }
+}
+
+/// The two renders of one revision.
+struct Pair {
+    state: State,
+    renderers: [Renderer; 2],
+}
+
+impl Pair {
+    fn new(state: State, size: [u32; 2], settings: &Settings) -> Self {
+        let scene = state.scene.with_size(size);
+        let start = |strategy| {
+            Renderer::new(&scene, Settings { strategy, ..settings.clone() }, Budget::Samples(NOMINAL_SAMPLES))
+        };
+        Self { renderers: state.strategies.clone().map(start), state }
+    }
+
+    /// One pass of the side that is behind. Returns whether the two can now be shown as equals.
+    fn step(&mut self) -> bool {
+        let [left, right] = self.renderers.each_ref().map(Renderer::progress);
+        let behind = if self.state.equal_time { right.elapsed < left.elapsed } else { right.spp < left.spp };
+        self.renderers[usize::from(behind)].step_preview();
+        let [left, right] = self.renderers.each_ref().map(|renderer| renderer.progress().spp);
+        left.min(right) > 0.0 && (self.state.equal_time || left == right)
+    }
+
+    fn frame(&self, full_size: bool) -> Output {
+        let side = |index: usize| {
+            let (picture, progress) = (self.renderers[index].picture(), self.renderers[index].progress());
+            // One sample says nothing of its own error.
+            let known = |value: f64| if progress.spp > 1.0 { value } else { f64::NAN };
+            Side {
+                strategy: self.state.strategies[index].name().into(),
+                spp: progress.spp,
+                paths_per_second: progress.paths as f64 / progress.elapsed.as_secs_f64(),
+                relative_error: known(picture.rel_mse().sqrt()),
+                ess_fraction: known(picture.ess_fraction()),
+                picture,
+            }
+        };
+        Output::Frame(Box::new(Frame { revision: self.state.revision, full_size, sides: [0, 1].map(side) }))
+    }
+}
+
+fn preview(inbox: &Receiver<State>, pool: &rayon::ThreadPool, settings: &Settings, out: &Sender<Output>) {
+    let (mut shown, mut affordable) = (None, 8000.0_f64);
+    while let Ok(first) = inbox.recv() {
+        let state = inbox.try_iter().last().unwrap_or(first);
+        if shown.replace(state.revision) == Some(state.revision) {
+            continue;
+        }
+        let (start, [width, height]) = (Instant::now(), state.scene.size().map(f64::from));
+        let shrink = (affordable / (width * height)).sqrt().min(1.0);
+        let size = [width, height].map(|side| (side * shrink).round().max(1.0));
+        let mut pair = Pair::new(state, size.map(|side| side as u32), settings);
+        let frame = pool.install(|| {
+            while !pair.step() {}
+            pair.frame(false)
+        });
+        let _ = out.send(frame);
+        let speedup = (PREVIEW_TIME / start.elapsed().as_secs_f64()).clamp(0.25, 1.5);
+        affordable = (size[0] * size[1] * speedup).max(1500.0);
+    }
+}
+
+/// The latest state, once no new revision has come for a while.
+fn settled(inbox: &Receiver<State>, mut state: State) -> Option<State> {
+    loop {
+        match inbox.recv_timeout(STILL) {
+            Ok(newer) => state = newer,
+            Err(RecvTimeoutError::Timeout) => return Some(state),
+            Err(RecvTimeoutError::Disconnected) => return None,
+        }
+    }
+}
+
+fn accumulate(inbox: &Receiver<State>, settings: &Settings, out: &Sender<Output>) -> Option<()> {
+    let mut next = inbox.recv().ok()?;
+    loop {
+        let size = next.scene.size();
+        let changed = accumulate_revision(Pair::new(next, size, settings), inbox, out)?;
+        next = settled(inbox, changed)?;
+    }
+}
+
+/// Renders until the revision changes, and returns the state in which it did.
+fn accumulate_revision(mut pair: Pair, inbox: &Receiver<State>, out: &Sender<Output>) -> Option<State> {
+    let (mut due, mut level, mut inspected) = (Instant::now(), false, None);
+    loop {
+        // A pause begins only where the sides are level, so that even a change made while paused is shown.
+        let idle = pair.state.paused && level;
+        let awaited = if idle { Some(inbox.recv().ok()?) } else { None };
+        match inbox.try_iter().last().or(awaited) {
+            Some(state) if state.revision != pair.state.revision => return Some(state),
+            Some(state) => pair.state = state,
+            None => {}
+        }
+        // A learned pdf is shown again when it is final.
+        let wanted =
+            pair.state.inspected.map(|pixel| (pixel, pair.renderers.each_ref().map(|each| each.progress().training)));
+        if std::mem::replace(&mut inspected, wanted) != wanted
+            && let Some((pixel, _)) = wanted
+        {
+            let renders = [0, 1].map(|side| (pair.state.strategies[side].name(), &pair.renderers[side]));
+            out.send(Output::Inspection(Inspection::new(&pair.state.scene, &renders, pixel, INSPECTED_PATHS)?)).ok()?;
+        }
+        if idle {
+            continue;
+        }
+        level = pair.step();
+        if level && (pair.state.paused || Instant::now() >= due) {
+            let start = Instant::now();
+            out.send(pair.frame(true)).ok()?;
+            // Showing takes a small part of the time.
+            due = Instant::now() + (6 * start.elapsed()).max(Duration::from_millis(80));
+        }
+    }
+}
