@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch, f32x4, prelude::*};
+use fearless_simd::{Level, f32x4, prelude::*};
 use glam::{Affine3A, Vec3A};
 use rayon::prelude::*;
 
@@ -12,6 +12,7 @@ use super::bvh::{Bvh, Leaves, Stack, splat3};
 use super::ray::rounding_error;
 use super::triangles::Triangles;
 use super::{Analytic, Bounds, Hit, Interaction, Item, Kind, PlacedMesh, Primitive, Ray, Shape};
+use crate::mc::dispatch;
 
 /// Up to this many analytic shapes, testing each against a vector of rays beats a hierarchy.
 const FEW_SHAPES: usize = 48;

@@ -5,6 +5,7 @@
 pub(crate) mod batch;
 mod chi_square;
 mod density;
+mod dispatch;
 mod domain;
 mod estimate;
 mod lanes;
@@ -22,6 +23,7 @@ mod weighted;
 
 pub use chi_square::{Fit, chi_square};
 pub use density::{Density, LogDensity, balance_heuristic, log_add_exp, power_heuristic, weight};
+pub(crate) use dispatch::dispatch;
 pub use domain::{Directions, Domain, Line};
 pub use estimate::{Estimate, LogValue};
 pub(crate) use lanes::pick_lane;

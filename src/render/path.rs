@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd};
 use glam::Vec2;
 
 use super::learn::{Field, Stage};
@@ -16,7 +16,7 @@ use super::{Sampler, Settings, Strategy};
 use crate::bsdf::Rgb;
 use crate::geometry::{Hit, Ray};
 use crate::light::{LightSampler, Receiver};
-use crate::mc::{hash, power_heuristic};
+use crate::mc::{dispatch, hash, power_heuristic};
 use crate::scene::Scene;
 
 /// A scene and a way to sample it.

@@ -1,6 +1,5 @@
 //! One pixel under the microscope: its integrand, the pdf that samples it, and the draws that were made.
 
-use fearless_simd::dispatch;
 use glam::{Vec2, Vec3A};
 
 use super::Renderer;
@@ -12,7 +11,7 @@ use super::wave::{Technique, WAVE_PATHS, Wave};
 use super::{Sampler, Settings, Strategy};
 use crate::bsdf::{Bsdf, Rgb};
 use crate::geometry::{Frame, Interaction};
-use crate::mc::hash;
+use crate::mc::{dispatch, hash};
 use crate::scene::Look;
 
 /// How many mirrors and panes are followed in search of a rough surface.

@@ -119,10 +119,10 @@ fn scramble_lanes<S: Simd>(mut x: u32x8<S>, seed: u32x8<S>) -> u32x8<S> {
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::{Level, dispatch};
+    use fearless_simd::Level;
 
     use super::*;
-    use crate::mc::Moments;
+    use crate::mc::{Moments, dispatch};
 
     fn coordinates(address: Address) -> [f32; 8] {
         let [a, b] = dispatch!(Level::new(), simd => address.numbers(simd));

@@ -1,13 +1,12 @@
 //! Training: batches of paths that sweep the image, each drawn with what the earlier ones taught.
 
-use fearless_simd::dispatch;
 use rayon::prelude::*;
 
 use super::field::{Field, ROOTS};
 use super::student::{Observation, Rules, Student};
 use super::survey::{Finding, Plots, Survey, VISIT, Visits};
 use crate::bsdf::Rgb;
-use crate::mc::hash;
+use crate::mc::{dispatch, hash};
 use crate::render::path::Tracer;
 use crate::render::tune;
 use crate::render::wave::{NO_DRAW, WAVE_PATHS, Wave};
