@@ -65,6 +65,8 @@ pub struct Findings {
     pub notes: Vec<String>,
     /// The pictures that explain the results.
     pub exhibits: Vec<Exhibit>,
+    /// Whether the picture starts with the methods' intervals side by side.
+    pub with_forest: bool,
 }
 
 impl Findings {
@@ -80,7 +82,7 @@ impl Findings {
         };
         let best = results.iter().min_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
         let best = best.map_or("", |result| result.method);
-        Self { title: title.into(), results, best, notes: Vec::new(), exhibits: Vec::new() }
+        Self { title: title.into(), results, best, notes: Vec::new(), exhibits: Vec::new(), with_forest: false }
     }
 
     /// The result of the named method.

@@ -16,8 +16,8 @@ impl Study {
             let findings = &first.runs.first;
             let mut charts: Vec<_> = findings.exhibits.iter().map(|exhibit| chart(exhibit, &methods)).collect();
             charts.extend(repeated.then(|| coverage(first)));
-            if charts.is_empty() {
-                charts.push(forest(findings));
+            if charts.is_empty() || findings.with_forest {
+                charts.insert(0, forest(findings));
             }
             return Figure::new(format!("reweight estimate {}", self.experiment), charts).note(&findings.title);
         };

@@ -86,7 +86,7 @@ impl BridgeSamples {
         let mut findings = Findings::new(title, results, &["forward", "reverse"]);
         findings.notes.push("The errors take the rows as independent; thin a Markov chain first.".into());
         findings.exhibits.push(self.histograms(solution.map(|found| found.log_ratio)));
-        findings
+        Findings { with_forest: true, ..findings }
     }
 
     fn judge(&self, solution: &OptimalBridge) -> Estimate {

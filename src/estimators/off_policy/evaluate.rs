@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 
 use super::PolicyLog;
+use super::health::{Health, last_telling_step};
 use super::normalized::Normalizers;
 use crate::estimators::options::{require, require_within};
 use crate::estimators::{Exhibit, Findings, InvalidOption, Mark, MethodResult, Series};
-use crate::mc::{Cause, Estimate, Quantity, Verdict, Weighted};
-
-const REMEDY: &str = "log more episodes, shorten the horizon, or evaluate a policy closer to the logged one";
+use crate::mc::{Cause, Estimate, Verdict, Weighted};
 
 /// Estimates a target policy's value from a [`PolicyLog`].
 ///
@@ -73,19 +72,18 @@ impl OffPolicy {
         let returns: Vec<f64> = log.episodes().map(|rows| rewards[rows].iter().sum()).collect();
         let normalizers = Normalizers::new(log, &log_weights);
 
-        let last_weights = Weighted::of(&log.log_weights_at(horizon), None);
-        let telling_step = last_telling_step(log, &rewards);
-        let telling = (telling_step + 1 < horizon).then(|| Weighted::of(&log.log_weights_at(telling_step), None));
-        let telling = telling.as_ref().unwrap_or(&last_weights);
+        let (health, telling_step) = (Health::at(log, horizon), last_telling_step(log, &rewards));
+        let telling = (telling_step + 1 < horizon).then(|| Health::at(log, telling_step));
+        let (telling, return_tail) = (telling.as_ref().unwrap_or(&health), weighted_evenly(&returns).term_tail());
 
         let whole =
             Weighted::of(&log.episodes().map(|rows| log_weights[rows.end - 1]).collect::<Vec<_>>(), Some(&returns));
         let mut estimates =
-            vec![("is", judge(whole.mean(), &last_weights)), ("wis", judge(whole.ratio(), &last_weights))];
+            vec![("is", health.judge(whole.mean(), return_tail)), ("wis", health.judge(whole.ratio(), return_tail))];
         let per_decision = |starts: Option<&[f64]>, gains: &[f64], weight: &dyn Fn(f64) -> f64| {
             let sum = |rows: std::ops::Range<usize>| rows.map(|row| weight(log_weights[row]) * gains[row]).sum::<f64>();
             let terms = log.episodes().enumerate().map(|(i, rows)| starts.map_or(0.0, |starts| starts[i]) + sum(rows));
-            let plain = judge(mean(&terms.collect::<Vec<_>>()), telling);
+            let plain = telling.judge(weighted_evenly(&terms.collect::<Vec<_>>()).mean(), return_tail);
             let Estimate { value, std_error, ci95, reasons, .. } = normalizers.estimate(&log_weights, starts, gains);
             let reasons = if plain.reasons.is_empty() { reasons } else { plain.reasons.clone() };
             [plain.clone(), Estimate { value, std_error, ci95, reasons, ..plain }]
@@ -95,7 +93,7 @@ impl OffPolicy {
 
         if let Some(v_hat) = &log.v_hat {
             let starts: Vec<f64> = log.episodes().map(|rows| v_hat[rows.start]).collect();
-            let mut direct = Estimate { weight_ess: f64::NAN, reasons: Vec::new(), ..mean(&starts) };
+            let mut direct = Estimate { weight_ess: f64::NAN, reasons: Vec::new(), ..weighted_evenly(&starts).mean() };
             let cause = Cause::Other("its interval leaves out the bias of the model".into());
             direct.object(Verdict::Caution, cause, "use dr or wdr, which correct the model by the logged rewards");
             estimates.push(("dm", direct));
@@ -128,14 +126,18 @@ impl OffPolicy {
         let own = returns.iter().sum::<f64>() / n as f64;
         findings.notes.push(format!("The logging policy itself earned {own:.4} on average."));
         findings.notes.extend(log.notes.iter().cloned());
-        findings.exhibits.push(Exhibit::histogram("The episodes' weights that are not 0", "the weight", &last_weights));
+        findings.exhibits.push(Exhibit::histogram(
+            "The episodes' weights that are not 0",
+            "the weight",
+            &health.weights,
+        ));
         if horizon > 1 {
             let ess = (1..).zip(normalizers.ess(&log_weights)).map(|(step, ess)| [f64::from(step), ess]);
             let series = vec![Series::new("", Mark::Line, ess.step_by(horizon / 1000 + 1))];
             let decay = Exhibit::new("What each further step costs", "steps", "effective episodes", series);
             findings.exhibits.push(Exhibit { log: [false, true], ..decay });
         }
-        Ok(findings)
+        Ok(Findings { with_forest: true, ..findings })
     }
 
     /// The weight of a correction in `dr`.
@@ -149,42 +151,6 @@ impl OffPolicy {
     }
 }
 
-fn mean(terms: &[f64]) -> Estimate {
-    Weighted::of(&vec![0.0; terms.len()], Some(terms)).mean()
-}
-
-/// The last step from which on the discounted rewards still make up a hundredth of the whole.
-fn last_telling_step(log: &PolicyLog, rewards: &[f64]) -> usize {
-    let mut sizes = vec![0.0; log.horizon()];
-    for rows in log.episodes() {
-        sizes.iter_mut().zip(&rewards[rows]).for_each(|(size, reward)| *size += reward.abs());
-    }
-    let (total, mut later) = (sizes.iter().sum::<f64>(), 0.0);
-    let tells = |size: &f64| {
-        later += size;
-        later >= 0.01 * total
-    };
-    sizes.iter().rposition(tells).unwrap_or(0)
-}
-
-/// Adds what the `weights` say. Early rewards or a model can make the terms look healthy after the weights collapse.
-fn judge(mut estimate: Estimate, weights: &Weighted) -> Estimate {
-    let average = weights.mean();
-    (estimate.weight_ess, estimate.weight_pareto_k) = (average.weight_ess, average.weight_pareto_k);
-    let is_of_weights = |cause: &Cause| {
-        matches!(
-            cause,
-            Cause::FewEffectiveSamples { of: Quantity::Weights, .. } | Cause::HeavyTail { of: Quantity::Weights, .. }
-        )
-    };
-    estimate.reasons.retain(|reason| !is_of_weights(&reason.cause));
-    estimate.check_ess(average.weight_ess, Quantity::Weights);
-    estimate.check_tail(weights.weight_tail(), Quantity::Weights);
-    let gap = (average.value - 1.0).abs();
-    if gap > 4.0 * average.std_error + 1e-3 {
-        let cause = Cause::Other(format!("the weights average {:.3}, where they should average 1", average.value));
-        let remedy = "check the logged probabilities, and that the log covers every action that the target takes";
-        estimate.object(Verdict::graded(false, gap < 0.1), cause, remedy);
-    }
-    estimate.with_remedy(REMEDY)
+fn weighted_evenly(terms: &[f64]) -> Weighted {
+    Weighted::of(&vec![0.0; terms.len()], Some(terms))
 }

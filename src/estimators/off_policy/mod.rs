@@ -5,6 +5,7 @@
 
 mod chain;
 mod evaluate;
+mod health;
 mod log;
 mod normalized;
 #[cfg(test)]

@@ -1,1 +1,93 @@
+use super::gaussian::{Axis, Gaussian, GaussianMixture, log_standard};
+use super::*;
+use crate::estimators::{Record, repeat};
+use crate::mc::LogDensity;
 
+fn tail(t: f64) -> f64 {
+    log_normal_tail(t).exp()
+}
+
+/// The terms for x`first`..x`last`, joined by `glue`; `#` stands for the variable.
+fn joined(term: &str, glue: &str, first: usize, last: usize) -> String {
+    (first..=last).map(|i| term.replace('#', &format!("x{i}"))).collect::<Vec<_>>().join(glue)
+}
+
+fn record(limit_state: &str, truth: f64, method: &str, runs: u64) -> Record {
+    let problem = RareEvent::new(limit_state.parse().unwrap());
+    let problem = RareEvent { truth: Some(truth), methods: vec![method.into()], ..problem };
+    repeat(runs, 0, &|seed| problem.run(seed)).unwrap().records.remove(0)
+}
+
+#[test]
+fn the_default_problem_has_its_published_probability() {
+    assert!((RareEvent::default().truth.unwrap() / 0.002_222_795_066_194 - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn adaptive_is_precise_and_its_intervals_cover() {
+    let sum = joined("#", "+", 1, 100);
+    let problems = [
+        ("12.5 - abs(x1*x2)".into(), 8.035_086e-7),
+        ("max(x1^2 - 8*x2 + 16, -16*x1 + x2 + 32)".into(), 4.148_566e-5),
+        // The branch that matters is never the smaller until it fails.
+        ("min(100*(4 - x1), 0.01*(5.5 + x2))".into(), tail(4.0) + tail(5.5)),
+        ("if(x1 + x2 > 5, -1, 1)".into(), tail(5.0 / 2_f64.sqrt())),
+        ("9 - x".into(), tail(9.0)),
+        (format!("min({})", joined("4 - #", ",", 1, 10)), 1.0 - (1.0 - tail(4.0)).powi(10)),
+        (format!("40 - abs({sum})"), 2.0 * tail(4.0)),
+        // The origin itself fails.
+        (format!("0.1*({}) - 4.5 - x1", joined("#^2", "+", 2, 100)), 3.769_436e-4),
+    ];
+    let (mut coverage, mut ok) = (0.0, 0.0);
+    for (limit_state, truth) in &problems {
+        let record = record(limit_state, *truth, "adaptive", 12);
+        assert!(record.figure("rmse") < 0.035 * truth, "{limit_state}: {:?}", record.figures());
+        coverage += record.figure("coverage") / problems.len() as f64;
+        ok += record.figure("ok") / problems.len() as f64;
+    }
+    assert!(coverage > 0.89 && ok > 0.9, "{coverage} {ok}");
+}
+
+#[test]
+fn subset_covers_and_owns_up_to_a_decoy() {
+    let plain = record("3.5 - (x1 + x2 + x3 + x4)/2", tail(3.5), "subset", 300);
+    assert!((0.91..0.98).contains(&plain.figure("coverage")) && plain.figure("ok") > 0.9, "{:?}", plain.figures());
+    let misled = record("min(100*(4 - x1), 0.01*(4.5 + x2))", tail(4.0) + tail(4.5), "subset", 50);
+    assert!(misled.figure("coverage") < 0.5 && misled.figure("ok_and_missed") < 0.1, "{:?}", misled.figures());
+}
+
+#[test]
+fn no_method_overspends_or_trusts_an_empty_search() {
+    for evaluations in [100, 137, 999, 5_000] {
+        for text in ["1 + x1^2 + x2^2", "1", "-1", "3 - x1 - x70", "30 - x"] {
+            let findings = RareEvent { evaluations, ..RareEvent::new(text.parse().unwrap()) }.run(0).unwrap();
+            for result in findings.results {
+                assert!(result.evaluations <= evaluations, "{text}: {} of {evaluations}", result.method);
+                assert!(!text.starts_with('1') || result.estimate.verdict() == Verdict::Unreliable);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_condition_or_a_nan_is_an_error() {
+    let error = |text: &str| RareEvent::new(text.parse().unwrap()).run(0).unwrap_err().to_string();
+    assert!(error("x1 + x2 > 5").contains("not a comparison"));
+    assert!(error("3 - sqrt(x)").contains("NaN at x = -"));
+}
+
+#[test]
+fn the_mixture_draws_what_its_density_says() {
+    let mixture = |spread| {
+        let axis = Axis { direction: vec![0.6, 0.0, 0.8], spread };
+        let narrow = Gaussian::new(vec![1.0, 0.0, 0.5], vec![axis], 1.2);
+        GaussianMixture::new([(3.0, narrow), (1.0, Gaussian::shifted(vec![0.0; 3]))])
+    };
+    // The standard normal integrates to 1 under any proposal whose density is stated truly.
+    let integral = |stated: &GaussianMixture| {
+        let (drawn, target) = (mixture(0.4), |x: &Vec<f64>| LogDensity(log_standard(x)));
+        Weighted::draw(50_000, 0, 0, &drawn, target, |x| (drawn.log_pdf(x) - stated.log_pdf(x)).exp()).mean()
+    };
+    assert!(integral(&mixture(0.4)).covers(1.0));
+    assert!(!integral(&mixture(0.6)).covers(1.0));
+}
