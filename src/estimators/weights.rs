@@ -169,7 +169,11 @@ impl WeightedSamples {
         let running = if self.f.is_some() {
             Exhibit::running("mean of f", vec![Series::running("snis", raw, Sums::ratio)], None)
         } else {
-            Exhibit::running("log mean weight", vec![Series::running("", raw, Sums::log_mean_weight)], None)
+            Exhibit::running(
+                "log mean weight",
+                vec![Series::running("log_mean_weight", raw, Sums::log_mean_weight)],
+                None,
+            )
         };
         let weights = Weighted::of(&self.log_weights, None);
         let mut sketch = weights.sketch();
@@ -178,7 +182,8 @@ impl WeightedSamples {
         let ranked = sketch.iter().take_while(|(_, count)| *count == 1.0).zip(1..=1000);
         let shares = ranked.map(|((log, _), rank)| [f64::from(rank), (log - log_total).exp()]);
         let title = "The largest weights: a Pareto tail falls with slope -k";
-        let tail = Exhibit::new(title, "rank", "share of the sum", vec![Series::new("", Mark::Points, shares)]);
+        let tail =
+            Exhibit::new(title, "rank", "share of the sum", vec![Series::new("raw weights", Mark::Points, shares)]);
         vec![
             running,
             Exhibit::histogram("The weights that are not 0", "w", &weights),

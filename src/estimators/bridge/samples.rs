@@ -139,7 +139,7 @@ impl BridgeSamples {
             series.push(Series::new(name, Mark::Line, (0..BINS).map(|bin| [low + width * bin as f64, density[bin]])));
         }
         let top = series.iter().flat_map(|series| &series.points).fold(0.0, |top, point| point[1].max(top));
-        series.extend(log_ratio.map(|x| Series::new("bridge", Mark::Dashed, [[x, 0.0], [x, top]])));
+        series.extend(log_ratio.map(|x| Series::new("estimate", Mark::Dashed, [[x, 0.0], [x, top]])));
         Exhibit::new("The overlap: the curves cross at log(Z1/Z0)", "log p1 - log p0", "density", series)
     }
 }

@@ -84,9 +84,14 @@ impl OffPolicy {
             let sum = |rows: std::ops::Range<usize>| rows.map(|row| weight(log_weights[row]) * gains[row]).sum::<f64>();
             let terms = log.episodes().enumerate().map(|(i, rows)| starts.map_or(0.0, |starts| starts[i]) + sum(rows));
             let plain = telling.judge(weighted_evenly(&terms.collect::<Vec<_>>()).mean(), return_tail);
-            let Estimate { value, std_error, ci95, reasons, .. } = normalizers.estimate(&log_weights, starts, gains);
-            let reasons = if plain.reasons.is_empty() { reasons } else { plain.reasons.clone() };
-            [plain.clone(), Estimate { value, std_error, ci95, reasons, ..plain }]
+            let mut weighted = plain.clone();
+            let Estimate { value, std_error, ci95, .. } = normalizers.estimate(&log_weights, starts, gains);
+            weighted.value = value;
+            // Where no term differs from 0 the error is unknown, not 0.
+            if plain.ess > 0.0 {
+                (weighted.std_error, weighted.ci95) = (std_error, ci95);
+            }
+            [plain, weighted]
         };
         estimates.extend(["pdis", "wpdis"].into_iter().zip(per_decision(None, &rewards, &f64::exp)));
         drop(rewards);
@@ -133,7 +138,7 @@ impl OffPolicy {
         ));
         if horizon > 1 {
             let ess = (1..).zip(normalizers.ess(&log_weights)).map(|(step, ess)| [f64::from(step), ess]);
-            let series = vec![Series::new("", Mark::Line, ess.step_by(horizon / 1000 + 1))];
+            let series = vec![Series::new("ESS of the weights", Mark::Line, ess.step_by(horizon / 1000 + 1))];
             let decay = Exhibit::new("What each further step costs", "steps", "effective episodes", series);
             findings.exhibits.push(Exhibit { log: [false, true], ..decay });
         }
