@@ -72,7 +72,7 @@ impl PixelIntegral {
             densities.push(slice(method, Mark::Line, &|wi| proposal.pdf(&wi).into()));
             running.push(Series::running(method, &weighted, Sums::mean));
             histogram
-                .get_or_insert_with(|| Exhibit::histogram("The terms that uniform averages", "f / pdf", &weighted));
+                .get_or_insert_with(|| Exhibit::histogram("Histogram of the terms (uniform)", "f / pdf", &weighted));
         }
 
         let surface = self.roughness.map_or("matte surface".into(), |alpha| format!("metal of roughness {alpha}"));

@@ -65,7 +65,7 @@ impl TailProbability {
             let mut estimate = weighted.mean().with_remedy("sample with --shift at the threshold, or raise -n");
             if method == "is" {
                 tilted.check_width(&mut estimate);
-                histogram = Some(Exhibit::histogram("The terms of is that are not 0", "w·f", &weighted));
+                histogram = Some(Exhibit::histogram("Histogram of the terms that are not 0 (is)", "w·f", &weighted));
             }
             if method == "crude" {
                 bound_a_count_of_none_or_all(&mut estimate);
@@ -164,5 +164,93 @@ impl Proposal for NormalTail {
 
     fn pdf(&self, x: &f64) -> LogDensity {
         if *x > self.threshold { LogDensity(standard_normal(x).0 - self.log_mass) } else { LogDensity::ZERO }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::estimators::repeat;
+    use crate::mc::{Line, Verdict, chi_square, weight};
+
+    #[track_caller]
+    fn assert_close(found: f64, expected: f64) {
+        assert!((found / expected - 1.0).abs() < 1e-9, "{found} is not {expected}");
+    }
+
+    #[test]
+    fn worked_weights_and_estimate() {
+        let x = [2.5, 3.2, 3.5, 4.0];
+        let log_weights = x.map(|x| weight(standard_normal(&x), Normal::new(3.0, 1.0).pdf(&x)).0);
+        log_weights
+            .into_iter()
+            .zip([-3.0, -5.1, -6.0, -7.5])
+            .for_each(|(found, expected)| assert_close(found, expected));
+        let estimate = Weighted::of(&log_weights, Some(&x.map(|x| f64::from(x > 3.0)))).mean();
+        assert_close(estimate.value, 0.002_282_145_778_082_457);
+    }
+
+    #[test]
+    fn exact_tails_and_variances() {
+        let cases = [
+            (1.0, -1.841_021_645_009_263_6, 1.456_798_197_181_215),
+            (3.0, -6.607_726_221_510_349, 3.387_166_142_617_19),
+            (8.0, -35.013_437_159_914_55, 9.293_146_094_989_533),
+            (20.0, -203.917_155_371_097_27, 24.175_435_275_387_073),
+            (100.0, -5_005.524_208_694_205, 124.353_342_579_465_28),
+        ];
+        for (t, log_probability, variance) in cases {
+            assert_close(log_normal_tail(t), log_probability);
+            assert_close(log_relative_variance(t, t, 1.0).exp(), variance);
+        }
+        assert_close(log_relative_variance(3.0, 0.0, 1.0).exp(), 739.796_694_689_917_7);
+        assert_close(log_relative_variance(3.0, 6.0, 1.0).exp(), 266.014_597_633_017_3);
+    }
+
+    #[test]
+    fn the_tilt_gains_218_and_keeps_23_percent() {
+        let findings = TailProbability { n: 2_000_000, ..TailProbability::default() }.run(0).unwrap();
+        let [crude, is] = ["crude", "is"].map(|method| findings.result(method).unwrap());
+        assert_close(is.extras[0].1, 218.411_693_888_240_4);
+        assert_eq!((crude.extras[1].1, is.extras[1].1), (73_980.0, 339.0));
+        assert!(((crude.estimate.std_error / is.estimate.std_error).powi(2) / 218.4 - 1.0).abs() < 0.08);
+        assert!((is.estimate.ess / 2e6 - 0.227_94).abs() < 0.002);
+        assert!(is.estimate.weight_pareto_k.unwrap() > 0.5 && is.estimate.verdict() == Verdict::Ok);
+    }
+
+    #[test]
+    fn the_exact_variance_holds_at_another_scale() {
+        let experiment = TailProbability { shift: Some(2.0), scale: 1.7, n: 500_000, ..TailProbability::default() };
+        let error = experiment.run(0).unwrap().result("is").unwrap().estimate.log.unwrap().std_error;
+        assert!((5e5 * error * error / log_relative_variance(3.0, 2.0, 1.7).exp() - 1.0).abs() < 0.03);
+    }
+
+    #[test]
+    fn intervals_cover_even_past_where_doubles_end() {
+        for threshold in [3.0, 30.0, 100.0] {
+            let methods = vec!["is".into(), "optimal".into()];
+            let experiment = TailProbability { threshold, n: 10_000, methods, ..TailProbability::default() };
+            let repeated = repeat(300, 0, &|seed| experiment.run(seed)).unwrap();
+            let figure = |method, name| repeated.record(method).unwrap().figure(name);
+            assert!((0.91..0.985).contains(&figure("is", "coverage")), "{threshold}: {}", figure("is", "coverage"));
+            assert_eq!((figure("optimal", "coverage"), figure("optimal", "ok")), (1.0, 1.0), "{threshold}");
+        }
+    }
+
+    #[test]
+    fn no_hits_a_narrow_proposal_and_an_overshoot_are_unreliable() {
+        let verdict =
+            |experiment: TailProbability, method| experiment.run(0).unwrap().result(method).unwrap().estimate.verdict();
+        assert_eq!(verdict(TailProbability { threshold: 7.0, ..Default::default() }, "crude"), Verdict::Unreliable);
+        assert_eq!(verdict(TailProbability { scale: 0.45, ..Default::default() }, "is"), Verdict::Unreliable);
+        assert_eq!(verdict(TailProbability { shift: Some(9.0), ..Default::default() }, "is"), Verdict::Unreliable);
+    }
+
+    #[test]
+    fn the_optimal_proposal_draws_from_its_density() {
+        for threshold in [-1.0, 0.0, 3.0, 40.0] {
+            let fit = chi_square(&NormalTail::new(threshold), &Line { center: threshold, scale: 0.3 }, 50_000, 0);
+            assert!(fit.passes(4), "{threshold}: {fit}");
+        }
     }
 }

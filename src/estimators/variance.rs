@@ -82,7 +82,7 @@ impl SecondMoment {
         findings.exhibits = vec![
             Exhibit::new("Where each method draws", "x", "density", densities),
             Exhibit::running("E[x²]", running, Some(1.0)),
-            Exhibit::histogram("The terms that is averages", "w·f", &is),
+            Exhibit::histogram("Histogram of the terms (is)", "w·f", &is),
         ];
         Ok(findings)
     }

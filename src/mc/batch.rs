@@ -48,6 +48,17 @@ pub(super) fn max(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     reduce(a, b, f64::NEG_INFINITY, term, |a, b| if b > a { b } else { a })
 }
 
+/// Visits the indices at which `size` of the value is above `bar`, quickly where they are few.
+#[inline]
+pub(super) fn for_each_above(values: &[f64], size: impl Fn(f64) -> f64, bar: f64, mut visit: impl FnMut(usize)) {
+    let (groups, rest) = values.as_chunks::<16>();
+    let promising = |group: &[f64; 16]| group.iter().fold(false, |any, &value| any | (size(value) > bar));
+    let ranges = groups.iter().enumerate().filter(|(_, group)| promising(group)).map(|(i, _)| 16 * i..16 * i + 16);
+    for range in ranges.chain(std::iter::once(values.len() - rest.len()..values.len())) {
+        range.filter(|&i| size(values[i]) > bar).for_each(&mut visit);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

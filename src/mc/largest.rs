@@ -56,6 +56,11 @@ impl Largest {
         later.entries.iter().for_each(|entry| self.offer(entry.log, entry.f, entry.index));
     }
 
+    /// The log of the largest value.
+    pub fn maximum(&self) -> f64 {
+        self.entries.iter().fold(f64::NEG_INFINITY, |maximum, entry| maximum.max(entry.log))
+    }
+
     /// Up to `count` of the largest, in ascending order.
     pub fn top(&self, count: usize) -> Vec<Entry> {
         let mut entries = self.entries.clone();

@@ -1,6 +1,7 @@
 //! The running sums of weighted samples, each on a log scale of its own.
 
 use super::batch::{exp, max, sum};
+use super::largest::Largest;
 use super::{Estimate, Moments};
 
 /// The most samples that [`Sums::of`] takes at once: few enough to stay in the first-level cache.
@@ -39,6 +40,11 @@ impl<const N: usize> Scaled<N> {
     /// The mean of the first quantity and its standard error, on this scale.
     fn mean(&self) -> (f64, f64) {
         (self.moments.mean[0], self.moments.variance_of_mean()[0].sqrt())
+    }
+
+    /// How much of the variance of the last quantity is due to its largest value.
+    pub fn share_of_variance(&self, largest: &Largest) -> f64 {
+        ((largest.maximum() - self.log_scale).exp() - self.moments.mean[N - 1]).powi(2) / self.moments.m2[N - 1]
     }
 
     /// The sum of the squares of the first quantity, on this scale.

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use fearless_simd::{Level, dispatch};
 
+use super::batch::for_each_above;
 use super::largest::{Entry, Largest};
 use super::pareto::{ParetoFit, tail_length};
 use super::sums::{BATCH, Sums};
@@ -134,14 +135,16 @@ impl Weighted {
 
         // Most batches of a long run hold little or nothing for the tails, so logs are taken only past this bar.
         let bar = (self.terms.floor - batch.terms.log_scale).exp() * (1.0 - 1e-9);
-        let ties_the_floor = batch.terms.log_scale <= self.terms.floor;
-        if !ties_the_floor {
-            for (i, _) in terms.iter().enumerate().filter(|(_, term)| term.abs() > bar) {
-                self.terms.offer(log_term(i), f[i], first + i as u64);
-            }
+        if batch.terms.log_scale > self.terms.floor {
+            for_each_above(terms, f64::abs, bar, |i| self.terms.offer(log_term(i), f[i], first + i as u64));
         }
         if batch.weights.log_scale > self.weights.floor {
-            (first..).zip(log_w.iter().zip(f)).for_each(|(index, (&log, &f))| self.weights.offer(log, f, index));
+            for_each_above(
+                log_w,
+                |log| log,
+                self.weights.floor,
+                |i| self.weights.offer(log_w[i], f[i], first + i as u64),
+            );
         }
         let sketched = (first.next_multiple_of(self.stride) - first) as usize..log_w.len();
         self.sketch.extend(sketched.step_by(self.stride as usize).map(log_term).filter(|log| log.is_finite()));
@@ -245,13 +248,17 @@ impl Weighted {
             return estimate;
         }
         for &of in depends_on {
-            let (ess, tail) = match of {
-                Quantity::Terms => (estimate.ess, self.term_tail()),
-                Quantity::Weights => (estimate.weight_ess, self.weight_tail()),
+            let (ess, tail, share) = match of {
+                Quantity::Terms => (estimate.ess, self.term_tail(), self.sums.terms.share_of_variance(&self.terms)),
+                Quantity::Weights => {
+                    (estimate.weight_ess, self.weight_tail(), self.sums.weights.share_of_variance(&self.weights))
+                }
             };
             estimate.check_ess(ess, of);
-            // Terms that are equal but for rounding have no tail to speak of.
-            estimate.check_tail(tail.filter(|_| ess < estimate.n as f64 * (1.0 - 1e-10)), of);
+            // Terms that are equal but for rounding have no tail to speak of. Nor do those whose largest is a mere
+            // hundredth of their variance: under any k of 0.5 or more it is several times that.
+            let varies = ess < estimate.n as f64 * (1.0 - 1e-10);
+            estimate.check_tail(tail.filter(|_| varies && share > 0.01), of);
         }
         estimate
     }

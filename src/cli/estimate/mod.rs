@@ -41,6 +41,11 @@ trait Experiment {
     fn file(&self) -> Option<&PathBuf> {
         None
     }
+
+    /// Every file that it reads.
+    fn inputs(&self) -> Vec<&PathBuf> {
+        self.file().into_iter().collect()
+    }
 }
 
 #[derive(Subcommand)]
@@ -118,7 +123,12 @@ pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
     let StudyArgs { plot, csv, .. } = &args.study;
     plot.as_deref().map(Drawing::check_path).transpose()?;
     csv.as_deref().map(check_writable).transpose()?;
-    args.experiment.named().1.file().map(|file| input::check_not_output(file, csv.as_deref())).transpose()?;
+    args.experiment
+        .named()
+        .1
+        .inputs()
+        .into_iter()
+        .try_for_each(|file| input::check_not_output(file, csv.as_deref()))?;
     let study = study(args, common.seed).map_err(|failure| failure as Box<dyn Error>)?;
 
     // Neither a closed pipe nor a failed write may lose the other's results.

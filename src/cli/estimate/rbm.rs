@@ -40,6 +40,10 @@ pub(super) struct RbmArgs {
 }
 
 impl Experiment for RbmArgs {
+    fn inputs(&self) -> Vec<&PathBuf> {
+        self.models.iter().chain(&self.data).collect()
+    }
+
     fn prepare(&self) -> Result<Runner, Failure> {
         let Self { n, rungs, no_exact, track, hidden, steps, .. } = *self;
         let models = self.models.iter().map(|path| Rbm::open(path)).collect::<Result<_, _>>()?;

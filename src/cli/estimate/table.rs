@@ -20,15 +20,7 @@ pub(super) fn print(study: &Study) -> io::Result<()> {
     header.retain(|&name| truth_known || name != "truth");
     table(study, &header, &|_, result| Some(estimate_row(result, truth_known)))?;
 
-    let extras = study.extras();
-    let costs_differ = study.results().any(|(_, result)| result.evaluations != result.estimate.n);
-    let header: Vec<_> = ["n"].into_iter().chain(costs_differ.then_some("evaluations")).chain(extras.clone()).collect();
-    output::print("")?;
-    table(study, &header, &|_, result| {
-        let extra = |name| result.extras.iter().find(|extra| extra.0 == name).map_or(f64::NAN, |extra| extra.1);
-        let counts = [result.estimate.n].into_iter().chain(costs_differ.then_some(result.evaluations));
-        Some(counts.map(|count| count.to_string()).chain(extras.iter().map(|&name| figure(extra(name)))).collect())
-    })?;
+    costs(study)?;
 
     if let Some(record) = first.runs.records.first().filter(|record| record.runs > 1) {
         output::print(format_args!("\nOver {} runs, of which the above is the first:", record.runs))?;
@@ -52,6 +44,23 @@ pub(super) fn print(study: &Study) -> io::Result<()> {
     let trusted =
         study.results().any(|(_, result)| result.method == study.best() && result.estimate.reasons.is_empty());
     output::print(format_args!("Best: {}{}", study.best(), if trusted { "" } else { ", but see above" }))
+}
+
+/// The samples, the evaluations and the experiment's own figures: a table, unless one number says it all.
+fn costs(study: &Study) -> io::Result<()> {
+    let extras = study.extras();
+    let costs_differ = study.results().any(|(_, result)| result.evaluations != result.estimate.n);
+    let mut sizes = study.results().map(|(_, result)| result.estimate.n);
+    if let Some(n) = sizes.next().filter(|&n| extras.is_empty() && !costs_differ && sizes.all(|other| other == n)) {
+        return output::print(format_args!("\nn = {n}"));
+    }
+    let header: Vec<_> = ["n"].into_iter().chain(costs_differ.then_some("evaluations")).chain(extras.clone()).collect();
+    output::print("")?;
+    table(study, &header, &|_, result| {
+        let extra = |name| result.extras.iter().find(|extra| extra.0 == name).map_or(f64::NAN, |extra| extra.1);
+        let counts = [result.estimate.n].into_iter().chain(costs_differ.then_some(result.evaluations));
+        Some(counts.map(|count| count.to_string()).chain(extras.iter().map(|&name| figure(extra(name)))).collect())
+    })
 }
 
 type Cells<'a> = &'a dyn Fn(&StudyPoint, &MethodResult) -> Option<Vec<String>>;

@@ -17,7 +17,7 @@ pub(super) fn exhibits(start: &Fitted, tuning: Option<&Tuning>, runs: &[Run], tr
     if let Some((method, weights)) = weighted.iter().find(|run| run.0 != "is").or(weighted.first()) {
         let running = weighted.iter().map(|(method, weights)| Series::running(method, weights, Sums::log_mean_weight));
         exhibits.push(Exhibit::running("log Z", running.collect(), truth));
-        exhibits.push(Exhibit::histogram(format!("The weights of {method}"), "w", weights));
+        exhibits.push(Exhibit::histogram(format!("Histogram of the weights ({method})"), "w", weights));
     }
     exhibits
 }

@@ -4,6 +4,8 @@ mod exhibits;
 mod fitted_bridge;
 mod ladder;
 mod problems;
+#[cfg(test)]
+mod tests;
 
 pub use problems::Problem;
 
@@ -101,7 +103,7 @@ impl Anneal {
             self.dimension,
             if self.dimension == 1 { "" } else { "s" }
         );
-        let mut findings = Findings::new(title, runs.iter().map(|run| run.result.clone()).collect(), &[]);
+        let mut findings = Findings::new(title, runs.iter().map(|run| run.result.clone()).collect(), &["is"]);
         findings.exhibits = exhibits::exhibits(&start, tuning.as_ref(), &runs, self.truth);
         if let Some(Tuning { evaluations, fitted, .. }) = &tuning {
             findings.notes.push(format!(
@@ -198,12 +200,12 @@ fn check_against(second: &Estimate, estimate: &mut Estimate) {
     // A poor second opinion errs on the low side, so only a sound one can show that an estimate is too high.
     let gap = if second.verdict() == Verdict::Ok { shortfall.abs() } else { shortfall };
     let errors = gap / second.std_error.hypot(estimate.std_error);
-    if errors > 4.0 && estimate.verdict() != Verdict::Unreliable {
+    if errors > 3.3 && estimate.verdict() != Verdict::Unreliable {
         let cause = format!(
             "draws from the fitted proposal give {:.4}, which is {errors:.0} standard errors away",
             second.value
         );
         let remedy = "this method misses part of the mass, so use another, or raise --evaluations";
-        estimate.object(Verdict::Unreliable, Cause::Other(cause), remedy);
+        estimate.object(Verdict::graded(false, errors < 5.0), Cause::Other(cause), remedy);
     }
 }

@@ -59,6 +59,8 @@ impl Default for PartitionFunction {
 /// What is known of one model's log Z.
 struct Normalizer {
     exact: Option<f64>,
+    /// The units of the smaller layer.
+    units: usize,
     ais: MethodResult,
     weights: Weighted,
 }
@@ -71,7 +73,11 @@ impl Normalizer {
             |value| {
                 // Summing millions of terms leaves this much rounding.
                 let ci95 = [-1e-11, 1e-11].map(|rounding| value + rounding * value.abs().max(1.0));
-                MethodResult::new("exact", Estimate { ci95, n: 0, ..Estimate::new(value, 0.0, 2) }, self.exact)
+                MethodResult::new(
+                    "exact",
+                    Estimate { ci95, n: 1 << self.units, ..Estimate::new(value, 0.0, 2) },
+                    self.exact,
+                )
             },
         )
     }
@@ -122,13 +128,17 @@ impl PartitionFunction {
             (self.exact.then(|| model.exact_log_z()).flatten(), model.anneal(self.n, self.rungs, seed));
         let mut estimate = weights.log_mean_weight().with_remedy("add --rungs, or raise -n");
         check_against_exact(&mut estimate, exact, "add --rungs, since the runs miss a mode");
-        Normalizer { exact, ais: MethodResult::new("ais", estimate, exact).costing(sweeps), weights }
+        Normalizer {
+            exact,
+            units: model.size()[0].min(model.size()[1]),
+            ais: MethodResult::new("ais", estimate, exact).costing(sweeps),
+            weights,
+        }
     }
 
     fn single(&self, model: &Rbm, data: Option<&Matrix>, seed: u64) -> Findings {
         let (log_z, [visible, hidden]) = (self.normalizer(model, seed), model.size());
-        let mut exact = log_z.exact.map(|_| log_z.best().costing(1 << visible.min(hidden)));
-        exact.iter_mut().for_each(|result| result.estimate.n = result.evaluations);
+        let exact = log_z.exact.map(|_| log_z.best());
         let likelihood = data.map(|data| likelihood("log_likelihood", log_densities(model, data), &log_z.best()));
         let results = exact.into_iter().chain([log_z.ais.clone()]).chain(likelihood).collect();
         let title = format!("log Z of an RBM with {visible} visible and {hidden} hidden units");
@@ -136,7 +146,7 @@ impl PartitionFunction {
         findings.notes.extend(data.map(|_| LIKELIHOOD_NOTE.into()));
         findings.exhibits = vec![
             Exhibit::running("log Z", vec![Series::running("ais", &log_z.weights, Sums::log_mean_weight)], log_z.exact),
-            Exhibit::histogram("The weights of ais", "w", &log_z.weights),
+            Exhibit::histogram("Histogram of the weights (ais)", "w", &log_z.weights),
         ];
         findings
     }

@@ -18,8 +18,6 @@ const TRACKERS: u64 = 12;
 const LEVELS: usize = TEMPERATURES + 1;
 /// Rounds at the first model, which give the filter its start.
 const WARM_UP: usize = 50;
-/// Bridges at successive steps share their chains' past, so each is worth less than its variance says.
-const CORRELATED_STEPS: f64 = 5.0;
 
 struct Filter {
     log_z: [f64; LEVELS],
@@ -79,7 +77,7 @@ fn follow(path: &[Rbm], stream: &mut Stream) -> Vec<f64> {
         }
         sampler.exchange(new, step, stream);
         for (level, [up, down]) in bridge_variance.iter_mut().enumerate().take(TEMPERATURES) {
-            let ([rising, falling], variance) = (sampler.gaps(new, level), CORRELATED_STEPS * (*up + *down) + 1e-9);
+            let ([rising, falling], variance) = (sampler.gaps(new, level), *up + *down + 1e-9);
             filter.observe(level, log_mean(rising, 0.5, up) - log_mean(falling, -0.5, down), variance);
         }
         curve.push(filter.log_z[TEMPERATURES]);

@@ -111,7 +111,7 @@ impl Snis {
         let running = vec![Series::running("snis", &weighted, Sums::ratio)];
         findings.exhibits.extend(densities(target, &*chosen.proposal, log_z.value - constant.ln(), seed));
         findings.exhibits.push(Exhibit::running("E[f]", running, truth));
-        findings.exhibits.push(Exhibit::histogram("The terms that are summed", "|w·f|", &weighted));
+        findings.exhibits.push(Exhibit::histogram("Histogram of the terms", "|w·f|", &weighted));
         Ok(findings)
     }
 

@@ -87,3 +87,26 @@ fn zeros_and_nan_are_never_trusted() {
         }
     }
 }
+
+#[test]
+fn smoothing_agrees_with_arviz() {
+    let u: Vec<f64> =
+        (1..=3000_u64).map(|i| ((i * i * 7919 % 10_007) as f64 + 0.5 + i as f64 / 4000.0) / 10_009.0).collect();
+    let smoothed = Weighted::of(&u.iter().map(|u| -0.6 * u.ln()).collect::<Vec<_>>(), Some(&u)).smoothed_ratio();
+    // From psislw of ArviZ 0.23.4, which follows loo.
+    assert_close(smoothed.weight_pareto_k.unwrap(), 0.684_396_478_590_755_6);
+    assert_close(smoothed.value, 0.281_328_252_766_454_57);
+}
+
+#[test]
+fn a_bump_in_bounded_weights_is_no_heavy_tail() {
+    // A tenth of the weights crowd at 1, and one in a thousand spreads out above them.
+    let weight = |(i, u): (usize, f64)| match i % 1000 {
+        0 => 1.0 + 3.0 * u.powi(4),
+        1..100 => 1.0 + 1e-3 * u,
+        _ => u,
+    };
+    let logs: Vec<f64> = stream(4, &[]).random_iter().take(100_000).enumerate().map(weight).map(f64::ln).collect();
+    let estimate = Weighted::of(&logs, None).mean();
+    assert!(estimate.pareto_k.unwrap() > 0.7 && estimate.verdict() == Verdict::Ok, "{estimate:?}");
+}
