@@ -47,7 +47,10 @@ fn a_sweep_gives_what_single_runs_give() {
     let swept = json(folder.path(), "tail --method is --shift 9 --sweep shift=-1:3:3 --repeat 3 --csv rows.csv");
     assert_eq!(swept["results"][1]["sweep"]["shift"], 1.0);
     assert_eq!(swept["results"][1]["repeat"]["runs"], 3.0);
-    assert_eq!(swept["results"][1]["estimate"], json(folder.path(), "tail --method is --shift 1")["results"][0]["estimate"]);
+    assert_eq!(
+        swept["results"][1]["estimate"],
+        json(folder.path(), "tail --method is --shift 1")["results"][0]["estimate"]
+    );
     let rows = std::fs::read_to_string(folder.path().join("rows.csv")).unwrap();
     assert!(rows.starts_with("shift,method,estimate,") && rows.lines().count() == 4, "{rows}");
     assert_eq!(json(folder.path(), "snis --sweep n=100:201:3")["results"][4]["n"], 151);
@@ -64,7 +67,8 @@ fn a_probability_past_doubles_is_a_log() {
 fn impossible_requests_name_their_cause() {
     let folder = tempfile::tempdir().unwrap();
     let model = r#"{"weights": [[1], [2]], "visible_bias": [0, 0], "hidden_bias": [0]}"#;
-    for (name, text) in [("m.json", model), ("short.json", &model.replace("[0, 0]", "[0]")), ("d.csv", "0,1\n1,0.5\n")] {
+    for (name, text) in [("m.json", model), ("short.json", &model.replace("[0, 0]", "[0]")), ("d.csv", "0,1\n1,0.5\n")]
+    {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
     let cases = [
@@ -91,6 +95,9 @@ fn impossible_requests_name_their_cause() {
     for (arguments, cause) in cases {
         let output = run(folder.path(), arguments);
         let message = String::from_utf8(output.stderr).unwrap();
-        assert!(output.status.code() == Some(1) && output.stdout.is_empty() && message.contains(cause), "{arguments}: {message}");
+        assert!(
+            output.status.code() == Some(1) && output.stdout.is_empty() && message.contains(cause),
+            "{arguments}: {message}"
+        );
     }
 }
