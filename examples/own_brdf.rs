@@ -43,7 +43,7 @@ impl Brdf for Ward {
 
 fn main() -> ExitCode {
     let ward = Material::Custom(Arc::new(Ward { color: Rgb::new(0.9, 0.7, 0.4), alpha: 0.15 }));
-    let checked = check(&[Subject::new("Ward", ward)], 100_000, 0);
+    let checked = check(&[Subject::material("Ward", ward)], 100_000, 0);
     println!("{}", checked[0]);
     if checked[0].passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

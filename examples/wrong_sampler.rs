@@ -33,7 +33,7 @@ impl Proposal for NormalPlusBall {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let subject = Subject::new("normal plus ball", Material::default()).drawn_by(|_wo| NormalPlusBall);
+    let subject = Subject::sampler("normal plus ball", |_wo| NormalPlusBall, Material::default());
     let checked = check(&[subject], 100_000, 0);
     println!("{}", checked[0]);
     let figure = check_figure(&checked).ok_or("the check missed the mistake")?;

@@ -37,10 +37,10 @@ pub(super) fn run(args: &CheckArgs, common: Common) -> Outcome {
         Some(path) => {
             let description = scene::load(path, &Overrides::default())?;
             description.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
-            description.materials.into_iter().map(|named| Subject::new(named.name, named.material)).collect()
+            description.materials.into_iter().map(|named| Subject::material(named.name, named.material)).collect()
         }
     };
-    let samples = args.samples.map_or((3_200_000 / subjects.len().max(1)).clamp(20_000, 400_000), |n| n as usize);
+    let samples = args.samples.map_or((3_000_000 / subjects.len().max(1)).clamp(20_000, 400_000), |n| n as usize);
     let checked = check(&subjects, samples, common.seed);
     let passed = checked.iter().all(Checked::passed);
 

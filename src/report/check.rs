@@ -48,7 +48,7 @@ fn row(checked: &Checked, histograms: &Histograms) -> [Chart; 3] {
         let reach = f64::from(excess.iter().fold(5.0_f32, |reach, excess| reach.max(excess.abs())).min(40.0));
         chart("Observed - expected", excess, ColorScale::linear("standard errors", Palette::Diverging, [-reach, reach]))
     } else {
-        counts("Needed: BSDF × cosine", ideal)
+        counts("Needed: the integrand", ideal)
     };
     [counts("Observed: sample()", observed), counts("Expected: pdf()", expected), third]
 }

@@ -87,9 +87,7 @@ fn wrappers() -> [(&'static str, Material); 7] {
     ]
 }
 
-impl Subject {
-    /// Every built-in material under its own sampler, and the `uniform` and `cosine` strategies.
-    pub fn built_in() -> Vec<Self> {
+pub(super) fn built_in() -> impl Iterator<Item = Subject> {
         let rough_diffuse = |fast| Material::RoughDiffuse { reflectance: 1.0.into(), alpha: 0.7.into(), fast };
         let gold = Conductor { roughness: Roughness::ggx(mottled()), metal: Metal::named("Au"), ..Default::default() };
         let pane = Material::ThinDielectric { eta: 1.5, reflectance: 1.0.into(), transmittance: 1.0.into() };
@@ -125,13 +123,9 @@ impl Subject {
 
         let frame = Frame::around(Vec3A::Z);
         let sides = [("hemisphere", false, Material::diffuse(1.0)), ("sphere", true, dielectric(Roughness::ggx(0.5)))];
-        let strategies = sides.into_iter().flat_map(|(side, sphere, material)| {
-            let on = |name: &str| Self::new(format!("{name} {side}"), material.clone());
-            [
-                on("uniform").drawn_by(move |_| UniformHemisphere { frame, sphere }),
-                on("cosine").drawn_by(move |_| CosineHemisphere { frame, sphere }),
-            ]
-        });
-        strategies.chain(materials.map(|(name, material)| Self::new(name, material))).collect()
-    }
+let strategies = sides.into_iter().flat_map(move |(side, sphere, material)| [
+Subject::sampler(format!("uniform {side}"), move |_| UniformHemisphere { frame, sphere }, material.clone()),
+Subject::sampler(format!("cosine {side}"), move |_| CosineHemisphere { frame, sphere }, material),
+]);
+strategies.chain(materials.map(|(name, material)| Subject::material(name, material)))
 }

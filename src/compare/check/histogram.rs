@@ -1,7 +1,7 @@
 //! Where a sampler's draws fell, beside where its pdf says that they should.
 
-use super::view::View;
-use crate::mc::{Directions, Domain, Proposal, Source, Uniforms, stream};
+use super::view::Viewed;
+use crate::mc::{Directions, Domain, Source, Uniforms, stream};
 
 const SIZE: [usize; 2] = [48, 36];
 const SAMPLES: usize = 2_000_000;
@@ -21,22 +21,17 @@ pub struct Histograms {
     pub observed: Vec<f32>,
     /// What the pdf promises.
     pub expected: Vec<f32>,
-    /// What a sampler exactly proportional to the BSDF times the cosine would give.
+    /// What a sampler exactly proportional to the integrand would give.
     pub ideal: Vec<f32>,
 }
 
 impl Histograms {
     /// Frames nearly all the draws, or with `whole` every direction in which the material may scatter.
-    pub(super) fn new(view: &View<'_>, whole: bool, seed: u64) -> Self {
+    pub(super) fn new(view: &dyn Viewed, degrees: f32, whole: bool, seed: u64) -> Self {
         let mut random = stream(seed, &[3]);
         let mut draw = || Directions.coordinates(&view.sample(&mut Uniforms::from_stream(&mut random))?.x);
-        let sides = match (view.bsdf.transmits(), view.degrees < 90.0) {
-            (true, _) => [0.0, 1.0],
-            (false, true) => [0.0, 0.5],
-            (false, false) => [0.5, 1.0],
-        };
         let pilot: Vec<[f64; 2]> = (0..10_000).filter_map(|_| draw()).collect();
-        let window = [(0, [0.0, 1.0]), (1, sides)].map(|(axis, all)| {
+        let window = [(0, [0.0, 1.0]), (1, view.polar_range())].map(|(axis, all)| {
             if whole { all } else { bulk(pilot.iter().map(|at| at[axis]).collect()).unwrap_or(all) }
         });
         let step = [0, 1].map(|axis| (window[axis][1] - window[axis][0]) / SIZE[axis] as f64);
@@ -55,13 +50,13 @@ impl Histograms {
                 let Some(index) = cell(at) else { continue };
                 let (wi, solid_angle) = (Directions.point(at), Directions.jacobian(at) * fine[0] * fine[1]);
                 expected[index] += view.pdf(&wi) * (solid_angle * SAMPLES as f64) as f32;
-                ideal[index] += view.power(wi).element_sum() * solid_angle as f32;
+                ideal[index] += view.integrand(wi) * solid_angle as f32;
             }
         }
         let scale = observed.iter().sum::<f32>() / ideal.iter().sum::<f32>().max(1e-20);
         ideal.iter_mut().for_each(|count| *count *= scale);
         let extent = [window[0].map(|u| 360.0 * (u - 0.5)), window[1].map(|v| 180.0 * v)];
-        Self { degrees: view.degrees, size: SIZE, extent, observed, expected, ideal }
+        Self { degrees, size: SIZE, extent, observed, expected, ideal }
     }
 }
 

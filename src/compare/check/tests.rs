@@ -21,7 +21,7 @@ fn every_built_in_passes_and_only_the_published_models_are_excused() {
 }
 
 /// A right sampler fed with numbers that are not quite uniform.
-struct Skewed<'a>(View<'a>);
+struct Skewed<'a>(&'a dyn Viewed);
 
 impl Proposal for Skewed<'_> {
     type Point = Vec3A;
@@ -41,9 +41,9 @@ impl Proposal for Skewed<'_> {
 #[test]
 fn chi_square_catches_every_built_in_sampler_once_it_is_skewed() {
     for subject in Subject::built_in() {
-        let view = View::new(&subject, 1).unwrap();
-        if view.bsdf.delta_probability() < 1.0 {
-            let fit = chi_square(&Skewed(view), &Directions, 40_000, 0);
+        let view = subject.view(1).unwrap();
+        if view.measure(100, 1, 0).fit.is_some() {
+            let fit = chi_square(&Skewed(&*view), &Directions, 40_000, 0);
             assert!(!fit.shape_passes(250), "{}: {fit}", subject.name);
         }
     }
@@ -100,7 +100,7 @@ fn each_fault_fails_its_own_test_and_no_other() {
         (Faulty::PdfTooLarge, Some(Test::PdfMass)),
         (Faulty::NeverGrazing, Some(Test::Support)),
     ] {
-        let checked = check(&[Subject::new(format!("{fault:?}"), Material::Custom(Arc::new(fault)))], 40_000, 0);
+        let checked = check(&[Subject::material(format!("{fault:?}"), Material::Custom(Arc::new(fault)))], 40_000, 0);
         assert!(checked[0].failures().map(|finding| finding.test).eq(expected), "{}", checked[0]);
         assert_eq!(checked[0].histograms.is_some(), expected.is_some());
     }
@@ -109,6 +109,6 @@ fn each_fault_fails_its_own_test_and_no_other() {
 #[test]
 fn an_exception_does_not_excuse_a_colour_above_one() {
     let bright = crate::bsdf::Principled { base_color: 1.5.into(), ..Default::default() };
-    let checked = check(&[Subject::new("bright", Material::Principled(Arc::new(bright)))], 10_000, 0);
+    let checked = check(&[Subject::material("bright", Material::Principled(Arc::new(bright)))], 10_000, 0);
     assert!(checked[0].failures().map(|finding| finding.test).eq([Test::Energy]), "{}", checked[0]);
 }
