@@ -1,10 +1,10 @@
 //! Does a proposal draw what its pdf says?
 //!
 //! A fixed grid fails on narrow lobes twice over: all samples share one cell, and quadrature misses the peak. Here the
-//! domain is halved again and again wherever a sample or a probe finds the pdf high, until each leaf expects only a few
-//! samples. Fresh random points then integrate each leaf, without bias and with a known variance, which the test allows
-//! for. Neighbouring leaves are pooled into cells of equal probability at three scales: coarse cells see a slight tilt,
-//! and fine ones a local fault.
+//! domain is halved again and again wherever a sample or a probe finds the pdf high or uneven, until each leaf expects
+//! only a few samples. Fresh random points then integrate each leaf, without bias and with a known variance, which the
+//! test allows for. Neighbouring leaves are pooled into cells of equal probability at three scales: coarse cells see a
+//! slight tilt, and fine ones a local fault.
 
 use std::fmt;
 
@@ -163,11 +163,9 @@ impl Partition<'_> {
     /// Appends the leaves of a box, given the sorted draws in it.
     fn visit(&mut self, draws: &[Draw], depth: u32, corner: [f64; 2], mut size: [f64; 2]) {
         let scale = self.samples * size[0] * size[1];
-        let crowded = |density: f64| density * scale > MOST_PER_LEAF;
         // A pdf that is huge everywhere must not be refined for ever.
-        let affordable = depth < KEY_BITS && (self.leaves.len() as f64) < self.samples;
-        let seen_crowded = || draws.iter().any(|draw| crowded(draw.density));
-        if depth < LEAST_DEPTH || affordable && (seen_crowded() || crowded(self.probe(corner, size))) {
+        let affordable = depth < KEY_BITS && (self.leaves.len() as f64) < 2.0 * self.samples;
+        if depth < LEAST_DEPTH || affordable && !is_resolved(draws, self.probe(corner, size), scale) {
             let axis = (depth % self.dimensions) as usize;
             let (low, high) = draws.split_at(draws.partition_point(|draw| draw.key >> (KEY_BITS - 1 - depth) & 1 == 0));
             size[axis] *= 0.5;
@@ -179,6 +177,16 @@ impl Partition<'_> {
         let [a, b] = [(); 2].map(|()| 0.5 * scale * self.probe(corner, size));
         self.leaves.push(Tally { observed: draws.len() as f64, expected: a + b, variance: (a - b).powi(2) });
     }
+}
+
+/// Whether a box, in which density 1 means `scale` samples, expects few of them, and about equally in all its parts.
+fn is_resolved(draws: &[Draw], probe: f64, scale: f64) -> bool {
+    let (mut low, mut high) = (probe * scale, probe * scale);
+    high <= MOST_PER_LEAF
+        && draws.iter().all(|draw| {
+            (low, high) = (low.min(draw.density * scale), high.max(draw.density * scale));
+            high <= MOST_PER_LEAF.min(2.0 + 1.5 * low)
+        })
 }
 
 fn compare(

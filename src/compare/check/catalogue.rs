@@ -88,44 +88,46 @@ fn wrappers() -> [(&'static str, Material); 7] {
 }
 
 pub(super) fn built_in() -> impl Iterator<Item = Subject> {
-        let rough_diffuse = |fast| Material::RoughDiffuse { reflectance: 1.0.into(), alpha: 0.7.into(), fast };
-        let gold = Conductor { roughness: Roughness::ggx(mottled()), metal: Metal::named("Au"), ..Default::default() };
-        let pane = Material::ThinDielectric { eta: 1.5, reflectance: 1.0.into(), transmittance: 1.0.into() };
-        let materials = [
-            ("diffuse", Material::diffuse(1.0)),
-            ("roughdiffuse", rough_diffuse(false)),
-            ("roughdiffuse, fast", rough_diffuse(true)),
-            ("conductor", conductor(Roughness::SMOOTH)),
-            ("roughconductor, GGX 0.001", conductor(Roughness::ggx(0.001))),
-            ("roughconductor, GGX 0.8", conductor(Roughness::ggx(0.8))),
-            ("roughconductor, GGX 0.05 x 0.4", conductor(stretched(Roughness::ggx(0.05)))),
-            ("roughconductor, Beckmann 0.001", conductor(Roughness::beckmann(0.001))),
-            ("roughconductor, Beckmann 0.8", conductor(Roughness::beckmann(0.8))),
-            ("roughconductor, Beckmann 0.05 x 0.4", conductor(stretched(Roughness::beckmann(0.05)))),
-            ("roughconductor, textured gold", Material::Conductor(gold)),
-            ("dielectric", dielectric(Roughness::SMOOTH)),
-            ("thindielectric", pane),
-            ("roughdielectric, GGX 0.002", dielectric(Roughness::ggx(0.002))),
-            ("roughdielectric, GGX 0.1 x 0.4", dielectric(stretched(Roughness::ggx(0.1)))),
-            ("roughdielectric, Beckmann 0.3", dielectric(Roughness::beckmann(0.3))),
-            ("plastic", plastic(Distribution::Ggx, 0.0, false)),
-            ("roughplastic, Beckmann 0.1", plastic(Distribution::Beckmann, 0.1, false)),
-            ("roughplastic, textured, nonlinear", plastic(Distribution::Ggx, mottled(), true)),
-            ("phong, n = 5", phong(5.0)),
-            ("phong, n = 1000000", phong(1e6)),
-            ("phong, mirror", phong(Phong::exponent_for(0.0))),
-            ("glTF, metal", gltf(1.0, 0.4, 0.0)),
-            ("glTF, dielectric", gltf(0.0, 0.3, 0.0)),
-            ("glTF, transmission", gltf(0.2, 0.5, 0.7)),
-            ("glTF, smooth", gltf(0.0, 0.0, 0.5)),
-        ];
-        let materials = materials.into_iter().chain(principled_materials()).chain(wrappers());
+    let rough_diffuse = |fast| Material::RoughDiffuse { reflectance: 1.0.into(), alpha: 0.7.into(), fast };
+    let gold = Conductor { roughness: Roughness::ggx(mottled()), metal: Metal::named("Au"), ..Default::default() };
+    let pane = Material::ThinDielectric { eta: 1.5, reflectance: 1.0.into(), transmittance: 1.0.into() };
+    let materials = [
+        ("diffuse", Material::diffuse(1.0)),
+        ("roughdiffuse", rough_diffuse(false)),
+        ("roughdiffuse, fast", rough_diffuse(true)),
+        ("conductor", conductor(Roughness::SMOOTH)),
+        ("roughconductor, GGX 0.001", conductor(Roughness::ggx(0.001))),
+        ("roughconductor, GGX 0.8", conductor(Roughness::ggx(0.8))),
+        ("roughconductor, GGX 0.05 x 0.4", conductor(stretched(Roughness::ggx(0.05)))),
+        ("roughconductor, Beckmann 0.001", conductor(Roughness::beckmann(0.001))),
+        ("roughconductor, Beckmann 0.8", conductor(Roughness::beckmann(0.8))),
+        ("roughconductor, Beckmann 0.05 x 0.4", conductor(stretched(Roughness::beckmann(0.05)))),
+        ("roughconductor, textured gold", Material::Conductor(gold)),
+        ("dielectric", dielectric(Roughness::SMOOTH)),
+        ("thindielectric", pane),
+        ("roughdielectric, GGX 0.002", dielectric(Roughness::ggx(0.002))),
+        ("roughdielectric, GGX 0.1 x 0.4", dielectric(stretched(Roughness::ggx(0.1)))),
+        ("roughdielectric, Beckmann 0.3", dielectric(Roughness::beckmann(0.3))),
+        ("plastic", plastic(Distribution::Ggx, 0.0, false)),
+        ("roughplastic, Beckmann 0.1", plastic(Distribution::Beckmann, 0.1, false)),
+        ("roughplastic, textured, nonlinear", plastic(Distribution::Ggx, mottled(), true)),
+        ("phong, n = 5", phong(5.0)),
+        ("phong, n = 1000000", phong(1e6)),
+        ("phong, mirror", phong(Phong::exponent_for(0.0))),
+        ("glTF, metal", gltf(1.0, 0.4, 0.0)),
+        ("glTF, dielectric", gltf(0.0, 0.3, 0.0)),
+        ("glTF, transmission", gltf(0.2, 0.5, 0.7)),
+        ("glTF, smooth", gltf(0.0, 0.0, 0.5)),
+    ];
+    let materials = materials.into_iter().chain(principled_materials()).chain(wrappers());
 
-        let frame = Frame::around(Vec3A::Z);
-        let sides = [("hemisphere", false, Material::diffuse(1.0)), ("sphere", true, dielectric(Roughness::ggx(0.5)))];
-let strategies = sides.into_iter().flat_map(move |(side, sphere, material)| [
-Subject::sampler(format!("uniform {side}"), move |_| UniformHemisphere { frame, sphere }, material.clone()),
-Subject::sampler(format!("cosine {side}"), move |_| CosineHemisphere { frame, sphere }, material),
-]);
-strategies.chain(materials.map(|(name, material)| Subject::material(name, material)))
+    let frame = Frame::around(Vec3A::Z);
+    let sides = [("hemisphere", false, Material::diffuse(1.0)), ("sphere", true, dielectric(Roughness::ggx(0.5)))];
+    let strategies = sides.into_iter().flat_map(move |(side, sphere, material)| {
+        [
+            Subject::sampler(format!("uniform {side}"), move |_| UniformHemisphere { frame, sphere }, material.clone()),
+            Subject::sampler(format!("cosine {side}"), move |_| CosineHemisphere { frame, sphere }, material),
+        ]
+    });
+    strategies.chain(materials.map(|(name, material)| Subject::material(name, material)))
 }

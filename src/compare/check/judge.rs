@@ -102,4 +102,3 @@ fn known_exception(test: Test, material: &Material) -> Option<&'static str> {
         _ => material.children().find_map(|child| known_exception(test, child)),
     }
 }
-
