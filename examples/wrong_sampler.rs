@@ -8,9 +8,12 @@ use std::f32::consts::{FRAC_1_PI, TAU};
 
 use reweight::bsdf::Material;
 use reweight::compare::check::{Subject, check};
+use reweight::compare::{Comparison, Plan, Reference};
 use reweight::glam::Vec3A;
 use reweight::mc::{Proposal, Sample, Uniforms};
+use reweight::render::Strategy;
 use reweight::report::check_figure;
+use reweight::scene::{Overrides, Scene, load};
 
 struct NormalPlusBall;
 
@@ -39,5 +42,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     let figure = check_figure(&checked).ok_or("the check missed the mistake")?;
     figure.draw().save("wrong-sampler.png".as_ref())?;
     println!("wrote wrong-sampler.png");
+
+    // What it would have done to a picture.
+    let overrides = Overrides { size: Some([96, 96]), ..Overrides::default() };
+    let scene = Scene::new(&load("box".as_ref(), &overrides)?)?;
+    let strategies = vec![Strategy::Cosine, Strategy::custom("normal plus ball", |_wo| NormalPlusBall)];
+    let reference = Some(Reference::Rendered { budget: None, cache: None });
+    for trial in Comparison::run(&scene, &Plan { strategies, reference, ..Plan::default() })?.trials {
+        println!("{}: {}", trial.strategy, trial.bias.ok_or("no verdict")?);
+    }
     Ok(())
 }

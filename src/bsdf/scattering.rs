@@ -10,7 +10,7 @@ use super::diffuse::{Lambert, OrenNayar};
 use super::hemisphere::cosine_direction;
 use super::lobes::Lobes;
 use super::metallic_roughness::GltfLobes;
-use super::perturb::terminator;
+use super::perturb::Tilt;
 use super::phong::PhongLobes;
 use super::plastic::{RoughPlastic, SmoothPlastic};
 use super::principled::PrincipledLobes;
@@ -78,18 +78,16 @@ macro_rules! dispatch {
 #[derive(Clone, Debug)]
 pub struct Bsdf<'a> {
     frame: Frame,
-    /// The normal before a bump or normal map, on the viewer's side. It means nothing unless `tilted`.
-    untilted: Vec3A,
-    tilted: bool,
+    tilt: Option<Tilt>,
     delta_probability: f32,
     kind: Kind<'a>,
 }
 
 impl<'a> Bsdf<'a> {
     #[inline(always)]
-    pub(super) fn new(frame: Frame, kind: Kind<'a>, untilted: Option<Vec3A>) -> Self {
+    pub(super) fn new(frame: Frame, kind: Kind<'a>, tilt: Option<Tilt>) -> Self {
         let delta_probability = dispatch!(&kind, lobes => lobes.delta_probability(), blend => blend.delta_probability);
-        Self { frame, untilted: untilted.unwrap_or(frame.normal), tilted: untilted.is_some(), delta_probability, kind }
+        Self { frame, tilt, delta_probability, kind }
     }
 
     /// The shading frame, with its normal on the viewer's side.
@@ -108,7 +106,7 @@ impl<'a> Bsdf<'a> {
     #[inline]
     fn lambert(&self) -> Option<Rgb> {
         match self.kind {
-            Kind::Lambert(Lambert(albedo)) if !self.tilted => Some(albedo),
+            Kind::Lambert(Lambert(albedo)) if self.tilt.is_none() => Some(albedo),
             _ => None,
         }
     }
@@ -118,7 +116,7 @@ impl<'a> Bsdf<'a> {
     pub fn eval(&self, wi: Vec3A) -> Evaluation {
         match self.lambert() {
             Some(albedo) => Evaluation::matte(albedo, wi.dot(self.frame.normal)),
-            None if self.tilted => self.eval_tilted(wi),
+            None if self.tilt.is_some() => self.eval_tilted(wi),
             None => self.eval_lobes(wi),
         }
     }
@@ -136,7 +134,7 @@ impl<'a> Bsdf<'a> {
 
     #[inline]
     fn terminator(&self, wi: Vec3A) -> f32 {
-        if self.tilted { terminator(self.untilted, self.frame.normal, wi) } else { 1.0 }
+        self.tilt.as_ref().map_or(1.0, |tilt| tilt.terminator(self.frame.normal, wi))
     }
 
     /// Draws a direction from the smooth part. `None` is a draw of weight zero.

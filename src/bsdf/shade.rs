@@ -8,7 +8,7 @@ use super::custom::CustomLobes;
 use super::dielectric::Glass;
 use super::diffuse::{Lambert, OrenNayar};
 use super::lobes::share;
-use super::perturb::Place;
+use super::perturb::{Place, Tilt};
 use super::scattering::Kind;
 use super::{Bsdf, Material, Rgb};
 use crate::geometry::{Frame, Surface};
@@ -19,7 +19,7 @@ const MIN_COS: f32 = 1e-9;
 /// Where a material is asked for its lobes.
 pub(super) struct Site {
     frame: Frame,
-    untilted: Option<Vec3A>,
+    tilt: Option<Tilt>,
     pub uv: Vec2,
     /// In the frame, so above the plane z = 0.
     pub wo: Vec3A,
@@ -31,7 +31,7 @@ impl Site {
     /// Each kind is put in place where it is made: moving a [`Kind`] of unknown variant would copy the largest.
     #[inline(always)]
     pub fn with<'a>(&self, kind: Kind<'a>) -> Option<Bsdf<'a>> {
-        Some(Bsdf::new(self.frame, kind, self.untilted))
+        Some(Bsdf::new(self.frame, kind, self.tilt))
     }
 }
 
@@ -87,11 +87,11 @@ impl Material {
         let normal = if front { place.normal } else { -place.normal };
         let frame =
             if self.is_anisotropic() { Frame::along(normal, place.surface.dp_du) } else { Frame::around(normal) };
-        let (untilted, wo) = (place.tilted.then(|| place.untilted_normal(wo)), frame.to_local(wo));
+        let (tilt, wo) = (place.tilt(wo), frame.to_local(wo));
         if wo.z < MIN_COS || wo.z.is_nan() {
             return None;
         }
-        let site = Site { frame, untilted, uv, wo, front };
+        let site = Site { frame, tilt, uv, wo, front };
         match self {
             Self::Dielectric(material) => material.bsdf(&site),
             Self::ThinDielectric { eta, reflectance, transmittance } => {

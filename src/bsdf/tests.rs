@@ -226,6 +226,16 @@ fn a_gltf_normal_map_follows_mirrored_coordinates_and_reverses_behind() {
 }
 
 #[test]
+fn a_mirror_under_a_gltf_normal_map_is_never_black() {
+    let mirror = normal_mapped(NormalConvention::Gltf { scale: 4.0, flip_green: false }, gltf(1.0, 1.0, 0.0, 0.0));
+    for wo in (0..90).step_by(11).flat_map(|degrees| [0.0, 140.0, 320.0].map(|azimuth| toward(degrees as f32, azimuth)))
+    {
+        let delta = mirror.bsdf(&FLAT, wo).and_then(|bsdf| bsdf.sample_delta(0.5)).unwrap();
+        assert!(delta.wi.z > 0.0 && delta.weight.abs_diff_eq(Rgb::ONE, 1e-5), "{wo}: {delta:?}");
+    }
+}
+
+#[test]
 fn holes_in_one_part_of_a_blend_take_only_that_part_away() {
     let holed = Material::Mask { opacity: 0.25.into(), cutoff: None, material: Arc::new(Material::diffuse(0.8)) };
     let blend =

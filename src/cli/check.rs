@@ -17,10 +17,13 @@ use crate::scene::{self, Overrides};
 /// Runs chi-square, pdf mass, reciprocity, energy and support from up to six angles, and shows the worst figure of
 /// each. On a failure it draws observed against expected and exits with 1.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  reweight check\n  reweight check glossy-floor")]
+#[command(after_help = "Examples:\n  reweight check\n  reweight check glossy-floor --set floor.roughness=0.001")]
 pub(super) struct CheckArgs {
     /// A scene whose materials to check: a file, or a name from `reweight scenes` [default: every built-in sampler]
     scene: Option<PathBuf>,
+    /// Change a value of the scene, such as floor.roughness=0.3
+    #[arg(long, value_name = "KEY=VALUE", requires = "scene", value_parser = super::scene_args::setting)]
+    set: Vec<(String, String)>,
     /// Draws from each angle; 100000 show a 3% error in a density [default: what takes a few seconds in all]
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u32).range(2_000..=50_000_000))]
     samples: Option<u32>,
@@ -35,7 +38,7 @@ pub(super) fn run(args: &CheckArgs, common: Common) -> Outcome {
     let subjects = match &args.scene {
         None => Subject::built_in(),
         Some(path) => {
-            let description = scene::load(path, &Overrides::default())?;
+            let description = scene::load(path, &Overrides { set: args.set.clone(), ..Overrides::default() })?;
             description.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
             description.materials.into_iter().map(|named| Subject::material(named.name, named.material)).collect()
         }

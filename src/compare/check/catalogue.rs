@@ -88,7 +88,7 @@ fn wrappers() -> [(&'static str, Material); 7] {
 }
 
 pub(super) fn built_in() -> impl Iterator<Item = Subject> {
-    let rough_diffuse = |fast| Material::RoughDiffuse { reflectance: 1.0.into(), alpha: 0.7.into(), fast };
+    let rough_diffuse = |fast| Material::RoughDiffuse { reflectance: 1.0.into(), alpha: 0.35.into(), fast };
     let gold = Conductor { roughness: Roughness::ggx(mottled()), metal: Metal::named("Au"), ..Default::default() };
     let pane = Material::ThinDielectric { eta: 1.5, reflectance: 1.0.into(), transmittance: 1.0.into() };
     let materials = [

@@ -10,7 +10,9 @@ pub(super) const VIEWS: [f32; 6] = [0.0, 35.0, 65.0, 87.0, 150.0, 125.0];
 /// A direction off both axes, so that anisotropy shows, whose mirror image is far from the seam of the azimuth.
 pub(super) fn toward(degrees: f32) -> Vec3A {
     let ((sin, cos), around) = (degrees.to_radians().sin_cos(), Vec2::from_angle(210_f32.to_radians()));
-    Vec3A::new(sin * around.x, sin * around.y, cos)
+    // At a grazing angle, a length that is off by one rounding would shift the narrowest lobes by enough to be seen.
+    let across = sin * around;
+    Vec3A::new(across.x, across.y, ((1.0 - across.as_dvec2().length_squared()).sqrt() as f32).copysign(cos))
 }
 
 /// A subject's sampler in one view.

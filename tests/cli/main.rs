@@ -1,0 +1,3 @@
+//! The real binary, end to end: one module a topic.
+
+mod check;
