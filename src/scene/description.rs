@@ -183,6 +183,8 @@ pub struct Object {
     pub to_world: Affine3A,
     /// Whether front and back change places.
     pub flip_normals: bool,
+    /// Whether the camera looks through its back, as through a single-sided glTF surface. Other rays still meet it.
+    pub cull_back: bool,
     /// An index into [`Description::materials`].
     pub material: usize,
     /// The light that it gives off.
@@ -192,7 +194,7 @@ pub struct Object {
 impl Object {
     /// An object that does not glow.
     pub fn new(shape: Shape, to_world: Affine3A, material: usize) -> Self {
-        Self { shape, to_world, flip_normals: false, material, emission: None }
+        Self { shape, to_world, flip_normals: false, cull_back: false, material, emission: None }
     }
 }
 

@@ -64,7 +64,7 @@ pub(super) fn sky() -> Light {
     Light::Environment { map: map(), scale: Rgb::ONE, to_world: Mat3A::IDENTITY }
 }
 
-/// A grey dome that is brighter above, with three soft boxes: key, fill and rim.
+/// A dark backdrop and floor, a lighter dome behind the viewer, and three soft boxes: key, fill and rim.
 pub(super) fn map() -> Arc<Image> {
     const WIDTH: usize = 256;
     const HEIGHT: usize = 128;
@@ -80,7 +80,8 @@ pub(super) fn map() -> Arc<Image> {
         let (sin_phi, cos_phi) = (TAU * ((index % WIDTH) as f32 + 0.5) / WIDTH as f32).sin_cos();
         let (sin_theta, cos_theta) = (PI * (index / WIDTH) as f32 / (HEIGHT - 1) as f32).sin_cos();
         let direction = Vec3A::new(sin_phi * sin_theta, cos_theta, -cos_phi * sin_theta);
-        let dome = Rgb::splat(0.16).lerp(Rgb::new(0.5, 0.52, 0.56), smoothstep(0.55 + 0.7 * direction.y));
+        let above = 0.4 + 0.6 * smoothstep(0.5 + 4.0 * direction.y);
+        let dome = Rgb::new(0.06, 0.065, 0.08).lerp(Rgb::splat(0.5 * above), smoothstep(0.7 + 0.9 * direction.z + 0.2 * direction.y));
         let glow = |&(toward, cap, radiance): &(Vec3A, f32, Rgb)| {
             radiance * smoothstep(2.5 - 2.0 * (1.0 - direction.dot(toward)) / cap)
         };

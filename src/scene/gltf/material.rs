@@ -23,6 +23,7 @@ pub(super) struct Look {
     /// Opacity, and its cutoff.
     mask: Option<(Texture, Option<f32>)>,
     pub(super) emission: Option<Emission>,
+    pub(super) double_sided: bool,
     /// The sets of texture coordinates that its textures use, the base colour's first.
     pub(super) uv_sets: Vec<u32>,
 }
@@ -62,8 +63,8 @@ impl Look {
             return Err("its emission is not finite".into());
         }
         let radiance = textures.slot(&material.emissive_texture, Channel::Rgb, radiance)?;
-        let two_sided = material.double_sided;
-        let emission = (radiance.constant() != Some(Rgb::ZERO)).then_some(Emission { radiance, two_sided });
+        let double_sided = material.double_sided;
+        let emission = (radiance.constant() != Some(Rgb::ZERO)).then_some(Emission { radiance, two_sided: double_sided });
 
         let normals = material.normal_texture.as_ref().map(|normals| {
             let transform =
@@ -79,10 +80,10 @@ impl Look {
             AlphaMode::Blend => Some((opacity()?, None)),
         };
         let name = material.name.clone().unwrap_or_else(|| "default".into());
-        Ok(Self { name, surface, normals: normals.transpose()?.flatten(), mask, emission, uv_sets: textures.uv_sets })
+        Ok(Self { name, surface, normals: normals.transpose()?.flatten(), mask, emission, double_sided, uv_sets: textures.uv_sets })
     }
 
-    /// Rays cannot cull a back face as a rasterizer does, so it is shaded like the front.
+    /// Only the camera culls a back face. To other rays it looks like the front.
     pub(super) fn material(&self, has_tangents: bool, paint: Option<Texture>) -> Material {
         let mut surface = self.surface.clone();
         if let Some(paint) = paint {

@@ -228,7 +228,7 @@ impl Reader<'_> {
                 None => *self.materials.entry((which, has_tangents)).or_insert_with(|| add(None)),
             };
             let object = Object::new(Shape::Mesh(mesh), Affine3A::IDENTITY, material);
-            objects.push(Object { emission: look.emission.clone(), ..object });
+            objects.push(Object { emission: look.emission.clone(), cull_back: !look.double_sided, ..object });
         }
         Ok(objects)
     }

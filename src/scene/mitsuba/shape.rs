@@ -109,7 +109,7 @@ impl<'a> Reader<'a> {
         let material = self.material_index(self.child(plugin, "bsdf")?, emission.is_some())?;
         plugin.ignore(&["silhouette_sampling_weight", "face_normals", "collapse", "load_materials", "srgb"]);
         self.finish(plugin)?;
-        Ok(Object { shape, to_world: to_world.as_affine3a(), flip_normals, material, emission })
+        Ok(Object { flip_normals, emission, ..Object::new(shape, to_world.as_affine3a(), material) })
     }
 
     fn emission(&mut self, emitter: &'a Table) -> Result<Emission> {

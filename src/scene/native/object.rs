@@ -15,7 +15,7 @@ use crate::scene::table::{Entry, Table, Value};
 use crate::scene::{Emission, Object, load, mesh};
 
 /// The keys that `--set NAME.KEY` gives to an object, and not to its material.
-pub(super) const OBJECT_KEYS: [&str; 20] = [
+pub(super) const OBJECT_KEYS: [&str; 21] = [
     "shape",
     "file",
     "index",
@@ -29,6 +29,7 @@ pub(super) const OBJECT_KEYS: [&str; 20] = [
     "emission",
     "emits_both_sides",
     "flip_normals",
+    "cull_back",
     "position",
     "scale",
     "rotate",
@@ -100,6 +101,7 @@ impl<'a> Reader<'a> {
             part.material = material.unwrap_or(part.material);
             part.emission = emission.clone().or(part.emission.take());
             part.flip_normals ^= flip_normals;
+            part.cull_back = table.flag("cull_back", part.cull_back)?;
         }
         let own = placement(table)?;
         let moved = |copy: &Entry| {
