@@ -81,7 +81,8 @@ pub(super) fn map() -> Arc<Image> {
         let (sin_theta, cos_theta) = (PI * (index / WIDTH) as f32 / (HEIGHT - 1) as f32).sin_cos();
         let direction = Vec3A::new(sin_phi * sin_theta, cos_theta, -cos_phi * sin_theta);
         let above = 0.4 + 0.6 * smoothstep(0.5 + 4.0 * direction.y);
-        let dome = Rgb::new(0.06, 0.065, 0.08).lerp(Rgb::splat(0.5 * above), smoothstep(0.7 + 0.9 * direction.z + 0.2 * direction.y));
+        let dome = Rgb::new(0.06, 0.065, 0.08)
+            .lerp(Rgb::splat(0.5 * above), smoothstep(0.7 + 0.9 * direction.z + 0.2 * direction.y));
         let glow = |&(toward, cap, radiance): &(Vec3A, f32, Rgb)| {
             radiance * smoothstep(2.5 - 2.0 * (1.0 - direction.dot(toward)) / cap)
         };

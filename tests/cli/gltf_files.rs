@@ -15,7 +15,8 @@ fn buffer() -> Vec<u8> {
 }
 
 fn square() -> Value {
-    let uri = format!("data:application/octet-stream;base64,{}", base64::engine::general_purpose::STANDARD.encode(buffer()));
+    let uri =
+        format!("data:application/octet-stream;base64,{}", base64::engine::general_purpose::STANDARD.encode(buffer()));
     json!({
         "asset": { "version": "2.0" },
         "scenes": [{ "nodes": [0] }],
@@ -65,7 +66,10 @@ fn sparse_accessors_and_morph_weights_move_vertices() {
     let sparse = json!({ "count": 1, "indices": { "bufferView": 1, "componentType": 5121 }, "values": { "bufferView": 1, "byteOffset": 4 } });
     assert_eq!(area(&changed(&folder, |json| json["accessors"][0]["sparse"] = sparse.clone()).unwrap()), 4.0);
     let morphed = changed(&folder, |json| {
-        json["accessors"].as_array_mut().unwrap().push(json!({ "componentType": 5126, "count": 4, "type": "VEC3", "sparse": sparse }));
+        json["accessors"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({ "componentType": 5126, "count": 4, "type": "VEC3", "sparse": sparse }));
         json["meshes"][0]["primitives"][0]["targets"] = json!([{ "POSITION": 2 }]);
         json["meshes"][0]["weights"] = json!([0.5]);
     });
@@ -92,7 +96,9 @@ fn materials_take_their_factors_textures_and_extensions() {
     let material = &scene.materials[0].material;
     assert_eq!([left, right].map(|uv| material.opacity(uv)), [0.0, 1.0]);
     assert!((material.roughness().unwrap() - 64.0 / 255.0).abs() < 1e-5, "roughness is linear, in the green channel");
-    assert!(scene.objects[0].emission.as_ref().unwrap().radiance.color(left).abs_diff_eq([2.159, 1.079, 0.0].into(), 1e-3));
+    assert!(
+        scene.objects[0].emission.as_ref().unwrap().radiance.color(left).abs_diff_eq([2.159, 1.079, 0.0].into(), 1e-3)
+    );
 }
 
 #[test]
@@ -100,19 +106,24 @@ fn cameras_and_lights_are_taken_and_supplied_only_when_absent() {
     let folder = Folder::new();
     let bare = changed(&folder, |_| {}).unwrap();
     assert!(matches!(bare.lights[..], [Light::Environment { .. }]));
-    let seen = triangles(&bare).concat().into_iter().map(|corner| bare.camera.to_world.inverse().transform_point3(corner));
+    let seen =
+        triangles(&bare).concat().into_iter().map(|corner| bare.camera.to_world.inverse().transform_point3(corner));
     let widest = seen.map(|corner| corner.x / -corner.z).fold(0.0, f32::max) / (15f32.to_radians().tan() * 4.0 / 3.0);
     assert!((0.8..1.0).contains(&widest), "the model fills {widest} of the width");
 
     let lit = changed(&folder, |json| {
-        json["cameras"] = json!([{ "type": "perspective", "perspective": { "yfov": 0.5, "znear": 0.1, "aspectRatio": 2 } }]);
-        json["extensions"] = json!({ "KHR_lights_punctual": { "lights": [{ "type": "directional", "intensity": 3217 }] } });
+        json["cameras"] =
+            json!([{ "type": "perspective", "perspective": { "yfov": 0.5, "znear": 0.1, "aspectRatio": 2 } }]);
+        json["extensions"] =
+            json!({ "KHR_lights_punctual": { "lights": [{ "type": "directional", "intensity": 3217 }] } });
         json["nodes"][0]["camera"] = json!(0);
         json["nodes"][1]["extensions"] = json!({ "KHR_lights_punctual": { "light": 0 } });
     });
     let lit = lit.unwrap();
     assert_eq!((lit.camera.projection, lit.size), (Projection::pinhole(0.5f32.to_degrees(), FovAxis::Y), [960, 480]));
-    assert!(matches!(lit.lights[..], [Light::Directional { direction, irradiance }] if direction.z == -1.0 && irradiance.x == 3217.0));
+    assert!(
+        matches!(lit.lights[..], [Light::Directional { direction, irradiance }] if direction.z == -1.0 && irradiance.x == 3217.0)
+    );
     assert_eq!(lit.exposure, -10.0);
 }
 
@@ -128,7 +139,10 @@ fn an_unknown_extension_is_a_notice_unless_it_is_required() {
 fn cyclic_and_absurd_files_are_refused() {
     let folder = Folder::new();
     assert_refused(changed(&folder, |json| json["nodes"][1]["children"] = json!([0])), &["tree"]);
-    assert_refused(changed(&folder, |json| json["accessors"][0]["count"] = json!(u64::MAX)), &["accessor 0", "do not fit"]);
+    assert_refused(
+        changed(&folder, |json| json["accessors"][0]["count"] = json!(u64::MAX)),
+        &["accessor 0", "do not fit"],
+    );
     assert_refused(changed(&folder, |json| json["nodes"][1]["mesh"] = json!(7)), &["mesh 7"]);
     assert_refused(changed(&folder, |json| json["buffers"][0]["uri"] = json!("lost.bin")), &["lost.bin"]);
     survives_damage(&folder, "model.glb", &glb(square()));

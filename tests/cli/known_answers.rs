@@ -37,7 +37,11 @@ fn assert_mean(folder: &Folder, (fov, [x, y, z], [u, v, w]): View, body: &str, e
         let mean = picture.average(|pixel| pixel.mean[1]);
         let std_error = (picture.average(|pixel| pixel.variance[1]) / 256.0).sqrt();
         let allowed = 4.0 * std_error + 2e-3 * expected;
-        assert!((mean - expected).abs() <= allowed, "{mean} ± {std_error} under {}, for {expected}: {body}", settings.strategy.name());
+        assert!(
+            (mean - expected).abs() <= allowed,
+            "{mean} ± {std_error} under {}, for {expected}: {body}",
+            settings.strategy.name()
+        );
     }
 }
 
@@ -52,9 +56,18 @@ fn furnaces_keep_their_energy() {
         ("<bsdf type='roughconductor'><float name='alpha' value='0'/></bsdf>", 1.0),
         ("<bsdf type='roughconductor'><float name='alpha' value='1e-9'/></bsdf>", 1.0),
         ("<bsdf type='roughdielectric'><float name='int_ior' value='1'/><float name='ext_ior' value='1'/></bsdf>", 1.0),
-        ("<bsdf type='roughplastic'><rgb name='diffuse_reflectance' value='0'/><rgb name='specular_reflectance' value='0'/></bsdf>", 0.0),
-        ("<bsdf type='phong'><rgb name='diffuse_reflectance' value='0'/><rgb name='specular_reflectance' value='0'/></bsdf>", 0.0),
-        ("<bsdf type='mixturebsdf'><string name='weights' value='0.2, 0.4'/><bsdf type='diffuse'/><bsdf type='conductor'/></bsdf>", 0.5),
+        (
+            "<bsdf type='roughplastic'><rgb name='diffuse_reflectance' value='0'/><rgb name='specular_reflectance' value='0'/></bsdf>",
+            0.0,
+        ),
+        (
+            "<bsdf type='phong'><rgb name='diffuse_reflectance' value='0'/><rgb name='specular_reflectance' value='0'/></bsdf>",
+            0.0,
+        ),
+        (
+            "<bsdf type='mixturebsdf'><string name='weights' value='0.2, 0.4'/><bsdf type='diffuse'/><bsdf type='conductor'/></bsdf>",
+            0.5,
+        ),
     ] {
         assert_mean(&folder, FRONT, &(shape("sphere", "", bsdf) + SKY), expected);
     }
@@ -68,7 +81,9 @@ fn furnaces_keep_their_energy() {
 fn a_convex_body_shows_its_albedo_at_any_size_and_distance() {
     let folder = Folder::new();
     folder.write("wall.obj", "v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nf 1 2 3 4");
-    for (kind, inside) in [("sphere", String::new()), ("cube", String::new()), ("disk", String::new()), ("obj", file("wall.obj"))] {
+    for (kind, inside) in
+        [("sphere", String::new()), ("cube", String::new()), ("disk", String::new()), ("obj", file("wall.obj"))]
+    {
         for (size, away, distance) in [(1.0, 1e4, 4.0), (1.0, 0.0, 1e4), (1e-6, 0.0, 4.0), (1e9, 0.0, 4.0)] {
             let steps = format!("<rotate y='1' angle='20'/><scale value='{size}'/><translate x='{away}' y='{away}'/>");
             let view = (50.0 / distance, [away, away, size * distance], [away, away, 0.0]);
@@ -83,7 +98,9 @@ fn no_light_enters_a_closed_box_and_none_comes_from_nothing() {
     let walls = shape("cube", "", "<bsdf type='twosided'><bsdf type='diffuse'/></bsdf>");
     assert_mean(&folder, (90.0, [0.0; 3], [1.0; 3]), &(walls + SKY), 0.0);
     let dark = "<emitter type='area'><rgb name='radiance' value='0'/></emitter>";
-    for body in [String::new(), shape("sphere", "", ""), shape("sphere", "", dark), shape("cube", "<scale value='0'/>", GLOW)] {
+    for body in
+        [String::new(), shape("sphere", "", ""), shape("sphere", "", dark), shape("cube", "<scale value='0'/>", GLOW)]
+    {
         assert_mean(&folder, FRONT, &body, 0.0);
     }
 }
@@ -114,12 +131,16 @@ fn a_panel_lights_by_its_form_factor_whatever_its_normals() {
 fn pictures_keep_their_values() {
     let folder = Folder::new();
     folder.picture("grey.png", &[[128, 128, 128, 255]]);
-    let painted = format!("<bsdf type='diffuse'><texture type='bitmap' name='reflectance'>{}</texture></bsdf>", file("grey.png"));
+    let painted =
+        format!("<bsdf type='diffuse'><texture type='bitmap' name='reflectance'>{}</texture></bsdf>", file("grey.png"));
     assert_mean(&folder, FRONT, &(shape("sphere", "", &painted) + SKY), 0.2159);
 
     let map = format!("<emitter type='envmap'>{}</emitter>", file("map.hdr"));
     let write = |rows: usize, texels: Vec<u8>| {
-        folder.write("map.hdr", [format!("#?RGBE\nFORMAT=32-bit_rle_rgbe\n\n-Y {rows} +X 1\n").into_bytes(), texels].concat())
+        folder.write(
+            "map.hdr",
+            [format!("#?RGBE\nFORMAT=32-bit_rle_rgbe\n\n-Y {rows} +X 1\n").into_bytes(), texels].concat(),
+        )
     };
     let bright = [160, 160, 160, 134];
     write(1, bright.to_vec());

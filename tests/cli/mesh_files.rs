@@ -104,7 +104,8 @@ fn ply(format: &str, line_end: &str, positions: &[[f32; 3]], faces: &[Vec<u32>])
 
 fn obj(positions: &[[f32; 3]], faces: &[Vec<u32>]) -> String {
     let vertices = positions.iter().map(|[x, y, z]| format!("v {x} {y} {z:e}\n"));
-    let face = |face: &Vec<u32>| face.iter().fold("f".to_string(), |line, index| format!("{line} {}", index + 1)) + "\n";
+    let face =
+        |face: &Vec<u32>| face.iter().fold("f".to_string(), |line, index| format!("{line} {}", index + 1)) + "\n";
     vertices.chain(faces.iter().map(face)).collect()
 }
 
@@ -145,7 +146,8 @@ fn a_face_with_a_bridged_hole_keeps_the_hole() {
     assert_eq!(area(&Folder::new().load("frame.obj", frame).unwrap()), 8.0);
 }
 
-const PLY_START: &str = "ply\nformat ascii 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float z\n";
+const PLY_START: &str =
+    "ply\nformat ascii 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float z\n";
 
 #[test]
 fn ply_strips_face_uvs_and_vertex_colours_are_read() {
@@ -185,7 +187,11 @@ fn damaged_meshes_never_panic() {
     let (positions, faces) = ([[0.0, 0.0, 0.0], [2.0, 0.5, 0.0], [0.0, 1.0, 0.0], [1.0, 0.5, 0.0]], [vec![0, 1, 2, 3]]);
     survives_damage(&folder, "text.ply", &ply("ascii", "\n", &positions, &faces));
     survives_damage(&folder, "binary.ply", &ply("binary_big_endian", "\n", &positions, &faces));
-    survives_damage(&folder, "m.obj", format!("{CORNERS}vt 0 1\nvn 0 0 1\ns 1\nf 1/1/1 2//1 -2 4\nusemtl a\nf 1 2 3\n").as_bytes());
+    survives_damage(
+        &folder,
+        "m.obj",
+        format!("{CORNERS}vt 0 1\nvn 0 0 1\ns 1\nf 1/1/1 2//1 -2 4\nusemtl a\nf 1 2 3\n").as_bytes(),
+    );
 }
 
 #[test]
@@ -199,7 +205,11 @@ fn serialized_files_give_the_mesh_asked_for() {
             data.extend(if version == 4 { &b"name\0"[..] } else { b"" });
             data.extend([3u64, 1].map(u64::to_le_bytes).concat());
             for number in [0.0, 0.0, 0.0, width, 0.0, 0.0, 0.0, 1.0, 0.0].into_iter().chain([0.5f32; 9]) {
-                data.extend(if double { f64::from(number).to_le_bytes().to_vec() } else { number.to_le_bytes().to_vec() });
+                data.extend(if double {
+                    f64::from(number).to_le_bytes().to_vec()
+                } else {
+                    number.to_le_bytes().to_vec()
+                });
             }
             data.extend([0u32, 1, 2].map(u32::to_le_bytes).concat());
             let mut deflater = flate2::write::ZlibEncoder::new(vec![0x1c, 4, version, 0], flate2::Compression::fast());

@@ -55,9 +55,12 @@ fn the_old_dialect_gives_the_same_scene_with_one_notice() {
         ("hdrfilm", "ldrfilm"),
         ("\n", "<!-- -- -->\r\n"),
     ];
-    let old = renames.iter().fold(format!("\u{feff}\n<?xml version='1.0'?>{NEW}"), |text, (new, old)| text.replace(new, old));
+    let old =
+        renames.iter().fold(format!("\u{feff}\n<?xml version='1.0'?>{NEW}"), |text, (new, old)| text.replace(new, old));
     let [new, old] = [NEW, &old].map(|text| Folder::new().load("scene.xml", text).unwrap());
-    let picture = |scene: &Description| format!("{:?}", (scene.camera, &scene.objects, &scene.materials, &scene.lights, scene.max_depth));
+    let picture = |scene: &Description| {
+        format!("{:?}", (scene.camera, &scene.objects, &scene.materials, &scene.lights, scene.max_depth))
+    };
     assert_eq!(picture(&old), picture(&new));
     assert!(matches!(&old.notices[..], [only] if only.contains("bdpt") && only.contains("ldrfilm")));
 }
@@ -66,12 +69,18 @@ fn the_old_dialect_gives_the_same_scene_with_one_notice() {
 fn spectra_become_the_colours_that_mitsuba_3_9_gives() {
     let folder = Folder::new();
     folder.write("ramp.spd", "# nm\n400 1\n700 2\n");
-    for (spectrum, expected) in [("value='2'", [2.4096, 1.8966, 1.8178]), ("value='400:1, 700:2'", [2.1400, 1.4042, 1.0171]), ("filename='ramp.spd'", [2.1400, 1.4042, 1.0171])] {
-        let scene = load(&folder, &format!("<emitter type='constant'><spectrum name='radiance' {spectrum}/></emitter>"));
+    for (spectrum, expected) in [
+        ("value='2'", [2.4096, 1.8966, 1.8178]),
+        ("value='400:1, 700:2'", [2.1400, 1.4042, 1.0171]),
+        ("filename='ramp.spd'", [2.1400, 1.4042, 1.0171]),
+    ] {
+        let scene =
+            load(&folder, &format!("<emitter type='constant'><spectrum name='radiance' {spectrum}/></emitter>"));
         let Light::Sky { radiance } = scene.unwrap().lights[0] else { panic!() };
         assert!(radiance.abs_diff_eq(expected.into(), 1e-3), "{radiance}");
     }
-    let shape = "<shape type='disk'><bsdf type='diffuse'><spectrum name='reflectance' value='400:0, 700:1'/></bsdf></shape>";
+    let shape =
+        "<shape type='disk'><bsdf type='diffuse'><spectrum name='reflectance' value='400:0, 700:1'/></bsdf></shape>";
     let Material::Diffuse { reflectance } = &load(&folder, shape).unwrap().materials[0].material else { panic!() };
     assert!(reflectance.color(Vec2::ZERO).abs_diff_eq(Rgb::from([0.8041, 0.4765, 0.1360]), 1e-3));
 }
@@ -81,7 +90,11 @@ fn a_mirror_turns_over_only_meshes_without_saved_normals() {
     let folder = Folder::new();
     folder.write("bare.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0.25\nf 1/1 2/1 3/1");
     folder.write("with.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nvn 0 0 -1\nf 1//1 2//1 3//1");
-    let shape = |file| format!("<shape type='obj'><string name='filename' value='{file}'/><transform name='to_world'><scale x='-1'/></transform></shape>");
+    let shape = |file| {
+        format!(
+            "<shape type='obj'><string name='filename' value='{file}'/><transform name='to_world'><scale x='-1'/></transform></shape>"
+        )
+    };
     let scene = load(&folder, &(shape("bare.obj") + &shape(".\\WITH.obj"))).unwrap();
     assert_eq!([0, 1].map(|object| scene.objects[object].flip_normals), [true, false]);
     assert_eq!((mesh(&scene, 0).normals[0], mesh(&scene, 0).uvs[0].y), (Vec3::Z, 0.75));
@@ -92,9 +105,14 @@ fn a_mirror_turns_over_only_meshes_without_saved_normals() {
 fn instances_share_their_mesh_and_includes_find_their_own_files() {
     let folder = Folder::new();
     folder.write("parts/leaf.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3");
-    let group = "<shape type='shapegroup' id='g'><shape type='obj'><string name='filename' value='leaf.obj'/></shape></shape>";
+    let group =
+        "<shape type='shapegroup' id='g'><shape type='obj'><string name='filename' value='leaf.obj'/></shape></shape>";
     folder.write("parts/group.xml", format!("<scene version='3.0.0'>{group}</scene>"));
-    let instance = |x| format!("<shape type='instance'><ref id='g'/><transform name='to_world'><translate x='{x}'/></transform></shape>");
+    let instance = |x| {
+        format!(
+            "<shape type='instance'><ref id='g'/><transform name='to_world'><translate x='{x}'/></transform></shape>"
+        )
+    };
     let scene = load(&folder, &format!("<include filename='parts/group.xml'/>{}{}", instance(1), instance(2))).unwrap();
     assert_eq!(scene.objects.iter().map(|object| object.to_world.translation.x).collect::<Vec<_>>(), [1.0, 2.0]);
     assert!(std::ptr::eq(mesh(&scene, 0), mesh(&scene, 1)));
@@ -130,7 +148,8 @@ fn cycles_and_explosions_are_refused() {
     assert_refused(load(&folder, "<include filename='scene.xml'/>"), &["include itself"]);
     assert_refused(load(&folder, &format!("<bsdf type='twosided' id='b0'><ref id='b0'/></bsdf>{used}")), &["itself"]);
     let doubling = |line: &dyn Fn(u32, u32) -> String| (0..25).rev().map(|k| line(k, k + 1)).collect::<String>();
-    let blends = doubling(&|k, next| format!("<bsdf type='blendbsdf' id='b{k}'><ref id='b{next}'/><ref id='b{next}'/></bsdf>"));
+    let blends =
+        doubling(&|k, next| format!("<bsdf type='blendbsdf' id='b{k}'><ref id='b{next}'/><ref id='b{next}'/></bsdf>"));
     assert_refused(load(&folder, &format!("<bsdf type='diffuse' id='b25'/>{blends}{used}")), &["parts"]);
     let defaults = doubling(&|k, next| format!("<default name='p{k}' value='$p{next} $p{next}'/>"));
     assert_refused(load(&folder, &format!("<default name='p25' value='x'/>{defaults}")), &["longer than"]);
@@ -141,7 +160,10 @@ fn cycles_and_explosions_are_refused() {
     assert_refused(load(&folder, "<include filename='0.xml'/>"), &["includes go beyond"]);
     assert_refused(load(&folder, &"<bsdf type='a/>'>".repeat(100_000)), &["nest"]);
     let group = format!("<shape type='shapegroup' id='g'>{}</shape>", "<shape type='cube'/>".repeat(2000));
-    assert_refused(load(&folder, &(group + &"<shape type='instance'><ref id='g'/></shape>".repeat(2000))), &["objects"]);
+    assert_refused(
+        load(&folder, &(group + &"<shape type='instance'><ref id='g'/></shape>".repeat(2000))),
+        &["objects"],
+    );
 }
 
 #[test]

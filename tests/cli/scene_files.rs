@@ -30,7 +30,12 @@ impl Folder {
         self.load_with(name, contents, &[])
     }
 
-    pub fn load_with(&self, name: &str, contents: impl AsRef<[u8]>, set: &[(&str, &str)]) -> Result<Description, SceneError> {
+    pub fn load_with(
+        &self,
+        name: &str,
+        contents: impl AsRef<[u8]>,
+        set: &[(&str, &str)],
+    ) -> Result<Description, SceneError> {
         let set = set.iter().map(|&(key, value)| (key.into(), value.into())).collect();
         scene::load(&self.write(name, contents), &Overrides { set, ..Overrides::default() })
     }
@@ -53,7 +58,9 @@ pub fn mesh(scene: &Description, object: usize) -> &Mesh {
 pub fn triangles(scene: &Description) -> Vec<[Vec3; 3]> {
     let of_object = |object: usize| {
         let (mesh, to_world) = (mesh(scene, object), scene.objects[object].to_world);
-        mesh.triangles.iter().map(move |face| face.map(|index| to_world.transform_point3(mesh.positions[index as usize])))
+        mesh.triangles
+            .iter()
+            .map(move |face| face.map(|index| to_world.transform_point3(mesh.positions[index as usize])))
     };
     (0..scene.objects.len()).flat_map(of_object).collect()
 }

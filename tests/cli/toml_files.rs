@@ -77,15 +77,20 @@ fn errors_give_the_line_and_the_nearest_name() {
         ("[0, 1, 4]", "[0, 0, 0]", 2, "look_at"),
         ("angle = 30", "angle = ", 14, ""),
     ] {
-        assert_refused(folder.load("room.toml", ROOM.replace(right, wrong)), &[&format!("room.toml, line {line}:"), part]);
+        assert_refused(
+            folder.load("room.toml", ROOM.replace(right, wrong)),
+            &[&format!("room.toml, line {line}:"), part],
+        );
     }
 }
 
 #[test]
 fn a_printed_camera_reads_back() {
-    let mut to_world = Camera::look_at([1.0, 2.0, 1e4].into(), [-3e3, 5e3, 0.0].into(), [0.3, 1.0, 0.0].into()).unwrap();
+    let mut to_world =
+        Camera::look_at([1.0, 2.0, 1e4].into(), [-3e3, 5e3, 0.0].into(), [0.3, 1.0, 0.0].into()).unwrap();
     to_world.matrix3.x_axis *= -1.0;
-    let lens = Projection::Perspective { fov: 1e-5, axis: FovAxis::Diagonal, aperture_radius: 0.5, focus_distance: 3.0 };
+    let lens =
+        Projection::Perspective { fov: 1e-5, axis: FovAxis::Diagonal, aperture_radius: 0.5, focus_distance: 3.0 };
     for projection in [lens, Projection::Orthographic { half_height: 2.0 }] {
         let camera = Camera { to_world, projection, near_clip: 0.1, far_clip: 50.0 };
         let read = Folder::new().load("camera.toml", camera.to_toml()).unwrap().camera;
@@ -113,7 +118,8 @@ fn damaged_toml_never_panics() {
 #[test]
 fn each_built_in_scene_is_listed_and_prints_as_a_file_that_loads() {
     let run = |arguments: &[&str]| {
-        let output = assert_cmd::cargo::cargo_bin_cmd!("reweight").args(arguments).assert().success().get_output().clone();
+        let output =
+            assert_cmd::cargo::cargo_bin_cmd!("reweight").args(arguments).assert().success().get_output().clone();
         String::from_utf8(output.stdout).unwrap()
     };
     let list = run(&["scenes"]);

@@ -64,7 +64,8 @@ impl Look {
         }
         let radiance = textures.slot(&material.emissive_texture, Channel::Rgb, radiance)?;
         let double_sided = material.double_sided;
-        let emission = (radiance.constant() != Some(Rgb::ZERO)).then_some(Emission { radiance, two_sided: double_sided });
+        let emission =
+            (radiance.constant() != Some(Rgb::ZERO)).then_some(Emission { radiance, two_sided: double_sided });
 
         let normals = material.normal_texture.as_ref().map(|normals| {
             let transform =
@@ -80,7 +81,15 @@ impl Look {
             AlphaMode::Blend => Some((opacity()?, None)),
         };
         let name = material.name.clone().unwrap_or_else(|| "default".into());
-        Ok(Self { name, surface, normals: normals.transpose()?.flatten(), mask, emission, double_sided, uv_sets: textures.uv_sets })
+        Ok(Self {
+            name,
+            surface,
+            normals: normals.transpose()?.flatten(),
+            mask,
+            emission,
+            double_sided,
+            uv_sets: textures.uv_sets,
+        })
     }
 
     /// Only the camera culls a back face. To other rays it looks like the front.
