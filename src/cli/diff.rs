@@ -118,6 +118,7 @@ fn describe(difference: &Difference, names: &[String; 2]) -> String {
         (None, Some(evidence)) => {
             format!("FAIL: {evidence}, which is beyond the noise and the tolerance of {}", percent(bias.tolerance))
         }
+        (None, None) if bias.is_undecided() => format!("PASS, {bias}; render longer"),
         (None, None) if bias.detectable < 1.0 => {
             format!("PASS: no bias seen; one of {} would have shown", percent(bias.detectable))
         }

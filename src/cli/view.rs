@@ -53,14 +53,15 @@ impl ViewArgs {
         };
         let mut saved = Vec::new();
         view.run(&STOP, &mut |notice| match notice {
-            Notice::Saved { files, camera } => {
+            Notice::Saved { files, camera, pixel } => {
                 let files = files.map(|file| file.display().to_string());
-                output::note(format_args!("wrote {}", files.join(", ")));
+                let inspected = pixel.map(|[x, y]| format!(", inspecting pixel {x},{y}"));
+                output::note(format_args!("wrote {}{}", files.join(", "), inspected.unwrap_or_default()));
                 if !common.json {
                     // The window is of use even if no one reads its output.
                     let _ = output::print(format_args!("{camera}\n"));
                 }
-                saved.push(json!({ "files": files, "camera": camera }));
+                saved.push(json!({ "files": files, "camera": camera, "pixel": pixel }));
             }
             Notice::Problem(problem) => output::note(format_args!("warning: {problem}")),
             Notice::Shown(after) if self.timings => {

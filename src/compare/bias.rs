@@ -67,10 +67,21 @@ impl fmt::Display for Evidence {
     }
 }
 
+impl Bias {
+    /// Whether the images differ by more than the noise that they show, but not by more than unseen paths may add.
+    pub fn is_undecided(&self) -> bool {
+        self.found.is_none() && self.estimate.abs() > self.tolerance + 4.0 * self.std_error
+    }
+}
+
 impl fmt::Display for Bias {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.found {
             Some(evidence) => write!(f, "biased: {evidence}"),
+            None if self.is_undecided() => {
+                let sign = if self.estimate > 0.0 { "brighter" } else { "darker" };
+                write!(f, "undecided: {} {sign}, but rare paths may be missing", percent(self.estimate.abs()))
+            }
             None if self.detectable < 1.0 => write!(f, "no bias seen ({} would show)", percent(self.detectable)),
             None => write!(f, "too noisy to tell"),
         }
@@ -95,9 +106,8 @@ pub(super) fn test(image: &Picture, reference: &Picture, tolerance: f64) -> Bias
         let tests = channels.iter().flat_map(|channel| parts.iter().map(move |&part| (channel, part)));
         let scored = tests.map(|(channel, part)| (channel.score(part, PART_TOLERANCES * tolerance), channel, part));
         let failed = scored.filter(|test| test.0 > threshold(parts.len()));
-        let (_, channel, part) = failed.max_by(|a, b| {
-            (a.1.name == "grey", a.0).partial_cmp(&(b.1.name == "grey", b.0)).unwrap_or(std::cmp::Ordering::Equal)
-        })?;
+        // Positive floats order as their bits do.
+        let (_, channel, part) = failed.max_by_key(|(score, channel, _)| (channel.name == "grey", score.to_bits()))?;
         let (x, y) = (part.x * SIDE, part.y * SIDE);
         let (width, height) = ((part.width * SIDE).min(image.width - x), (part.height * SIDE).min(image.height - y));
         Some(evidence(channel, part, Some(Crop { x, y, width, height })))
@@ -206,7 +216,9 @@ mod tests {
 
     #[test]
     fn right_images_pass_however_noisy_or_heavy_tailed() {
-        for hits in [[100.0, 1e4], [1.0, 1e4], [0.01, 1e4], [0.002, 1e4], [0.05, 0.05], [1e4, 0.01], [0.02, 0.3]] {
+        for hits in
+            [[100.0, 1e4], [1.0, 1e4], [0.01, 1e4], [0.002, 1e4], [0.05, 0.05], [1e4, 0.01], [0.02, 0.3], [0.001, 0.01]]
+        {
             assert_eq!([true, false].map(|stated| failures(hits, stated, |_, _| 1.0)), [0, 0], "{hits:?}");
         }
     }
@@ -226,6 +238,17 @@ mod tests {
             assert!(failures([1.0, 1e4], stated, |_, _| 1.0 - size) >= 24);
             assert!(failures([1.0, 1e4], stated, |_, _| 1.0 - size / 3.0) <= 3);
         }
+    }
+
+    #[test]
+    fn a_dark_patch_is_excused_only_if_a_few_paths_carry_it() {
+        let reference = render(2, 1e4, true, |_, _| 1.0);
+        let verdict = |hits: f64| {
+            let (mut image, patch) = (render(1, 1e3, true, |_, _| 1.0), render(3, hits, true, |_, _| 0.1));
+            image.pixels[4800..6400].copy_from_slice(&patch.pixels[4800..6400]);
+            test(&image, &reference, DEFAULT_TOLERANCE)
+        };
+        assert!(verdict(0.1).is_undecided() && verdict(100.0).found.is_some());
     }
 
     #[test]

@@ -6,6 +6,8 @@ use crate::render::{Picture, PixelEstimate};
 
 /// The side of a block in pixels.
 pub(super) const SIDE: usize = 8;
+/// A block whose light rests on fewer effective paths than this has not seen the tail of their values.
+const FEW_PATHS: f64 = 25.0;
 
 /// Sums over a quarter of a block, of the image and then of the reference.
 #[derive(Clone, Copy, Default)]
@@ -36,7 +38,7 @@ pub(super) struct Blocks {
     pub columns: usize,
     pub rows: usize,
     pub blocks: Vec<Block>,
-    /// The largest that one rare path is seen to add to the image, and to the reference.
+    /// The largest that one rare path may add to the image, and to the reference.
     pub jumps: [f64; 2],
     /// Whether both images state their variance.
     pub both_stated: bool,
@@ -56,7 +58,7 @@ impl Blocks {
         let weighted =
             |side: usize| -> f64 { quarters.iter().zip(&weights).map(|(b, w)| w * total(b).sums[side]).sum() };
         let gain = Some(weighted(0) / weighted(1)).filter(|gain| gain.is_finite()).unwrap_or(1.0);
-        let mut jumps = [0.0_f64; 2];
+        let (mut jumps, mut starved) = ([0.0_f64; 2], [0.0; 2]);
         let block = |(quarters, &weight): (&[Quarter; 4], &f64)| {
             let (all, residuals) = (total(quarters), deviations(quarters, [1.0, -gain]));
             // A lone outlier stands 4/3 as far from the other three quarters as from the mean of four.
@@ -65,6 +67,10 @@ impl Blocks {
             for side in 0..2 {
                 let jump = if both_stated { all.largest_variances[side].sqrt() } else { outliers[side] };
                 jumps[side] = jumps[side].max(weight * jump);
+                let (own, other) = (all.sums[side], all.sums[1 - side]);
+                if own < 0.5 * other && all.variances[side] * FEW_PATHS > own * own {
+                    starved[side] += weight * (other - own);
+                }
             }
             Block {
                 difference: weight * (all.sums[0] - all.sums[1]),
@@ -75,6 +81,8 @@ impl Blocks {
             }
         };
         let blocks = quarters.iter().zip(&weights).map(block).collect();
+        // Where most of the light is missing and a few paths carry the rest, the paths not yet seen are larger still.
+        let jumps = [0, 1].map(|side| jumps[side].max(starved[side] / 4.0));
         Self { columns, rows, blocks, jumps, both_stated }
     }
 
@@ -149,10 +157,21 @@ fn image_precision_share(blocks: &[[Quarter; 4]], weights: &[f64]) -> f64 {
         own += dot(deviations(block, [0.0, *weight]), difference);
         all += dot(difference, difference);
     }
-    if all > 0.0 { (own / all).clamp(0.0, 1.0) } else { 0.5 }
+    // Where one image is much the cleaner it decides alone, since even a small share of a firefly is bright.
+    match own / all {
+        ..0.25 => 0.0,
+        0.75.. => 1.0,
+        share => {
+            if share.is_nan() {
+                0.5
+            } else {
+                share
+            }
+        }
+    }
 }
 
-/// One over the brightest block in or around each block, and the level below which it is dark.
+/// One over the brightest block around each block, and the level below which it is dark.
 fn weights(blocks: &[[Quarter; 4]], columns: usize, image_share: f64) -> (Vec<f64>, f64) {
     let level = |all: Quarter| dot([image_share, 1.0 - image_share], all.sums).abs() / all.pixels.max(1.0);
     let levels: Vec<f64> = blocks.iter().map(|block| level(total(block))).collect();
@@ -162,8 +181,10 @@ fn weights(blocks: &[[Quarter; 4]], columns: usize, image_share: f64) -> (Vec<f6
     let around = |at: usize, count: usize| at.saturating_sub(1)..(at + 2).min(count);
     let weight = |index: usize| {
         let rows = around(index / columns, levels.len() / columns);
-        let near = rows.flat_map(|row| &levels[row * columns..][around(index % columns, columns)]);
-        1.0 / (floor + near.copied().fold(0.0, f64::max))
+        let near = rows.flat_map(|row| around(index % columns, columns).map(move |column| row * columns + column));
+        // A block's own noise would bias its weight, so its own level counts only where it stands out, as a lamp does.
+        let level = |other: usize| if other == index { 0.5 * levels[other] } else { levels[other] };
+        1.0 / (floor + near.map(level).fold(0.0, f64::max))
     };
     ((0..levels.len()).map(weight).collect(), floor)
 }

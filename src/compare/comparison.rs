@@ -127,9 +127,9 @@ impl Comparison {
 
         let mut ranked: Vec<&Trial> = trials.iter().collect();
         ranked.sort_by(|a, b| a.rel_mse.total_cmp(&b.rel_mse));
-        let pictures: Vec<&Picture> = truth.into_iter().chain(ranked.iter().map(|trial| &trial.picture)).collect();
+        let pictures: Vec<&Picture> = ranked.iter().map(|trial| &trial.picture).collect();
         let crops = match &plan.crops[..] {
-            [] => most_different(&pictures[1..], pictures[0], scene.description().exposure),
+            [] => most_different(&pictures, truth, scene.description().exposure),
             given => given.to_vec(),
         };
         if let Some(truth) = truth {

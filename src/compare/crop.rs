@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::render::Picture;
+use crate::render::{Picture, PixelEstimate};
 
 /// A rectangle of pixels, counted from the top left. Written `X,Y,W,H`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -56,21 +56,29 @@ impl Crop {
     }
 }
 
-/// Two crops: where `pictures` together look least like `best`, and where the closest of them does.
-pub(super) fn most_different(pictures: &[&Picture], best: &Picture, exposure: f32) -> Vec<Crop> {
-    let gain = exposure.exp2();
+/// Two crops: where all `ranked` pictures look worst beside the first, and where the second does.
+pub(super) fn most_different(ranked: &[&Picture], reference: Option<&Picture>, exposure: f32) -> Vec<Crop> {
+    let (gain, best) = (exposure.exp2(), ranked[0]);
     // Roughly as displayed, so that a lamp's edge or one firefly does not decide.
     let shown = |rgb: [f32; 3]| (gain * (rgb[0] + rgb[1] + rgb[2]) / 3.0).clamp(0.0, 1.0).sqrt();
-    let gaps = |picture: &&Picture| -> Vec<f32> {
-        picture.pixels.iter().zip(&best.pixels).map(|(a, b)| (shown(a.mean) - shown(b.mean)).abs().min(1.0)).collect()
+    let error = |picture: &Picture, index: usize| {
+        let PixelEstimate { mean, variance, .. } = picture.pixels[index];
+        let other = match reference {
+            Some(reference) => reference.pixels[index].mean,
+            None => [0, 1, 2].map(|c| mean[c] + variance[c].sqrt()),
+        };
+        (shown(mean) - shown(other)).abs()
     };
-    let mut maps: Vec<Vec<f32>> = pictures.iter().map(gaps).collect();
-    maps.sort_by_cached_key(|map| map.iter().sum::<f32>().to_bits());
+    let map = |value: &dyn Fn(usize) -> f32| (0..best.pixels.len()).map(value).collect::<Vec<_>>();
+    let maps = match ranked {
+        [only] => vec![map(&|index| error(only, index))],
+        _ => ranked[1..].iter().map(|other| map(&|index| error(other, index) - error(best, index))).collect(),
+    };
 
     let (width, height) = ((best.width / 8).max(8).min(best.width), (best.width / 12).max(6).min(best.height));
     let corners = |room: usize, side: usize| (0..=room - side).step_by(side.div_ceil(4));
     let mut crops: Vec<Crop> = Vec::new();
-    for maps in [&maps[..], &maps[..maps.len().min(1)]] {
+    for maps in [&maps[..], &maps[..1]] {
         let difference = |crop: &Crop| -> f32 {
             let rows = (crop.y..crop.y + height).map(|y| y * best.width + crop.x);
             rows.flat_map(|start| maps.iter().flat_map(move |map| &map[start..start + width])).sum()
@@ -96,7 +104,8 @@ mod tests {
                 [if x.abs_diff(at[0]) < 3 && y.abs_diff(at[1]) < 3 { 0.3 + by } else { 0.3 }; 3]
             })
         };
-        let crops = most_different(&[&spoiled([70, 20], 0.5), &spoiled([12, 50], 0.1)], &spoiled([0, 0], 0.0), 0.0);
+        let clean = spoiled([0, 0], 0.0);
+        let crops = most_different(&[&clean, &spoiled([12, 50], 0.1), &spoiled([70, 20], 0.5)], Some(&clean), 0.0);
         let pixel = |x, y| Crop { x, y, width: 1, height: 1 };
         assert!(crops[0].overlaps(pixel(70, 20)) && crops[1].overlaps(pixel(12, 50)), "{crops:?}");
     }

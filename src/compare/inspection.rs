@@ -12,8 +12,8 @@ use crate::scene::Scene;
 
 /// The cells across the map of directions.
 pub(crate) const CELLS: usize = 112;
-/// The paths that are shown one by one.
-pub(crate) const SHOWN: usize = 96;
+/// The paths whose directions are shown.
+pub(crate) const SHOWN: usize = 128;
 const INTEGRAND_ROUNDS: u64 = 24;
 const PDF_ROUNDS: u64 = 4;
 const REFERENCE_PATHS: usize = 1 << 15;

@@ -52,6 +52,12 @@ pub struct Milestone {
     pub seconds: f64,
     /// As [`Trial::rel_mse`].
     pub rel_mse: f64,
+    /// As [`Trial::variance`].
+    pub variance: f64,
+}
+
+fn mean_variance(picture: &Picture) -> f64 {
+    mean(picture.pixels.iter().flat_map(|pixel| pixel.variance).map(f64::from))
 }
 
 impl Trial {
@@ -70,22 +76,29 @@ impl Trial {
             passes.extend((progress.spp > spp).then_some([now - seconds, progress.spp - spp]));
             (seconds, spp) = (now, progress.spp);
             watch(&renderer);
-            // Without a reference, a few samples say little of their own error.
-            if spp >= convergence.last().map_or(if reference.is_some() { 1.0 } else { 4.0 }, |last| 2.0 * last.spp) {
-                convergence.push(Milestone { spp, seconds, rel_mse: rel_mse(&renderer.picture(), reference).0 });
+            // Without a reference, one sample says nothing of its own error.
+            if spp >= convergence.last().map_or(if reference.is_some() { 1.0 } else { 2.0 }, |last| 2.0 * last.spp) {
+                let picture = renderer.picture();
+                convergence.push(Milestone {
+                    spp,
+                    seconds,
+                    rel_mse: rel_mse(&picture, reference).0,
+                    variance: mean_variance(&picture),
+                });
             }
         }
         let picture = renderer.picture();
         let (rel_mse, std_error) = rel_mse(&picture, reference);
         convergence.retain(|milestone| milestone.spp < spp);
-        convergence.push(Milestone { spp, seconds, rel_mse });
+        let variance = mean_variance(&picture);
+        convergence.push(Milestone { spp, seconds, rel_mse, variance });
         let surprises: Moments = passes.iter().map(|[time, samples]| time / seconds - samples / spp).collect();
         Self {
             strategy: name.into(),
             spp,
             seconds,
             rel_mse,
-            variance: mean(picture.pixels.iter().flat_map(|pixel| pixel.variance).map(f64::from)),
+            variance,
             ess_fraction: picture.ess_fraction(),
             efficiency: 1.0,
             efficiency_ci95: [1.0; 2],

@@ -35,9 +35,14 @@ pub(crate) fn efficiency_interval(trial: &Trial) -> String {
 pub(super) fn convergence_chart(comparison: &Comparison, by_time: bool) -> Chart {
     let (title, x) =
         if by_time { ("Error against time", "seconds") } else { ("Error against samples", "samples a pixel") };
-    let mut chart = Chart::new(title, Axis::log(x), Axis::log("relative MSE"));
+    // With no reference the relative MSE of a very noisy image levels off below 1, which would hide the slope.
+    let measured = comparison.reference.is_some();
+    let mut chart = Chart::new(title, Axis::log(x), Axis::log(if measured { "relative MSE" } else { "mean variance" }));
     for (index, trial) in comparison.trials.iter().enumerate() {
-        let points = trial.convergence.iter().map(|at| [if by_time { at.seconds } else { at.spp }, at.rel_mse]);
+        let points = trial
+            .convergence
+            .iter()
+            .map(|at| [if by_time { at.seconds } else { at.spp }, if measured { at.rel_mse } else { at.variance }]);
         let color = Color::series(index);
         chart = chart.line(&trial.strategy, color, points.clone()).points("", color, points);
     }
@@ -78,8 +83,8 @@ impl Sheet<'_> {
             trial
                 .convergence
                 .iter()
-                .map(move |at| [&names[..], &[at.spp, at.seconds, at.rel_mse].map(Cell::from)].concat())
+                .map(move |at| [&names[..], &[at.spp, at.seconds, at.rel_mse, at.variance].map(Cell::from)].concat())
         });
-        csv::write(path, &["scene", "sweep", "strategy", "spp", "seconds", "rel_mse"], rows)
+        csv::write(path, &["scene", "sweep", "strategy", "spp", "seconds", "rel_mse", "variance"], rows)
     }
 }

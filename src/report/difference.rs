@@ -15,7 +15,7 @@ pub fn draw_difference(difference: &Difference, pictures: [(&str, &Picture); 2],
     let errors: Vec<f32> = pairs.map(|(x, truth)| 100.0 * (x - truth) / truth.hypot(0.1)).collect();
     let mut sizes: Vec<f32> = errors.iter().map(|error| error.abs()).filter(|size| size.is_finite()).collect();
     sizes.sort_unstable_by(f32::total_cmp);
-    let reach = sizes.get(sizes.len() * 98 / 100).map_or(1.0, |&size| (1.5 * f64::from(size)).max(1.0));
+    let reach = sizes.get(sizes.len() * 98 / 100).map_or(1.0, |&size| (1.5 * f64::from(size)).clamp(1.0, 100.0));
     let signed = ColorScale::linear("% brighter", Palette::Diverging, [-reach, reach]);
 
     let (em, mut page) = (grid.em, Drawing::new([0, 0]));

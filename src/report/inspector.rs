@@ -10,6 +10,8 @@ use crate::compare::{CELLS, InspectedStrategy, InspectedSurface, Inspection, SHO
 use crate::mc::Verdict;
 use crate::render::Picture;
 
+/// The paths whose values are shown.
+const BARS: usize = 256;
 const LIGHT_SAMPLE: Color = Color::hex(0x4fe3ff);
 
 impl Inspection {
@@ -25,7 +27,7 @@ impl Inspection {
         let notes = [
             "Each path draws a direction from the pdf and brings back f / pdf. The pixel is the mean of those values.".into(),
             "Where the pdf has the shape of the integrand f, all are alike. Where it has not, a few lucky paths carry the pixel.".into(),
-            "Each disc is the sky over the surface: its normal in the middle, the horizon a circle. A dot's area grows with its f / pdf.".into(),
+            "A disc shows all directions from the surface, with the normal in the middle. A dot's area grows with its f / pdf.".into(),
         ];
         let left = thumbnail.right() + 1.5 * em;
         page.heading(&format!("{scene}: {}", self.subject()), &notes, left, width - left - em);
@@ -47,9 +49,9 @@ impl Inspection {
         let maps = self.surface.iter().map(|surface| &surface.integrand).chain(self.sides.iter().map(|side| &side.pdf));
         let peak = f64::from(maps.flatten().copied().filter(|value| value.is_finite()).fold(0.5, f32::max));
         let scale = ColorScale::log("density, per steradian", Palette::Inferno, [(peak / 1e3).min(0.01), peak]);
-        let tallest = self.sides.iter().flat_map(|side| side.paths.iter().take(SHOWN)).copied().fold(0.0, f32::max);
+        let tallest = self.sides.iter().flat_map(|side| side.paths.iter().take(BARS)).copied().fold(0.0, f32::max);
         // One giant would flatten all the other bars of both sides, so it runs off the top.
-        let ceiling = (1.05 * f64::from(tallest)).min(8.0 * self.reference).max(2.0 * self.reference);
+        let ceiling = (1.05 * f64::from(tallest)).min(6.0 * self.reference).max(2.0 * self.reference);
 
         let width = area.width / self.sides.len() as f32;
         for (index, side) in self.sides.iter().enumerate() {
@@ -136,14 +138,14 @@ impl Inspection {
             }
             let mean = side.draws.iter().map(|draw| draw.value).sum::<f32>() / side.paths.len().min(SHOWN) as f32;
             for draw in &side.draws {
-                let size = (0.2 + 0.13 * (draw.value / mean.max(f32::MIN_POSITIVE)).sqrt()).min(1.3) * diameter / 16.0;
+                let size = (0.15 + 0.11 * (draw.value / mean.max(f32::MIN_POSITIVE)).sqrt()).min(1.3) * diameter / 16.0;
                 page.dot(place(draw.at), size, if draw.is_light { LIGHT_SAMPLE } else { Color::WHITE });
             }
         }
     }
 
     fn bars(&self, side: &InspectedStrategy, color: Color, ceiling: f64) -> Chart {
-        let shown = &side.paths[..side.paths.len().min(SHOWN)];
+        let shown = &side.paths[..side.paths.len().min(BARS)];
         let tallest = f64::from(shown.iter().copied().fold(0.0, f32::max)) / self.reference;
         let bars = (0..).map(f64::from).zip(shown).map(|(path, &value)| [path, path + 1.0, value.into()]);
         Chart::new(

@@ -2,11 +2,8 @@
 
 use image::RgbImage;
 
-use super::plot::{Color, ColorScale, Palette};
+use super::plot::{ColorScale, Palette};
 use crate::render::{Picture, PixelEstimate};
-
-/// The ESS map's colour for pixels whose interval cannot be trusted.
-const UNTRUSTED: Color = Color::hex(0xf0326e);
 
 fn paint(picture: &Picture, color: impl Fn(&PixelEstimate) -> [u8; 3]) -> RgbImage {
     let mut image = RgbImage::new(picture.width as u32, picture.height as u32);
@@ -50,9 +47,16 @@ pub(crate) fn ess_scale() -> ColorScale {
     ColorScale::linear("ESS / n", Palette::Viridis, [0.0, 1.0])
 }
 
+/// Pale hatching marks the pixels whose interval cannot be trusted, and leaves their colours readable.
 pub(crate) fn ess(picture: &Picture) -> RgbImage {
     let scale = ess_scale();
-    paint(picture, |pixel| if pixel.is_doubtful() { UNTRUSTED.rgb } else { scale.color(pixel.ess / pixel.samples) })
+    let mut image = paint(picture, |pixel| scale.color(pixel.ess / pixel.samples));
+    for ((x, y, shown), pixel) in image.enumerate_pixels_mut().zip(&picture.pixels) {
+        if (x + y) % 8 == 0 && pixel.is_doubtful() {
+            shown.0 = shown.0.map(|value| value + (255 - value) / 3);
+        }
+    }
+    image
 }
 
 pub(crate) fn flip_scale() -> ColorScale {

@@ -123,7 +123,7 @@ impl<'a> Sheet<'a> {
         }
         let notes = format!(
             "Relative MSE: {}. Efficiency: 1 / (relative MSE × seconds) as a multiple of {}'s, with its 95% interval. \
-             ESS / n: the share of a pixel's paths that count; red marks pixels with too few to trust their error bar.",
+             ESS / n: the share of a pixel's paths that count; hatched where too few do to trust the error bar.",
             first.formula(),
             first.trials.first().map_or("", |trial| &trial.strategy),
         );
@@ -195,7 +195,7 @@ impl Row<'_> {
         let bottom = (0..trials.len()).map(|column| self.figures(page, column, y)).fold(y, f32::max);
 
         let count = (((bottom - charts_top) / (15.0 * grid.em)) as usize).clamp(1, 2);
-        let height = ((bottom - charts_top) / count as f32).min(22.0 * grid.em);
+        let height = ((bottom - charts_top) / count as f32).min(26.0 * grid.em);
         for index in (0..count).filter(|_| height > 10.0 * grid.em) {
             let area = Rect::new(self.side, charts_top + index as f32 * height, grid.width, height - 0.6 * grid.em);
             convergence_chart(self.comparison, index + 1 == count).draw(page, area, 0.9 * grid.em);

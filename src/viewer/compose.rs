@@ -96,10 +96,12 @@ fn draw_renders(page: &mut Drawing, state: &State, frame: &Frame) {
     scale.inspect(|scale| draw_color_bar(page, place, em, scale));
 }
 
+/// Beside the picture where there is room, else over its edge.
 fn draw_color_bar(page: &mut Drawing, picture: Rect, em: f32, scale: &ColorScale) {
     let height = (15.0 * em).min(picture.height - em);
-    let plate = Rect::new(picture.right() - 6.7 * em, picture.bottom() - height - 0.5 * em, 6.2 * em, height);
-    page.fill(plate, Color::WHITE.faded(0.92));
+    let x = (picture.right() + 0.5 * em).min(page.size[0] as f32 - 6.7 * em);
+    let plate = Rect::new(x, picture.bottom() - height - 0.5 * em, 6.2 * em, height);
+    page.fill(plate, Color::WHITE);
     scale.draw_bar(page, Rect { width: 0.9 * em, ..plate.grown(-0.6 * em) }, 0.95 * em);
 }
 
@@ -160,7 +162,7 @@ fn draw_help(page: &mut Drawing, Layout { em, header, footer, .. }: Layout) {
     let font = Font::new(1.1 * em).colored(Color::WHITE);
     let (width, height) = (46.0 * em, (KEYS.len() + 2) as f32 * 1.15 * font.leading());
     let plate = Rect::new((header.width - width) / 2.0, (header.height + footer.y - height) / 2.0, width, height);
-    page.fill(plate, BACKGROUND.faded(0.93));
+    page.fill(plate, Color::hex(0x232a36));
     let names = STRATEGIES.each_ref().map(|strategy| strategy.name()).join(", ");
     for (index, (key, action)) in KEYS.into_iter().enumerate() {
         let y = plate.y + (index as f32 + 1.5) * 1.15 * font.leading();

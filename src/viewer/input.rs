@@ -1,25 +1,29 @@
 //! The system's window as a source of events and a place for pixels.
 
 use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
 
 use image::RgbImage;
 use minifb::{CursorStyle, InputCallback, Key, MouseButton, MouseMode, ScaleMode, Window, WindowOptions};
 
 use super::ViewError;
+use super::control::Input;
 use super::state::{Button, Event};
 
 pub(super) struct Screen {
     window: Window,
-    events: Sender<Event>,
+    events: Sender<Input>,
     size: [u32; 2],
     cursor: [f32; 2],
     down: [bool; 2],
     pixels: Vec<u32>,
     pixels_size: [usize; 2],
+    /// When the mouse was last used.
+    stirred: Instant,
 }
 
 /// Keys come by callback, since polling loses short taps.
-struct Keys(Sender<Event>);
+struct Keys(Sender<Input>);
 
 impl InputCallback for Keys {
     fn add_char(&mut self, code: u32) {
@@ -29,7 +33,7 @@ impl InputCallback for Keys {
             Some(letter) => Event::Key(letter),
             None => return,
         };
-        let _ = self.0.send(event);
+        let _ = self.0.send(Input::Event(event));
     }
 
     fn set_key_state(&mut self, key: Key, down: bool) {
@@ -42,18 +46,27 @@ impl InputCallback for Keys {
             Key::Down => Event::Key('↓'),
             _ => return,
         };
-        let _ = self.0.send(event);
+        let _ = self.0.send(Input::Event(event));
     }
 }
 
 impl Screen {
-    pub fn open(title: &str, size: [u32; 2], events: Sender<Event>) -> Result<Self, ViewError> {
+    pub fn open(title: &str, size: [u32; 2], events: Sender<Input>) -> Result<Self, ViewError> {
         let options = WindowOptions { resize: true, scale_mode: ScaleMode::UpperLeft, ..WindowOptions::default() };
         let mut window =
             Window::new(title, size[0] as usize, size[1] as usize, options).map_err(ViewError::of_window)?;
         window.set_target_fps(0);
         window.set_input_callback(Box::new(Keys(events.clone())));
-        Ok(Self { window, events, size, cursor: [-1.0; 2], down: [false; 2], pixels: Vec::new(), pixels_size: [0; 2] })
+        Ok(Self {
+            window,
+            events,
+            size,
+            cursor: [-1.0; 2],
+            down: [false; 2],
+            pixels: Vec::new(),
+            pixels_size: [0; 2],
+            stirred: Instant::now(),
+        })
     }
 
     /// Takes the picture for the next [`Screen::update`] that shows one.
@@ -61,6 +74,11 @@ impl Screen {
         self.pixels.clear();
         self.pixels.extend(image.as_chunks().0.iter().map(|&[r, g, b]| u32::from_be_bytes([0, r, g, b])));
         self.pixels_size = [image.width() as usize, image.height() as usize];
+    }
+
+    /// How soon to update again. Buttons can only be polled, so a shorter click may be missed.
+    pub fn poll_interval(&self) -> Duration {
+        Duration::from_millis(if self.stirred.elapsed() < Duration::from_secs(2) { 2 } else { 20 })
     }
 
     pub fn set_sideways_cursor(&mut self, sideways: bool) {
@@ -75,7 +93,10 @@ impl Screen {
         } else {
             self.window.update();
         }
-        let send = |event| drop(self.events.send(event));
+        let mut send = |event| {
+            self.stirred = Instant::now();
+            let _ = self.events.send(Input::Event(event));
+        };
         let (width, height) = self.window.get_size();
         if [width as u32, height as u32] != self.size {
             self.size = [width as u32, height as u32];

@@ -1,6 +1,7 @@
 //! The live window: two strategies converge side by side, and a click shows why a pixel is noisy.
 
 mod compose;
+mod control;
 mod input;
 mod layout;
 mod orbit;

@@ -135,6 +135,9 @@ impl State {
     }
 
     pub fn apply(&mut self, event: Event) -> Option<Effect> {
+        if matches!(event, Event::Pressed(_) | Event::Key(_)) {
+            self.message.clear();
+        }
         match event {
             Event::Resized(size) => self.window = size.map(|side| side.max(1)),
             Event::Moved(cursor) => self.move_cursor(cursor.into()),
@@ -196,7 +199,6 @@ impl State {
             'r' => {
                 (self.scene, self.orbit) = (self.loaded.clone(), Orbit::new(&self.loaded));
                 (self.exposure, self.revision) = (self.loaded.description().exposure, self.revision + 1);
-                self.message.clear();
             }
             'i' if self.inspected.is_some() => self.inspected = None,
             'i' => self.inspected = self.layout().pixel_at(self.cursor.into()),

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use notify::{EventKind, RecursiveMode, Watcher};
 
+use super::control::Input;
 use super::state::Event;
 use super::{Load, build};
 
@@ -28,7 +29,7 @@ impl Drop for Watch {
 }
 
 impl Watch {
-    pub fn start(files: &[PathBuf], load: Load, events: Sender<Event>) -> notify::Result<Self> {
+    pub fn start(files: &[PathBuf], load: Load, events: Sender<Input>) -> notify::Result<Self> {
         let (sender, signals) = channel();
         let changes = sender.clone();
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -50,11 +51,12 @@ impl Watch {
                         if let Ok(Err(error)) =
                             description.as_ref().map(|loaded| add(&mut watcher, &mut watched, &loaded.files))
                         {
-                            let _ = events.send(Event::Said(format!("cannot watch the scene's files: {error}")));
+                            let _ = events
+                                .send(Input::Event(Event::Said(format!("cannot watch the scene's files: {error}"))));
                         }
                         let scene =
                             description.and_then(|description| build(&description).map_err(|error| error.to_string()));
-                        let _ = events.send(Event::Loaded(scene.map(Box::new)));
+                        let _ = events.send(Input::Event(Event::Loaded(scene.map(Box::new))));
                     }
                     Some(Signal::Stop) | None => return,
                 }

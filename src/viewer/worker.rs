@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
 
+use super::control::Input;
 use super::state::State;
 use crate::compare::Inspection;
 use crate::render::{Budget, Picture, Renderer, Settings};
@@ -37,27 +38,21 @@ pub(super) struct Side {
     pub ess_fraction: f64,
 }
 
-pub(super) enum Output {
-    Frame(Box<Frame>),
-    Inspection(Inspection),
-}
-
 /// The threads end soon after this is dropped.
 pub(super) struct Workers {
     inboxes: [Sender<State>; 2],
-    pub outputs: Receiver<Output>,
 }
 
 impl Workers {
     /// `settings` gives the sampler and the seed.
-    pub fn start(settings: &Settings) -> Result<Self, ThreadPoolBuildError> {
-        let ((to_preview, previews), (to_full, fulls), (out, outputs)) = (channel(), channel(), channel());
+    pub fn start(settings: &Settings, out: Sender<Input>) -> Result<Self, ThreadPoolBuildError> {
+        let ((to_preview, previews), (to_full, fulls)) = (channel(), channel());
         let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build()?;
         let (shared, sender) = (settings.clone(), out.clone());
         std::thread::spawn(move || preview(&previews, &pool, &shared, &sender));
         let shared = settings.clone();
         std::thread::spawn(move || accumulate(&fulls, &shared, &out));
-        Ok(Self { inboxes: [to_preview, to_full], outputs })
+        Ok(Self { inboxes: [to_preview, to_full] })
     }
 
     pub fn send(&self, state: &State) {
@@ -89,25 +84,45 @@ impl Pair {
         left.min(right) > 0.0 && (self.state.equal_time || left == right)
     }
 
-    fn frame(&self, full_size: bool) -> Output {
-        let side = |index: usize| {
-            let (picture, progress) = (self.renderers[index].picture(), self.renderers[index].progress());
+    fn frame(&self, full_size: bool) -> Input {
+        let pictures = self.renderers.each_ref().map(Renderer::picture);
+        let errors = relative_errors(&pictures);
+        let side = |index: usize, picture: Picture| {
+            let progress = self.renderers[index].progress();
             // One sample says nothing of its own error.
             let known = |value: f64| if progress.spp > 1.0 { value } else { f64::NAN };
             Side {
                 strategy: self.state.strategies[index].name().into(),
                 spp: progress.spp,
                 paths_per_second: progress.paths as f64 / progress.elapsed.as_secs_f64(),
-                relative_error: known(picture.rel_mse().sqrt()),
+                relative_error: known(errors[index]),
                 ess_fraction: known(picture.ess_fraction()),
                 picture,
             }
         };
-        Output::Frame(Box::new(Frame { revision: self.state.revision, full_size, sides: [0, 1].map(side) }))
+        let [left, right] = pictures;
+        Input::Frame(Box::new(Frame {
+            revision: self.state.revision,
+            full_size,
+            sides: [side(0, left), side(1, right)],
+        }))
     }
 }
 
-fn preview(inbox: &Receiver<State>, pool: &rayon::ThreadPool, settings: &Settings, out: &Sender<Output>) {
+/// The root of each side's mean of variance / (x² + 0.01). Both take x from the cleaner side, since a firefly would
+/// excuse its own error by its brightness.
+fn relative_errors(pictures: &[Picture; 2]) -> [f64; 2] {
+    let own = pictures.each_ref().map(Picture::rel_mse);
+    let cleaner = &pictures[usize::from(own[1] < own[0])];
+    pictures.each_ref().map(|picture| {
+        let pixels = picture.pixels.iter().zip(&cleaner.pixels);
+        let terms =
+            pixels.flat_map(|(pixel, level)| [0, 1, 2].map(|c| pixel.variance[c] / (level.mean[c].powi(2) + 0.01)));
+        (terms.map(f64::from).sum::<f64>() / (3 * cleaner.pixels.len()) as f64).sqrt()
+    })
+}
+
+fn preview(inbox: &Receiver<State>, pool: &rayon::ThreadPool, settings: &Settings, out: &Sender<Input>) {
     let (mut shown, mut affordable) = (None, 8000.0_f64);
     while let Ok(first) = inbox.recv() {
         let state = inbox.try_iter().last().unwrap_or(first);
@@ -139,7 +154,7 @@ fn settled(inbox: &Receiver<State>, mut state: State) -> Option<State> {
     }
 }
 
-fn accumulate(inbox: &Receiver<State>, settings: &Settings, out: &Sender<Output>) -> Option<()> {
+fn accumulate(inbox: &Receiver<State>, settings: &Settings, out: &Sender<Input>) -> Option<()> {
     let mut next = inbox.recv().ok()?;
     loop {
         let size = next.scene.size();
@@ -149,7 +164,7 @@ fn accumulate(inbox: &Receiver<State>, settings: &Settings, out: &Sender<Output>
 }
 
 /// Renders until the revision changes, and returns the state in which it did.
-fn accumulate_revision(mut pair: Pair, inbox: &Receiver<State>, out: &Sender<Output>) -> Option<State> {
+fn accumulate_revision(mut pair: Pair, inbox: &Receiver<State>, out: &Sender<Input>) -> Option<State> {
     let (mut due, mut level, mut inspected) = (Instant::now(), false, None);
     loop {
         // A pause begins only where the sides are level, so that even a change made while paused is shown.
@@ -167,7 +182,7 @@ fn accumulate_revision(mut pair: Pair, inbox: &Receiver<State>, out: &Sender<Out
             && let Some((pixel, _)) = wanted
         {
             let renders = [0, 1].map(|side| (pair.state.strategies[side].name(), &pair.renderers[side]));
-            out.send(Output::Inspection(Inspection::new(&pair.state.scene, &renders, pixel, INSPECTED_PATHS)?)).ok()?;
+            out.send(Input::Inspection(Inspection::new(&pair.state.scene, &renders, pixel, INSPECTED_PATHS)?)).ok()?;
         }
         if idle {
             continue;

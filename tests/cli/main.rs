@@ -1,3 +1,15 @@
-//! The real binary, end to end: one module a topic.
+//! The real binary and the public library, from outside: one module a topic, in one test program to save linking.
+#![cfg(feature = "cli")]
 
-mod check;
+mod compare;
+mod diff;
+mod estimate;
+mod gltf_files;
+mod known_answers;
+mod mesh_files;
+mod mitsuba_files;
+mod sandbox;
+mod scene_files;
+mod toml_files;
+#[cfg(all(feature = "viewer", target_os = "linux"))]
+mod window;

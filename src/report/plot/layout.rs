@@ -61,17 +61,17 @@ impl Chart {
                 continue;
             }
             labels.push(label);
-            let text = font.shorten(label, area.width - 2.0 * em);
-            let width = 2.0 * em + font.width(&text);
+            let text = font.shorten(label, area.width - 1.5 * em);
+            let width = 1.5 * em + font.width(&text);
             if x + width > area.right() {
                 (x, y) = (area.x, y + font.leading());
             }
-            let swatch = Rect::new(x, (y - font.leading() / 2.0 - 0.35 * em).round(), 1.5 * em, (0.8 * em).round());
+            let swatch = Rect::new(x, (y - font.leading() / 2.0 - 0.35 * em).round(), 1.1 * em, (0.8 * em).round());
             for series in self.series.iter().filter(|series| series.label == *label) {
                 series.draw_swatch(drawing, swatch, em);
             }
-            drawing.text(&text, [x + 2.0 * em, swatch.middle()[1]], font);
-            x += width + 1.2 * em;
+            drawing.text(&text, [x + 1.5 * em, swatch.middle()[1]], font);
+            x += width + 0.9 * em;
         }
         y
     }
@@ -145,7 +145,7 @@ impl Series {
         let line = vec![vec![[rect.x, y], [rect.right(), y]]];
         match self.mark {
             Mark::Line { dashed: false, .. } => drawing.stroke(line, 0.18 * em, self.color),
-            Mark::Line { .. } | Mark::Rule(..) => drawing.stroke(clip::dashes(&line, 0.3 * em), 0.11 * em, self.color),
+            Mark::Line { .. } | Mark::Rule(..) => drawing.stroke(clip::dashes(&line, 0.22 * em), 0.11 * em, self.color),
             Mark::Band(_) | Mark::Bars(_) => drawing.fill(rect, self.color),
             Mark::Dots { .. } | Mark::Intervals(..) => drawing.stroke(vec![vec![[x, y]]], 0.55 * em, self.color),
             Mark::Text(..) => {}
