@@ -1,6 +1,7 @@
 //! The real binary and the public library, from outside: one module a topic, in one test program to save linking.
 #![cfg(feature = "cli")]
 
+mod check;
 mod compare;
 mod diff;
 mod estimate;
@@ -13,3 +14,4 @@ mod scene_files;
 mod toml_files;
 #[cfg(all(feature = "viewer", target_os = "linux"))]
 mod window;
+mod your_data;
