@@ -14,6 +14,7 @@ pub mod mc;
 pub mod render;
 pub mod report;
 pub mod scene;
+mod simd;
 #[cfg(feature = "viewer")]
 pub mod viewer;
 

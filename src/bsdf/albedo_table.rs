@@ -56,9 +56,15 @@ impl AlbedoTable {
         Self((0..=16).map(|step| row((step as f32 / 16.0).powi(2))).collect())
     }
 
+    /// Its row, if it has just one.
+    #[inline(always)]
+    pub fn only(&self) -> Option<&Row> {
+        if let [only] = &self.0[..] { Some(only) } else { None }
+    }
+
     #[inline(always)]
     fn between_rows(&self, alpha: f32, read: impl Fn(&Row) -> f32) -> f32 {
-        if let [only] = &self.0[..] {
+        if let Some(only) = self.only() {
             return read(only);
         }
         interpolate(self.0.len(), alpha.sqrt(), |index| read(&self.0[index]))

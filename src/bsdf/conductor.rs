@@ -42,7 +42,7 @@ impl Conductor {
 
 #[inline]
 fn reflectance(tint: Rgb, metal: Option<&Metal>, cos: f32) -> Rgb {
-    metal.map_or(tint, |metal| tint * fresnel::conductor(cos, metal))
+    metal.map_or(tint, |metal| tint * fresnel::conductor(Rgb::splat(cos), metal.eta, metal.k))
 }
 
 #[derive(Clone, Copy, Debug)]

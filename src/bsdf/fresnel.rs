@@ -1,37 +1,33 @@
 //! How much unpolarized light a smooth boundary reflects. `cos` is that of the angle of incidence, in [0, 1], and `eta`
 //! the index beyond the boundary over that before it.
 
-use super::{Metal, Rgb};
+use crate::simd::Real;
 
 /// The cosine of the refracted ray; 0 under total internal reflection.
-#[inline]
-pub(super) fn refracted_cos(cos: f32, eta: f32) -> f32 {
-    (eta * eta - 1.0 + cos * cos).max(0.0).sqrt() / eta
+#[inline(always)]
+pub(super) fn refracted_cos<T: Real>(cos: T, eta: T) -> T {
+    (eta * eta - 1.0 + cos * cos).root() / eta
 }
 
 /// Fresnel's equations for a clear medium.
-#[inline]
-pub(super) fn dielectric(cos: f32, eta: f32) -> f32 {
-    let eta2 = eta * eta;
-    let g2 = eta2 - 1.0 + cos * cos;
-    if g2 <= 0.0 {
-        return 1.0;
-    }
-    let g = g2.sqrt();
+#[inline(always)]
+pub(super) fn dielectric<T: Real>(cos: T, eta: T) -> T {
+    let (cos, eta2) = (cos.at_least(cos.constant(1e-15)), eta * eta);
+    let g = (eta2 - 1.0 + cos * cos).root();
     let (s, p) = ((cos - g) / (cos + g), (eta2 * cos - g) / (eta2 * cos + g));
-    0.5 * (s * s + p * p)
+    (s * s + p * p) * 0.5
 }
 
-/// Fresnel's equations for an absorbing medium.
-#[inline]
-pub(super) fn conductor(cos: f32, Metal { eta, k }: &Metal) -> Rgb {
-    let cos2 = (cos * cos).min(1.0);
-    let sin2 = 1.0 - cos2;
-    let (real, imaginary) = (eta * eta - k * k - sin2, 2.0 * eta * k);
-    let modulus = (real * real + imaginary * imaginary).sqrt();
-    let cross = cos * (2.0 * (modulus + real)).max(Rgb::ZERO).sqrt();
+/// Fresnel's equations for a medium that absorbs by `k`.
+#[inline(always)]
+pub(super) fn conductor<T: Real>(cos: T, eta: T, k: T) -> T {
+    let (cos2, zero) = (cos * cos, cos.constant(0.0));
+    let sin2 = cos2.complement().at_least(zero);
+    let (real, imaginary) = (eta * eta - k * k - sin2, eta * k * 2.0);
+    let modulus = (real * real + imaginary * imaginary).root();
+    let cross = cos * ((modulus + real) * 2.0).root();
     let (s, p) = (modulus + cos2, modulus * cos2 + sin2 * sin2);
-    ((s - cross) * p / ((s + cross) * (p + cross * sin2)).max(Rgb::splat(f32::MIN_POSITIVE))).max(Rgb::ZERO)
+    ((s - cross) * p / ((s + cross) * (p + cross * sin2)).at_least(zero + f32::MIN_POSITIVE)).at_least(zero)
 }
 
 /// The part of [`dielectric`] that a boundary reflects of evenly spread light, by the fits that Mitsuba uses (Egan and

@@ -6,18 +6,26 @@ use glam::Vec3A;
 
 use crate::geometry::{Frame, sin_cos_turns};
 use crate::mc::{Proposal, Sample, Source, Uniforms};
+use crate::simd::Real;
 
 /// The direction at height `z` and distance `radius` from the z axis, `turns` around it.
-#[inline]
-pub(super) fn polar(radius: f32, z: f32, turns: f32) -> Vec3A {
+#[inline(always)]
+pub(crate) fn polar<T: Real, V: From<[T; 3]>>(radius: T, z: T, turns: T) -> V {
     let (sin, cos) = sin_cos_turns(turns);
-    Vec3A::new(radius * cos, radius * sin, z)
+    [radius * cos, radius * sin, z].into()
 }
 
 /// A direction above the plane z = 0, with density z / π (Malley's method).
-#[inline]
-pub(super) fn cosine_direction([u, v]: [f32; 2]) -> Vec3A {
-    polar(u.sqrt(), (1.0 - u).sqrt(), v)
+#[inline(always)]
+pub(crate) fn cosine_direction<T: Real, V: From<[T; 3]>>([u, v]: [T; 2]) -> V {
+    polar(u.root(), u.complement().root(), v)
+}
+
+/// A direction drawn evenly from the cap of the sphere that is `depth` deep: 1 for the hemisphere, 2 for all of it.
+#[inline(always)]
+pub(crate) fn uniform_direction<T: Real, V: From<[T; 3]>>([u, v]: [T; 2], depth: T) -> V {
+    let drop = u * depth;
+    polar((drop * (drop.constant(2.0) - drop)).root(), drop.complement(), v)
 }
 
 /// Every direction above the surface alike.
@@ -43,9 +51,7 @@ impl Proposal for UniformHemisphere {
 
     #[inline]
     fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
-        let [u, v] = source.square;
-        let drop = if self.sphere { 2.0 * u } else { u };
-        let local = polar((drop * (2.0 - drop)).sqrt(), 1.0 - drop, v);
+        let local = uniform_direction(source.square, if self.sphere { 2.0 } else { 1.0 });
         Some(Sample { x: self.frame.to_world(local), pdf: self.density() })
     }
 
@@ -71,7 +77,7 @@ impl Proposal for CosineHemisphere {
 
     #[inline]
     fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
-        let mut local = cosine_direction(source.square);
+        let mut local: Vec3A = cosine_direction(source.square);
         if self.sphere && source.chance(0.5) {
             local.z = -local.z;
         }

@@ -14,7 +14,7 @@ use super::{Texture, beckmann};
 /// Below this alpha a surface is perfectly smooth.
 pub(super) const MIN_ALPHA: f32 = 1e-4;
 /// Far beyond any real surface, and small enough that squares stay finite.
-const MAX_ALPHA: f32 = 1e4;
+pub(super) const MAX_ALPHA: f32 = 1e4;
 
 /// How the slopes of microfacets are distributed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,7 +176,7 @@ impl Microfacets {
             // At roughness 1 the reflected directions fill a spherical cap evenly (Dupuy and Benyoub 2023).
             Distribution::Ggx => {
                 let drop = square[0] * cap;
-                stretched + polar((drop * (2.0 * self.length - drop)).abs().sqrt(), self.length - drop, square[1])
+                stretched + polar::<_, Vec3A>((drop * (2.0 * self.length - drop)).abs().sqrt(), self.length - drop, square[1])
             }
             Distribution::Beckmann => {
                 let toward = if self.length > 1e-15 { stretched.xy() / self.length } else { Vec2::X };

@@ -5,6 +5,7 @@
 //! solid angle, and what is carried is radiance.
 
 mod albedo_table;
+mod batch;
 mod beckmann;
 mod bitmap;
 mod blend;
@@ -30,6 +31,8 @@ mod shade;
 mod tests;
 mod texture;
 
+pub(crate) use batch::{Bsdfs, Evaluations, Family, Palette, Points, Sorted};
+pub(crate) use hemisphere::{cosine_direction, polar, uniform_direction};
 pub use bitmap::{Bitmap, Channel, Interpolation, Texels, Wrap};
 pub use conductor::Conductor;
 pub use custom::{Brdf, DirectionSampler};

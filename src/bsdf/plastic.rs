@@ -68,6 +68,11 @@ impl Coat {
         &self.alpha
     }
 
+    /// Its distribution and its table, for a roughness that is the same all over.
+    pub(super) fn even(&self) -> Option<(Distribution, &Row)> {
+        self.table.only().map(|row| (self.distribution, row))
+    }
+
     pub(super) fn with_alpha(&self, alpha: f32) -> Self {
         Self::new(self.eta, self.distribution, alpha)
     }

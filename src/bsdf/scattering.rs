@@ -7,7 +7,7 @@ use super::conductor::{Mirror, RoughMetal};
 use super::custom::CustomLobes;
 use super::dielectric::{Glass, RoughGlass};
 use super::diffuse::{Lambert, OrenNayar};
-use super::hemisphere::cosine_direction;
+
 use super::lobes::Lobes;
 use super::metallic_roughness::GltfLobes;
 use super::perturb::Tilt;
@@ -102,23 +102,10 @@ impl<'a> Bsdf<'a> {
         self.frame.normal
     }
 
-    /// The albedo, if this is a plain matte surface: the case that callers inline.
-    #[inline]
-    fn lambert(&self) -> Option<Rgb> {
-        match self.kind {
-            Kind::Lambert(Lambert(albedo)) if self.tilt.is_none() => Some(albedo),
-            _ => None,
-        }
-    }
-
     /// The smooth part for light from `wi`, and the density of [`Bsdf::sample_direction`].
     #[inline]
     pub fn eval(&self, wi: Vec3A) -> Evaluation {
-        match self.lambert() {
-            Some(albedo) => Evaluation::matte(albedo, wi.dot(self.frame.normal)),
-            None if self.tilt.is_some() => self.eval_tilted(wi),
-            None => self.eval_lobes(wi),
-        }
+        if self.tilt.is_some() { self.eval_tilted(wi) } else { self.eval_lobes(wi) }
     }
 
     #[inline(never)]
@@ -138,16 +125,7 @@ impl<'a> Bsdf<'a> {
     }
 
     /// Draws a direction from the smooth part. `None` is a draw of weight zero.
-    #[inline]
     pub fn sample_direction(&self, uniforms: &mut Uniforms) -> Option<Vec3A> {
-        match self.lambert() {
-            Some(_) => Some(self.frame.to_world(cosine_direction(uniforms.square))),
-            None => self.sample_lobes(uniforms),
-        }
-    }
-
-    #[inline(never)]
-    fn sample_lobes(&self, uniforms: &mut Uniforms) -> Option<Vec3A> {
         let local = dispatch!(&self.kind, lobes => lobes.sample(uniforms)?, blend => return blend.sample(uniforms));
         Some(self.frame.to_world(local)).filter(|&wi| self.terminator(wi) != 0.0)
     }
@@ -184,24 +162,12 @@ impl<'a> Bsdf<'a> {
     }
 
     /// A cheap guess at the share of light that it scatters.
-    #[inline]
     pub fn albedo(&self) -> Rgb {
-        self.lambert().unwrap_or_else(|| self.albedo_of_lobes())
-    }
-
-    #[inline(never)]
-    fn albedo_of_lobes(&self) -> Rgb {
         dispatch!(&self.kind, lobes => lobes.albedo(), blend => blend.albedo())
     }
 
     /// A cheap guess at how much of that goes into broad lobes: 0 for a mirror, 1 for a matte surface.
-    #[inline]
     pub fn diffuse_share(&self) -> f32 {
-        if self.lambert().is_some() { 1.0 } else { self.diffuse_share_of_lobes() }
-    }
-
-    #[inline(never)]
-    fn diffuse_share_of_lobes(&self) -> f32 {
         dispatch!(&self.kind, lobes => lobes.diffuse_share(), blend => blend.diffuse_share())
     }
 }

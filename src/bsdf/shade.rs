@@ -14,7 +14,7 @@ use super::{Bsdf, Material, Rgb};
 use crate::geometry::{Frame, Surface};
 
 /// Nearer to the tangent plane than this, squares of cosines would underflow.
-const MIN_COS: f32 = 1e-9;
+pub(super) const MIN_COS: f32 = 1e-9;
 
 /// Where a material is asked for its lobes.
 pub(super) struct Site {
@@ -39,20 +39,8 @@ impl Material {
     /// How a solid part of the surface scatters light toward `wo`, with the textures read once. `None` is black.
     ///
     /// Only a blend allocates.
-    #[inline(always)]
     pub fn bsdf(&self, surface: &Surface, wo: Vec3A) -> Option<Bsdf<'_>> {
-        let (material, cos) = match self {
-            Self::TwoSided { front, back: None } => (&**front, surface.normal.dot(wo).abs()),
-            _ => (self, surface.normal.dot(wo)),
-        };
-        // Most hits in most scenes are matte, so that case is settled in the caller's own code.
-        let Self::Diffuse { reflectance } = material else { return self.shade(Place::new(surface), wo) };
-        let albedo = reflectance.color(surface.uv);
-        if cos > 0.0 && albedo != Rgb::ZERO {
-            let frame = Frame::around(Place::new(surface).untilted_normal(wo));
-            return Some(Bsdf::new(frame, Kind::Lambert(Lambert(albedo)), None));
-        }
-        None
+        self.shade(Place::new(surface), wo)
     }
 
     /// Peels off the wrappers.

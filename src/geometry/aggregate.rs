@@ -3,16 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use fearless_simd::{Level, f32x4, prelude::*};
 use glam::{Affine3A, Vec3A};
 use rayon::prelude::*;
 
-use super::analytic::Packet;
-use super::bvh::{Bvh, Leaves, Stack, splat3};
-use super::ray::rounding_error;
+use super::bvh::{Bvh, Leaves, Stack};
 use super::triangles::Triangles;
-use super::{Analytic, Bounds, Hit, Interaction, Item, Kind, PlacedMesh, Primitive, Ray, Shape};
-use crate::mc::dispatch;
+use super::{Analytic, Bounds, Hit, Hits, Item, Kind, PlacedMesh, Primitive, Primitives, Ray, Rays, Shape};
+use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors, outlined};
 
 /// Up to this many analytic shapes, testing each against a vector of rays beats a hierarchy.
 const FEW_SHAPES: usize = 48;
@@ -42,11 +39,7 @@ impl Placement {
     }
 }
 
-struct Instance {
-    triangles: Arc<Triangles>,
-    to_local: Affine3A,
-    object: u32,
-}
+pub(super) struct Instance { pub triangles: Arc<Triangles>, to_local: Affine3A, pub object: u32, }
 
 /// A hierarchy with one thing in each leaf, and those things in the order of the leaves.
 fn one_to_a_leaf<T>(things: Vec<T>, bounds: impl Fn(&T) -> Bounds) -> (Bvh, Vec<T>) {
@@ -58,12 +51,7 @@ fn one_to_a_leaf<T>(things: Vec<T>, bounds: impl Fn(&T) -> Bounds) -> (Bvh, Vec<
 
 /// Everything that a ray can hit.
 pub(crate) struct Aggregate {
-    level: Level,
-    pub placements: Vec<Placement>,
-    shapes: Vec<Analytic>,
-    shape_bvh: Option<Bvh>,
-    triangles: Option<Triangles>,
-    instances: Vec<Instance>,
+    pub(super) placements: Vec<Placement>, pub(super) shapes: Vec<Analytic>, pub(super) shape_table: Table, shape_bvh: Option<Bvh>, pub(super) triangles: Option<Triangles>, pub(super) instances: Vec<Instance>,
     instance_bvh: Option<Bvh>,
     pub bounds: Bounds,
 }
@@ -103,7 +91,8 @@ impl Aggregate {
         } else {
             (None, shapes)
         };
-        Self { level: Level::new(), placements, shapes, shape_bvh, triangles, instances, instance_bvh, bounds }
+        let shape_table = Table::new(shapes.iter().map(Analytic::row));
+Self { placements, shapes, shape_table, shape_bvh, triangles, instances, instance_bvh, bounds }
     }
 
     fn instances(meshes: &[(u32, &PlacedMesh)]) -> (Option<Bvh>, Vec<Instance>) {
@@ -127,153 +116,83 @@ impl Aggregate {
         (Some(bvh), instances.into_iter().map(|(_, instance)| instance).collect())
     }
 
-    /// Fills `hits` with each ray's nearest hit or, with `ANY`, with whichever is found first.
-    pub fn intersect<const ANY: bool>(&self, rays: &[Ray], hits: &mut Vec<Hit>) {
-        hits.clear();
-        hits.extend(rays.iter().map(Hit::miss));
-        if self.shape_bvh.is_none() && !self.shapes.is_empty() {
-            dispatch!(self.level, simd => self.sweep_shapes(simd, rays, hits));
-        }
-        if let Some(triangles) = &self.triangles {
-            dispatch!(self.level, simd => trace_triangles::<_, ANY>(simd, triangles, rays, hits));
-        }
-        if self.shape_bvh.is_some() || self.instance_bvh.is_some() {
-            dispatch!(self.level, simd => self.trace_crowds::<_, ANY>(simd, rays, hits));
-        }
+    /// The nearest hit of each ray in `active` or, with `ANY`, whichever is found first. Other lanes miss.
+    #[inline(never)]
+    pub fn intersect<S: Simd, const ANY: bool>(&self, rays: &Rays<S>, active: Mask<S>, stacks: &mut Stacks) -> Hits<S> {
+        outlined!(active.simd(), {
+            let mut hits = Hits { t: active.select(rays.far, 0.0), ..Hits::misses(rays) };
+            if self.shape_bvh.is_none() {
+                self.sweep_shapes(rays, &mut hits);
+            }
+            if let Some(triangles) = &self.triangles {
+                let active = if ANY { active & !hits.found() } else { active };
+                triangles.trace::<S, ANY>(rays, active, &mut stacks.outer, &mut hits);
+            }
+            if self.shape_bvh.is_some() || self.instance_bvh.is_some() {
+                self.trace_crowds::<S, ANY>(rays, active, stacks, &mut hits);
+            }
+            hits
+        })
     }
 
-    /// Every shape against as many rays as a vector holds.
+    /// Every shape against all the rays.
     #[inline(always)]
-    fn sweep_shapes<S: Simd>(&self, simd: S, rays: &[Ray], hits: &mut [Hit]) {
-        const BLOCK: usize = 64;
-        let mut columns = [[0.0; BLOCK]; 8];
-        for (rays, hits) in rays.chunks(BLOCK).zip(hits.chunks_mut(BLOCK)) {
-            for (lane, ray) in rays.iter().enumerate() {
-                let (o, d) = (&ray.origin, &ray.direction);
-                for (column, value) in columns.iter_mut().zip([o.x, o.y, o.z, d.x, d.y, d.z, ray.near, ray.far]) {
-                    column[lane] = value;
-                }
-            }
-            for (vector, hits) in hits.chunks_mut(S::f32s::LEN).enumerate() {
-                let mut loaded = [S::f32s::splat(simd, 0.0); 8];
-                for (loaded, column) in loaded.iter_mut().zip(&columns) {
-                    *loaded = S::f32s::from_slice(simd, &column[vector * S::f32s::LEN..][..S::f32s::LEN]);
-                }
-                let [ox, oy, oz, dx, dy, dz, near, mut nearest] = loaded;
-                let packet = Packet { origin: [ox, oy, oz], direction: [dx, dy, dz], near };
-                let mut found = S::u32s::splat(simd, u32::MAX).bitcast::<S::f32s>();
-                for (index, shape) in (0..).zip(&self.shapes) {
-                    let t = shape.distance(simd, &packet);
-                    let nearer = t.simd_lt(nearest);
-                    nearest = nearer.select(t, nearest);
-                    found = nearer.select(S::f32s::splat(simd, f32::from_bits(index)), found);
-                }
-                for ((hit, &t), found) in hits.iter_mut().zip(nearest.as_slice()).zip(found.as_slice()) {
-                    let index = found.to_bits();
-                    let group = if index == u32::MAX { Primitive::NONE.group } else { Primitive::ANALYTIC };
-                    (hit.t, hit.primitive) = (t, Primitive { group, index });
-                }
-            }
+    fn sweep_shapes<S: Simd>(&self, rays: &Rays<S>, hits: &mut Hits<S>) {
+        let simd = hits.t.simd();
+        let (mut nearest, mut found) = (hits.t, hits.primitive.index);
+        for (index, shape) in (0..).zip(&self.shapes) {
+            let Some(t) = shape.distance(rays, nearest) else { continue };
+            let nearer = t.below(nearest);
+            (nearest, found) = (nearer.select(t, nearest), nearer.select(Uints::splat(simd, index), found));
         }
+        let group = nearest.below(hits.t).select(Uints::splat(simd, Primitive::ANALYTIC), Primitive::NONE.group);
+        (hits.t, hits.primitive) = (nearest, Primitives { group, index: found });
     }
 
     /// The hierarchies over many analytic shapes and over instances.
-    #[inline(always)]
-    fn trace_crowds<S: Simd, const ANY: bool>(&self, simd: S, rays: &[Ray], hits: &mut [Hit]) {
-        let (mut outer, mut inner) = (Stack::new(), Stack::new());
-        for (ray, hit) in rays.iter().zip(hits) {
-            if let Some(bvh) = self.shape_bvh.as_ref().filter(|_| !ANY || hit.is_miss()) {
-                bvh.traverse::<S, ANY>(
-                    simd,
-                    ray,
-                    hit.t,
-                    &mut outer,
-                    &mut ShapeLeaves { simd, shapes: &self.shapes, ray, hit },
-                );
+    #[inline(never)]
+    fn trace_crowds<S: Simd, const ANY: bool>(&self, rays: &Rays<S>, active: Mask<S>, stacks: &mut Stacks, hits: &mut Hits<S>) {
+        let (simd, Stacks { outer, inner }) = (active.simd(), stacks);
+        outlined!(simd, for lane in if ANY { active & !hits.found() } else { active }.lanes() {
+            let (ray, mut hit) = (&rays.get(lane), None);
+            if let Some(bvh) = &self.shape_bvh {
+                let (origin, direction) = (Vectors::splat(simd, ray.origin), Vectors::splat(simd, ray.direction));
+                let rays = Rays { origin, direction, near: Floats::splat(simd, ray.near), ..*rays };
+                let mut leaves = ShapeLeaves { shapes: &self.shapes, rays, hit: &mut hit };
+                bvh.traverse::<S, ANY>(simd, ray, hits.t[lane], outer, &mut leaves);
             }
-            if let Some(bvh) = self.instance_bvh.as_ref().filter(|_| !ANY || hit.is_miss()) {
-                let far = hit.t;
-                let mut leaves =
-                    InstanceLeaves::<S, ANY> { simd, instances: &self.instances, ray, stack: &mut inner, hit };
-                bvh.traverse::<S, ANY>(simd, ray, far, &mut outer, &mut leaves);
+            if let Some(bvh) = self.instance_bvh.as_ref().filter(|_| !ANY || hit.is_none()) {
+                let far = hit.map_or(hits.t[lane], |hit| hit.t);
+                let mut leaves = InstanceLeaves::<S, ANY> { simd, instances: &self.instances, ray, stack: inner, hit: &mut hit };
+                bvh.traverse::<S, ANY>(simd, ray, far, outer, &mut leaves);
             }
-        }
-    }
-
-    /// The object that a hit lies on.
-    #[inline(always)]
-    pub fn object(&self, hit: &Hit) -> u32 {
-        let Primitive { group, index } = hit.primitive;
-        match (group, &self.triangles) {
-            (Primitive::ANALYTIC, _) => self.shapes[index as usize].object,
-            (Primitive::WORLD_TRIANGLES, Some(triangles)) => triangles.get(index).object,
-            _ => self.instances[group as usize].object,
-        }
-    }
-
-    /// The point and surface of a hit, with texture coordinates if `textured`.
-    #[inline(always)]
-    pub fn interaction(&self, ray: &Ray, hit: &Hit, textured: bool) -> Interaction {
-        let mut at = match hit.primitive {
-            Primitive { group: Primitive::ANALYTIC, index } => {
-                self.shapes[index as usize].interaction(ray, hit.t, hit.primitive, textured)
+            if let Some(hit) = hit {
+                hits.set(lane, hit);
             }
-            _ => self.triangle_interaction(hit, textured),
-        };
-        // In a corner, rounding may put the point behind the other wall. The way the ray came is clear.
-        at.position -= ray.direction * at.error;
-        at
-    }
-
-    #[inline(always)]
-    fn triangle_interaction(&self, hit: &Hit, textured: bool) -> Interaction {
-        let Primitive { group, index } = hit.primitive;
-        let (triangle, instance) = match &self.triangles {
-            Some(triangles) if group == Primitive::WORLD_TRIANGLES => (triangles.get(index), None),
-            _ => (self.instances[group as usize].triangles.get(index), Some(self.instances[group as usize].object)),
-        };
-        let (object, face) = (instance.unwrap_or(triangle.object), triangle.face);
-        let Placement::Mesh(placed) = &self.placements[object as usize] else {
-            unreachable!("only meshes have triangles")
-        };
-        let [a, b, c] = if instance.is_some() { placed.vertices(face) } else { triangle.vertices };
-        let (edges, [s, t]) = ([b - a, c - a], hit.barycentric);
-        let position = a + (edges[0] * s + edges[1] * t);
-        let surface = placed.surface(face, edges, hit.barycentric, textured);
-        let mut extent = edges[0].abs().max(edges[1].abs());
-        if instance.is_some() {
-            extent += position.abs() + placed.to_world.translation.abs();
-        }
-        let error = rounding_error(position, surface.geometric_normal, extent);
-        Interaction { position, surface, error, object, face, primitive: hit.primitive }
+        });
     }
 }
 
-#[inline(always)]
-fn trace_triangles<S: Simd, const ANY: bool>(simd: S, triangles: &Triangles, rays: &[Ray], hits: &mut [Hit]) {
-    let mut stack = Stack::new();
-    for (ray, hit) in rays.iter().zip(hits) {
-        if !ANY || hit.is_miss() {
-            triangles.intersect::<S, ANY>(simd, ray, Primitive::WORLD_TRIANGLES, &mut stack, hit);
-        }
-    }
+/// Working memory for [`Aggregate::intersect`].
+#[derive(Default)]
+pub(crate) struct Stacks {
+    outer: Stack,
+    inner: Stack,
 }
 
-struct ShapeLeaves<'a, S> {
-    simd: S,
+struct ShapeLeaves<'a, S: Simd> {
     shapes: &'a [Analytic],
-    ray: &'a Ray,
-    hit: &'a mut Hit,
+    /// The same ray in every lane.
+    rays: Rays<S>,
+    hit: &'a mut Option<Hit>,
 }
 
 impl<S: Simd> Leaves for ShapeLeaves<'_, S> {
     #[inline(always)]
     fn test(&mut self, leaf: usize, far: f32) -> Option<f32> {
-        let (simd, ray) = (self.simd, self.ray);
-        let near = f32x4::splat(simd, ray.near);
-        let packet = Packet { origin: splat3(simd, ray.origin), direction: splat3(simd, ray.direction), near };
-        let t = Some(self.shapes[leaf].distance(simd, &packet)[0]).filter(|&t| t < far)?;
-        (self.hit.t, self.hit.primitive) = (t, Primitive { group: Primitive::ANALYTIC, index: leaf as u32 });
+        let t = self.shapes[leaf].distance(&self.rays, Floats::splat(self.rays.far.simd(), far))?[0];
+        let primitive = Primitive { group: Primitive::ANALYTIC, index: leaf as u32 };
+        *self.hit = Some((t < far).then_some(Hit { t, primitive, barycentric: [0.0; 2] })?);
         Some(t)
     }
 }
@@ -283,7 +202,7 @@ struct InstanceLeaves<'a, S, const ANY: bool> {
     instances: &'a [Instance],
     ray: &'a Ray,
     stack: &'a mut Stack,
-    hit: &'a mut Hit,
+    hit: &'a mut Option<Hit>,
 }
 
 impl<S: Simd, const ANY: bool> Leaves for InstanceLeaves<'_, S, ANY> {
@@ -292,13 +211,9 @@ impl<S: Simd, const ANY: bool> Leaves for InstanceLeaves<'_, S, ANY> {
         let Instance { triangles, to_local, .. } = &self.instances[leaf];
         // The direction keeps its scale, so that distances mean the same in both spaces.
         let (origin, direction) = (to_local.transform_point3a(self.ray.origin), to_local.matrix3 * self.ray.direction);
-        triangles.intersect::<S, ANY>(
-            self.simd,
-            &Ray { origin, direction, ..*self.ray },
-            leaf as u32,
-            self.stack,
-            self.hit,
-        );
-        (self.hit.t < far).then_some(self.hit.t)
+        let ray = Ray { origin, direction, far, ..*self.ray };
+        let hit = triangles.intersect::<S, ANY>(self.simd, &ray, leaf as u32, self.stack)?;
+        *self.hit = Some(hit);
+        Some(hit.t)
     }
 }

@@ -2,11 +2,10 @@
 
 use std::f32::consts::{PI, TAU};
 
-use fearless_simd::prelude::*;
 use glam::{Affine3A, Mat3A, Vec2, Vec3A};
 
-use super::ray::rounding_error;
-use super::{Bounds, Interaction, Primitive, Ray, Surface};
+use super::{Bounds, Hits, Interactions, Rays};
+use crate::simd::{Floats, Simd, Table, Vectors};
 
 /// The [`Shape`](super::Shape)s that need no triangles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,18 +25,10 @@ pub(crate) struct Analytic {
     pub to_local: Mat3A,
     /// Carries normals to the world.
     pub normal_matrix: Mat3A,
-    /// The unit normals of the local planes x, y and z = 0, and the world distance to each plane at 1.
-    planes: [(Vec3A, f32); 3],
+    
     /// -1 where normals are flipped.
     pub side: f32,
     pub object: u32,
-}
-
-/// One ray in each lane.
-pub(super) struct Packet<F> {
-    pub origin: [F; 3],
-    pub direction: [F; 3],
-    pub near: F,
 }
 
 impl Analytic {
@@ -55,10 +46,9 @@ impl Analytic {
         }
         let inverse = matrix.inverse();
         let to_local = Mat3A::from(inverse.as_mat3());
-        let planes =
-            [0, 1, 2].map(|axis| inverse.row(axis)).map(|row| (row.normalize().as_vec3a(), row.length_recip() as f32));
+        
         let side = if flip_normals { -1.0 } else { 1.0 };
-        let shape = Self { kind, to_world, to_local, normal_matrix: to_local.transpose(), planes, side, object };
+        let shape = Self { kind, to_world, to_local, normal_matrix: to_local.transpose(), side, object };
         (to_local.is_finite() && shape.bounds().is_finite()).then_some(shape)
     }
 
@@ -71,89 +61,53 @@ impl Analytic {
         Bounds { min: Vec3A::new(-1.0, -1.0, bottom), max: Vec3A::new(1.0, 1.0, top) }.transformed(&self.to_world)
     }
 
-    /// Each ray's distance to the shape past its `near`; infinite or NaN where it misses.
+    /// Each ray's distance to the shape past its `near`; infinite or NaN where it misses. `None` where none is under `far`.
     #[inline(always)]
-    pub(super) fn distance<S: Simd, F: SimdFloat<S, Element = f32>>(&self, simd: S, rays: &Packet<F>) -> F {
-        let center = self.to_world.translation;
-        let offset = [rays.origin[0] - center.x, rays.origin[1] - center.y, rays.origin[2] - center.z];
-        let ([ox, oy, oz], [dx, dy, dz]) = (self.localize(offset), self.localize(rays.direction));
-        let (one, miss) = (F::splat(simd, 1.0), F::splat(simd, f32::INFINITY));
+    pub(super) fn distance<S: Simd>(&self, rays: &Rays<S>, far: Floats<S>) -> Option<Floats<S>> {
+        let (start, miss) = (rays.origin - self.to_world.translation, Floats::splat(far.simd(), f32::INFINITY));
+        let rows = &self.normal_matrix;
+        let origin = Vectors::new(start.dot(rows.x_axis), start.dot(rows.y_axis), start.dot(rows.z_axis));
+        let direction = rays.direction;
+        let direction = Vectors::new(direction.dot(rows.x_axis), direction.dot(rows.y_axis), direction.dot(rows.z_axis));
         let (first, second) = match self.kind {
             Kind::Rectangle | Kind::Disk => {
-                let t = -oz / dz;
-                let (x, y) = (t.mul_add(dx, ox), t.mul_add(dy, oy));
+                let t = -origin.z / direction.z;
+                let ahead = t.above(rays.near) & t.below(far);
+                if !ahead.any() {
+                    return None;
+                }
+                let Vectors { x, y, .. } = direction.mul_add(t, origin);
                 let reach = if self.kind == Kind::Disk { x.mul_add(x, y * y) } else { x.abs().max(y.abs()) };
                 // Walls overlap by their rounding, so that no ray leaves by the seam.
-                let rim = (ox.abs() + oy.abs()).mul_add(4.0 * f32::EPSILON, 1.0 + 8.0 * f32::EPSILON);
-                return (reach.simd_le(rim) & t.simd_gt(rays.near)).select(t, miss);
+                let rim = (origin.x.abs() + origin.y.abs()).mul_add(4.0 * f32::EPSILON, 1.0 + 9.0 * f32::EPSILON);
+                return Some((ahead & reach.below(rim)).select(t, miss));
             }
             Kind::Cube => {
                 let (mut entry, mut exit) = (-miss, miss);
-                for (origin, direction) in [(ox, dx), (oy, dy), (oz, dz)] {
-                    let (inverse, ahead) = (one / direction, one.copysign(direction));
+                for (origin, direction) in [(origin.x, direction.x), (origin.y, direction.y), (origin.z, direction.z)] {
+                    let (inverse, ahead) = (1.0 / direction, direction.signum());
                     entry = entry.max((-ahead - origin) * inverse);
                     exit = exit.min((ahead - origin) * inverse);
                 }
-                let crosses = entry.simd_le(exit);
+                let crosses = !entry.above(exit);
                 (crosses.select(entry, miss), crosses.select(exit, miss))
             }
-            Kind::Sphere => unit_ball_roots([ox, oy, oz], [dx, dy, dz], one),
+            Kind::Sphere => unit_ball_roots(origin, direction),
             Kind::Cylinder => {
-                let zero = F::splat(simd, 0.0);
-                let (entry, exit) = unit_ball_roots([ox, oy, zero], [dx, dy, zero], one);
-                let on_tube = |t: F| (t.mul_add(dz, oz) - 0.5).abs().simd_le(0.5).select(t, -miss);
-                (on_tube(entry), on_tube(exit))
+                let z = Floats::splat(far.simd(), 0.0);
+                let (entry, exit) = unit_ball_roots(Vectors { z, ..origin }, Vectors { z, ..direction });
+                let entry_on_tube = entry.mul_add(direction.z, origin.z - 0.5).abs().below(0.5);
+                let exit_on_tube = exit.mul_add(direction.z, origin.z - 0.5).abs().below(0.5);
+                (entry_on_tube.select(entry, -miss), exit_on_tube.select(exit, -miss))
             }
         };
-        first.simd_gt(rays.near).select(first, second.simd_gt(rays.near).select(second, miss))
+        Some(first.above(rays.near).select(first, second.above(rays.near).select(second, miss)))
     }
 
-    #[inline(always)]
-    fn localize<S: Simd, F: SimdFloat<S, Element = f32>>(&self, [x, y, z]: [F; 3]) -> [F; 3] {
-        let Mat3A { x_axis: a, y_axis: b, z_axis: c } = &self.to_local;
-        [
-            x.mul_add(a.x, y.mul_add(b.x, z * c.x)),
-            x.mul_add(a.y, y.mul_add(b.y, z * c.y)),
-            x.mul_add(a.z, y.mul_add(b.z, z * c.z)),
-        ]
-    }
-
-    /// The point at `t` along `ray`, moved back onto the surface, from which a long ray strays.
-    #[inline(always)]
-    pub(super) fn interaction(&self, ray: &Ray, t: f32, primitive: Primitive, textured: bool) -> Interaction {
-        let start = ray.origin - self.to_world.translation;
-        let rough = start + ray.direction * t;
-        let (offset, outward, face) = match self.kind {
-            Kind::Rectangle | Kind::Disk => {
-                let normal = self.planes[2].0;
-                (rough - normal * normal.dot(rough), normal, 0)
-            }
-            Kind::Cube => {
-                let (origin, direction) = (self.to_local * start, self.to_local * ray.direction);
-                let sides = (origin + direction * t).signum();
-                // The side whose own distance is `t`, which near an edge is surer than the largest coordinate.
-                let gap = ((sides - origin) / direction - t).abs();
-                let axis = Vec3A::select(gap.is_nan_mask(), Vec3A::INFINITY, gap).min_position();
-                let ((normal, distance), sign) = (self.planes[axis], sides.to_array()[axis]);
-                let normal = normal * sign;
-                (rough - normal * (normal.dot(rough) - distance), normal, 2 * axis as u32 + u32::from(sign > 0.0))
-            }
-            Kind::Sphere | Kind::Cylinder => {
-                let local = self.to_local * rough;
-                let axial = if self.kind == Kind::Sphere { Vec3A::ZERO } else { Vec3A::Z * local.z };
-                let radial = (local - axial).normalize_or(Vec3A::X);
-                (self.to_world.matrix3 * (radial + axial), (self.normal_matrix * radial).normalize(), 0)
-            }
-        };
-        let position = self.to_world.translation + offset;
-        let normal = outward * self.side;
-        let mut surface =
-            Surface { geometric_normal: normal, normal, uv: Vec2::ZERO, dp_du: Vec3A::ZERO, dp_dv: Vec3A::ZERO };
-        if textured {
-            (surface.uv, [surface.dp_du, surface.dp_dv]) = self.parameterize(self.to_local * offset, face);
-        }
-        let error = rounding_error(position, normal, offset.abs());
-        Interaction { position, surface, error, object: self.object, face, primitive }
+    /// Its row of the table that [`settle_on_shapes`] reads.
+    pub(super) fn row(&self) -> [f32; 16] {
+        let labels = [self.side, f32::from_bits(self.kind as u32), f32::from_bits(self.object)];
+        Table::row(&[&self.normal_matrix.to_cols_array(), &self.to_world.translation.to_array(), &labels])
     }
 
     /// The local middle of a cube's side, and the directions in which u and v grow on it.
@@ -162,8 +116,9 @@ impl Analytic {
         [[-x, y, z], [x, y, -z], [-y, z, x], [y, -x, -z], [-z, -y, x], [z, y, x]][face as usize % 6]
     }
 
-    /// Mitsuba's texture coordinates at a local point, and how the world point moves with each.
-    pub fn parameterize(&self, p: Vec3A, face: u32) -> (Vec2, [Vec3A; 2]) {
+    /// Mitsuba's texture coordinates at a point, and how the point moves with each.
+    pub fn parameterize(&self, point: Vec3A, face: u32) -> (Vec2, [Vec3A; 2]) {
+        let p = self.to_local * (point - self.to_world.translation);
         let turn = || (p.y.atan2(p.x) / TAU).rem_euclid(1.0);
         let (around, radius) = (Vec3A::new(-p.y, p.x, 0.0) * TAU, p.truncate().length());
         let outward = Vec3A::new(p.x, p.y, 0.0).normalize_or(Vec3A::X);
@@ -183,13 +138,54 @@ impl Analytic {
     }
 }
 
+/// The points of hits on shapes, moved back onto the surfaces, from which long rays stray. Also returns the sizes of
+/// their offsets from the shapes' middles.
+#[inline(always)]
+pub(super) fn settle_on_shapes<S: Simd>(shapes: &Table, rays: &Rays<S>, hits: &Hits<S>) -> (Interactions<S>, Vectors<S>) {
+    let row: [_; 15] = shapes.gather(hits.primitive.index);
+    let (rows, center) = ([Vectors::at(&row, 0), Vectors::at(&row, 3), Vectors::at(&row, 6)], Vectors::at(&row, 9));
+    let (side, kind, object) = (row[12], row[13].to_bits(), row[14].to_bits());
+    let (start, zero) = (rays.origin - center, Floats::splat(side.simd(), 0.0));
+    let mut offset = rays.direction.mul_add(hits.t, start);
+    let local = Vectors::new(offset.dot(rows[0]), offset.dot(rows[1]), offset.dot(rows[2]));
+    // In the shape's own space: the outward normal, and the point's height over the surface.
+    let (mut outward, mut height, mut face) = (Vectors::new(zero, zero, zero + 1.0), local.z, zero.to_bits());
+
+    let cube = kind.is(Kind::Cube as u32);
+    if cube.any() {
+        // The side that the ray crosses nearest to the point, which near an edge is surer than the largest coordinate.
+        let (sides, direction) = (local.abs() - Vec3A::ONE, rays.direction);
+        let gap_x = sides.x.abs() / (direction.dot(rows[0]).abs() + 1e-20);
+        let gap_y = sides.y.abs() / (direction.dot(rows[1]).abs() + 1e-20);
+        let gap_z = sides.z.abs() / (direction.dot(rows[2]).abs() + 1e-20);
+        let x = cube & gap_x.below(gap_y.min(gap_z));
+        let y = cube & !x & gap_y.below(gap_z);
+        let sign = x.select(local.x, y.select(local.y, local.z)).signum();
+        let z = cube & !x & !y;
+        outward = Vectors::new(x.select(sign, 0.0), y.select(sign, 0.0), cube.select(z.select(sign, 0.0), 1.0));
+        height = x.select(sides.x, y.select(sides.y, z.select(sides.z, height)));
+        face = y.flag(2) | z.flag(4) | (cube & sign.above(0.0)).flag(1);
+    }
+    let (sphere, cylinder) = (kind.is(Kind::Sphere as u32), kind.is(Kind::Cylinder as u32));
+    if (sphere | cylinder).any() {
+        let radial = Vectors { z: sphere.select(local.z, 0.0), ..local };
+        let radius = radial.length_squared().max(1e-30).sqrt();
+        let inverse = 1.0 / radius;
+        outward = (sphere | cylinder).select(radial * inverse, outward);
+        offset = offset * sphere.select(inverse, 1.0);
+        height = sphere.select(zero, cylinder.select(radius - 1.0, height));
+    }
+    let gradient = rows[0].mul_add(outward.x, rows[1].mul_add(outward.y, rows[2] * outward.z));
+    let scale = 1.0 / gradient.length_squared().sqrt();
+    let (offset, normal) = ((gradient * scale).mul_add(-height * scale, offset), gradient * (scale * side));
+    (Interactions { position: center + offset, geometric_normal: normal, normal, error: zero, object, face }, offset.abs())
+}
+
 /// Where rays cross the unit ball, or NaN. Working from the nearest point keeps far rays exact (Haines et al. 2019).
 #[inline(always)]
-fn unit_ball_roots<S: Simd, F: SimdFloat<S, Element = f32>>(origin: [F; 3], direction: [F; 3], one: F) -> (F, F) {
-    let ([ox, oy, oz], [dx, dy, dz]) = (origin, direction);
-    let inverse = one / dx.mul_add(dx, dy.mul_add(dy, dz * dz));
-    let middle = -ox.mul_add(dx, oy.mul_add(dy, oz * dz)) * inverse;
-    let (x, y, z) = (middle.mul_add(dx, ox), middle.mul_add(dy, oy), middle.mul_add(dz, oz));
-    let half_chord = ((one - x.mul_add(x, y.mul_add(y, z * z))) * inverse).sqrt();
+fn unit_ball_roots<S: Simd>(origin: Vectors<S>, direction: Vectors<S>) -> (Floats<S>, Floats<S>) {
+    let inverse = 1.0 / direction.length_squared();
+    let middle = -origin.dot(direction) * inverse;
+    let half_chord = ((1.0 - direction.mul_add(middle, origin).length_squared()) * inverse).sqrt();
     (middle - half_chord, middle + half_chord)
 }

@@ -28,8 +28,7 @@ pub(super) struct Bvh {
 /// Nodes yet to visit, with their distances. It is reused, since clearing it costs as much as a short traversal.
 pub(super) struct Stack([(u32, f32); STACK]);
 
-impl Stack {
-    pub fn new() -> Self {
+impl Default for Stack { fn default() -> Self {
         Self([(0, 0.0); STACK])
     }
 }

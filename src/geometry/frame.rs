@@ -2,6 +2,8 @@
 
 use glam::Vec3A;
 
+use crate::simd::{Real, Simd, Vectors};
+
 /// A right-handed orthonormal basis. Local directions have the normal as their z axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Frame {
@@ -46,18 +48,49 @@ impl Frame {
     }
 }
 
+/// A [`Frame`] in each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Frames<S: Simd> {
+    tangent: Vectors<S>,
+    bitangent: Vectors<S>,
+    pub normal: Vectors<S>,
+}
+
+impl<S: Simd> Frames<S> {
+    /// As [`Frame::around`] (Duff et al. 2017).
+    #[inline(always)]
+    pub fn around(normal: Vectors<S>) -> Self {
+        let (Vectors { x, y, z }, sign) = (normal, normal.z.signum());
+        let a = -1.0 / (sign + z);
+        let (b, signed_x) = (x * y * a, sign * x);
+        let tangent = Vectors::new((signed_x * x).mul_add(a, 1.0), sign * b, -signed_x);
+        Self { tangent, bitangent: Vectors::new(b, (y * y).mul_add(a, sign), -y), normal }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> Frame {
+        Frame { tangent: self.tangent.get(lane), bitangent: self.bitangent.get(lane), normal: self.normal.get(lane) }
+    }
+
+    #[inline(always)]
+    pub fn to_local(self, v: Vectors<S>) -> Vectors<S> {
+        Vectors::new(v.dot(self.tangent), v.dot(self.bitangent), v.dot(self.normal))
+    }
+
+    #[inline(always)]
+    pub fn to_world(self, v: Vectors<S>) -> Vectors<S> {
+        self.tangent.mul_add(v.x, self.bitangent.mul_add(v.y, self.normal * v.z))
+    }
+}
+
 /// The sine and cosine of `2π * turns` for `turns` in [0, 1], to 1e-6, with no branch and no library call.
-#[inline]
-pub fn sin_cos_turns(turns: f32) -> (f32, f32) {
+#[inline(always)]
+pub fn sin_cos_turns<T: Real>(turns: T) -> (T, T) {
     // Taylor series of the half angle about π / 2, then the double-angle formulas.
     let x = (turns - 0.5) * std::f32::consts::PI;
-    let (x2, x4) = (x * x, x * x * (x * x));
-    let sin = x
-        * ((1.0 - x2 * (1.0 / 6.0))
-            + x4 * ((1.0 / 120.0 - x2 * (1.0 / 5040.0)) + x4 * (1.0 / 362_880.0 - x2 * (1.0 / 39_916_800.0))));
-    let cos =
-        (1.0 - x2 * 0.5) + x4 * ((1.0 / 24.0 - x2 * (1.0 / 720.0)) + x4 * (1.0 / 40_320.0 - x2 * (1.0 / 3_690_000.0)));
-    (-2.0 * sin * cos, sin * sin - cos * cos)
+    let sin = x * (x * x).polynomial([1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0]);
+    let cos = (x * x).polynomial([1.0, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0, -1.0 / 3_690_000.0]);
+    (sin * cos * -2.0, sin * sin - cos * cos)
 }
 
 #[cfg(test)]

@@ -65,14 +65,14 @@ impl PlacedMesh {
             surface.geometric_normal *= 1.0_f32.copysign(surface.normal.dot(geometric_normal));
         }
         if textured {
-            self.parameterize(face, [1.0 - s - t, s, t], &mut surface);
+            self.parameterize(face, [s, t], &mut surface);
         }
         surface
     }
 
     /// Replaces the barycentric parameterization with the mesh's own.
-    fn parameterize(&self, face: u32, weights: [f32; 3], surface: &mut Surface) {
-        let (corners, mesh) = (self.corners(face), &*self.mesh);
+    pub(super) fn parameterize(&self, face: u32, [s, t]: [f32; 2], surface: &mut Surface) {
+ let (corners, mesh, weights) = (self.corners(face), &*self.mesh, [1.0 - s - t, s, t]);
         if !mesh.uvs.is_empty() {
             let [a, b, c] = corners.map(|i| mesh.uvs[i]);
             surface.uv = a * weights[0] + b * weights[1] + c * weights[2];

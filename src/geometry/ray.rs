@@ -1,8 +1,8 @@
-//! Rays and what they meet.
+//! Rays and what they meet, one at a time and a batch at a time.
 
 use glam::Vec3A;
 
-use super::Surface;
+use crate::simd::{Floats, Mask, Simd, Uints, Vectors, columns};
 
 /// The points `origin + t * direction` for `near < t < far`.
 #[derive(Clone, Copy, Debug)]
@@ -16,9 +16,46 @@ pub(crate) struct Ray {
 }
 
 impl Ray {
-    #[inline]
     pub fn new(origin: Vec3A, direction: Vec3A) -> Self {
         Self { origin, direction, near: 0.0, far: f32::MAX, leaves: Primitive::NONE }
+    }
+}
+
+/// A [`Ray`] in each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Rays<S: Simd> {
+    pub origin: Vectors<S>,
+    pub direction: Vectors<S>,
+    pub near: Floats<S>,
+    pub far: Floats<S>,
+    pub leaves: Primitives<S>,
+}
+
+impl<S: Simd> Rays<S> {
+    #[inline(always)]
+    pub fn new(origin: Vectors<S>, direction: Vectors<S>, leaves: Primitives<S>) -> Self {
+        let simd = origin.simd();
+        Self { origin, direction, near: Floats::splat(simd, 0.0), far: Floats::splat(simd, f32::MAX), leaves }
+    }
+
+    /// The first of `rays`, as many as there are lanes.
+    #[inline(always)]
+    pub fn from_slice(simd: S, rays: &[Ray]) -> (Self, Mask<S>) {
+        let (zero, active) = (Vectors::zero(simd), Mask::first(simd, rays.len()));
+        let mut all = Self::new(zero, zero, Primitives::none(simd));
+        for (lane, ray) in active.lanes().zip(rays) {
+            all.origin.set(lane, ray.origin);
+            all.direction.set(lane, ray.direction);
+            all.leaves.set(lane, ray.leaves);
+            (all.near[lane], all.far[lane]) = (ray.near, ray.far);
+        }
+        (all, active)
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> Ray {
+        let (origin, direction) = (self.origin.get(lane), self.direction.get(lane));
+        Ray { origin, direction, near: self.near[lane], far: self.far[lane], leaves: self.leaves.get(lane) }
     }
 }
 
@@ -36,59 +73,121 @@ impl Primitive {
     pub(super) const WORLD_TRIANGLES: u32 = u32::MAX - 2;
 }
 
-/// The outcome of tracing a ray.
+/// A [`Primitive`] in each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Primitives<S: Simd> {
+    pub(super) group: Uints<S>,
+    pub(super) index: Uints<S>,
+}
+
+columns!(Primitives { group, index });
+
+impl<S: Simd> Primitives<S> {
+    #[inline(always)]
+    pub fn none(simd: S) -> Self {
+        Self { group: Uints::splat(simd, Primitive::NONE.group), index: Uints::splat(simd, 0) }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> Primitive {
+        Primitive { group: self.group[lane], index: self.index[lane] }
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&mut self, lane: usize, primitive: Primitive) {
+        (self.group[lane], self.index[lane]) = (primitive.group, primitive.index);
+    }
+}
+
+/// Where a ray met something.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Hit {
-    /// The distance, or the ray's `far` on a miss.
+pub(super) struct Hit {
     pub t: f32,
     pub primitive: Primitive,
     /// The weights of a triangle's second and third vertex.
     pub barycentric: [f32; 2],
 }
 
-impl Hit {
-    #[inline]
-    pub fn miss(ray: &Ray) -> Self {
-        Self { t: ray.far, primitive: Primitive::NONE, barycentric: [0.0; 2] }
+/// The outcome of tracing [`Rays`].
+#[derive(Clone, Copy)]
+pub(crate) struct Hits<S: Simd> {
+    /// The distance, or the ray's `far` on a miss.
+    pub t: Floats<S>,
+    pub primitive: Primitives<S>,
+    pub(super) barycentric: [Floats<S>; 2],
+}
+
+impl<S: Simd> Hits<S> {
+    #[inline(always)]
+    pub fn misses(rays: &Rays<S>) -> Self {
+        Self { t: rays.far, primitive: Primitives::none(rays.far.simd()), barycentric: [rays.near; 2] }
     }
 
-    #[inline]
-    pub fn is_miss(&self) -> bool {
-        self.primitive.group == Primitive::NONE.group
+    #[inline(always)]
+    pub fn found(&self) -> Mask<S> {
+        !self.primitive.group.is(Primitive::NONE.group)
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&mut self, lane: usize, hit: Hit) {
+        self.primitive.set(lane, hit.primitive);
+        [self.t[lane], self.barycentric[0][lane], self.barycentric[1][lane]] =
+            [hit.t, hit.barycentric[0], hit.barycentric[1]];
+    }
+
+    /// Takes the lanes of `mask` from `other`.
+    #[inline(always)]
+    pub fn replace(&mut self, mask: Mask<S>, other: &Self) {
+        self.t = mask.select(other.t, self.t);
+        self.primitive.group = mask.select(other.primitive.group, self.primitive.group);
+        self.primitive.index = mask.select(other.primitive.index, self.primitive.index);
+        for (own, other) in self.barycentric.iter_mut().zip(other.barycentric) {
+            *own = mask.select(other, *own);
+        }
     }
 }
 
-/// A hit with all that shading needs.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Interaction {
-    pub position: Vec3A,
-    pub surface: Surface,
+/// The points of [`Hits`].
+#[derive(Clone, Copy)]
+pub(crate) struct Interactions<S: Simd> {
+    pub position: Vectors<S>,
+    /// The unit normals of the true surface and for shading, on the front side.
+    pub geometric_normal: Vectors<S>,
+    pub normal: Vectors<S>,
     /// A bound on how far rounding may have put `position` off the surface.
-    pub error: f32,
-    pub object: u32,
+    pub error: Floats<S>,
+    pub object: Uints<S>,
     /// The triangle of a mesh, or the side of a cube.
-    pub face: u32,
-    pub primitive: Primitive,
+    pub face: Uints<S>,
 }
 
-impl Interaction {
-    /// The point just clear of the surface on the side of `direction`.
-    #[inline]
-    pub fn lifted(&self, direction: Vec3A) -> Vec3A {
-        let normal = self.surface.geometric_normal;
-        self.position + normal * (2.0 * self.error).copysign(normal.dot(direction))
-    }
-
-    /// The ray that leaves along `direction`.
-    #[inline]
-    pub fn spawn(&self, direction: Vec3A) -> Ray {
-        Ray { leaves: self.primitive, ..Ray::new(self.lifted(direction), direction) }
+impl<S: Simd> Interactions<S> {
+    #[inline(always)]
+    pub fn departures(&self, hits: &Hits<S>) -> Departures<S> {
+        Departures { position: self.position, lift: self.geometric_normal * (2.0 * self.error), leaves: hits.primitive }
     }
 }
 
-/// Bounds the rounding of `position` along `normal`, for a surface computed from terms as large as `extent`.
-#[inline]
-pub(super) fn rounding_error(position: Vec3A, normal: Vec3A, extent: Vec3A) -> f32 {
-    // The floor under the normal keeps a plane through the origin from claiming no error at all.
-    (normal.abs() + 0.01).dot(position.abs() + 4.0 * extent) * f32::EPSILON
+/// Surface points that rays can leave.
+#[derive(Clone, Copy)]
+pub(crate) struct Departures<S: Simd> {
+    pub position: Vectors<S>,
+    /// A step that clears the surface.
+    pub lift: Vectors<S>,
+    pub leaves: Primitives<S>,
+}
+
+columns!(Departures { position, lift, leaves });
+
+impl<S: Simd> Departures<S> {
+    /// The points just clear of the surface on the side of `direction`.
+    #[inline(always)]
+    pub fn lifted(&self, direction: Vectors<S>) -> Vectors<S> {
+        self.lift.mul_add(self.lift.dot(direction).signum(), self.position)
+    }
+
+    #[inline(always)]
+    pub fn spawn(&self, direction: Vectors<S>) -> Rays<S> {
+        Rays::new(self.lifted(direction), direction, self.leaves)
+    }
 }

@@ -5,7 +5,8 @@ use glam::Vec3A;
 use rayon::prelude::*;
 
 use super::bvh::{Bvh, Leaves, Stack, splat3};
-use super::{Bounds, Hit, Item, Primitive, Ray, WIDTH};
+use super::{Bounds, Hit, Hits, Item, Primitive, Ray, Rays, WIDTH};
+use crate::simd::Mask;
 
 #[repr(align(32))]
 struct Pack {
@@ -69,21 +70,25 @@ impl Triangles {
         Triangle { vertices: [vertex(a), vertex(b), vertex(c)], object: pack.objects[lane], face: pack.faces[lane] }
     }
 
-    /// Replaces `hit` with a nearer one, which it labels with `group`.
+    /// Replaces the hits of the rays in `active` with nearer ones.
     #[inline(always)]
-    pub fn intersect<S: Simd, const ANY: bool>(
-        &self,
-        simd: S,
-        ray: &Ray,
-        group: u32,
-        stack: &mut Stack,
-        hit: &mut Hit,
-    ) {
+    pub fn trace<S: Simd, const ANY: bool>(&self, rays: &Rays<S>, active: Mask<S>, stack: &mut Stack, hits: &mut Hits<S>) {
+        for lane in active.lanes() {
+            let ray = Ray { far: hits.t[lane], ..rays.get(lane) };
+            if let Some(hit) = self.intersect::<S, ANY>(active.simd(), &ray, Primitive::WORLD_TRIANGLES, stack) {
+                hits.set(lane, hit);
+            }
+        }
+    }
+
+    /// One ray's hit, labelled with `group`.
+    #[inline(always)]
+    pub fn intersect<S: Simd, const ANY: bool>(&self, simd: S, ray: &Ray, group: u32, stack: &mut Stack) -> Option<Hit> {
         let z = ray.direction.abs().max_position();
         let axes = [[1, 2, 0], [2, 0, 1], [0, 1, 2]][z];
         let (origin, direction) = (ray.origin.to_array(), ray.direction.to_array());
         let shear = Vec3A::new(-direction[axes[0]], -direction[axes[1]], 1.0) / direction[z];
-        let far = hit.t;
+        
         let mut sheared = Sheared {
             simd,
             packs: &self.packs,
@@ -92,10 +97,9 @@ impl Triangles {
             shear: splat3(simd, shear),
             near: ray.near,
             skipped: if ray.leaves.group == group { ray.leaves.index as usize } else { usize::MAX },
-            group,
-            hit,
-        };
-        self.bvh.traverse::<S, ANY>(simd, ray, far, stack, &mut sheared);
+            group, hit: None, };
+        self.bvh.traverse::<S, ANY>(simd, ray, ray.far, stack, &mut sheared);
+sheared.hit
     }
 }
 
@@ -109,7 +113,7 @@ struct Sheared<'a, S: Simd> {
     near: f32,
     skipped: usize,
     group: u32,
-    hit: &'a mut Hit,
+    hit: Option<Hit>,
 }
 
 impl<S: Simd> Sheared<'_, S> {
@@ -151,7 +155,7 @@ impl<S: Simd> Leaves for Sheared<'_, S> {
             best = if t[lane] < t[best] { lane } else { best };
         }
         let primitive = Primitive { group: self.group, index: (leaf * WIDTH + best) as u32 };
-        *self.hit = Hit { t: t[best], primitive, barycentric: [(v * scale)[best], (w * scale)[best]] };
+        self.hit = Some(Hit { t: t[best], primitive, barycentric: [(v * scale)[best], (w * scale)[best]] });
         Some(t[best])
     }
 }

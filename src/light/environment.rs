@@ -3,15 +3,14 @@
 use std::f32::consts::{PI, TAU};
 use std::sync::Arc;
 
-use glam::{Mat3A, Vec3A};
+use glam::Mat3A;
 use rayon::prelude::*;
 
-use super::angles::atan2;
-use super::{Chance, LightSample};
+use super::LightSamples;
 use crate::bsdf::Rgb;
 use crate::geometry::sin_cos_turns;
 use crate::io::Image;
-use crate::mc::Uniforms;
+use crate::simd::{BELOW_ONE, Floats, Mask, Simd, Uints, Vectors, outlined};
 
 /// The share of its radiance by which a texel below the mean is still sampled.
 const DEFENSIVE_SHARE: f32 = 0.1;
@@ -34,9 +33,9 @@ impl Steps {
 
     /// A step, and a place within it.
     #[inline]
-    fn sample(&self, u: f32) -> (usize, f32) {
+    fn sample(&self, u: f32) -> (u32, f32) {
         let step = self.0[1..self.0.len() - 1].partition_point(|&sum| sum <= u);
-        (step, ((u - self.0[step]) / self.probability(step)).min(Uniforms::BELOW_ONE))
+        (step as u32, ((u - self.0[step]) / self.probability(step)).min(BELOW_ONE))
     }
 
     #[inline]
@@ -78,39 +77,57 @@ impl Environment {
     }
 
     /// The radiance from `wi`, and the density with which [`Environment::sample`] draws that direction.
-    #[inline]
-    pub(super) fn eval(&self, wi: Vec3A) -> (Rgb, f32) {
-        let local = self.to_local * wi;
-        let sin_theta = (local.x * local.x + local.z * local.z).sqrt();
-        let width = self.map.width as f32;
-        let x = atan2(local.x, -local.z) * (width / TAU) - 0.5;
-        let x = if x < 0.0 { x + width } else { x };
-        let y = atan2(sin_theta, local.y) * (self.cells.len() as f32 / PI);
-        let split = |place: f32, count: usize| {
-            let cell = (place as u32 as usize).min(count - 1);
-            (cell, place - cell as u32 as f32)
-        };
-        self.at(split(x, self.map.width), split(y, self.cells.len()), sin_theta)
+    #[inline(never)]
+    pub(super) fn eval<S: Simd>(&self, wi: &Vectors<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+        outlined!(active.simd(), {
+            let (local, width) = (turn(&self.to_local, *wi), self.map.width as f32);
+            let sin_theta = local.x.mul_add(local.x, local.z * local.z).sqrt();
+            let x = local.x.atan2(-local.z) * (width / TAU) - 0.5;
+            let x = x.below(0.0).select(x + width, x);
+            let y = sin_theta.atan2(local.y) * (self.cells.len() as f32 / PI);
+            let (column, band) = (x.to_uints().min(self.map.width as u32 - 1), y.to_uints().min(self.cells.len() as u32 - 1));
+            self.at([(column, x - column.to_floats()), (band, y - band.to_floats())], sin_theta, active)
+        })
     }
 
-    #[inline]
-    fn at(&self, column: (usize, f32), band: (usize, f32), sin_theta: f32) -> (Rgb, f32) {
-        let probability = self.bands.probability(band.0) * self.cells[band.0].probability(column.0);
+    /// For a column and a band, each with the place within it.
+    #[inline(always)]
+    fn at<S: Simd>(&self, cell: [(Uints<S>, Floats<S>); 2], sin_theta: Floats<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+        let ([(columns, across), (bands, down)], mut radiance) = (cell, Vectors::zero(active.simd()));
+        let mut probability = radiance.x;
+        for lane in active.lanes() {
+            let (column, band) = (columns[lane] as usize, bands[lane] as usize);
+            probability[lane] = self.bands.probability(band) * self.cells[band].probability(column);
+            radiance.set(lane, bilinear(&self.map, (column, across[lane]), (band, down[lane])) * self.scale);
+        }
         let cells = self.map.width as f32 * self.cells.len() as f32;
-        (bilinear(&self.map, column, band) * self.scale, probability * cells / (TAU * PI * sin_theta.max(1e-7)))
+        (radiance, probability * (cells / (TAU * PI)) / sin_theta.max(1e-7))
     }
 
-    #[inline]
-    pub(super) fn sample(&self, [u, v]: [f32; 2]) -> LightSample {
-        let band = self.bands.sample(u);
-        let column = self.cells[band.0].sample(v);
-        let (sin_theta, cos_theta) = sin_cos_turns((band.0 as f32 + band.1) * 0.5 / self.cells.len() as f32);
-        let turns = (column.0 as f32 + column.1 + 0.5) / self.map.width as f32;
-        let (sin_phi, cos_phi) = sin_cos_turns(if turns > 1.0 { turns - 1.0 } else { turns });
-        let wi = self.to_world * Vec3A::new(sin_phi * sin_theta, cos_theta, -cos_phi * sin_theta);
-        let (radiance, pdf) = self.at(column, band, sin_theta);
-        LightSample { wi, reach: f32::MAX, radiance, chance: Chance::Density(pdf) }
+    #[inline(never)]
+    pub(super) fn sample<S: Simd>(&self, &[mut down, mut across]: &[Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
+        outlined!(active.simd(), {
+            let (mut band, mut column) = (Uints::splat(active.simd(), 0), Uints::splat(active.simd(), 0));
+            // Two short loops let the searches of several lanes overlap.
+            for lane in active.lanes() {
+                (band[lane], down[lane]) = self.bands.sample(down[lane]);
+            }
+            for lane in active.lanes() {
+                (column[lane], across[lane]) = self.cells[band[lane] as usize].sample(across[lane]);
+            }
+            let (sin_theta, cos_theta) = sin_cos_turns((band.to_floats() + down) * (0.5 / self.cells.len() as f32));
+            let turns = (column.to_floats() + across + 0.5) / self.map.width as f32;
+            let (sin_phi, cos_phi) = sin_cos_turns(turns.above(1.0).select(turns - 1.0, turns));
+            let wi = turn(&self.to_world, Vectors::new(sin_phi * sin_theta, cos_theta, -cos_phi * sin_theta));
+            let (radiance, chance) = self.at([(column, across), (band, down)], sin_theta, active);
+            LightSamples { wi, radiance, chance, ..LightSamples::failed(active.simd()) }
+        })
     }
+}
+
+#[inline(always)]
+fn turn<S: Simd>(matrix: &Mat3A, v: Vectors<S>) -> Vectors<S> {
+    Vectors::new(v.dot(matrix.row(0)), v.dot(matrix.row(1)), v.dot(matrix.row(2)))
 }
 
 /// Lossy compression leaves some texels below zero, which no light is.

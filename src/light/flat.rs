@@ -5,59 +5,55 @@
 
 use std::f32::consts::{PI, TAU};
 
-use glam::{Vec3A, Vec4, Vec4Swizzles};
+use glam::Vec3A;
 
-use super::angles::{asin4, atan2};
-use super::patch::Sighting;
+use super::Sightings;
 use crate::geometry::sin_cos_turns;
+use crate::simd::{Floats, Mask, Real, Simd, Vectors};
 
 /// Below this many steradians the spherical formulas lose their precision.
 const SMALLEST_SOLID_ANGLE: f32 = 0.01;
 /// Within this many radii of its middle, a light counts as near.
 const NEAR: f32 = 3.0;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Outline {
-    Triangle,
-    Rectangle,
-    Parallelogram,
-}
-
 /// The points `corner + s * edges[0] + t * edges[1]`.
 #[derive(Clone, Debug)]
 pub(super) struct Flat {
-    corner: Vec3A,
-    edges: [Vec3A; 2],
-    center: Vec3A,
+    pub corner: Vec3A,
+    pub edges: [Vec3A; 2],
     pub normal: Vec3A,
-    pub area: f32,
-    near_squared: f32,
-    outline: Outline,
+    pub is_triangle: bool,
 }
 
 impl Flat {
     pub fn triangle([a, b, c]: [Vec3A; 3], normal: Vec3A) -> Self {
-        Self::new(a, [b - a, c - a], normal, Outline::Triangle)
+        Self { corner: a, edges: [b - a, c - a], normal, is_triangle: true }
     }
 
     pub fn parallelogram(corner: Vec3A, edges: [Vec3A; 2], normal: Vec3A) -> Self {
-        let square = edges[0].dot(edges[1]).abs() < 1e-5 * edges[0].length() * edges[1].length();
-        Self::new(corner, edges, normal, if square { Outline::Rectangle } else { Outline::Parallelogram })
+        Self { corner, edges, normal, is_triangle: false }
     }
 
-    fn new(corner: Vec3A, edges: [Vec3A; 2], normal: Vec3A, outline: Outline) -> Self {
-        let (middle, share) = if outline == Outline::Triangle { (1.0 / 3.0, 0.5) } else { (0.5, 1.0) };
-        let area = edges[0].as_dvec3().cross(edges[1].as_dvec3()).length() as f32 * share;
-        let center = corner + (edges[0] + edges[1]) * middle;
-        let mut flat = Self { corner, edges, center, normal, area, near_squared: 0.0, outline };
-        flat.near_squared = flat.corners().map(|p| p.distance_squared(center)).fold(0.0, f32::max) * NEAR * NEAR;
-        flat
+    /// Whether its edges are at right angles.
+    pub fn is_rectangle(&self) -> bool {
+        let [s, t] = self.edges;
+        s.dot(t).abs() < 1e-5 * s.length() * t.length()
+    }
+
+    pub fn area(&self) -> f32 {
+        let [s, t] = self.edges.map(Vec3A::as_dvec3);
+        s.cross(t).length() as f32 * if self.is_triangle { 0.5 } else { 1.0 }
+    }
+
+    /// The square of the distance from its middle within which it is sampled by solid angle.
+    pub fn near_squared(&self) -> f32 {
+        let middle = self.corner + (self.edges[0] + self.edges[1]) * if self.is_triangle { 1.0 / 3.0 } else { 0.5 };
+        self.corners().map(|corner| corner.distance_squared(middle)).fold(0.0, f32::max) * NEAR * NEAR
     }
 
     pub fn corners(&self) -> impl Iterator<Item = Vec3A> {
         let [s, t] = self.edges;
-        let count = if self.outline == Outline::Triangle { 3 } else { 4 };
-        [Vec3A::ZERO, s, t, s + t].map(|offset| self.corner + offset).into_iter().take(count)
+        [Vec3A::ZERO, s, t, s + t].map(|offset| self.corner + offset).into_iter().take(4 - usize::from(self.is_triangle))
     }
 
     /// The `[s, t]` of a point of the plane.
@@ -66,129 +62,140 @@ impl Flat {
         let scale = s.cross(t).dot(self.normal);
         [offset.cross(t).dot(self.normal) / scale, s.cross(offset).dot(self.normal) / scale]
     }
+}
 
+/// A [`Flat`] in each lane, with the viewer at the origin.
+pub(super) struct Flats<S: Simd> {
+    pub corner: Vectors<S>,
+    pub edges: [Vectors<S>; 2],
+    pub normal: Vectors<S>,
+    pub area: Floats<S>,
+    pub near_squared: Floats<S>,
+    pub triangle: Mask<S>,
+    pub rectangle: Mask<S>,
+}
+
+impl<S: Simd> Flats<S> {
     #[inline(always)]
-    pub fn sample(&self, from: Vec3A, [u, v]: [f32; 2]) -> Sighting {
-        if self.center.distance_squared(from) < self.near_squared
-            && let Some(sighting) = self.sample_near(from, [u, v])
-        {
-            return sighting;
-        }
-        let [s, t] = if self.outline == Outline::Triangle { [u.sqrt() * v, u.sqrt() * (1.0 - v)] } else { [u, v] };
-        Sighting::by_area(self.corner - from + self.edges[0] * s + self.edges[1] * t, self.normal, self.area)
+    fn near(&self) -> Mask<S> {
+        let middle = self.triangle.select(self.area.constant(1.0 / 3.0), 0.5);
+        (self.edges[0] + self.edges[1]).mul_add(middle, self.corner).length_squared().below(self.near_squared)
     }
 
-    fn sample_near(&self, from: Vec3A, square: [f32; 2]) -> Option<Sighting> {
-        let (wi, solid_angle) = match self.outline {
-            Outline::Triangle => SphericalTriangle::new(self, from).map(|seen| (seen.sample(square), seen.solid_angle)),
-            Outline::Rectangle => {
-                SphericalRectangle::new(self, from).map(|seen| (seen.sample(square), seen.solid_angle))
-            }
-            Outline::Parallelogram => None,
-        }?;
+    #[inline(always)]
+    pub fn sample(&self, [u, v]: [Floats<S>; 2], active: Mask<S>) -> Sightings<S> {
+        let (root, near) = (u.sqrt(), active & self.near());
+        let (s, t) = (self.triangle.select(root * v, u), self.triangle.select(root * (1.0 - v), v));
+        let mut seen = Sightings::by_area(self.edges[0].mul_add(s, self.edges[1].mul_add(t, self.corner)), self.normal, self.area);
+        if (near & self.rectangle).any() {
+            let rectangles = SphericalRectangles::new(self);
+            seen.replace(near & rectangles.sound, self.along(rectangles.sample([u, v]), rectangles.solid_angle));
+        }
+        if (near & self.triangle).any() {
+            let triangles = SphericalTriangles::new(self);
+            seen.replace(near & triangles.sound, self.along(triangles.sample([u, v]), triangles.solid_angle));
+        }
+        seen
+    }
+
+    #[inline(always)]
+    fn along(&self, wi: Vectors<S>, solid_angle: Floats<S>) -> Sightings<S> {
         let cos = -self.normal.dot(wi);
-        Some(Sighting { wi, distance: self.normal.dot(from - self.corner) / cos, cos, pdf: 1.0 / solid_angle })
+        Sightings { wi, distance: -self.normal.dot(self.corner) / cos, cos, pdf: 1.0 / solid_angle }
     }
 
-    /// The density of the direction from `from` to its point `point`.
+    /// The density of the direction to their point `point`.
     #[inline(always)]
-    pub fn pdf(&self, from: Vec3A, point: Vec3A) -> f32 {
-        let solid_angle = match self.outline {
-            _ if self.center.distance_squared(from) >= self.near_squared => None,
-            Outline::Triangle => SphericalTriangle::new(self, from).map(|seen| seen.solid_angle),
-            Outline::Rectangle => SphericalRectangle::new(self, from).map(|seen| seen.solid_angle),
-            Outline::Parallelogram => None,
-        };
-        match solid_angle {
-            Some(solid_angle) => 1.0 / solid_angle,
-            None => Sighting::by_area(point - from, self.normal, self.area).pdf,
+    pub fn pdf(&self, point: Vectors<S>, active: Mask<S>) -> Floats<S> {
+        let (mut pdf, near) = (Sightings::by_area(point, self.normal, self.area).pdf, active & self.near());
+        if (near & self.rectangle).any() {
+            let rectangles = SphericalRectangles::new(self);
+            pdf = (near & rectangles.sound).select(1.0 / rectangles.solid_angle, pdf);
         }
+        if (near & self.triangle).any() {
+            let triangles = SphericalTriangles::new(self);
+            pdf = (near & triangles.sound).select(1.0 / triangles.solid_angle, pdf);
+        }
+        pdf
     }
 }
 
-/// A rectangle projected on the unit sphere (Ureña, Fajardo and King 2013).
-struct SphericalRectangle {
-    axes: [Vec3A; 2],
+/// Rectangles projected on the unit sphere (Ureña, Fajardo and King 2013).
+struct SphericalRectangles<S: Simd> {
+    axes: [Vectors<S>; 2],
     /// From the viewer to the nearest point of the plane.
-    drop: Vec3A,
-    height: f32,
+    drop: Vectors<S>,
+    height: Floats<S>,
     /// The sides' coordinates about that point: y0, x1, y1, x0.
-    sides: Vec4,
+    sides: [Floats<S>; 4],
     /// The sines of the sides' angles, outward positive.
-    sines: Vec4,
-    start: f32,
-    solid_angle: f32,
+    sines: [Floats<S>; 4],
+    start: Floats<S>,
+    solid_angle: Floats<S>,
+    sound: Mask<S>,
 }
 
-impl SphericalRectangle {
-    #[inline]
-    fn new(flat: &Flat, from: Vec3A) -> Option<Self> {
-        let (offset, lengths) = (flat.corner - from, [flat.edges[0].length(), flat.edges[1].length()]);
-        let axes = [flat.edges[0] / lengths[0], flat.edges[1] / lengths[1]];
-        let (x0, y0, z) = (offset.dot(axes[0]), offset.dot(axes[1]), offset.dot(flat.normal));
-        let sides = Vec4::new(y0, x0 + lengths[0], y0 + lengths[1], x0);
-        let sines = sides * Vec4::new(-1.0, 1.0, 1.0, -1.0) / (sides * sides + z * z).sqrt();
-        let excess = asin4(sines * sines.yzwx());
-        let (solid_angle, start) = (excess.element_sum(), PI - excess.z - excess.w);
+impl<S: Simd> SphericalRectangles<S> {
+    #[inline(always)]
+    fn new(&Flats { corner, edges, normal, rectangle, .. }: &Flats<S>) -> Self {
+        let lengths = [edges[0].length_squared().sqrt(), edges[1].length_squared().sqrt()];
+        let axes = [edges[0] * (1.0 / lengths[0]), edges[1] * (1.0 / lengths[1])];
+        let (x0, y0, z) = (corner.dot(axes[0]), corner.dot(axes[1]), corner.dot(normal));
+        let sides = [y0, x0 + lengths[0], y0 + lengths[1], x0];
+        let mut sines = [-sides[0], sides[1], sides[2], -sides[3]];
+        for sine in &mut sines {
+            *sine = *sine / sine.mul_add(*sine, z * z).sqrt();
+        }
+        let [a, b, c, d] = sines;
+        let behind = (c * d).asin() + (d * a).asin();
+        let solid_angle = (a * b).asin() + (b * c).asin() + behind;
         // All but touching the plane, the sines round to 1 and say nothing.
-        let clear = z.abs() > 2e-3 * lengths[0].max(lengths[1]);
-        (clear && solid_angle > SMALLEST_SOLID_ANGLE).then_some(Self {
-            axes,
-            drop: flat.normal * z,
-            height: z.abs(),
-            sides,
-            sines,
-            start,
-            solid_angle,
-        })
+        let sound = rectangle & z.abs().above(2e-3 * lengths[0].max(lengths[1])) & solid_angle.above(SMALLEST_SOLID_ANGLE);
+        Self { axes, drop: normal * z, height: z.abs(), sides, sines, start: PI - behind, solid_angle, sound }
     }
 
-    #[inline]
-    fn sample(&self, [u, v]: [f32; 2]) -> Vec3A {
-        let (sin, cos) = sin_cos_turns((u * self.solid_angle + self.start) / TAU);
-        let (b0, b1) = (self.sines.x, self.sines.z);
+    #[inline(always)]
+    fn sample(&self, [u, v]: [Floats<S>; 2]) -> Vectors<S> {
+        let (sin, cos) = sin_cos_turns(u.mul_add(self.solid_angle, self.start) * (1.0 / TAU));
+        let ([b0, _, b1, _], [y0, x1, y1, x0]) = (self.sines, self.sides);
         let run = cos * b0 - b1;
         let x = self.height * sin * run.signum() / (run * run + (b0 * b0 - 1.0) * sin * sin).max(1e-20).sqrt();
-        let x = x.max(self.sides.w).min(self.sides.y);
+        let x = x.max(x0).min(x1);
         let across = x * x + self.height * self.height;
-        let [h0, h1] = [self.sides.x, self.sides.z].map(|y| y / (across + y * y).sqrt());
-        let h = h0 + v * (h1 - h0);
-        (self.axes[0] * x + self.drop) * ((1.0 - h * h).max(0.0) / across).sqrt() + self.axes[1] * h
+        let (h0, h1) = (y0 / y0.mul_add(y0, across).sqrt(), y1 / y1.mul_add(y1, across).sqrt());
+        let h = v.mul_add(h1 - h0, h0);
+        self.axes[0].mul_add(x, self.drop).mul_add(((1.0 - h * h) / across).root(), self.axes[1] * h)
     }
 }
 
-/// A triangle projected on the unit sphere (Arvo 1995, in the form of Peters 2021).
-struct SphericalTriangle {
-    vertices: [Vec3A; 3],
-    volume: f32,
+/// Triangles projected on the unit sphere (Arvo 1995, in the form of Peters 2021).
+struct SphericalTriangles<S: Simd> {
+    vertices: [Vectors<S>; 3],
+    volume: Floats<S>,
     /// `a·c + b·c` and `1 + a·b`.
-    dots: [f32; 2],
-    solid_angle: f32,
+    dots: [Floats<S>; 2],
+    solid_angle: Floats<S>,
+    sound: Mask<S>,
 }
 
-impl SphericalTriangle {
-    #[inline]
-    fn new(flat: &Flat, from: Vec3A) -> Option<Self> {
-        let offset = flat.corner - from;
-        let [a, b, c] = [offset, offset + flat.edges[0], offset + flat.edges[1]].map(Vec3A::normalize);
+impl<S: Simd> SphericalTriangles<S> {
+    #[inline(always)]
+    fn new(&Flats { corner, edges, triangle, .. }: &Flats<S>) -> Self {
+        let [a, b, c] = [corner.normalize(), (corner + edges[0]).normalize(), (corner + edges[1]).normalize()];
         let (volume, dots) = (a.cross(b).dot(c).abs(), [(a + b).dot(c), 1.0 + a.dot(b)]);
-        let solid_angle = 2.0 * atan2(volume, dots[0] + dots[1]);
-        (volume > 1e-3 && solid_angle > SMALLEST_SOLID_ANGLE).then_some(Self {
-            vertices: [a, b, c],
-            volume,
-            dots,
-            solid_angle,
-        })
+        let solid_angle = 2.0 * volume.atan2(dots[0] + dots[1]);
+        let sound = triangle & volume.above(1e-3) & solid_angle.above(SMALLEST_SOLID_ANGLE);
+        Self { vertices: [a, b, c], volume, dots, solid_angle, sound }
     }
 
-    #[inline]
-    fn sample(&self, [u, v]: [f32; 2]) -> Vec3A {
+    #[inline(always)]
+    fn sample(&self, [u, v]: [Floats<S>; 2]) -> Vectors<S> {
         let [a, b, c] = self.vertices;
-        let (sin, cos) = sin_cos_turns(u * self.solid_angle / (2.0 * TAU));
+        let (sin, cos) = sin_cos_turns(u * self.solid_angle * (0.5 / TAU));
         // The vertex that cuts off a share u of the area is a reflected in this vector.
         let halfway = a * (self.volume * cos - self.dots[0] * sin) + c * (self.dots[1] * sin);
         let cut = halfway * (2.0 * a.dot(halfway) / halfway.length_squared()) - a;
-        let gap = 0.5 * cut.distance_squared(b);
+        let gap = 0.5 * (cut - b).length_squared();
         let along = (v * (2.0 - v * gap) / (2.0 - gap)).sqrt();
         (b * (1.0 - v * gap - along * (1.0 - gap)) + cut * along).normalize()
     }

@@ -6,11 +6,16 @@ use std::sync::Arc;
 use glam::Vec3A;
 
 use super::flat::Flat;
-use super::patch::Patch;
+use super::patch::{FLAGS, Patch, Patches};
 use super::tree::Cluster;
-use super::{Chance, LightSample};
+use super::LightSamples;
 use crate::bsdf::{Rgb, Texture};
-use crate::geometry::{Bounds, Interaction, Placement};
+use crate::geometry::{Bounds, Interactions, Placement};
+use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors};
+
+const TWO_SIDED: u32 = FLAGS;
+const TEXTURED: u32 = FLAGS << 1;
+const POINT: u32 = FLAGS << 2;
 
 /// What an object's surface emits.
 #[derive(Debug)]
@@ -27,9 +32,7 @@ pub(crate) struct Glow {
 pub(crate) struct Area {
     patch: Patch,
     glow: Arc<Glow>,
-    /// The radiance, if it is the same all over.
-    even: Option<Rgb>,
-    two_sided: bool,
+    
     face: u32,
     /// How far rounding may move its surface.
     error: f32,
@@ -77,55 +80,13 @@ impl Local {
                 .collect(),
             Placement::Nothing => Vec::new(),
         };
-        let even = glow.radiance.constant().filter(|_| glow.mask.is_none());
-        let (two_sided, glow) = (glow.two_sided, Arc::new(glow));
+        let glow = Arc::new(glow);
         let light = |(face, patch): (u32, Patch)| {
             let Bounds { min, max } = patch.bounds();
             let error = min.abs().max(max.abs()).max_element() * 4.0 * f32::EPSILON;
-            Self::Area(Area { patch, glow: glow.clone(), even, two_sided, face, error })
+            Self::Area(Area { patch, glow: glow.clone(), face, error })
         };
         (0..).zip(patches).map(light).collect()
-    }
-
-    /// A direction toward it from `from`, unless it sends nothing that way.
-    #[inline(always)]
-    pub(super) fn sample(&self, from: Vec3A, square: [f32; 2]) -> Option<LightSample> {
-        match self {
-            Self::Area(area) => {
-                let seen = area.patch.sample(from, square);
-                let cos = if area.two_sided { seen.cos.abs() } else { seen.cos };
-                if !(cos > 0.0 && seen.pdf.is_finite()) {
-                    return None;
-                }
-                let radiance = match area.even {
-                    Some(radiance) => radiance,
-                    None => area.textured(from + seen.wi * seen.distance),
-                };
-                let reach = seen.distance - (area.error + seen.distance * 1e-5) / cos;
-                Some(LightSample { wi: seen.wi, reach, radiance, chance: Chance::Density(seen.pdf) })
-            }
-            Self::Point { position, intensity, spot } => {
-                let (wi, distance) = (position - from).normalize_and_length();
-                let radiance = intensity * spot.map_or(1.0, |spot| spot.falloff(-wi)) / (distance * distance);
-                let reach = distance * (1.0 - 1e-4);
-                radiance.is_finite().then_some(LightSample { wi, reach, radiance, chance: Chance::Discrete(1.0) })
-            }
-        }
-    }
-
-    /// What it sends toward `wo` from a point that a ray has hit, unless that is its dark side.
-    #[inline(always)]
-    pub fn emitted(&self, at: &Interaction, wo: Vec3A) -> Option<Rgb> {
-        let Self::Area(area) = self else { return None };
-        let front = if let Patch::Flat(flat) = &area.patch { flat.normal } else { at.surface.geometric_normal };
-        (area.two_sided || front.dot(wo) > 0.0)
-            .then(|| area.even.unwrap_or_else(|| area.glow.radiance.color(at.surface.uv)))
-    }
-
-    /// The density with which [`Local::sample`] finds its point `point`.
-    #[inline(always)]
-    pub(super) fn pdf(&self, from: Vec3A, point: Vec3A) -> f32 {
-        if let Self::Area(area) = self { area.patch.pdf(from, point) } else { 0.0 }
     }
 
     /// What the light tree needs to know of it.
@@ -134,7 +95,7 @@ impl Local {
             Self::Area(area) => {
                 let (size, normal) = area.patch.extent();
                 let power = area.glow.radiance.mean().abs().element_sum() / 3.0 * size;
-                let (sides, facing) = if area.two_sided { (2.0, Vec3A::ZERO) } else { (1.0, normal) };
+                let (sides, facing) = if area.glow.two_sided { (2.0, Vec3A::ZERO) } else { (1.0, normal) };
                 let bounds = area.patch.bounds();
                 Cluster {
                     bounds,
@@ -154,17 +115,89 @@ impl Local {
 }
 
 impl Area {
-    fn textured(&self, point: Vec3A) -> Rgb {
+    /// The radiance at one of its points, and the chance that a ray meets the surface there.
+    fn textured(&self, point: Vec3A) -> (Rgb, f32) {
         let uv = match (&self.glow.placement, &self.patch) {
-            (Placement::Analytic(shape), _) => {
-                shape.parameterize(shape.to_local * (point - shape.to_world.translation), self.face).0
-            }
+            (Placement::Analytic(shape), _) => shape.parameterize(point, self.face).0,
             (Placement::Mesh(mesh), Patch::Flat(flat)) => {
                 let [a, b, c] = mesh.vertices(self.face);
                 mesh.surface(self.face, [b - a, c - a], flat.coordinates(point), true).uv
             }
-            _ => return Rgb::ZERO,
+            _ => return (Rgb::ZERO, 0.0),
         };
-        self.glow.radiance.color(uv) * self.glow.mask.as_ref().map_or(1.0, |mask| mask.opacity(uv))
+        (self.glow.radiance.color(uv), self.glow.mask.as_ref().map_or(1.0, |mask| mask.opacity(uv)))
+    }
+}
+
+/// All local lights, and their tables.
+pub(super) struct Locals {
+    pub all: Vec<Local>,
+    patches: Table,
+    /// The radiance and the rounding error.
+    glows: Table,
+}
+
+impl Locals {
+    pub fn new(all: Vec<Local>) -> Self {
+        let patch = |light: &Local| match light {
+            Local::Area(Area { patch, glow, .. }) => {
+                let textured = glow.radiance.constant().is_none() || glow.mask.is_some();
+                patch.row(if glow.two_sided { TWO_SIDED } else { 0 } | if textured { TEXTURED } else { 0 })
+            }
+            Local::Point { .. } => Patch::blank_row(POINT),
+        };
+        let glow = |light: &Local| match light {
+            Local::Area(area) => Table::row(&[&area.glow.radiance.constant().unwrap_or_default().to_array(), &[area.error]]),
+            Local::Point { .. } => Table::row(&[]),
+        };
+        Self { patches: Table::new(all.iter().map(patch)), glows: Table::new(all.iter().map(glow)), all }
+    }
+
+    fn area(&self, light: u32) -> Option<&Area> {
+        if let Local::Area(area) = &self.all[light as usize] { Some(area) } else { None }
+    }
+
+    /// Directions toward each lane's light.
+    #[inline(always)]
+    pub fn sample<S: Simd>(&self, light: Uints<S>, from: Vectors<S>, square: [Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
+        let (patches, glow) = (Patches::gather(&self.patches, light), self.glows.gather::<S, 4>(light));
+        let (points, flags) = (active & patches.flags.has(POINT), patches.flags);
+        let seen = patches.sample(from, square, active & !points, |lane| self.area(light[lane]).map(|area| &area.patch));
+        let cos = flags.has(TWO_SIDED).select(seen.cos.abs(), seen.cos);
+        let (lit, reach) = (cos.above(0.0) & seen.pdf.is_finite(), seen.distance - seen.distance.mul_add(1e-5, glow[3]) / cos);
+        let (radiance, chance) = (Vectors::at(&glow, 0), lit.select(seen.pdf, 0.0));
+        let mut samples = LightSamples { wi: seen.wi, reach, radiance, chance, discrete: points };
+        for lane in (points | active & lit & flags.has(TEXTURED)).lanes() {
+            let radiance = match &self.all[light[lane] as usize] {
+                Local::Area(area) => {
+                    let (radiance, opacity) = area.textured(from.get(lane) + seen.wi.get(lane) * seen.distance[lane]);
+                    radiance * opacity
+                }
+                Local::Point { position, intensity, spot } => {
+                    let (wi, distance) = (position - from.get(lane)).normalize_and_length();
+                    let irradiance = intensity * spot.map_or(1.0, |spot| spot.falloff(-wi)) / (distance * distance);
+                    samples.wi.set(lane, wi);
+                    (samples.reach[lane], samples.chance[lane]) = (distance * (1.0 - 1e-4), irradiance.is_finite().into());
+                    irradiance
+                }
+            };
+            samples.radiance.set(lane, radiance);
+        }
+        samples
+    }
+
+    /// What each lane's light sends back from a point that a ray has hit, and the density with which
+    /// [`Locals::sample`] finds that point.
+    #[inline(always)]
+    pub fn emitted<S: Simd>(&self, light: Uints<S>, from: Vectors<S>, wi: Vectors<S>, at: &Interactions<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+        let (patches, glow) = (Patches::gather(&self.patches, light), self.glows.gather::<S, 3>(light));
+        let shines = active & (patches.flags.has(TWO_SIDED) | patches.normal(at.geometric_normal).dot(wi).below(0.0));
+        let mut radiance = shines.select(Vectors::at(&glow, 0), Rgb::ZERO);
+        for lane in (shines & patches.flags.has(TEXTURED)).lanes() {
+            // The ray has already had its chance to pass through a hole.
+            radiance.set(lane, self.area(light[lane]).map_or(Rgb::ZERO, |area| area.textured(at.position.get(lane)).0));
+        }
+        let pdf = patches.pdf(from, at.position, shines, |lane| self.area(light[lane]).map(|area| &area.patch));
+        (radiance, shines.select(pdf, 0.0))
     }
 }

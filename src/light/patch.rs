@@ -1,33 +1,19 @@
 //! The surface of one area light, seen from a point.
 
-use std::f32::consts::{PI, TAU};
-
 use glam::Vec3A;
 
-use super::flat::Flat;
-use crate::geometry::{Analytic, Bounds, Frame, Kind, sin_cos_turns};
+use super::Sightings;
+use super::flat::{Flat, Flats};
+use super::round::{Cones, element, local_point};
+use crate::geometry::{Analytic, Bounds, Kind};
+use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors};
 
-/// A point of a light, from the receiver.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Sighting {
-    pub wi: Vec3A,
-    pub distance: f32,
-    /// The cosine at the light; negative from behind.
-    pub cos: f32,
-    pub pdf: f32,
-}
-
-impl Sighting {
-    /// For a point at `offset` that was drawn with density `1 / area`.
-    #[inline(always)]
-    pub fn by_area(offset: Vec3A, normal: Vec3A, area: f32) -> Self {
-        let squared = offset.length_squared();
-        let distance = squared.sqrt();
-        let wi = offset / distance;
-        let cos = -normal.dot(wi);
-        Self { wi, distance, cos, pdf: squared / (cos.abs() * area) }
-    }
-}
+const FLAT: u32 = 1;
+const TRIANGLE: u32 = 2;
+const RECTANGLE: u32 = 4;
+const BALL: u32 = 8;
+/// The first flag that is left to a row's owner.
+pub(super) const FLAGS: u32 = 16;
 
 #[derive(Clone, Debug)]
 pub(super) enum Patch {
@@ -59,30 +45,28 @@ impl Patch {
         }
     }
 
-    #[inline(always)]
-    pub fn sample(&self, from: Vec3A, square: [f32; 2]) -> Sighting {
+    /// Its row of the table that [`Patches::gather`] reads.
+    pub fn row(&self, flags: u32) -> [f32; 16] {
         match self {
-            Self::Flat(flat) => flat.sample(from, square),
-            Self::Ball { radius, shape } => match Cone::new(shape.to_world.translation - from, *radius) {
-                Some(cone) => cone.sample(square, shape.side),
-                None => sight_round(shape, from, local_point(shape.kind, square)),
-            },
-            Self::Round(shape) => sight_round(shape, from, local_point(shape.kind, square)),
+            Self::Flat(flat) => {
+                let outline = if flat.is_triangle { TRIANGLE } else { RECTANGLE * u32::from(flat.is_rectangle()) };
+                let vectors = [flat.corner, flat.edges[0], flat.edges[1], flat.normal].map(|v| v.to_array());
+                Table::row(&[&[f32::from_bits(flags | FLAT | outline), flat.area(), flat.near_squared()], vectors.as_flattened()])
+            }
+            Self::Ball { radius, shape } => {
+                Table::row(&[&[f32::from_bits(flags | BALL), *radius, shape.side], &shape.to_world.translation.to_array()])
+            }
+            Self::Round(_) => Self::blank_row(flags),
         }
     }
 
-    /// The density of the direction from `from` to its point `point`.
-    #[inline(always)]
-    pub fn pdf(&self, from: Vec3A, point: Vec3A) -> f32 {
-        match self {
-            Self::Flat(flat) => flat.pdf(from, point),
-            Self::Ball { radius, shape } if let Some(cone) = Cone::new(shape.to_world.translation - from, *radius) => {
-                cone.pdf()
-            }
-            Self::Ball { shape, .. } | Self::Round(shape) => {
-                sight_round(shape, from, shape.to_local * (point - shape.to_world.translation)).pdf
-            }
-        }
+    /// The row of something that is not sampled in SIMD.
+    pub fn blank_row(flags: u32) -> [f32; 16] {
+        Table::row(&[&[f32::from_bits(flags)]])
+    }
+
+    fn shape(&self) -> Option<&Analytic> {
+        if let Self::Ball { shape, .. } | Self::Round(shape) = self { Some(shape) } else { None }
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -95,7 +79,7 @@ impl Patch {
     /// Roughly its area, and its mean normal.
     pub fn extent(&self) -> (f32, Vec3A) {
         match self {
-            Self::Flat(flat) => (flat.area, flat.normal),
+            Self::Flat(flat) => (flat.area(), flat.normal),
             Self::Ball { shape, .. } | Self::Round(shape) => {
                 let elements =
                     [[0.5, 0.0], [0.5, 0.25], [0.1, 0.125]].map(|u| element(shape, local_point(shape.kind, u)));
@@ -106,67 +90,98 @@ impl Patch {
     }
 }
 
-/// A point drawn evenly over the shape in its own space.
-fn local_point(kind: Kind, [u, v]: [f32; 2]) -> Vec3A {
-    let (radius, z) = match kind {
-        Kind::Sphere => (2.0 * (u * (1.0 - u)).sqrt(), 1.0 - 2.0 * u),
-        Kind::Cylinder => (1.0, u),
-        _ => (u.sqrt(), 0.0),
-    };
-    let (sin, cos) = sin_cos_turns(v);
-    Vec3A::new(radius * cos, radius * sin, z)
+/// A [`Patch`] in each lane. The round ones that are no cones go lane by lane, and `patch` has to supply them.
+pub(super) struct Patches<S: Simd> {
+    pub flags: Uints<S>,
+    row: [Floats<S>; 15],
 }
 
-/// The shape's area if it were stretched everywhere as at `local` (Nanson's formula), and the normal there.
-fn element(shape: &Analytic, local: Vec3A) -> (f32, Vec3A) {
-    let (area, normal) = match shape.kind {
-        Kind::Sphere => (2.0 * TAU, local),
-        Kind::Cylinder => (TAU, local.with_z(0.0)),
-        _ => (PI, Vec3A::Z),
-    };
-    let (normal, stretch) = (shape.normal_matrix * normal).normalize_and_length();
-    (area * stretch * shape.to_world.matrix3.determinant().abs(), normal * shape.side)
-}
-
-fn sight_round(shape: &Analytic, from: Vec3A, local: Vec3A) -> Sighting {
-    let (area, normal) = element(shape, local);
-    Sighting::by_area(shape.to_world.translation - from + shape.to_world.matrix3 * local, normal, area)
-}
-
-/// The directions that meet a sphere.
-struct Cone {
-    offset: Vec3A,
-    squared: f32,
-    sin2: f32,
-    /// 1 - cos of the half angle, from the sine so that a tiny sphere keeps its precision.
-    versine: f32,
-}
-
-impl Cone {
+impl<S: Simd> Patches<S> {
     #[inline(always)]
-    fn new(offset: Vec3A, radius: f32) -> Option<Self> {
-        let squared = offset.length_squared();
-        let sin2 = radius * radius / squared;
-        (sin2 < 1.0).then_some(Self { offset, squared, sin2, versine: sin2 / (1.0 + (1.0 - sin2).sqrt()) })
+    pub fn gather(table: &Table, index: Uints<S>) -> Self {
+        let row = table.gather(index);
+        Self { flags: row[0].to_bits(), row }
     }
 
     #[inline(always)]
-    fn pdf(&self) -> f32 {
-        1.0 / (TAU * self.versine)
-    }
-
-    #[inline(always)]
-    fn sample(&self, [u, v]: [f32; 2], side: f32) -> Sighting {
-        let (drop, length) = (u * self.versine, self.squared.sqrt());
-        let sin2 = drop * (2.0 - drop);
-        let ((sin, cos), across) = (sin_cos_turns(v), sin2.sqrt());
-        let wi = Frame::around(self.offset / length).to_world(Vec3A::new(across * cos, across * sin, 1.0 - drop));
-        let facing = (1.0 - sin2 / self.sin2).max(1e-6).sqrt();
-        Sighting {
-            wi,
-            distance: length * (1.0 - drop - self.sin2.sqrt() * facing),
-            cos: facing * side,
-            pdf: self.pdf(),
+    fn flats(&self, from: Vectors<S>) -> Flats<S> {
+        let (row, flags) = (&self.row, self.flags);
+        Flats {
+            corner: Vectors::at(row, 3) - from,
+            edges: [Vectors::at(row, 6), Vectors::at(row, 9)],
+            normal: Vectors::at(row, 12),
+            area: row[1],
+            near_squared: row[2],
+            triangle: flags.has(TRIANGLE),
+            rectangle: flags.has(RECTANGLE),
         }
     }
+
+    #[inline(always)]
+    fn cones(&self, from: Vectors<S>) -> Cones<S> {
+        Cones::new(Vectors::at(&self.row, 3) - from, self.row[1])
+    }
+
+    /// The normal by which they emit, where a round one has this.
+    #[inline(always)]
+    pub fn normal(&self, round: Vectors<S>) -> Vectors<S> {
+        self.flags.has(FLAT).select(Vectors::at(&self.row, 12), round)
+    }
+
+    #[inline(always)]
+    pub fn sample<'a>(&self, from: Vectors<S>, [u, v]: [Floats<S>; 2], active: Mask<S>, patch: impl Fn(usize) -> Option<&'a Patch>) -> Sightings<S> {
+        let (flat, ball) = (active & self.flags.has(FLAT), active & self.flags.has(BALL));
+        let (mut seen, mut left) = (Sightings { wi: from, distance: u, cos: u, pdf: u }, active & !flat);
+        if flat.any() {
+            seen = self.flats(from).sample([u, v], flat);
+        }
+        if ball.any() {
+            let cones = self.cones(from);
+            seen.replace(ball & cones.outside(), cones.sample([u, v], self.row[2]));
+            left = left & !(ball & cones.outside());
+        }
+        if left.any() {
+            seen.replace(left, sight_round(from, left, patch, |shape, lane| local_point(shape.kind, [u[lane], v[lane]])));
+        }
+        seen
+    }
+
+    /// The density of the direction from `from` to their point `point`.
+    #[inline(always)]
+    pub fn pdf<'a>(&self, from: Vectors<S>, point: Vectors<S>, active: Mask<S>, patch: impl Fn(usize) -> Option<&'a Patch>) -> Floats<S> {
+        let (flat, ball) = (active & self.flags.has(FLAT), active & self.flags.has(BALL));
+        let (mut pdf, mut left) = (from.x, active & !flat);
+        if flat.any() {
+            pdf = self.flats(from).pdf(point - from, flat);
+        }
+        if ball.any() {
+            let cones = self.cones(from);
+            (pdf, left) = (ball.select(cones.pdf(), pdf), left & !(ball & cones.outside()));
+        }
+        if left.any() {
+            let local = |shape: &Analytic, lane| shape.to_local * (point.get(lane) - shape.to_world.translation);
+            pdf = left.select(sight_round(from, left, patch, local).pdf, pdf);
+        }
+        pdf
+    }
+}
+
+/// Round patches by area, at the points that `local` gives in their own space.
+#[inline(always)]
+fn sight_round<'a, S: Simd>(
+    from: Vectors<S>,
+    active: Mask<S>,
+    patch: impl Fn(usize) -> Option<&'a Patch>,
+    local: impl Fn(&Analytic, usize) -> Vec3A,
+) -> Sightings<S> {
+    let (mut offset, mut normal, mut area) = (from, from, from.x);
+    for lane in active.lanes() {
+        let Some(shape) = patch(lane).and_then(Patch::shape) else { continue };
+        let local = local(shape, lane);
+        let (size, facing) = element(shape, local);
+        offset.set(lane, shape.to_world.translation - from.get(lane) + shape.to_world.matrix3 * local);
+        normal.set(lane, facing);
+        area[lane] = size;
+    }
+    Sightings::by_area(offset, normal, area)
 }

@@ -2,13 +2,11 @@
 
 use std::sync::OnceLock;
 
-use fearless_simd::Simd;
-use glam::Vec3A;
-
+use super::local::Locals;
 use super::tree::LightTree;
-use super::{Distant, LightSample, Local, Receiver};
-use crate::bsdf::Rgb;
-use crate::mc::{Source, Uniforms};
+use super::{Distant, LightSamples, Local, Receivers};
+use crate::geometry::Interactions;
+use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined};
 
 /// Which lights a strategy samples. Scattered rays must find the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +20,8 @@ pub(crate) enum Coverage {
 
 /// Everything that emits.
 pub(crate) struct Lights {
-    pub local: Vec<Local>,
-    distant: Vec<Distant>,
+    local: Locals,
+ distant: Vec<Distant>,
     selections: [OnceLock<Selection>; 3],
 }
 
@@ -36,14 +34,14 @@ struct Selection {
 
 impl Lights {
     pub fn new(local: Vec<Local>, distant: Vec<Distant>) -> Self {
-        Self { local, distant, selections: Default::default() }
+        Self { local: Locals::new(local), distant, selections: Default::default() }
     }
 
     /// Its tables are built on first use, in parallel: call this outside rayon's tasks.
     pub fn sampler(&self, coverage: Coverage) -> LightSampler<'_> {
         let selection = self.selections[coverage as usize].get_or_init(|| {
             let covered = |light: &Local| coverage != Coverage::Unreachable || matches!(light, Local::Point { .. });
-            let clusters: Vec<_> = self.local.iter().map(|light| covered(light).then(|| light.cluster())).collect();
+            let clusters: Vec<_> = self.local.all.iter().map(|light| covered(light).then(|| light.cluster())).collect();
             let irradiance = |light: &Distant| match (coverage, light) {
                 (Coverage::Unreachable, Distant::Environment(_))
                 | (Coverage::Unreachable | Coverage::Uneven, Distant::Sky(_)) => 0.0,
@@ -72,66 +70,67 @@ impl LightSampler<'_> {
 
     /// The probability of a distant light rather than a local one.
     #[inline(always)]
-    fn distant_share<S: Simd>(&self, simd: S, receiver: &Receiver) -> f32 {
-        let distant = self.selection.distant_irradiance;
+    fn distant_share<S: Simd>(&self, from: &Receivers<S>) -> Floats<S> {
+        let (distant, simd) = (self.selection.distant_irradiance, from.normal.simd());
         match &self.selection.tree {
-            _ if distant == 0.0 => 0.0,
-            None => 1.0,
             // Either guess ignores shadows, so neither side is left out.
-            Some(tree) => (distant / (distant + tree.irradiance(simd, receiver))).clamp(0.15, 0.85),
+            Some(tree) if distant > 0.0 => outlined!(simd, (distant / (distant + tree.root(from).irradiance)).max(0.15).min(0.85)),
+            _ => Floats::splat(simd, f32::from(distant > 0.0)),
         }
     }
 
-    #[inline(always)]
-    pub fn sample<S: Simd>(&self, simd: S, receiver: &Receiver, mut uniforms: Uniforms) -> Option<LightSample> {
-        let distant = self.distant_share(simd, receiver);
-        if distant == 1.0 || distant > 0.0 && uniforms.chance(distant.into()) {
-            let mut left = uniforms.choice;
-            for (light, &share) in self.lights.distant.iter().zip(&self.selection.shares) {
-                if left < share {
-                    return Some(light.sample(receiver, &mut uniforms)?.picked_with(distant * share));
+    #[inline(never)]
+    pub fn sample<S: Simd>(&self, from: &Receivers<S>, &square: &[Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
+        outlined!(active.simd(), {
+            let (simd, [mut u, v], distant) = (active.simd(), square, self.distant_share(from));
+            let (mut samples, mut near) = (LightSamples::failed(simd), active);
+            if self.selection.distant_irradiance > 0.0 {
+                let (mut left, mut rest) = (active & u.chance(distant), 1.0);
+ let mut u = u;
+ near = active & !left;
+                for (light, &share) in self.lights.distant.iter().zip(&self.selection.shares).filter(|(_, share)| **share > 0.0) {
+                    let taken = left & u.chance(Floats::splat(simd, f32::min(share / rest, 1.0)));
+                    if taken.any() {
+                        samples.replace(taken, &light.sample(from, [u, v], taken), distant * share);
+                    }
+                    (left, rest) = (left & !taken, f32::max(rest - share, f32::MIN_POSITIVE));
                 }
-                left -= share;
+                
             }
-            return None;
-        }
-        let (light, probability) = self.selection.tree.as_ref()?.pick(simd, receiver, &uniforms)?;
-        let sample = self.lights.local[light as usize].sample(receiver.position, uniforms.square)?;
-        Some(sample.picked_with((1.0 - distant) * probability))
+            if let Some(tree) = self.selection.tree.as_ref().filter(|_| near.any()) {
+                let mut square = [u, v];
+                let (light, probability) = match tree.only {
+                    Some(light) => (Uints::splat(simd, light), Floats::splat(simd, 1.0)),
+                    None => tree.pick(&tree.root(from), from, &mut square, near),
+                };
+                let near = near & probability.above(0.0);
+                samples.replace(near, &self.lights.local.sample(light, from.position, square, near), (1.0 - distant) * probability);
+            }
+            samples
+        })
     }
 
-    /// The density with which [`LightSampler::sample`] finds `point` of a local light.
-    #[inline(always)]
-    pub fn pdf<S: Simd>(&self, simd: S, receiver: &Receiver, light: u32, point: Vec3A) -> f32 {
-        let Some(tree) = &self.selection.tree else { return 0.0 };
-        let probability = (1.0 - self.distant_share(simd, receiver)) * tree.probability(simd, receiver, light);
-        if probability > 0.0 {
-            probability * self.lights.local[light as usize].pdf(receiver.position, point)
-        } else {
-            0.0
-        }
+    /// What local lights that rays have hit send back, and the density with which [`LightSampler::sample`] finds it.
+    #[inline(never)]
+    pub fn emitted<S: Simd>(&self, from: &Receivers<S>, wi: &Vectors<S>, at: &Interactions<S>, light: Uints<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+        outlined!(active.simd(), {
+            let (radiance, pdf) = self.lights.local.emitted(light, from.position, *wi, at, active);
+            let probability = match &self.selection.tree {
+                None => Floats::splat(active.simd(), 0.0),
+                Some(LightTree { only: Some(only), .. }) => light.is(*only).select(Floats::splat(active.simd(), 1.0), 0.0),
+                Some(tree) => tree.probability(&tree.root(from), from, light, active),
+            };
+            (radiance, probability.above(0.0).select(pdf * probability * (1.0 - self.distant_share(from)), 0.0))
+        })
     }
 
-    /// The density with which [`LightSampler::sample`] looks for distant light along `wi`.
+    /// For each distant light, the radiance along `wi` and the density with which [`LightSampler::sample`] finds it.
     #[inline(always)]
-    pub fn background_pdf<S: Simd>(&self, simd: S, receiver: &Receiver, wi: Vec3A) -> f32 {
-        let each = self
-            .lights
-            .distant
-            .iter()
-            .zip(&self.selection.shares)
-            .map(|(light, share)| light.eval(receiver, wi).1 * share);
-        each.sum::<f32>() * self.distant_share(simd, receiver)
-    }
-
-    /// The radiance that an escaping ray finds, each light's part times `share` of the density of sampling it.
-    #[inline(always)]
-    pub fn background<S: Simd>(&self, simd: S, receiver: &Receiver, wi: Vec3A, share: impl Fn(f32) -> f32) -> Rgb {
-        let mut sum = Rgb::ZERO;
-        for (light, &among_distant) in self.lights.distant.iter().zip(&self.selection.shares) {
-            let (radiance, pdf) = light.eval(receiver, wi);
-            sum += radiance * share(pdf * among_distant * self.distant_share(simd, receiver));
+    pub fn background<S: Simd>(&self, from: &Receivers<S>, wi: Vectors<S>, active: Mask<S>, mut found: impl FnMut(Vectors<S>, Floats<S>)) {
+        let distant = self.distant_share(from);
+        for (light, &share) in self.lights.distant.iter().zip(&self.selection.shares) {
+            let (radiance, pdf) = light.eval(from, wi, active);
+            found(radiance, pdf * distant * share);
         }
-        sum
     }
 }

@@ -3,11 +3,13 @@
 use fearless_simd::{f32x8, prelude::*};
 use glam::Vec3A;
 
-use super::Receiver;
+use super::Receivers;
 use crate::geometry::{Bounds, Item, Tree, WIDTH, build_tree};
-use crate::mc::{Uniforms, hash, pick_lane};
+use crate::simd::{BELOW_ONE, Floats, Mask, Uints, Vectors, pick_lane};
 
 const LIGHT: u32 = 1 << 31;
+/// A number that has been stretched from an interval narrower than this has too few bits left to choose fairly.
+const SPENT: f32 = 1.0 / 4096.0;
 
 /// One light, or all those under a node.
 #[derive(Clone, Copy, Debug)]
@@ -41,13 +43,8 @@ struct Slot {
 #[derive(Default)]
 #[repr(align(32))]
 struct Node {
-    center: [[f32; WIDTH]; 3],
-    radius: [f32; WIDTH],
-    power: [f32; WIDTH],
-    facing: [[f32; WIDTH]; 3],
-    /// The mean square of the normals' scatter along one axis.
-    scatter: [f32; WIDTH],
-    thickness: [f32; WIDTH],
+    /// The children's figures, in the order that [`importance`] takes them.
+    figures: [[f32; WIDTH]; 10],
     children: [u32; WIDTH],
     parent: Option<Slot>,
 }
@@ -57,7 +54,9 @@ pub(super) struct LightTree {
     /// Where each light sits, if it is in the tree.
     slots: Vec<Option<Slot>>,
     /// The light, if there is just one.
-    only: Option<u32>,
+    pub only: Option<u32>,
+    /// The children of the root.
+    branches: usize,
 }
 
 impl LightTree {
@@ -75,7 +74,8 @@ impl LightTree {
             _ => None,
         };
         let tree = build_tree(&mut items, WIDTH);
-        let mut built = Self { nodes: Vec::new(), slots: vec![None; clusters.len()], only };
+        let branches = if tree.children.is_empty() { items.len() } else { tree.children.len() };
+let mut built = Self { nodes: Vec::new(), slots: vec![None; clusters.len()], only, branches };
         built.add(&tree, None, &items, clusters);
         Some(built)
     }
@@ -102,86 +102,126 @@ impl LightTree {
         Cluster::of(&parts)
     }
 
-    /// Roughly the irradiance from all its lights, were nothing in the way.
+    /// Weighs the root's children for all receivers at once. Below the root their ways part, and each goes alone.
     #[inline(always)]
-    pub fn irradiance<S: Simd>(&self, simd: S, receiver: &Receiver) -> f32 {
-        self.nodes[0].importance(simd, receiver).reduce_sum()
+    pub fn root<S: Simd>(&self, from: &Receivers<S>) -> Root<S> {
+        let (zero, Receivers { position: p, normal: n }) = (Floats::splat(from.normal.simd(), 0.0), from);
+        let mut root = Root { weights: [zero; WIDTH], irradiance: zero };
+        for (branch, weight) in root.weights.iter_mut().enumerate().take(self.branches) {
+            let mut figures = [zero.0; 10];
+            for (figure, children) in figures.iter_mut().zip(&self.nodes[0].figures) {
+                *figure = Floats::splat(zero.simd(), children[branch]).0;
+            }
+            *weight = Floats(importance(figures, [p.x.0, p.y.0, p.z.0], [n.x.0, n.y.0, n.z.0]));
+            root.irradiance = root.irradiance + *weight;
+        }
+        root
     }
 
-    /// A light and its probability.
+    /// A light and its probability, which is 0 where none shines. It stretches `u` back over [0, 1).
     #[inline(always)]
-    pub fn pick<S: Simd>(&self, simd: S, receiver: &Receiver, uniforms: &Uniforms) -> Option<(u32, f32)> {
-        if let Some(light) = self.only {
-            return Some((light, 1.0));
+    pub fn pick<S: Simd>(&self, root: &Root<S>, from: &Receivers<S>, [u, v]: &mut [Floats<S>; 2], active: Mask<S>) -> (Uints<S>, Floats<S>) {
+        let (simd, target) = (active.simd(), *u * root.irradiance);
+        let (mut child, mut sum) = (Uints::splat(simd, LIGHT), Floats::splat(simd, 0.0));
+        let (mut start, mut width) = (sum, sum);
+        for (&weight, &branch) in root.weights.iter().zip(&self.nodes[0].children).take(self.branches) {
+            let reached = !target.below(sum) & weight.above(0.0);
+            child = reached.select(Uints::splat(simd, branch), child);
+            (start, width, sum) = (reached.select(sum, start), reached.select(weight, width), sum + weight);
         }
-        let (mut child, mut probability, mut u, mut stretched) = (0, 1.0, uniforms.choice, 1.0);
-        while child & LIGHT == 0 {
-            if stretched < 1.0 / 4096.0 {
-                // Too few bits are left to choose fairly.
-                let bits = hash(u64::from(uniforms.square[0].to_bits()) << 32 | u64::from(u.to_bits()), child.into());
-                (u, stretched) = ((bits >> 40) as f32 / (1 << 24) as f32, 1.0);
+        *u = ((target - start) / width).min(BELOW_ONE);
+        let mut probability = width / root.irradiance.max(f32::MIN_POSITIVE);
+        let mut fresh_at = Floats::splat(simd, 1.0);
+        loop {
+            let spent = probability.below(fresh_at * SPENT);
+            if spent.any() {
+                *u = spent.select((u.to_bits().hashed() ^ v.to_bits() ^ child).hashed().to_unit(), *u);
+                fresh_at = spent.select(probability, fresh_at);
             }
-            let node = &self.nodes[child as usize];
-            let (lane, share) = pick_lane(node.importance(simd, receiver), &mut u)?;
-            (child, probability, stretched) = (node.children[lane], probability * share, stretched * share);
+            let inner = active & !child.has(LIGHT);
+            if !inner.any() {
+                return (child & !LIGHT, probability);
+            }
+            for lane in inner.lanes() {
+                let node = &self.nodes[child[lane] as usize];
+                let picked = pick_lane(node.importance(from, lane), &mut u[lane]);
+                child[lane] = picked.map_or(LIGHT, |(branch, _)| node.children[branch]);
+                probability[lane] *= picked.map_or(0.0, |(_, share)| share);
+            }
         }
-        Some((child & !LIGHT, probability))
     }
 
     /// The probability with which [`LightTree::pick`] gives `light`.
     #[inline(always)]
-    pub fn probability<S: Simd>(&self, simd: S, receiver: &Receiver, light: u32) -> f32 {
-        let mut slot = self.slots[light as usize];
-        if slot.is_none() || self.only.is_some() {
-            return f32::from(slot.is_some());
+    pub fn probability<S: Simd>(&self, root: &Root<S>, from: &Receivers<S>, light: Uints<S>, active: Mask<S>) -> Floats<S> {
+        let mut weights = Floats::splat(active.simd(), 0.0);
+        for lane in active.lanes() {
+            let (mut slot, mut share) = (self.slots[light[lane] as usize], 1.0);
+            while let Some(Slot { node, lane: branch }) = slot {
+                let (branch, node) = (usize::from(branch) % WIDTH, &self.nodes[node as usize]);
+                slot = node.parent;
+                if slot.is_none() {
+                    weights[lane] = share * root.weights[branch][lane];
+                } else {
+                    let importance = node.importance(from, lane);
+                    share *= importance[branch] / importance.reduce_sum().max(f32::MIN_POSITIVE);
+                }
+            }
         }
-        let mut probability = 1.0;
-        while let Some(Slot { node, lane }) = slot {
-            let node = &self.nodes[node as usize];
-            let importance = node.importance(simd, receiver);
-            probability *= importance[usize::from(lane) % WIDTH] / importance.reduce_sum().max(f32::MIN_POSITIVE);
-            slot = node.parent;
-        }
-        probability
+        weights / root.irradiance.max(f32::MIN_POSITIVE)
     }
 }
 
+/// See [`LightTree::root`].
+pub(super) struct Root<S: Simd> {
+    weights: [Floats<S>; WIDTH],
+    /// Roughly the irradiance from all lights, were nothing in the way.
+    pub irradiance: Floats<S>,
+}
+
 impl Node {
-    fn set(&mut self, lane: usize, child: u32, cluster: &Cluster) {
-        for axis in 0..3 {
-            self.center[axis][lane] = cluster.bounds.center()[axis];
-            self.facing[axis][lane] = cluster.facing[axis];
-        }
-        self.radius[lane] = cluster.bounds.size().length() * 0.5;
-        self.power[lane] = cluster.power;
-        self.scatter[lane] = (1.0 - cluster.facing.length_squared()).max(0.0) / 3.0;
-        self.thickness[lane] = cluster.thickness;
+    fn set(&mut self, lane: usize, child: u32, &Cluster { bounds, power, facing, thickness }: &Cluster) {
+        let (center, radius) = (bounds.center(), bounds.size().length() * 0.5);
+        // The mean square of the normals' scatter along one axis.
+        let scatter = (1.0 - facing.length_squared()).max(0.0) / 3.0;
+        let figures = [center.x, center.y, center.z, radius, power, facing.x, facing.y, facing.z, scatter, thickness];
+        self.figures.iter_mut().zip(figures).for_each(|(children, figure)| children[lane] = figure);
         self.children[lane] = child;
     }
 
-    /// Each child's power times both cosines over the squared distance. It is 0 only where no light can arrive.
+    /// All children, for one receiver.
     #[inline(always)]
-    fn importance<S: Simd>(&self, simd: S, receiver: &Receiver) -> f32x8<S> {
-        let (p, n) = (receiver.position, receiver.normal);
-        let x = f32x8::load_array_ref(simd, &self.center[0]) - p.x;
-        let y = f32x8::load_array_ref(simd, &self.center[1]) - p.y;
-        let z = f32x8::load_array_ref(simd, &self.center[2]) - p.z;
-        let radius = f32x8::load_array_ref(simd, &self.radius);
-        let squared = x.mul_add(x, y.mul_add(y, z.mul_add(z, radius.mul_add(radius * 0.25, 1e-18))));
-        // Both cosines are left multiplied by the distance, which spares its root.
-        let received = if n == Vec3A::ZERO {
-            squared.sqrt()
-        } else {
-            let height = x.mul_add(n.x, y.mul_add(n.y, z * n.z));
-            height.max((height + radius) * 0.35).max(0.0)
-        };
-        let [fx, fy, fz] = &self.facing;
-        let (fx, fy, fz) =
-            (f32x8::load_array_ref(simd, fx), f32x8::load_array_ref(simd, fy), f32x8::load_array_ref(simd, fz));
-        let ahead = f32x8::load_array_ref(simd, &self.thickness) - x.mul_add(fx, y.mul_add(fy, z * fz));
-        // The mean of max(0, cos) is half of the mean cosine plus the mean |cos|, which is near its root mean square.
-        let emitted = ahead + ahead.mul_add(ahead, f32x8::load_array_ref(simd, &self.scatter) * squared).sqrt();
-        let inverse = squared.recip();
-        (f32x8::load_array_ref(simd, &self.power) * 0.5 * received * inverse * (emitted * inverse)).max(0.0)
+    fn importance<S: Simd>(&self, from: &Receivers<S>, lane: usize) -> f32x8<S> {
+        let simd = from.normal.simd();
+        let mut figures = [f32x8::splat(simd, 0.0); 10];
+        for (figure, children) in figures.iter_mut().zip(&self.figures) {
+            *figure = f32x8::load_array_ref(simd, children);
+        }
+        importance(figures, spread(&from.position, lane), spread(&from.normal, lane))
     }
+}
+
+#[inline(always)]
+fn spread<S: Simd>(Vectors { x, y, z }: &Vectors<S>, lane: usize) -> [f32x8<S>; 3] {
+    [f32x8::splat(x.simd(), x[lane]), f32x8::splat(x.simd(), y[lane]), f32x8::splat(x.simd(), z[lane])]
+}
+
+/// A cluster's power times both cosines over the squared distance. It is 0 only where no light can arrive.
+#[inline(always)]
+fn importance<S: Simd, F: SimdFloat<S, Element = f32>>(figures: [F; 10], position: [F; 3], [nx, ny, nz]: [F; 3]) -> F {
+    let [x, y, z, radius, power, fx, fy, fz, scatter, thickness] = figures;
+    let (x, y, z) = (x - position[0], y - position[1], z - position[2]);
+    let squared = x.mul_add(x, y.mul_add(y, z.mul_add(z, radius.mul_add(radius * 0.25, 1e-18))));
+    // Both cosines are left multiplied by the distance, which spares its root.
+    let height = x.mul_add(nx, y.mul_add(ny, z * nz));
+    let mut received = height.max((height + radius) * 0.35).max(0.0);
+    let both_sides = nx.mul_add(nx, ny.mul_add(ny, nz * nz)).simd_eq(0.0);
+    if both_sides.any_true() {
+        received = both_sides.select(squared.sqrt(), received);
+    }
+    let ahead = thickness - x.mul_add(fx, y.mul_add(fy, z * fz));
+    // The mean of max(0, cos) is half of the mean cosine plus the mean |cos|, which is near its root mean square.
+    let emitted = ahead + ahead.mul_add(ahead, scatter * squared).sqrt();
+    let inverse = squared.recip();
+    (power * 0.5 * received * inverse * (emitted * inverse)).max(0.0)
 }

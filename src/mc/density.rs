@@ -2,14 +2,34 @@
 
 use std::ops::Mul;
 
+use crate::simd::Real;
+
+/// What [`weight`] can divide by.
+pub trait Reciprocal: Copy {
+    /// `1 / self`.
+    fn reciprocal(self) -> Self;
+}
+
+impl<T: Real> Reciprocal for T {
+    #[inline(always)]
+    fn reciprocal(self) -> Self {
+        self.constant(1.0) / self
+    }
+}
+
+impl Reciprocal for LogDensity {
+    #[inline]
+    fn reciprocal(self) -> Self {
+        Self(-self.0)
+    }
+}
+
 /// A probability density: a plain `f32` in the renderer, a [`LogDensity`] in the estimators.
-pub trait Density: Copy {
+pub trait Density: Reciprocal {
     /// The density outside the support.
     const ZERO: Self;
     /// The density as a plain number.
     fn value(self) -> f64;
-    /// `1 / self`.
-    fn reciprocal(self) -> Self;
     /// `share * self + (1 - share) * other`.
     fn mix(self, other: Self, share: f64) -> Self;
 }
@@ -22,10 +42,7 @@ impl Density for f32 {
         f64::from(self)
     }
 
-    #[inline]
-    fn reciprocal(self) -> Self {
-        1.0 / self
-    }
+    
 
     #[inline]
     fn mix(self, other: Self, share: f64) -> Self {
@@ -56,12 +73,7 @@ impl Density for LogDensity {
     }
 
     #[inline]
-    fn reciprocal(self) -> Self {
-        Self(-self.0)
-    }
-
-    #[inline]
-    fn mix(self, other: Self, share: f64) -> Self {
+ fn mix(self, other: Self, share: f64) -> Self {
         Self(log_add_exp(self.0 + share.ln(), other.0 + (-share).ln_1p()))
     }
 }
@@ -73,8 +85,8 @@ impl Density for LogDensity {
 /// assert_eq!(weight(3.0_f32, 0.5_f32), 6.0);
 /// assert_eq!(weight(LogDensity(-900.0), LogDensity(-901.0)), LogDensity(1.0));
 /// ```
-#[inline]
-pub fn weight<D: Density, F: Mul<D, Output = F>>(f: F, pdf: D) -> F {
+#[inline(always)]
+pub fn weight<D: Reciprocal, F: Mul<D, Output = F>>(f: F, pdf: D) -> F {
     f * pdf.reciprocal()
 }
 
@@ -92,11 +104,11 @@ pub fn balance_heuristic(own: f32, other: f32) -> f32 {
 }
 
 /// As [`balance_heuristic`] with squared densities, which leaves less to the technique that is much worse.
-#[inline]
-pub fn power_heuristic(own: f32, other: f32) -> f32 {
+#[inline(always)]
+pub fn power_heuristic<T: Real>(own: T, other: T) -> T {
     // Squaring the ratio, not each density, keeps needle-sharp lobes from overflowing.
     let ratio = other / own;
-    1.0 / (1.0 + ratio * ratio)
+    (ratio * ratio + 1.0).reciprocal()
 }
 
 #[cfg(test)]
@@ -105,11 +117,11 @@ mod tests {
 
     #[test]
     fn shares_sum_to_one_even_where_squares_overflow() {
-        for (a, b) in [(1.0, 3.0), (1e30, 2e30), (1e-30, 5.0)] {
+        for (a, b) in [(1.0_f32, 3.0), (1e30, 2e30), (1e-30, 5.0)] {
             assert!((power_heuristic(a, b) + power_heuristic(b, a) - 1.0).abs() < 1e-6);
             assert!((balance_heuristic(a, b) + balance_heuristic(b, a) - 1.0).abs() < 1e-6);
         }
-        assert!((power_heuristic(1.0, 3.0) - 0.1).abs() < 1e-7);
+        assert!((power_heuristic(1.0_f32, 3.0) - 0.1).abs() < 1e-7);
     }
 
     #[test]

@@ -5,10 +5,10 @@
 pub(crate) mod batch;
 mod chi_square;
 mod density;
-mod dispatch;
+
 mod domain;
 mod estimate;
-mod lanes;
+
 mod largest;
 mod log_sum;
 mod mixture;
@@ -22,11 +22,11 @@ mod verdict;
 mod weighted;
 
 pub use chi_square::{Fit, chi_square};
-pub use density::{Density, LogDensity, balance_heuristic, log_add_exp, power_heuristic, weight};
-pub(crate) use dispatch::dispatch;
+pub use density::{Density, LogDensity, Reciprocal, balance_heuristic, log_add_exp, power_heuristic, weight};
+
 pub use domain::{Directions, Domain, Line};
 pub use estimate::{Estimate, LogValue};
-pub(crate) use lanes::pick_lane;
+
 pub(crate) use log_sum::LogSum;
 pub use mixture::Mixture;
 pub use moments::{Moments, kish_ess, t_quantile_975};

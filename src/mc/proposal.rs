@@ -59,7 +59,7 @@ pub struct Uniforms {
 
 impl Uniforms {
     /// The largest `f32` below 1.
-    pub const BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
+    pub const BELOW_ONE: f32 = crate::simd::BELOW_ONE;
 }
 
 impl Source for Uniforms {

@@ -13,8 +13,8 @@ use crate::mc::Moments;
 
 /// A pixel's samples are summed in this many blocks of consecutive indices, from which its error is estimated.
 pub(super) const BLOCKS: usize = 8;
-/// Pixels are handed to threads in runs of this many.
-const TILE: usize = 16;
+/// A pass is cut into about this many tasks. Their bounds decide how sums are rounded, so threads have no say in them.
+const TASKS: u64 = 512;
 
 /// The samples `first..first + count` of one pixel.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -83,19 +83,18 @@ fn block_size(end: u64) -> u64 {
 pub(super) struct Order {
     /// The samples that it should have afterwards.
     pub samples: Range<u64>,
-    pub importance: Rgb,
+    pub importance: Option<Rgb>,
 }
 
-/// Brings every pixel up to its order. Returns the paths traced, and those that were not finite.
-pub(super) fn expose(pixels: &mut [Pixel], tracer: &Tracer, order: impl Fn(usize) -> Order + Sync) -> (u64, Faults) {
-    // A few tasks for each thread, and no more, so that working memory is seldom allocated.
-    let tiles_a_task = (pixels.len() / TILE / (rayon::current_num_threads() * 64)).max(1);
-    let tasks = pixels.par_chunks_mut(TILE * tiles_a_task).with_max_len(1).enumerate();
+/// Brings every pixel up to its order, which adds about `paths`. Returns the paths traced, and those that were not finite.
+pub(super) fn expose(pixels: &mut [Pixel], tracer: &Tracer, paths: u64, order: impl Fn(usize) -> Order + Sync) -> (u64, Faults) {
+    let task_pixels = pixels.len().div_ceil((paths / (2 * WAVE_PATHS as u64)).clamp(2, TASKS) as usize);
+    let tasks = pixels.par_chunks_mut(task_pixels).with_max_len(1).enumerate();
     let exposed = tasks.map(|(task, pixels)| {
         WAVE.with_borrow_mut(|wave| {
             let mut exposure = Exposure {
                 pixels,
-                offset: task * TILE * tiles_a_task,
+                offset: task * task_pixels,
                 wave,
                 runs: Vec::new(),
                 paths: 0,
@@ -130,12 +129,12 @@ impl Exposure<'_> {
             if self.pixels[place].moments.count == 0 {
                 self.pixels[place].first = samples.start;
             }
-            // Runs depend on the pixel alone, so its sums are rounded alike however the image is divided.
+            
             for start in (self.pixels[place].end()..samples.end).step_by(WAVE_PATHS) {
                 let end = samples.end.min(start + WAVE_PATHS as u64);
                 tracer.launch(self.wave, self.offset + place, start..end, importance);
                 self.runs.push((place, (end - start) as usize));
-                if self.wave.out.radiance.len() >= WAVE_PATHS {
+                if self.wave.radiance.len() >= WAVE_PATHS {
                     self.flush(tracer);
                 }
             }
@@ -144,8 +143,8 @@ impl Exposure<'_> {
     }
 
     fn flush(&mut self, tracer: &Tracer) {
-        tracer.trace(self.wave, 1);
-        let mut samples = &mut self.wave.out.radiance[..];
+        tracer.trace(self.wave);
+        let mut samples = &mut self.wave.radiance[..];
         self.paths += samples.len() as u64;
         for (place, length) in self.runs.drain(..) {
             let (run, rest) = samples.split_at_mut(length);

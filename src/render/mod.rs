@@ -24,6 +24,7 @@ mod sequence;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod trail;
 mod vertex;
 mod wave;
 

@@ -1,18 +1,16 @@
 //! One pixel under the microscope: its integrand, the pdf that samples it, and the draws that were made.
 
-use glam::{Vec2, Vec3A};
+use glam::Vec3A;
 
-use super::Renderer;
-use super::learn::Stage;
 use super::path::Tracer;
-use super::sequence::Address;
+use super::trail::Technique;
 use super::vertex::Vertex;
-use super::wave::{Technique, WAVE_PATHS, Wave};
-use super::{Sampler, Settings, Strategy};
-use crate::bsdf::{Bsdf, Rgb};
-use crate::geometry::{Frame, Interaction};
-use crate::mc::{dispatch, hash};
-use crate::scene::Look;
+use super::wave::{Vertices, Wave};
+use super::{Renderer, Sampler, Settings, Strategy};
+use crate::bsdf::{Bsdf, Family, Rgb};
+use crate::geometry::{Frame, Ray, Rays};
+use crate::scene::Contact;
+use crate::simd::{Simd, dispatch, width};
 
 /// How many mirrors and panes are followed in search of a rough surface.
 const MOST_DELTA_BOUNCES: u32 = 16;
@@ -36,46 +34,34 @@ pub struct ProbedDraw {
 pub struct Probe<'a> {
     renderer: &'a Renderer,
     pixel: usize,
-    at: Interaction,
-    look: Look,
-    wo: Vec3A,
-    depth: u32,
-    frame: Frame,
+    /// The last ray of the way there, and its number.
+ ray: Ray, depth: u32, at: Contact, bsdf: Bsdf<'a>,
 }
 
 impl Renderer {
     /// A pixel's first `count` paths, as the render draws them.
     pub fn paths(&self, [x, y]: [u32; 2], count: usize) -> Vec<Rgb> {
-        self.record_paths(y as usize * self.scene.size()[0] as usize + x as usize, count).out.radiance
+        self.record_paths(y as usize * self.scene.size()[0] as usize + x as usize, count).radiance
     }
 
     fn record_paths(&self, pixel: usize, count: usize) -> Wave {
         let (tracer, mut wave) = (self.tracer(), Wave::recording());
         tracer.launch(&mut wave, pixel, 0..count as u64, self.importance(pixel));
-        tracer.trace(&mut wave, 1);
+        tracer.trace(&mut wave);
         wave
     }
 
     /// Looks into a pixel, unless it shows no rough surface.
     pub fn probe(&self, [x, y]: [u32; 2]) -> Option<Probe<'_>> {
-        let (scene, mut hits) = (&self.scene, Vec::new());
+        let scene = &self.scene;
         let [width, _] = Some(scene.size()).filter(|[width, height]| x < *width && y < *height)?;
-        let mut ray = scene.viewpoint.central_ray(Vec2::new(x as f32, y as f32));
+        let mut ray = scene.viewpoint.central_ray([x, y]);
         for depth in 1..=MOST_DELTA_BOUNCES {
-            scene.intersect(&[ray], depth == 1, &mut hits);
-            let (at, look) = scene.interaction(&ray, hits.first().filter(|hit| !hit.is_miss())?);
-            let bsdf = scene.material(look).bsdf(&at.surface, -ray.direction)?;
+            let at = scene.first_hit(&ray, depth == 1)?;
+            let bsdf = scene.materials()[at.material].material.bsdf(&at.surface, -ray.direction)?;
             if bsdf.delta_probability() < 1.0 {
                 let pixel = y as usize * width as usize + x as usize;
-                return Some(Probe {
-                    renderer: self,
-                    pixel,
-                    at,
-                    look: *look,
-                    wo: -ray.direction,
-                    depth,
-                    frame: bsdf.frame(),
-                });
+                return Some(Probe { renderer: self, pixel, ray, depth, at, bsdf });
             }
             // The median lobe is the likelier of two.
             ray = at.spawn(bsdf.sample_delta(0.5)?.wi);
@@ -84,81 +70,87 @@ impl Renderer {
     }
 }
 
+/// A wave whose samples start along `rays`, which are segment `depth` of their paths.
+fn wave_along(rays: Vec<Ray>, depth: u32, key: u64) -> Wave {
+    let mut wave = Wave::default();
+    wave.add([0; 2], Sampler::Random, key, 0..rays.len() as u64, None);
+    wave.starts.rays = Some((rays, depth));
+    wave
+}
+
 impl Probe<'_> {
     /// The shading frame, in which all its directions are given.
     pub fn frame(&self) -> Frame {
-        self.frame
+        self.bsdf.frame()
     }
 
     /// The direction to the viewer.
     pub fn wo(&self) -> Vec3A {
-        self.frame.to_local(self.wo)
+        self.frame().to_local(-self.ray.direction)
     }
 
     /// An index into the scene's materials.
     pub fn material(&self) -> usize {
-        self.look.material as usize
-    }
-
-    fn bsdf(&self) -> Option<Bsdf<'_>> {
-        self.renderer.scene.material(&self.look).bsdf(&self.at.surface, self.wo)
+        self.at.material
     }
 
     /// Whether light from behind the surface counts too.
     pub fn transmits(&self) -> bool {
-        self.bsdf().is_some_and(|bsdf| bsdf.transmits())
+        self.bsdf.transmits()
+    }
+
+    fn rays(&self, directions: &[Vec3A]) -> Vec<Ray> {
+        directions.iter().map(|&wi| self.at.spawn(self.frame().to_world(wi))).collect()
     }
 
     /// For each direction, the density with which the strategy scatters there, and that with which it samples the light
     /// that is seen there.
     pub fn pdfs(&self, directions: &[Vec3A]) -> Vec<[f32; 2]> {
-        let (tracer, scene, mut wave) = (self.renderer.tracer(), &self.renderer.scene, Wave::default());
-        let Some(bsdf) = &self.bsdf() else { return Vec::new() };
-        self.launch(&mut wave, directions, 0);
-        scene.intersect(&wave.out.next.rays, false, &mut wave.hits);
-        let rays = wave.out.next.rays.iter().zip(&wave.out.next.loads).zip(&wave.hits);
-        let densities = rays.map(|((ray, path), hit)| {
-            let vertex = Vertex::new(&tracer, path, &self.at, bsdf, self.wo, Stage::First);
-            let seen = (!hit.is_miss()).then(|| scene.interaction(ray, hit));
-            dispatch!(tracer.level, simd => [vertex.densities(simd, ray.direction).pdf, match seen {
-                Some((at, look)) => look.first_light.map_or(0.0, |first| tracer.lights.pdf(simd, &vertex.receiver, first + at.face, at.position)),
-                None => tracer.lights.background_pdf(simd, &vertex.receiver, ray.direction),
-            }])
-        });
-        densities.collect()
+        let (tracer, mut pdfs) = (self.renderer.tracer(), vec![[0.0; 2]; directions.len()]);
+        dispatch!(tracer.level, simd => self.find_pdfs(simd, &tracer, &self.rays(directions), &mut pdfs));
+        if let Strategy::Custom { sampler, .. } = tracer.strategy {
+            let smooth = 1.0 - self.bsdf.delta_probability();
+            pdfs.iter_mut().zip(directions).for_each(|([pdf, _], &wi)| *pdf = smooth * sampler.pdf(self.wo(), wi));
+        }
+        pdfs
+    }
+
+    /// Sends the probe's ray down every lane, and asks the vertices that the path loop makes of it.
+    #[inline(always)]
+    fn find_pdfs<S: Simd>(&self, simd: S, tracer: &Tracer, rays: &[Ray], pdfs: &mut [[f32; 2]]) {
+        let (mut wave, mut general) = (wave_along(vec![self.ray; width::<S>()], self.depth, 0), Vec::new());
+        wave.starts.pad();
+        tracer.start(simd, &mut wave, 0, &mut general);
+        let Some(family) = Family::ALL.into_iter().find(|&family| wave.vertices[family as usize].ready() > 0) else { return };
+        let (at, active): (Vertices<S>, _) = wave.vertices[family as usize].pop(simd);
+        let vertex = Vertex::new(tracer, family, &at, active, &general);
+        for (rays, pdfs) in rays.chunks(width::<S>()).zip(pdfs.chunks_mut(width::<S>())) {
+            let (rays, given) = Rays::from_slice(simd, rays);
+            let scatter = vertex.densities(rays.direction, given & active).pdf;
+            let (_, light) = tracer.scene.light_along(&tracer.lights, &vertex.receivers, &rays, given & active);
+            pdfs.iter_mut().enumerate().for_each(|(lane, pdfs)| *pdfs = [scatter[lane], light[lane]]);
+        }
     }
 
     /// For each direction, a one-path estimate of BRDF × cosine × incoming light. Other `round`s are independent.
     pub fn integrand(&self, directions: &[Vec3A], round: u64) -> Vec<Rgb> {
-        let settings = Settings { strategy: Strategy::Mis, ..Settings::default() };
-        let (tracer, mut wave) = (Tracer::new(&self.renderer.scene, &settings, None), Wave::default());
-        let Some(bsdf) = &self.bsdf() else { return Vec::new() };
-        for (chunk, directions) in (0..).zip(directions.chunks(WAVE_PATHS)) {
-            self.launch(&mut wave, directions, hash(round, chunk));
-            tracer.trace(&mut wave, self.depth + 1);
+        let (scene, settings) = (&self.renderer.scene, Settings { strategy: Strategy::Mis, ..Settings::default() });
+        let mut wave = wave_along(self.rays(directions), self.depth + 1, round);
+        if scene.description().max_depth.is_none_or(|most| self.depth < most) {
+            Tracer::new(scene, &settings, None).trace(&mut wave);
         }
-        directions
-            .iter()
-            .zip(wave.out.radiance)
-            .map(|(&wi, light)| bsdf.eval(self.frame.to_world(wi)).value * light)
-            .collect()
-    }
-
-    fn launch(&self, wave: &mut Wave, directions: &[Vec3A], key: u64) {
-        for (index, &wi) in (0..).zip(directions) {
-            wave.launch(self.at.spawn(self.frame.to_world(wi)), Address::new(Sampler::Random, key, index), Rgb::ZERO);
-        }
+        directions.iter().zip(wave.radiance).map(|(&wi, light)| self.bsdf.eval(self.frame().to_world(wi)).value * light).collect()
     }
 
     /// What the pixel's first `count` paths drew at their first rough surface.
     pub fn draws(&self, count: usize) -> Vec<ProbedDraw> {
-        let trail = self.renderer.record_paths(self.pixel, count).out.trail.unwrap_or_default();
+        let trail = self.renderer.record_paths(self.pixel, count).trail.unwrap_or_default().draws;
         let first = trail.iter().filter(|draw| {
             draw.primary && (draw.pdf > 0.0 || draw.wi == Vec3A::ZERO || draw.technique == Technique::Light)
         });
         let mut draws: Vec<_> = first
             .map(|draw| ProbedDraw {
-                wi: self.frame.to_local(draw.wi),
+                wi: self.frame().to_local(draw.wi),
                 pdf: draw.pdf,
                 value: draw.value(),
                 is_light: draw.technique == Technique::Light,

@@ -13,7 +13,7 @@ use crate::mc::hash;
 use crate::scene::Scene;
 
 /// A pass is about this long at most, so that progress shows and a signal is soon heeded.
-const PASS_PATHS: f64 = (1 << 22) as f64;
+const PASS_PATHS: f64 = (1 << 23) as f64;
 /// With fewer samples a pixel there are too few to share out, or to judge the error by.
 const FEW_SAMPLES: f64 = 32.0;
 /// The least that any pixel gets where they are shared out: one for each block.
@@ -193,10 +193,10 @@ impl Renderer {
         }
     }
 
-    /// How much a pixel's paths matter, or zero where that has not been learned.
-    pub(super) fn importance(&self, pixel: usize) -> Rgb {
+    /// How much a pixel's paths matter, where that has been learned.
+    pub(super) fn importance(&self, pixel: usize) -> Option<Rgb> {
         let adapts = matches!(self.allotment, Allotment::Ranked { .. });
-        self.learned().map_or(Rgb::ZERO, |lesson| lesson.importance(pixel, adapts))
+        self.learned()?.importance(pixel, adapts)
     }
 
     fn learned(&self) -> Option<&Lesson> {
@@ -273,7 +273,8 @@ impl Renderer {
         let (split, level) = (self.split(), self.allotment.level(spp));
         let last_level = if split == Shard::WHOLE { level } else { self.allotment.level(self.goal) };
 
-        let (paths, faults) = expose(&mut pixels, &self.tracer(), |pixel| {
+        let more = (spp - self.reached) * self.area() / f64::from(split.count);
+let (paths, faults) = expose(&mut pixels, &self.tracer(), more as u64, |pixel| {
             let part = split.part(self.allotment.samples(pixel, last_level));
             let so_far = self.allotment.samples(pixel, level).div_ceil(split.count.into());
             Order { samples: part.start..part.end.min(part.start + so_far), importance: self.importance(pixel) }

@@ -1,211 +1,169 @@
 //! The two ways to go on from a surface point: toward a light, or where the strategy says.
 
-use fearless_simd::Simd;
-use glam::Vec3A;
+use std::f32::consts::FRAC_1_PI;
 
 use super::Strategy;
-use super::learn::{Cell, Site, Stage};
 use super::path::Tracer;
-use super::sequence::Address;
-use super::wave::{Draw, NO_DRAW, Path, Pending, Technique, Yield};
-use crate::bsdf::{Bsdf, CosineHemisphere, Rgb, UniformHemisphere};
-use crate::geometry::{Interaction, Ray};
-use crate::light::{Chance, Receiver};
-use crate::mc::{Density, Proposal, Source, Uniforms, power_heuristic, weight};
+use super::sequence::Purpose;
+use super::trail::{Draws, Technique};
+use super::wave::{Paths, Segments, Vertices, Wave};
+use crate::bsdf::{Bsdf, Bsdfs, Evaluations, Family, Rgb, cosine_direction, uniform_direction};
+use crate::geometry::Rays;
+use crate::light::Receivers;
+use crate::mc::{Uniforms, power_heuristic, weight};
+use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Vectors};
 
-/// With nothing learned, roulette begins at this vertex, and takes paths whose throughput is below this.
-const ROULETTE: (u32, f32) = (2, 0.3);
-/// Past this depth some paths must end, even between perfect mirrors.
-const DEEP: u32 = 64;
-/// The work of a light sample before and with its shadow ray, where a scattered ray's is 1.
-const LIGHT_COST: [f32; 2] = [0.3, 0.6];
+/// The work of a light sample without and with its shadow ray, where a scattered ray's is 1.
+const LIGHT_COST: [f32; 2] = [0.4, 0.6];
 
-/// A point where a path scatters.
-pub(super) struct Vertex<'a> {
+/// A batch of points where paths scatter.
+pub(super) struct Vertex<'a, S: Simd> {
     tracer: &'a Tracer<'a>,
-    path: &'a Path,
-    at: &'a Interaction,
-    bsdf: &'a Bsdf<'a>,
-    wo: Vec3A,
-    pub receiver: Receiver,
-    /// What has been learned around here.
-    learned: Option<(Site, &'a Cell)>,
-    /// The probability of a guided direction.
-    guided: f32,
+    at: &'a Vertices<S>,
+    bsdfs: Bsdfs<'a, S>,
+    pub receivers: Receivers<S>,
 }
 
-/// A direction's value, and its density under the strategy and under the material's lobes alone.
-pub(super) struct Densities {
-    pub value: Rgb,
-    pub pdf: f32,
-    lobe_pdf: f32,
+/// The directions' values, and their densities under the strategy and under the materials' lobes alone.
+pub(super) struct Densities<S: Simd> {
+    value: Vectors<S>,
+    pub pdf: Floats<S>,
+    lobe_pdf: Floats<S>,
 }
 
-impl<'a> Vertex<'a> {
+impl<'a, S: Simd> Vertex<'a, S> {
+    /// In the general family, the last of `general` are the materials of the lanes in `active`.
     #[inline(always)]
-    pub fn new(
-        tracer: &'a Tracer<'a>,
-        path: &'a Path,
-        at: &'a Interaction,
-        bsdf: &'a Bsdf<'a>,
-        wo: Vec3A,
-        stage: Stage,
-    ) -> Self {
-        let normal = if bsdf.transmits() { Vec3A::ZERO } else { bsdf.normal() };
-        let learned = match tracer.field {
-            Some(field) if bsdf.delta_probability() < 1.0 => Some(field.find(at.position, bsdf, stage)),
-            _ => None,
+    pub fn new(tracer: &'a Tracer<'a>, family: Family, at: &'a Vertices<S>, active: Mask<S>, general: &'a [Bsdf<'a>]) -> Self {
+        let own = &general[general.len().saturating_sub(active.bits().count_ones() as usize)..];
+        let bsdfs = Bsdfs::new(&tracer.scene.looks.palette, family, &at.points, own);
+        let normal = (!bsdfs.transmits).select(at.points.normal, Rgb::ZERO);
+        Self { tracer, at, bsdfs, receivers: Receivers { position: at.departures.lifted(at.points.wo), normal } }
+    }
+
+    /// Draws points on lights, and adds those that nothing hides.
+    #[inline(always)]
+    pub fn sample_light(&self, active: Mask<S>, wave: &mut Wave) {
+        let (at, rate) = (self.at, self.at.light_rate);
+        let square = at.paths.address.split(rate, at.round).branch(Purpose::Light).square();
+        let light = self.tracer.lights.sample(&self.receivers, &square, active);
+        let drawn = active & light.chance.above(0.0);
+        let found = self.densities(light.wi, drawn);
+        let share = match self.tracer.strategy {
+            Strategy::Light => rate.constant(1.0),
+            _ => (!light.discrete).select(power_heuristic(light.chance, found.pdf * self.scatters_per_light()), 1.0),
         };
-        let guided = learned.map_or(0.0, |(_, cell)| cell.guided_share);
-        Self { tracer, path, at, bsdf, wo, receiver: Receiver { position: at.lifted(wo), normal }, learned, guided }
-    }
+        let weight = weight(found.value * share, light.chance);
+        let aimed = drawn & !found.value.times(light.radiance).is_zero();
 
-    /// The expected numbers of light samples and of scattered rays.
-    #[inline(always)]
-    pub fn rates(&self, depth: u32, importance: Rgb) -> [f32; 2] {
-        let Path { throughput, eta_scale, primary, .. } = *self.path;
-        let lit = f32::from(self.bsdf.delta_probability() < 1.0 && !self.tracer.lights.is_empty());
-        let [light, scatter] = match self.learned {
-            Some((site, cell)) if importance != Rgb::ZERO => cell.rates(site.stage, throughput * importance),
-            // Learned rates leave throughput no measure of a path's worth, and a mirror has none of its own.
-            _ if depth < ROULETTE.0 || primary || importance != Rgb::ZERO => [1.0; 2],
-            _ => [
-                1.0,
-                ((throughput * self.bsdf.albedo()).max_element() * eta_scale / (ROULETTE.1 * 0.5)).clamp(0.05, 1.0),
-            ],
-        };
-        [light * lit, if depth < DEEP { scatter } else { scatter.min(1.0 - 2.0 / depth as f32) }]
-    }
-
-    #[inline(always)]
-    pub fn densities<S: Simd>(&self, simd: S, wi: Vec3A) -> Densities {
-        let lobes = self.bsdf.eval(wi);
-        let pdf = match (self.tracer.strategy, self.learned) {
-            (_, Some((_, cell))) if self.guided > 0.0 => {
-                cell.guide.pdf(simd, self.at.position, wi).mix(lobes.pdf, self.guided.into())
-            }
-            (Strategy::Uniform, _) => self.uniform().pdf(&wi),
-            (Strategy::Cosine, _) => self.cosine().pdf(&wi),
-            (Strategy::Custom { sampler, .. }, _) => {
-                let frame = self.bsdf.frame();
-                sampler.pdf(frame.to_local(self.wo), frame.to_local(wi))
-            }
-            _ => lobes.pdf,
-        };
-        let smooth = 1.0 - self.bsdf.delta_probability();
-        Densities { value: lobes.value, pdf: pdf * smooth, lobe_pdf: lobes.pdf * smooth }
-    }
-
-    /// A direction for the smooth part of the material, with its densities.
-    #[inline(always)]
-    fn sample_smooth<S: Simd>(&self, simd: S, uniforms: &mut Uniforms) -> Option<(Vec3A, Densities)> {
-        let wi = match (self.tracer.strategy, self.learned) {
-            (_, Some((_, cell))) if self.guided > 0.0 && uniforms.chance(self.guided.into()) => {
-                cell.guide.sample(simd, self.at.position, uniforms)?
-            }
-            (Strategy::Uniform, _) => self.uniform().sample(uniforms)?.x,
-            (Strategy::Cosine, _) => self.cosine().sample(uniforms)?.x,
-            (Strategy::Custom { sampler, .. }, _) => {
-                let frame = self.bsdf.frame();
-                let drawn = sampler.sample(frame.to_local(self.wo), uniforms)?;
-                let (wi, pdf) = (frame.to_world(drawn.x), drawn.pdf * (1.0 - self.bsdf.delta_probability()));
-                return Some((wi, Densities { value: self.bsdf.eval(wi).value, pdf, lobe_pdf: pdf }));
-            }
-            _ => self.bsdf.sample_direction(uniforms)?,
-        };
-        Some((wi, self.densities(simd, wi)))
-    }
-
-    #[inline(always)]
-    fn uniform(&self) -> UniformHemisphere {
-        UniformHemisphere { frame: self.bsdf.frame(), sphere: self.bsdf.transmits() }
-    }
-
-    #[inline(always)]
-    fn cosine(&self) -> CosineHemisphere {
-        CosineHemisphere { frame: self.bsdf.frame(), sphere: self.bsdf.transmits() }
-    }
-
-    /// Draws a point on a light, and queues the shadow ray that decides whether it counts.
-    #[inline(always)]
-    pub fn sample_light<S: Simd>(&self, simd: S, uniforms: Uniforms, rate: f32, out: &mut Yield) {
-        let draw = self.record(Technique::Light, rate, LIGHT_COST[0], out);
-        let Some(light) = self.tracer.lights.sample(simd, &self.receiver, uniforms) else { return };
-        let found = self.densities(simd, light.wi);
-        let (pdf, weight) = match (light.chance, self.tracer.strategy) {
-            (Chance::Discrete(probability), _) => (0.0, weight(found.value, probability)),
-            (Chance::Density(pdf), Strategy::Light) => (pdf, weight(found.value, pdf)),
-            (Chance::Density(pdf), _) => (pdf, weight(found.value * power_heuristic(pdf, found.pdf), pdf)),
-        };
-        if (found.value * light.radiance) == Rgb::ZERO || light.chance == Chance::Density(0.0) {
-            return;
-        }
-        if let Some(trail) = &mut out.trail {
-            let entry = &mut trail[draw as usize];
-            *entry = Draw { wi: light.wi, weight, incoming: light.radiance, pdf, cost: LIGHT_COST[1], ..*entry };
-        }
-        let ray = self.at.spawn(light.wi);
         // A ray through the surface starts a little nearer to the light.
-        let far = light.reach - 4.0 * self.at.error;
-        let contribution = self.path.throughput * weight * light.radiance / rate;
-        out.shadows.push(Ray { far, ..ray }, Pending { contribution, sample: self.path.sample, draw });
-    }
+        let far = light.reach - 2.0 * at.departures.lift.abs().element_sum();
+        let rays = Rays { far, ..at.departures.spawn(light.wi) };
+        let clear = aimed & !self.tracer.scene.occluded(&rays, aimed, &mut wave.stacks);
+        wave.deposit(&at.paths, weight.times(light.radiance) * (1.0 / rate), clear);
 
-    /// Draws a direction, and queues the ray along it.
-    #[inline(always)]
-    pub fn scatter<S: Simd>(&self, simd: S, mut uniforms: Uniforms, rate: f32, address: Address, out: &mut Yield) {
-        let draw = self.record(Technique::Scatter, rate, 1.0, out);
-        let delta_probability = self.bsdf.delta_probability();
-        let (wi, weight, eta, found) = if delta_probability > 0.0 && uniforms.chance(delta_probability.into()) {
-            // The square is the best stratified part of a draw, and a delta lobe has no other use for it.
-            let Some(delta) = self.bsdf.sample_delta(uniforms.square[0]) else { return };
-            (delta.wi, weight(delta.weight, delta_probability), delta.eta, None)
-        } else {
-            let Some((wi, found)) = self.sample_smooth(simd, &mut uniforms) else { return };
-            if found.value == Rgb::ZERO || found.pdf == 0.0 {
-                return;
-            }
-            (wi, weight(found.value, found.pdf), self.bsdf.eta(wi), Some([found.pdf, found.lobe_pdf]))
-        };
-        if let Some(trail) = &mut out.trail {
-            let (entry, [pdf, lobe_pdf]) = (&mut trail[draw as usize], found.unwrap_or_default());
-            *entry = Draw { wi, weight, pdf, lobe_pdf, ..*entry };
+        if let Some(trail) = &mut wave.trail {
+            let (wi, weight, incoming) = (aimed.select(light.wi, Rgb::ZERO), aimed.select(weight, Rgb::ZERO), clear.select(light.radiance, Rgb::ZERO));
+            let (pdf, cost) = ((aimed & !light.discrete).select(light.chance, 0.0), aimed.select(rate.constant(LIGHT_COST[1]), LIGHT_COST[0]));
+            trail.record(at, &Draws { technique: Technique::Light, wi, weight, incoming, pdf, lobe_pdf: pdf, rate, cost }, active);
         }
-        let path = Path {
-            throughput: self.path.throughput * weight / rate,
-            normal: self.receiver.normal,
-            address,
-            pdf: found.map(|[pdf, _]| pdf),
-            eta_scale: self.path.eta_scale * eta * eta,
-            primary: self.path.primary && found.is_none(),
-            sample: self.path.sample,
-            draw,
-        };
-        out.next.push(self.at.spawn(wi), path);
     }
 
-    /// Enters a draw in the trail as one that found nothing, since those count too.
+    /// Draws directions, and queues the rays along them.
     #[inline(always)]
-    fn record(&self, technique: Technique, rate: f32, cost: f32, out: &mut Yield) -> u32 {
-        let Some(trail) = &mut out.trail else { return NO_DRAW };
-        let Path { sample, draw: parent, primary, .. } = *self.path;
-        let (position, site, zero) = (self.at.position, self.learned.map(|(site, _)| site), Vec3A::ZERO);
-        let (wi, weight, incoming, pdf, lobe_pdf) = (zero, zero, zero, 0.0, 0.0);
-        trail.push(Draw {
-            position,
-            wi,
-            weight,
-            incoming,
-            pdf,
-            lobe_pdf,
-            rate,
-            cost,
-            parent,
-            sample,
-            site,
-            primary,
-            technique,
-        });
-        trail.len() as u32 - 1
+    pub fn scatter(&self, active: Mask<S>, wave: &mut Wave) {
+        let (at, rate) = (self.at, self.at.scatter_rate);
+        let address = at.paths.address.split(rate, at.round).branch(Purpose::Scatter);
+        let [u, v] = address.square();
+        // Roulette has passed only the numbers below the rate.
+        let mut u = (u / rate.min(1.0)).min(BELOW_ONE);
+        let has_deltas = (active & self.bsdfs.delta_probability.above(0.0)).any();
+        let delta = if has_deltas { active & u.chance(self.bsdfs.delta_probability) } else { Mask::splat(u.simd(), false) };
+
+        let (zero, smooth) = (Vectors::zero(u.simd()), active & !delta);
+        let (mut wi, mut found) = (zero, Densities { value: zero, pdf: zero.x, lobe_pdf: zero.x });
+        if smooth.any() {
+            let needs_choice = self.bsdfs.needs_choice() || matches!(self.tracer.strategy, Strategy::Custom { .. });
+            let choice = if needs_choice { address.branch(Purpose::Choice).square()[0] } else { u };
+            (wi, found) = self.sample_smooth([u, v], choice, smooth);
+        }
+        let smooth = smooth & !found.pdf.is(0.0) & !found.value.is_zero();
+        let (mut weight, pdf) = (smooth.select(weight(found.value, found.pdf), Rgb::ZERO), smooth.select(found.pdf, 0.0));
+        if delta.any() {
+            let (mirrored, factor) = self.bsdfs.sample_delta(u, delta);
+            wi = delta.select(mirrored, wi);
+            weight = delta.select(crate::mc::weight(factor, self.bsdfs.delta_probability), weight);
+        }
+        let going = active & !weight.is_zero();
+
+        let mut draw = at.paths.draw;
+        if let Some(trail) = &mut wave.trail {
+            let (wi, lobe_pdf, cost) = (going.select(wi, Rgb::ZERO), found.lobe_pdf, rate.constant(1.0));
+            draw = trail.record(at, &Draws { technique: Technique::Scatter, wi, weight, incoming: zero, pdf, lobe_pdf, rate, cost }, active);
+        }
+        let (throughput, primary) = (at.paths.throughput.times(weight) * (1.0 / rate), at.paths.primary & delta);
+        let paths = Paths { throughput, address, depth: at.paths.depth + 1, primary, sample: at.paths.sample, draw };
+        let (Rays { origin, leaves, .. }, pdf) = (at.departures.spawn(wi), pdf * self.scatters_per_light());
+        wave.segments.push(&Segments { paths, origin, direction: wi, leaves, normal: self.receivers.normal, pdf }, going);
+    }
+
+    /// MIS gives more of a light to the technique that draws more often.
+    #[inline(always)]
+    fn scatters_per_light(&self) -> Floats<S> {
+        self.at.scatter_rate.max(1.0) / self.at.light_rate.max(1.0)
+    }
+
+    #[inline(always)]
+    pub fn densities(&self, wi: Vectors<S>, active: Mask<S>) -> Densities<S> {
+        let (Evaluations { value, pdf: lobe_pdf }, both_sides) = (self.bsdfs.eval(wi, active), self.bsdfs.transmits);
+        let (cos, guided) = (wi.dot(self.at.points.normal), active & self.at.guided.above(0.0));
+        let pdf = match (self.tracer.strategy, self.tracer.field) {
+            (_, Some(field)) if guided.any() => {
+                let learned = field.pdf(&self.at.site, &self.at.departures.position, &wi, guided);
+                self.at.guided.mul_add(learned - lobe_pdf, lobe_pdf)
+            }
+            (Strategy::Uniform, _) => both_sides.select(cos.constant(0.25), cos.above(0.0).select(cos.constant(0.5), 0.0)) * FRAC_1_PI,
+            (Strategy::Cosine, _) => both_sides.select(0.5 * cos.abs(), cos.max(0.0)) * FRAC_1_PI,
+            // A custom sampler shares no light with light sampling, and labels its own draws.
+
+            _ => lobe_pdf,
+        };
+        let smooth = 1.0 - self.bsdfs.delta_probability;
+        Densities { value, pdf: pdf * smooth, lobe_pdf: lobe_pdf * smooth }
+    }
+
+    /// Directions for the smooth part of the materials, with their densities.
+    #[inline(always)]
+    fn sample_smooth(&self, [mut u, v]: [Floats<S>; 2], choice: Floats<S>, active: Mask<S>) -> (Vectors<S>, Densities<S>) {
+        let (bsdfs, at, mut claimed) = (&self.bsdfs, self.at, None);
+        let wi = match self.tracer.strategy {
+            Strategy::Uniform => bsdfs.frames.to_world(uniform_direction([u, v], bsdfs.transmits.select(u.constant(2.0), 1.0))),
+            Strategy::Cosine => {
+                let behind = u.chance(bsdfs.transmits.select(u.constant(0.5), 0.0));
+                let local: Vectors<S> = cosine_direction([u, v]);
+                bsdfs.frames.to_world(Vectors { z: behind.select(-local.z, local.z), ..local })
+            }
+            Strategy::Custom { sampler, .. } => {
+                let (mut wi, pdf) = (Vectors::zero(u.simd()), claimed.insert(u.constant(0.0)));
+                for lane in active.lanes() {
+                    let (frame, mut uniforms) = (bsdfs.frame(lane), Uniforms { choice: choice[lane], square: [u[lane], v[lane]] });
+                    let Some(drawn) = sampler.sample(frame.to_local(at.points.wo.get(lane)), &mut uniforms) else { continue };
+                    wi.set(lane, frame.to_world(drawn.x));
+                    pdf[lane] = drawn.pdf;
+                }
+                wi
+            }
+            _ => {
+                let field = self.tracer.field;
+                let guided = if field.is_some() { active & u.chance(at.guided) } else { Mask::splat(u.simd(), false) };
+                let wi = bsdfs.sample([u, v], choice, active & !guided);
+                match field {
+                    Some(field) if guided.any() => guided.select(field.sample(&at.site, &at.departures.position, &[u, v], guided), wi),
+                    _ => wi,
+                }
+            }
+        };
+        let found = self.densities(wi, active);
+        (wi, if let Some(pdf) = claimed { Densities { pdf: pdf * (1.0 - bsdfs.delta_probability), ..found } } else { found })
     }
 }

@@ -1,188 +1,166 @@
-//! A few hundred paths that advance together, so that rays are traced in batches.
+//! A few thousand samples that are traced together, and their paths between the steps.
 
-use glam::Vec3A;
+use std::ops::Range;
 
-use super::sequence::Address;
-use crate::bsdf::Rgb;
-use crate::geometry::{Hit, Ray};
+use super::Sampler;
+use super::sequence::{Addresses, address};
+use super::trail::{NO_DRAW, Trail};
+use crate::bsdf::{Points, Rgb};
+use crate::geometry::{Departures, Primitives, Ray, Stacks};
+use crate::simd::{Floats, Mask, Simd, Stack, Uints, Vectors, columns};
 
-/// Enough to fill the SIMD lanes after most paths have ended, and few enough to stay in the first caches.
-pub(super) const WAVE_PATHS: usize = 256;
-/// The parent of a draw at a camera ray's hit.
-pub(super) const NO_DRAW: u32 = u32::MAX;
+/// Enough that the last few paths, which leave lanes idle, do not count.
+pub(super) const WAVE_PATHS: usize = 4096;
 
-/// A path up to its latest ray.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Path {
-    /// The product of f / pdf so far, roulette and splitting included.
-    pub throughput: Rgb,
+/// What paths carry from vertex to vertex.
+#[derive(Clone, Copy)]
+pub(super) struct Paths<S: Simd> {
+    /// The product of f / pdf so far, roulette and splitting included, times the pixel's importance.
+    pub throughput: Vectors<S>,
+    pub address: Addresses<S>,
+    /// The number of their latest segment, from 1.
+    pub depth: Uints<S>,
+    /// Whether only delta lobes lie between them and the camera.
+    pub primary: Mask<S>,
+    /// The camera sample that they add to.
+    pub sample: Uints<S>,
+    /// Their latest draw's place in the trail.
+    pub draw: Uints<S>,
+}
+
+columns!(Paths { throughput, address, depth, primary, sample, draw });
+
+/// Paths that have a ray to follow.
+#[derive(Clone, Copy)]
+pub(super) struct Segments<S: Simd> {
+    pub paths: Paths<S>,
+    pub origin: Vectors<S>,
+    pub direction: Vectors<S>,
+    pub leaves: Primitives<S>,
     /// The normal by which lights were chosen where the ray left.
-    pub normal: Vec3A,
-    pub address: Address,
-    /// The density of the ray's direction, unless it left the camera or a delta lobe.
-    pub pdf: Option<f32>,
-    /// The part of the throughput that refraction will give back when the path leaves the glass.
-    pub eta_scale: f32,
-    /// Whether only delta lobes lie between it and the camera.
-    pub primary: bool,
-    /// The camera sample that it adds to.
-    pub sample: u32,
-    /// Its place in the trail.
-    pub draw: u32,
+    pub normal: Vectors<S>,
+    /// The direction's density, as MIS weighs it against a light's. It is 0 from the camera or a delta lobe.
+    pub pdf: Floats<S>,
 }
 
-/// Light that counts if its shadow ray is clear.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Pending {
-    pub contribution: Rgb,
-    pub sample: u32,
-    pub draw: u32,
+columns!(Segments { paths, origin, direction, leaves, normal, pdf });
+
+/// Paths that have reached a surface, and have draws to make there.
+#[derive(Clone, Copy)]
+pub(super) struct Vertices<S: Simd> {
+    pub paths: Paths<S>,
+    pub points: Points<S>,
+    pub departures: Departures<S>,
+    /// Their place in what has been learned, and the probability there of a guided direction.
+    pub site: Uints<S>,
+    pub guided: Floats<S>,
+    /// The expected numbers of light samples and of scattered rays, or 0 where roulette has decided against one.
+    pub light_rate: Floats<S>,
+    pub scatter_rate: Floats<S>,
+    /// How many draws of each have been made.
+    pub round: Uints<S>,
 }
 
-/// How a direction was found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Technique {
-    Light,
-    Scatter,
-}
+columns!(Vertices { paths, points, departures, site, guided, light_rate, scatter_rate, round });
 
-/// One direction drawn at a vertex, kept for learning and for the inspector.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Draw {
-    pub position: Vec3A,
-    pub wi: Vec3A,
-    /// f / pdf, with the MIS weight of a light sample.
-    pub weight: Rgb,
-    /// The radiance found along `wi`.
-    pub incoming: Rgb,
-    /// The density of `wi`; 0 for a delta lobe or light, and for a draw that failed.
-    pub pdf: f32,
-    /// The density that the material's own lobes give it.
-    pub lobe_pdf: f32,
-    /// The expected number of such draws at the vertex.
-    pub rate: f32,
-    /// The work of this draw and all that followed from it, in scattered rays.
-    pub cost: f32,
-    pub parent: u32,
-    pub sample: u32,
-    pub site: Option<super::learn::Site>,
-    pub primary: bool,
-    pub technique: Technique,
-}
-
-impl Draw {
-    /// Its one-sample estimate of the reflected radiance.
-    pub fn value(&self) -> Rgb {
-        self.weight * self.incoming
-    }
-}
-
-/// Rays, each with what it carries.
-pub(super) struct Queue<T> {
-    pub rays: Vec<Ray>,
-    pub loads: Vec<T>,
-}
-
-impl<T> Queue<T> {
-    #[inline(always)]
-    pub fn push(&mut self, ray: Ray, load: T) {
-        self.rays.push(ray);
-        self.loads.push(load);
-    }
-
-    pub fn clear(&mut self) {
-        self.rays.clear();
-        self.loads.clear();
-    }
-}
-
-impl<T> Default for Queue<T> {
-    fn default() -> Self {
-        Self { rays: Vec::new(), loads: Vec::new() }
-    }
-}
-
-/// What a wave's vertices produce.
+/// For each sample, where it starts.
 #[derive(Default)]
-pub(super) struct Yield {
-    /// Each camera sample's estimate.
-    pub radiance: Vec<Rgb>,
-    /// How much a unit of each camera sample's radiance matters to the image's error.
-    pub importance: Vec<Rgb>,
-    pub next: Queue<Path>,
-    pub shadows: Queue<Pending>,
-    /// Every draw, parents first, where they are wanted.
-    pub trail: Option<Vec<Draw>>,
+pub(super) struct Starts {
+    /// The pixel's column and row, then its importance in three colours.
+    floats: [Vec<f32>; 5],
+    /// The key and the index.
+    words: [Vec<u32>; 2],
+    /// Rays to follow in place of the camera's, and the number of that segment.
+    pub rays: Option<(Vec<Ray>, u32)>,
 }
 
-impl Yield {
-    /// Adds light that a path's latest ray has found.
+impl Starts {
+    /// Lets the last batch be read whole.
+    pub fn pad(&mut self) {
+        self.floats.iter_mut().for_each(|column| column.extend([1.0; 16]));
+        self.words.iter_mut().for_each(|column| column.extend([0; 16]));
+    }
+
+    /// The pixels and paths of the samples from `first` on.
     #[inline(always)]
-    pub fn gather(&mut self, path: &Path, radiance: Rgb) {
-        self.radiance[path.sample as usize] += path.throughput * radiance;
-        if let Some(draw) = self.trail.as_mut().and_then(|trail| trail.get_mut(path.draw as usize)) {
-            draw.incoming += radiance;
+    pub fn batch<S: Simd>(&self, simd: S, first: usize) -> ([Floats<S>; 2], Paths<S>) {
+        let mut floats = [Floats::splat(simd, 0.0); 5];
+        for (lanes, column) in floats.iter_mut().zip(&self.floats) {
+            *lanes = Floats::load(simd, &column[first..]);
         }
+        let paths = Paths {
+            throughput: Vectors::at(&floats, 2),
+            address: Addresses::new(Uints::load(simd, &self.words[0][first..]), Uints::load(simd, &self.words[1][first..])),
+            depth: Uints::splat(simd, self.rays.as_ref().map_or(1, |(_, depth)| *depth)),
+            primary: Mask::splat(simd, true),
+            sample: Uints::lane_numbers(simd) + first as u32,
+            draw: Uints::splat(simd, NO_DRAW),
+        };
+        ([floats[0], floats[1]], paths)
+    }
+
+    pub fn importance(&self, sample: usize) -> Rgb {
+        Rgb::new(self.floats[2][sample], self.floats[3][sample], self.floats[4][sample])
     }
 }
 
 /// Working memory for [`Tracer::trace`](super::path::Tracer::trace), reused from wave to wave.
 #[derive(Default)]
 pub(super) struct Wave {
-    pub current: Queue<Path>,
-    pub hits: Vec<Hit>,
-    pub out: Yield,
+    pub starts: Starts,
+    /// Whether the samples have an importance, by which learned rates can go.
+    pub rated: bool,
+    /// Each sample's estimate.
+    pub radiance: Vec<Rgb>,
+    /// Every draw, where they are wanted.
+    pub trail: Option<Trail>,
+    pub segments: Stack<21>,
+    /// By the family of their material.
+    pub vertices: [Stack<33>; 4],
+    pub stacks: Stacks,
 }
 
 impl Wave {
     /// A wave that keeps its trail.
     pub fn recording() -> Self {
-        Self { out: Yield { trail: Some(Vec::new()), ..Yield::default() }, ..Self::default() }
+        Self { trail: Some(Trail::default()), ..Self::default() }
     }
 
     pub fn clear(&mut self) {
-        self.out.radiance.clear();
-        self.out.importance.clear();
-        self.out.trail.iter_mut().for_each(Vec::clear);
+        self.starts.floats.iter_mut().for_each(Vec::clear);
+        self.starts.words.iter_mut().for_each(Vec::clear);
+        self.radiance.clear();
+        self.trail.iter_mut().for_each(|trail| trail.draws.clear());
     }
 
-    /// Starts a sample along `ray`.
+    /// Adds samples of the pixel at `[x, y]`. Either all of a wave's samples have an importance, or none has.
+    pub fn add(&mut self, [x, y]: [u32; 2], sampler: Sampler, key: u64, samples: Range<u64>, importance: Option<Rgb>) {
+        let (end, [r, g, b]) = (self.radiance.len() + (samples.end - samples.start) as usize, importance.unwrap_or(Rgb::ONE).into());
+        for (column, value) in self.starts.floats.iter_mut().zip([x as f32, y as f32, r, g, b]) {
+            column.resize(end, value);
+        }
+        for (word, column) in self.starts.words.iter_mut().enumerate() {
+            column.extend((0..(samples.end - samples.start) as u32).map(|step| address(sampler, key, samples.start + u64::from(step))[word]));
+        }
+        self.radiance.resize(end, Rgb::ZERO);
+        self.rated = importance.is_some();
+    }
+
+    /// Adds light to the samples of the paths in `active`.
     #[inline(always)]
-    pub fn launch(&mut self, ray: Ray, address: Address, importance: Rgb) {
-        let sample = self.out.radiance.len() as u32;
-        let (throughput, normal) = (Rgb::ONE, Vec3A::ZERO);
-        let path =
-            Path { throughput, normal, address, pdf: None, eta_scale: 1.0, primary: true, sample, draw: NO_DRAW };
-        self.out.radiance.push(Rgb::ZERO);
-        self.out.importance.push(importance);
-        self.out.next.push(ray, path);
+    pub fn deposit<S: Simd>(&mut self, paths: &Paths<S>, radiance: Vectors<S>, active: Mask<S>) {
+        let light = paths.throughput.times(radiance);
+        for lane in active.lanes() {
+            self.radiance[paths.sample[lane] as usize] += light.get(lane);
+        }
     }
 
-    /// Adds the pending light that `hits` shows to be unblocked.
-    pub fn settle_shadows(&mut self) {
-        let Yield { radiance, shadows, trail, .. } = &mut self.out;
-        for (pending, hit) in shadows.loads.iter().zip(&self.hits) {
-            radiance[pending.sample as usize] +=
-                Rgb::select(glam::BVec3A::splat(hit.is_miss()), pending.contribution, Rgb::ZERO);
-        }
-        if let Some(trail) = trail {
-            for (pending, _) in shadows.loads.iter().zip(&self.hits).filter(|(_, hit)| !hit.is_miss()) {
-                trail[pending.draw as usize].incoming = Rgb::ZERO;
-            }
-        }
-        shadows.clear();
-    }
-
-    /// Carries radiance and cost from the ends of the paths back to the draws that led there.
-    pub fn settle_trail(&mut self) {
-        let Some(trail) = &mut self.out.trail else { return };
-        for index in (0..trail.len()).rev() {
-            let Draw { parent, rate, cost, .. } = trail[index];
-            let estimate = trail[index].value() / rate;
-            if let Some(parent) = trail.get_mut(parent as usize) {
-                parent.incoming += estimate;
-                parent.cost += cost;
-            }
+    /// Adds light that the paths' latest rays have found.
+    #[inline(always)]
+    pub fn gather<S: Simd>(&mut self, paths: &Paths<S>, radiance: Vectors<S>, active: Mask<S>) {
+        self.deposit(paths, radiance, active);
+        if let Some(trail) = &mut self.trail {
+            trail.credit(&paths.draw, &radiance, active);
         }
     }
 }

@@ -9,6 +9,7 @@ mod error;
 mod files;
 mod gltf;
 mod load;
+mod looks;
 mod mesh;
 mod mitsuba;
 mod model;
@@ -16,6 +17,7 @@ mod native;
 mod studio;
 mod table;
 mod viewpoint;
+mod visibility;
 mod vocabulary;
 mod world;
 
@@ -25,5 +27,5 @@ pub use description::{
 };
 pub use error::SceneError;
 pub use load::{Overrides, load};
-pub(crate) use world::Look;
+pub(crate) use visibility::Contact;
 pub use world::{BuildError, Pick, Scene};

@@ -3,7 +3,8 @@
 use glam::{Vec2, Vec3A};
 
 use super::{Camera, Filter, FovAxis, Projection};
-use crate::geometry::{Ray, sin_cos_turns};
+use crate::geometry::{Primitives, Ray, Rays, sin_cos_turns};
+use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch};
 
 /// Mitsuba cuts its Gaussian filter off at this many standard deviations.
 const GAUSSIAN_REACH: f32 = 4.0;
@@ -41,43 +42,58 @@ impl Viewpoint {
         Self { camera, filter, middle, axes, pitch }
     }
 
-    /// A ray for a pixel. Its place is drawn from the filter, so every ray has weight 1 and counts for that pixel alone.
+    /// Whether [`Viewpoint::rays`] reads its `on_lens`.
     #[inline(always)]
-    pub fn ray(&self, pixel: Vec2, on_film: [f32; 2], on_lens: [f32; 2]) -> Ray {
-        let place = (pixel + 0.5 - self.middle + self.filter_offset(on_film)) * self.pitch;
-        let ([right, down, ahead], position) = (self.axes, self.camera.to_world.translation);
-        let aside = right * place.x + down * place.y;
+    pub fn has_lens(&self) -> bool {
+        matches!(self.camera.projection, Projection::Perspective { aperture_radius, .. } if aperture_radius != 0.0)
+    }
+
+    /// Rays for pixels. Their places are drawn from the filter, so each has weight 1 and counts for its pixel alone.
+    #[inline(always)]
+    pub fn rays<S: Simd>(&self, [x, y]: [Floats<S>; 2], on_film: [Floats<S>; 2], on_lens: [Floats<S>; 2]) -> Rays<S> {
+        let (simd, [dx, dy]) = (x.simd(), self.filter_offset(on_film));
+        let ([right, down, ahead], position) = (self.axes, Vectors::splat(simd, self.camera.to_world.translation));
+        let (right, down) = (Vectors::splat(simd, right), Vectors::splat(simd, down));
+        let aside = right.mul_add(x + (0.5 - self.middle.x) + dx, down * (y + (0.5 - self.middle.y) + dy)) * self.pitch;
         let (origin, toward) = match self.camera.projection {
-            Projection::Orthographic { .. } => (position + aside, ahead),
-            Projection::Perspective { aperture_radius: 0.0, .. } => (position, ahead + aside),
+            Projection::Orthographic { .. } => (position + aside, Vectors::splat(simd, ahead)),
+            Projection::Perspective { aperture_radius: 0.0, .. } => (position, aside + ahead),
             Projection::Perspective { aperture_radius, focus_distance, .. } => {
                 let (sin, cos) = sin_cos_turns(on_lens[1]);
                 let lens = (right * cos + down * sin) * (aperture_radius * on_lens[0].sqrt());
-                (position + lens, ahead + aside - lens / focus_distance)
+                (position + lens, aside + ahead - lens * (1.0 / focus_distance))
             }
         };
-        let length = toward.length();
+        let length = toward.length_squared().sqrt();
         let (near, far) = (self.camera.near_clip * length, (self.camera.far_clip * length).min(f32::MAX));
-        Ray { near, far, ..Ray::new(origin, toward / length) }
+        Rays { origin, direction: toward * (1.0 / length), near, far, leaves: Primitives::none(simd) }
     }
 
     /// The ray through the middle of a pixel and of the lens.
-    pub fn central_ray(&self, pixel: Vec2) -> Ray {
-        Self { filter: Filter::Box, ..self.clone() }.ray(pixel, [0.5; 2], [0.0; 2])
+    pub fn central_ray(&self, [x, y]: [u32; 2]) -> Ray {
+        let plain = Self { filter: Filter::Box, ..self.clone() };
+        dispatch!(Level::new(), simd => {
+            let pixel = [Floats::splat(simd, x as f32), Floats::splat(simd, y as f32)];
+            plain.rays(pixel, [Floats::splat(simd, 0.5); 2], [Floats::splat(simd, 0.0); 2]).get(0)
+        })
     }
 
     #[inline(always)]
-    fn filter_offset(&self, [u, v]: [f32; 2]) -> Vec2 {
+    fn filter_offset<S: Simd>(&self, [u, v]: [Floats<S>; 2]) -> [Floats<S>; 2] {
         match self.filter {
-            Filter::Box => Vec2::new(u, v) - 0.5,
-            Filter::Tent { radius } => {
-                let tent = |u: f32| (1.0 - (2.0 * u.min(1.0 - u)).sqrt()).copysign(u - 0.5);
-                Vec2::new(tent(u), tent(v)) * radius
-            }
+            Filter::Box => [u - 0.5, v - 0.5],
+            Filter::Tent { radius } => [tent(u) * radius, tent(v) * radius],
             Filter::Gaussian { stddev } => {
-                let inside = 1.0 - (-0.5 * GAUSSIAN_REACH * GAUSSIAN_REACH).exp();
-                Vec2::from(sin_cos_turns(v)) * (stddev * (-2.0 * (1.0 - u * inside).ln()).sqrt())
+                let left = 1.0 - u * (1.0 - (-0.5 * GAUSSIAN_REACH * GAUSSIAN_REACH).exp());
+                let radius = (-2.0 * Floats::from_lanes(Mask::splat(u.simd(), true), |lane| left[lane].ln())).sqrt() * stddev;
+                let (sin, cos) = sin_cos_turns(v);
+                [sin * radius, cos * radius]
             }
         }
     }
+}
+
+#[inline(always)]
+fn tent<S: Simd>(u: Floats<S>) -> Floats<S> {
+    (1.0 - (2.0 * u.min(1.0 - u)).sqrt()).copysign(u - 0.5)
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use glam::Vec2;
 
+
+use super::looks::{Look, Looks};
 use super::viewpoint::Viewpoint;
 use super::{Camera, Description, Falloff, Light, NamedMaterial};
 use crate::bsdf::Material;
-use crate::geometry::{Aggregate, Hit, Interaction, Placement, Ray};
+use crate::geometry::{Aggregate, Placement};
 use crate::light::{Distant, Environment, Glow, Lights, Local, Spot};
-use crate::mc::hash;
 
 /// The most pixels of an image: 16,384 by 8,192.
 const MAX_PIXELS: u64 = 1 << 27;
@@ -36,16 +36,6 @@ pub enum BuildError {
     EnvironmentMap,
 }
 
-/// What shading asks of an object at every hit.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Look {
-    pub material: u32,
-    /// The light of its first face, if it glows.
-    pub first_light: Option<u32>,
-    textured: bool,
-    masked: bool,
-}
-
 /// What lies under a pixel.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pick {
@@ -64,8 +54,7 @@ pub struct Scene {
     pub(crate) viewpoint: Viewpoint,
     pub(crate) aggregate: Arc<Aggregate>,
     pub(crate) lights: Arc<Lights>,
-    looks: Arc<[Look]>,
-    any_masked: bool,
+    pub(crate) looks: Arc<Looks>,
 }
 
 impl Scene {
@@ -79,9 +68,9 @@ impl Scene {
         for (object, placement) in description.objects.iter().zip(&placements) {
             let material = &description.materials[object.material].material;
             let (masked, first_light) = (material.is_masked(), object.emission.as_ref().map(|_| local.len() as u32));
-            let mut textured = masked || material.needs_uv();
+            
             if let Some(emission) = &object.emission {
-                textured |= emission.radiance.constant().is_none();
+                
                 let (radiance, mask) = (emission.radiance.clone(), masked.then(|| material.clone()));
                 local.extend(Local::faces_of(Glow {
                     radiance,
@@ -90,7 +79,7 @@ impl Scene {
                     placement: placement.clone(),
                 }));
             }
-            looks.push(Look { material: object.material as u32, first_light, textured, masked });
+            looks.push(Look { material: object.material as u32, first_light });
         }
         for light in &description.lights {
             match *light {
@@ -116,8 +105,7 @@ impl Scene {
             viewpoint: Viewpoint::new(description.camera, description.size, description.filter),
             aggregate: Arc::new(Aggregate::new(placements)),
             lights: Arc::new(Lights::new(local, distant)),
-            any_masked: looks.iter().any(|look| look.masked),
-            looks: looks.into(),
+            looks: Arc::new(Looks::new(looks, &description.materials)),
         })
     }
 
@@ -154,85 +142,16 @@ impl Scene {
     /// The same scene with one of its materials replaced, if it has that many.
     pub fn with_material(&self, index: usize, material: Material) -> Self {
         let mut scene = self.clone();
-        let (masked, textured) = (material.is_masked(), material.needs_uv());
-        for look in Arc::make_mut(&mut scene.looks).iter_mut().filter(|look| look.material as usize == index) {
-            *look = Look { masked, textured: look.textured || textured || masked, ..*look };
-        }
-        scene.any_masked |= masked;
         if let Some(named) = Arc::make_mut(&mut scene.description).materials.get_mut(index) {
             named.material = material;
         }
-        scene
+        Self { looks: Arc::new(Looks::new(self.looks.objects.clone(), scene.materials())), ..scene }
     }
 
     /// What the middle of a pixel shows, unless it is the sky.
     pub fn pick(&self, x: u32, y: u32) -> Option<Pick> {
-        let (ray, mut hits) = (self.viewpoint.central_ray(Vec2::new(x as f32, y as f32)), Vec::new());
-        self.intersect(&[ray], true, &mut hits);
-        let hit = hits.first().filter(|hit| !hit.is_miss())?;
-        Some(Pick { material: self.look(hit).material as usize, distance: hit.t })
-    }
-
-    #[inline(always)]
-    fn look(&self, hit: &Hit) -> &Look {
-        &self.looks[self.aggregate.object(hit) as usize]
-    }
-
-    /// The point of a hit, and its object's look.
-    #[inline(always)]
-    pub(crate) fn interaction(&self, ray: &Ray, hit: &Hit) -> (Interaction, &Look) {
-        let look = self.look(hit);
-        (self.aggregate.interaction(ray, hit, look.textured), look)
-    }
-
-    #[inline(always)]
-    pub(crate) fn material(&self, look: &Look) -> &Material {
-        &self.description.materials[look.material as usize].material
-    }
-
-    /// Each ray's nearest solid hit.
-    pub(crate) fn intersect(&self, rays: &[Ray], from_camera: bool, hits: &mut Vec<Hit>) {
-        self.aggregate.intersect::<false>(rays, hits);
-        let hide_emitters = from_camera && self.description.hide_emitters;
-        if self.any_masked || hide_emitters {
-            self.pass_through_holes(rays, hits, |ray, hit| {
-                self.is_hole(ray, hit) || hide_emitters && self.look(hit).first_light.is_some()
-            });
-        }
-    }
-
-    /// For each ray, a miss if nothing solid is in its way.
-    pub(crate) fn occlude(&self, rays: &[Ray], hits: &mut Vec<Hit>) {
-        self.aggregate.intersect::<true>(rays, hits);
-        if self.any_masked {
-            // A cut-out was met out of order, so those rays start again and take their hits nearest first.
-            let unsure = |hit: &Hit| !hit.is_miss() && self.look(hit).masked;
-            let places: Vec<usize> = (0..rays.len()).filter(|&place| unsure(&hits[place])).collect();
-            let (again, mut found) = (places.iter().map(|&place| rays[place]).collect::<Vec<_>>(), Vec::new());
-            self.intersect(&again, false, &mut found);
-            places.into_iter().zip(found).for_each(|(place, hit)| hits[place] = hit);
-        }
-    }
-
-    fn pass_through_holes(&self, rays: &[Ray], hits: &mut [Hit], is_hole: impl Fn(&Ray, &Hit) -> bool) {
-        let (mut places, mut found): (Vec<usize>, _) = ((0..rays.len()).collect(), Vec::new());
-        while !places.is_empty() {
-            places.retain(|&place| !hits[place].is_miss() && is_hole(&rays[place], &hits[place]));
-            let onward: Vec<Ray> = places.iter().map(|&place| Ray { near: hits[place].t, ..rays[place] }).collect();
-            self.aggregate.intersect::<false>(&onward, &mut found);
-            places.iter().zip(&found).for_each(|(&place, &hit)| hits[place] = hit);
-        }
-    }
-
-    /// Decides by chance, from the ray's own random bits, whether it passes through a cut-out.
-    fn is_hole(&self, ray: &Ray, hit: &Hit) -> bool {
-        if !self.look(hit).masked {
-            return false;
-        }
-        let (at, look) = self.interaction(ray, hit);
-        let words = [ray.origin.to_array(), ray.direction.to_array(), [hit.t; 3]];
-        let bits = words.as_flattened().iter().fold(0, |bits, word| hash(bits, word.to_bits().into()));
-        (bits >> 40) as f32 / (1 << 24) as f32 >= self.material(look).opacity(at.surface.uv)
+        let spot = self.first_hit(&self.viewpoint.central_ray([x, y]), true)?;
+        Some(Pick { material: spot.material, distance: spot.distance })
     }
 }
 

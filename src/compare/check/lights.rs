@@ -2,24 +2,25 @@
 
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch};
+
 use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A};
 
 use super::view::{Measured, VIEWS, Viewed, evenly_spread, toward};
 use super::{Kind, Subject};
 use crate::bsdf::{CosineHemisphere, Material, Rgb};
-use crate::geometry::{Frame, Mesh, Ray, Shape};
+use crate::geometry::{Frame, Mesh, Primitives, Rays, Shape};
 use crate::io::Image;
-use crate::light::{Chance, Coverage, LightSampler, Receiver};
+use crate::light::{Coverage, LightSampler, Receivers};
 use crate::mc::{Directions, Proposal, Sample, Uniforms, chi_square};
 use crate::scene::{Description, Emission, Light, Object, Scene};
+use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch};
 
 /// A scene's lights from a small surface at the origin. No light may hide another: a direction has to name one point.
 pub(super) struct LightsView<'a> {
     scene: &'a Scene,
     lights: LightSampler<'a>,
-    receiver: Receiver,
-    level: Level,
+    normal: Vec3A,
+ level: Level,
     degrees: f32,
 }
 
@@ -27,32 +28,27 @@ impl<'a> LightsView<'a> {
     /// The surface is tilted by `VIEWS[index]`.
     pub fn new(scene: &'a Scene, index: usize) -> Self {
         let (degrees, lights) = (VIEWS[index], scene.lights.sampler(Coverage::All));
-        let receiver = Receiver { position: Vec3A::ZERO, normal: toward(degrees) };
-        Self { scene, lights, receiver, level: Level::new(), degrees }
+        Self { scene, lights, normal: toward(degrees), level: Level::new(), degrees }
+    }
+
+    #[inline(always)]
+    fn receivers<S: Simd>(&self, simd: S) -> Receivers<S> {
+        Receivers { position: Vectors::zero(simd), normal: Vectors::splat(simd, self.normal) }
     }
 
     /// The radiance that a ray finds, and the density with which light sampling finds the same.
     fn trace(&self, wi: Vec3A) -> (Rgb, f32) {
-        let (ray, mut hits) = (Ray::new(self.receiver.position, wi), Vec::new());
-        self.scene.intersect(&[ray], false, &mut hits);
-        let Some(hit) = hits.first().filter(|hit| !hit.is_miss()) else {
-            return dispatch!(self.level, simd => (
-                self.lights.background(simd, &self.receiver, wi, |_| 1.0),
-                self.lights.background_pdf(simd, &self.receiver, wi),
-            ));
-        };
-        let (at, look) = self.scene.interaction(&ray, hit);
-        let glow = look.first_light.map(|first| first + at.face).and_then(|light| {
-            let radiance = self.scene.lights.local[light as usize].emitted(&at, -wi)?;
-            Some((radiance, dispatch!(self.level, simd => self.lights.pdf(simd, &self.receiver, light, at.position))))
-        });
-        glow.unwrap_or((Rgb::ZERO, 0.0))
+        dispatch!(self.level, simd => {
+            let rays = Rays::new(Vectors::zero(simd), Vectors::splat(simd, wi), Primitives::none(simd));
+            let (radiance, pdf) = self.scene.light_along(&self.lights, &self.receivers(simd), &rays, Mask::first(simd, 1));
+            (radiance.get(0), pdf[0])
+        })
     }
 }
 
 impl Viewed for LightsView<'_> {
     fn measure(&self, samples: usize, _tests: usize, seed: u64) -> Measured {
-        let cosine = CosineHemisphere { frame: Frame::around(self.receiver.normal), sphere: false };
+        let cosine = CosineHemisphere { frame: Frame::around(self.normal), sphere: false };
         let directions = evenly_spread(seed).take(samples / 8).filter_map(|mut uniforms| cosine.sample(&mut uniforms));
         let (mut total, mut missed) = (0.0, 0.0);
         for (radiance, pdf) in directions.map(|sample| self.trace(sample.x)) {
@@ -65,7 +61,7 @@ impl Viewed for LightsView<'_> {
     }
 
     fn integrand(&self, wi: Vec3A) -> f32 {
-        self.trace(wi).0.element_sum() * wi.dot(self.receiver.normal).max(0.0)
+        self.trace(wi).0.element_sum() * wi.dot(self.normal).max(0.0)
     }
 
     fn polar_range(&self) -> [f64; 2] {
@@ -79,8 +75,11 @@ impl Proposal for LightsView<'_> {
     type Source = Uniforms;
 
     fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
-        let sample = dispatch!(self.level, simd => self.lights.sample(simd, &self.receiver, *source))?;
-        if let Chance::Density(pdf) = sample.chance { Some(Sample { x: sample.wi, pdf }) } else { None }
+        dispatch!(self.level, simd => {
+            let square = [Floats::splat(simd, source.square[0]), Floats::splat(simd, source.square[1])];
+            let drawn = self.lights.sample(&self.receivers(simd), &square, Mask::first(simd, 1));
+            (drawn.chance[0] > 0.0 && !drawn.discrete.has(0)).then_some(Sample { x: drawn.wi.get(0), pdf: drawn.chance[0] })
+        })
     }
 
     fn pdf(&self, wi: &Vec3A) -> f32 {

@@ -6,36 +6,37 @@
 use glam::{UVec3, Vec3A};
 
 use super::guide::Guide;
-use super::worth::{Stage, Worth};
-use crate::bsdf::{Bsdf, Rgb};
+use super::worth::{STAGES, Worth, rate};
+use crate::bsdf::Sorted;
 use crate::geometry::Bounds;
+use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors, outlined};
 
 pub(super) const ROOTS: usize = 12;
 pub(super) const LEVELS: u32 = 20;
+/// A site is a cell's number times [`STAGES`], plus the stage. A mirror has none.
+pub(in crate::render) const NO_SITE: u32 = u32::MAX;
+const LAST_PLACE: f32 = ((1 << LEVELS) - 1) as f32;
+/// One lookup in a full grid stands for this many levels.
+const TOP_LEVELS: u32 = 4;
+/// Marks a link to a cell that has children.
+const DEEPER: u16 = 1 << 15;
 
 /// What is known in one region.
 #[derive(Clone, Debug)]
-pub(in crate::render) struct Cell {
+pub(super) struct Cell {
     pub guide: Guide,
     /// The probability of drawing from the guide rather than from the material.
     pub guided_share: f32,
     /// By stage, of light samples and of scattered rays.
-    pub(super) worth: [[Worth; 2]; Stage::COUNT],
+    pub worth: [[Worth; 2]; STAGES],
 }
 
-impl Cell {
-    /// The rates of light samples and of scattered rays, for a path of this importance.
-    #[inline(always)]
-    pub fn rates(&self, stage: Stage, importance: Rgb) -> [f32; 2] {
-        Worth::rates(&self.worth[stage as usize], importance)
-    }
-}
-
-/// Where a vertex's draws are booked.
-#[derive(Clone, Copy, Debug)]
-pub(in crate::render) struct Site {
-    pub(super) cell: u32,
-    pub stage: Stage,
+/// What is known where some vertices are.
+pub(in crate::render) struct Advice<S: Simd> {
+    pub site: Uints<S>,
+    pub guided: Floats<S>,
+    /// Of light samples and of scattered rays.
+    pub rates: [Floats<S>; 2],
 }
 
 /// The lattice of the finest cells.
@@ -46,25 +47,14 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    #[inline(always)]
-    fn place(&self, position: Vec3A) -> UVec3 {
-        // Adding 2²³ leaves the whole part in the low bits, with no conversion.
-        let place =
-            ((position - self.origin) * self.scale).max(Vec3A::ZERO).min(Vec3A::splat(((1 << LEVELS) - 1) as f32));
-        UVec3::from((place + (1 << 23) as f32).to_array().map(f32::to_bits))
-    }
-
     /// Which child of a cell at `level` holds `position`.
     #[inline(always)]
     pub fn octant(&self, position: Vec3A, level: u32) -> usize {
-        octant(self.place(position), level)
+        // Adding 2²³ leaves the whole part in the low bits, with no conversion.
+        let place = ((position - self.origin) * self.scale).max(Vec3A::ZERO).min(Vec3A::splat(LAST_PLACE));
+        let bits = UVec3::from((place + (1 << 23) as f32).to_array().map(f32::to_bits)) >> (LEVELS - 1).saturating_sub(level) & 1;
+        (bits.x | bits.y << 1 | bits.z << 2) as usize
     }
-}
-
-#[inline(always)]
-fn octant(place: UVec3, level: u32) -> usize {
-    let bit = (LEVELS - 1).saturating_sub(level);
-    ((place.x >> bit & 1) | (place.y >> bit & 1) << 1 | (place.z >> bit & 1) << 2) as usize
 }
 
 pub(in crate::render) struct Field {
@@ -72,6 +62,11 @@ pub(in crate::render) struct Field {
     /// Each cell's children, or 0.
     pub(super) children: Vec<[u16; 8]>,
     pub(super) cells: Vec<Cell>,
+    /// The same in the form that paths read: the cell in each place of the top grid and in each octant of each cell, and
+    /// each site's figures.
+    top: Vec<u16>,
+    links: Vec<u16>,
+    sites: Table,
 }
 
 impl Field {
@@ -83,25 +78,102 @@ impl Field {
         let root = |class: usize| Cell {
             guide: Guide::new(Vec3A::AXES[class % 3] * if class % 6 < 3 { 1.0 } else { -1.0 }),
             guided_share: 0.0,
-            worth: [[Worth::UNKNOWN; 2]; Stage::COUNT],
+            worth: [[Worth::UNKNOWN; 2]; STAGES],
         };
         let grid = Grid { origin, scale: (1 << LEVELS) as f32 / side.max(1e-20) };
-        Self { grid, children: vec![[0; 8]; ROOTS], cells: (0..ROOTS).map(root).collect() }
+        let (children, cells, top) = (vec![[0; 8]; ROOTS], (0..ROOTS).map(root).collect(), vec![0; ROOTS << (3 * TOP_LEVELS)]);
+        let mut field = Self { grid, children, cells, top, links: Vec::new(), sites: Table::new([]) };
+        field.publish();
+        field
+    }
+
+    /// Brings what paths read up to date with the cells.
+    pub(super) fn publish(&mut self) {
+        let links = (0..).zip(&self.children).flat_map(|(cell, children)| children.map(|child| if child == 0 { cell } else { self.link(child) }));
+        self.links = links.collect();
+        (0..ROOTS).for_each(|root| self.fill_top(root as u16, root, 0));
+        let rows = self.cells.iter().flat_map(|Cell { worth, guided_share, .. }| {
+            worth.map(|[light, scatter]| Table::row(&[&light.figures(), &scatter.figures(), &[*guided_share]]))
+        });
+        self.sites = Table::new(rows);
+    }
+
+    fn link(&self, cell: u16) -> u16 {
+        if self.children[usize::from(cell)] == [0; 8] { cell } else { cell | DEEPER }
+    }
+
+    /// The top grid is in Morton order, so a cell is one run of it.
+    fn fill_top(&mut self, cell: u16, place: usize, level: u32) {
+        if level == TOP_LEVELS {
+            self.top[place] = self.link(cell);
+            return;
+        }
+        let run = 1 << (3 * (TOP_LEVELS - level - 1));
+        for (place, child) in (8 * place..).zip(self.children[usize::from(cell)]) {
+            if child == 0 { self.top[place * run..][..run].fill(cell) } else { self.fill_top(child, place, level + 1) }
+        }
+    }
+
+    /// For vertices that may be their paths' first rough ones or their last, and whose paths have this importance.
+    #[inline(always)]
+    pub fn advise<S: Simd>(&self, position: Vectors<S>, sorted: &Sorted<S>, [first, last]: [Mask<S>; 2], importance: Vectors<S>) -> Advice<S> {
+        let (normal, size) = (sorted.points.normal, sorted.points.normal.abs());
+        let (along_y, along_z) = (size.y.above(size.x), size.z.above(size.x.max(size.y)));
+        let back = along_z.select(normal.z, along_y.select(normal.y, normal.x)).below(0.0);
+        let class = along_z.flag(2).max(along_y.flag(1)) + back.flag(3) + sorted.narrow.flag(6);
+
+        let place = (position - self.grid.origin) * self.grid.scale;
+        let mut places = [class; 3];
+        for (whole, coordinate) in places.iter_mut().zip([place.x, place.y, place.z]) {
+            *whole = (coordinate.max(0.0).min(LAST_PLACE) + (1 << 23) as f32).to_bits();
+        }
+        let mut index = class;
+        for level in 0..TOP_LEVELS {
+            index = index << 3 | octants(&places, level);
+        }
+        let (mut cell, mut level) = (index.look_up(&self.top), TOP_LEVELS);
+        while (sorted.lit & cell.has(DEEPER.into())).any() {
+            let child = ((cell & u32::from(!DEEPER)) << 3 | octants(&places, level)).look_up(&self.links);
+            (cell, level) = (cell.has(DEEPER.into()).select(child, cell), level + 1);
+        }
+        let site = (cell & u32::from(!DEEPER)) * STAGES as u32 + (!first).select(last.flag(1) + 1, 0);
+        let (row, squared): ([_; 13], _) = (self.sites.gather(site), importance.times(importance));
+        Advice { site, guided: row[12], rates: [rate(&row[..6], squared), rate(&row[6..], squared)] }
+    }
+
+    /// The density with which [`Field::sample`] draws `wi`, in the lanes of `active`; 0 in the others.
+    #[inline(never)]
+    pub fn pdf<S: Simd>(&self, site: &Uints<S>, position: &Vectors<S>, wi: &Vectors<S>, active: Mask<S>) -> Floats<S> {
+        outlined!(active.simd(), {
+            let mut pdf = Floats::splat(active.simd(), 0.0);
+            for lane in active.lanes() {
+                pdf[lane] = self.guide(site[lane]).pdf(active.simd(), position.get(lane), wi.get(lane));
+            }
+            pdf
+        })
+    }
+
+    /// Directions from the guides.
+    #[inline(never)]
+    pub fn sample<S: Simd>(&self, site: &Uints<S>, position: &Vectors<S>, [u, v]: &[Floats<S>; 2], active: Mask<S>) -> Vectors<S> {
+        outlined!(active.simd(), {
+            let mut wi = Vectors::zero(active.simd());
+            for lane in active.lanes() {
+                wi.set(lane, self.guide(site[lane]).sample(active.simd(), position.get(lane), [u[lane], v[lane]]).unwrap_or_default());
+            }
+            wi
+        })
     }
 
     #[inline(always)]
-    pub fn find(&self, position: Vec3A, bsdf: &Bsdf, stage: Stage) -> (Site, &Cell) {
-        let (normal, place) = (bsdf.normal(), self.grid.place(position));
-        let size = normal.abs();
-        let axis = (size.cmpge(Vec3A::splat(size.max_element())).bitmask() | 4).trailing_zeros();
-        let side = axis + 3 * (normal.is_negative_bitmask() >> axis & 1);
-        let mut cell = side as usize + 6 * usize::from(bsdf.diffuse_share() < 0.3);
-        for level in 0..LEVELS {
-            match self.children[cell][octant(place, level)] {
-                0 => break,
-                child => cell = child.into(),
-            }
-        }
-        (Site { cell: cell as u32, stage }, &self.cells[cell])
+    fn guide(&self, site: u32) -> &Guide {
+        &self.cells[site as usize / STAGES].guide
     }
+}
+
+/// As [`Grid::octant`].
+#[inline(always)]
+fn octants<S: Simd>(&[x, y, z]: &[Uints<S>; 3], level: u32) -> Uints<S> {
+    let bit = 1 << (LEVELS - 1).saturating_sub(level);
+    x.has(bit).flag(1) | y.has(bit).flag(2) | z.has(bit).flag(4)
 }

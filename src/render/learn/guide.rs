@@ -10,7 +10,7 @@ use fearless_simd::{f32x8, prelude::*};
 use glam::{Vec2, Vec3A};
 
 use crate::geometry::{Frame, sin_cos_turns};
-use crate::mc::{Uniforms, pick_lane};
+use crate::simd::pick_lane;
 
 pub(super) const LOBES: usize = 8;
 
@@ -122,9 +122,9 @@ impl Guide {
     }
 
     #[inline(always)]
-    pub fn sample<S: Simd>(&self, simd: S, position: Vec3A, uniforms: &mut Uniforms) -> Option<Vec3A> {
-        let (lane, _) = pick_lane(f32x8::load_array_ref(simd, &self.shares), &mut uniforms.choice)?;
-        let ([u, v], offset) = (uniforms.square, position - self.pivot);
+    pub fn sample<S: Simd>(&self, simd: S, position: Vec3A, [mut u, v]: [f32; 2]) -> Option<Vec3A> {
+        let (lane, _) = pick_lane(f32x8::load_array_ref(simd, &self.shares), &mut u)?;
+        let offset = position - self.pivot;
         let (radius, (sin, cos)) = ((1.0 / (1.0 - u).sqrt() - 1.0).sqrt(), sin_cos_turns(v));
         let dx = radius * cos / self.whitening[0][lane];
         let dy = (radius * sin - self.whitening[1][lane] * dx) / self.whitening[2][lane];

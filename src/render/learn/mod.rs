@@ -12,6 +12,5 @@ mod survey;
 mod training;
 mod worth;
 
-pub(super) use field::{Cell, Field, Site};
+pub(super) use field::{Field, NO_SITE};
 pub(super) use training::{Lesson, Training};
-pub(super) use worth::Stage;

@@ -3,11 +3,11 @@
 use fearless_simd::{f32x8, prelude::*};
 use glam::{Vec3, Vec3A};
 
-use super::field::{Cell, Grid, LEVELS};
+use super::field::{Cell, Grid, LEVELS, NO_SITE};
 use super::fit::{Record, fit};
-use super::worth::{Stage, Tally};
+use super::worth::{STAGES, Tally};
 use crate::bsdf::Rgb;
-use crate::render::wave::{Draw, Technique};
+use crate::render::trail::{Draw, Technique};
 
 /// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
 const SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
@@ -18,7 +18,7 @@ const RECORDS: usize = 2048;
 #[derive(Clone, Copy)]
 pub(super) struct Observation {
     pub cell: u16,
-    stage: Stage,
+    stage: u8,
     technique: Technique,
     value: [f32; 3],
     cost: f32,
@@ -31,12 +31,12 @@ pub(super) struct Observation {
 impl Observation {
     #[inline(always)]
     pub fn of(draw: &Draw) -> Option<Self> {
-        let (site, value) = (draw.site?, draw.value());
+        let (site, value) = (draw.site as usize, draw.value());
         let Draw { technique, cost, pdf, lobe_pdf, .. } = *draw;
-        let (cell, position, wi) = (site.cell as u16, draw.position.into(), draw.wi.into());
-        value.is_finite().then_some(Self {
+        let (cell, position, wi) = ((site / STAGES) as u16, draw.position.into(), draw.wi.into());
+        (draw.site != NO_SITE && value.is_finite()).then_some(Self {
             cell,
-            stage: site.stage,
+            stage: (site % STAGES) as u8,
             technique,
             value: value.into(),
             cost,
@@ -63,8 +63,8 @@ pub(super) struct Rules {
 #[derive(Clone, Default)]
 pub(super) struct Student {
     level: u32,
-    tallies: [[Tally; 2]; Stage::COUNT],
-    priors: [[Tally; 2]; Stage::COUNT],
+    tallies: [[Tally; 2]; STAGES],
+    priors: [[Tally; 2]; STAGES],
     /// The second moment that each of [`SHARES`] would have had, judged on draws that the guide had not yet seen.
     trials: [f32; 8],
     records: Vec<Record>,
@@ -137,7 +137,7 @@ impl Student {
         for record in &child.records {
             child.octants[rules.grid.octant(record.position.into(), child.level)] += 1;
         }
-        for stage in 0..Stage::COUNT {
+        for stage in 0..STAGES {
             child.priors[stage] =
                 [0, 1].map(|technique| self.tallies[stage][technique].plus(self.priors[stage][technique]).as_prior());
             // What is left to the parent is another region, of which its sums say less.

@@ -6,15 +6,17 @@ use super::field::{Field, ROOTS};
 use super::student::{Observation, Rules, Student};
 use super::survey::{Finding, Plots, Survey, VISIT, Visits};
 use crate::bsdf::Rgb;
-use crate::mc::{dispatch, hash};
+use crate::mc::hash;
 use crate::render::path::Tracer;
 use crate::render::tune;
-use crate::render::wave::{NO_DRAW, WAVE_PATHS, Wave};
+use crate::render::trail::NO_DRAW;
+use crate::render::wave::Wave;
+use crate::simd::dispatch;
 use crate::scene::Scene;
 
 /// The most visits in a batch, whose observations then still fit in the cache.
 const BATCH_VISITS: usize = 4096;
-const TASK_VISITS: usize = 2 * WAVE_PATHS / VISIT;
+const TASK_VISITS: usize = 128;
 /// Cells are updated in this many groups at once.
 const SHELVES: usize = 32;
 const MOST_CELLS: usize = 20_000;
@@ -29,7 +31,8 @@ const STRIDE: u64 = 2_654_435_761;
 pub(in crate::render) struct Lesson {
     pub field: Field,
     plots: Plots,
-    findings: Vec<Finding>,
+    /// Empty until the first sweep ends.
+findings: Vec<Finding>,
     gamma: f32,
 }
 
@@ -40,15 +43,12 @@ impl Lesson {
     }
 
     /// How much one of a pixel's paths matters, where pixels get their `shares` or else equal numbers.
-    pub fn importance(&self, pixel: usize, shares: bool) -> Rgb {
-        let finding = self.findings[self.plots.of_pixel(pixel)];
-        finding.importance / if shares { finding.share.powf(self.gamma) } else { 1.0 }
-    }
+    pub fn importance(&self, pixel: usize, shares: bool) -> Option<Rgb> { let finding = self.findings.get(self.plots.of_pixel(pixel))?; Some(finding.importance / if shares { finding.share.powf(self.gamma) } else { 1.0 }) }
 }
 
 /// One task's paths in a batch. It is kept for its memory.
+#[derive(Default)]
 struct Task {
-    wave: Wave,
     visits: Vec<Visits>,
     shelves: [Vec<Observation>; SHELVES],
 }
@@ -69,7 +69,7 @@ pub(in crate::render) struct Training {
 impl Training {
     pub fn new(scene: &Scene, insists: bool) -> Self {
         let plots = Plots::new(scene.size().map(|side| side as usize));
-        let findings = vec![Finding { importance: Rgb::ZERO, share: 1.0 }; plots.count()];
+        let findings = Vec::new();
         Self {
             lesson: Lesson { field: Field::new(scene.aggregate.bounds), plots, findings, gamma: tune("GAMMA", 0.5) },
             students: vec![Student::default(); ROOTS],
@@ -134,13 +134,12 @@ impl Training {
         // Early batches are small, since each teaches much.
         let count = (self.visits / 4).clamp(BATCH_VISITS / 8, BATCH_VISITS).min(self.lesson.plots.count());
         let (first, tasks) = (self.visits, count.div_ceil(TASK_VISITS));
-        let blank = || Task { wave: Wave::recording(), visits: Vec::new(), shelves: Default::default() };
-        self.tasks.resize_with(tasks, blank);
+        self.tasks.resize_with(tasks, Task::default);
         let tracer = Tracer { field: Some(&self.lesson.field), seed: hash(tracer.seed, u64::MAX), ..*tracer };
         let shelf = self.students.len().div_ceil(SHELVES);
         self.tasks.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, task)| {
             let start = first + index * TASK_VISITS;
-            task.run(&tracer, &self.lesson, start..(start + TASK_VISITS).min(first + count), shelf);
+            WAVE.with_borrow_mut(|wave| task.run(&tracer, &self.lesson, wave, start..(start + TASK_VISITS).min(first + count), shelf));
         });
         let level = tracer.level;
         for (visit, &found) in (first..).zip(self.tasks.iter().flat_map(|task| &task.visits)) {
@@ -198,8 +197,8 @@ impl Training {
             field.children[parent][octant] = self.students.len() as u16;
             field.children.push([0; 8]);
             field.cells.push(field.cells[parent].clone());
-            self.students.push(child);
-        }
+            self.students.push(child); }
+field.publish();
     }
 }
 
@@ -211,31 +210,31 @@ impl Lesson {
     }
 }
 
+thread_local! {
+    static WAVE: std::cell::RefCell<Wave> = Wave::recording().into();
+}
+
 impl Task {
-    fn run(&mut self, tracer: &Tracer, lesson: &Lesson, visits: std::ops::Range<usize>, shelf: usize) {
-        self.visits.clear();
-        self.shelves.iter_mut().for_each(Vec::clear);
+    fn run(&mut self, tracer: &Tracer, lesson: &Lesson, wave: &mut Wave, visits: std::ops::Range<usize>, shelf: usize) {
         let blend = tune("BLEND", 0.5);
-        for start in visits.clone().step_by(WAVE_PATHS / VISIT) {
-            self.wave.clear();
-            for visit in start..visits.end.min(start + WAVE_PATHS / VISIT) {
-                let (plot, sweep) = lesson.visit(visit);
-                let (pixel, first) = (lesson.plots.pixel(plot, hash(visit as u64, 0)), (sweep * VISIT) as u64);
-                tracer.launch(&mut self.wave, pixel, first..first + VISIT as u64, lesson.findings[plot].importance);
-            }
-            tracer.trace(&mut self.wave, 1);
-            let mut costs = [VISIT as f32; WAVE_PATHS / VISIT];
-            for draw in self.wave.out.trail.iter().flatten() {
-                if draw.parent == NO_DRAW {
-                    costs[draw.sample as usize / VISIT] += draw.cost;
-                }
-                if let Some(seen) = Observation::of(draw) {
-                    self.shelves[usize::from(seen.cell) / shelf].push(seen);
-                }
-            }
-            self.visits.extend(
-                self.wave.out.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost, blend)),
-            );
+        wave.clear();
+        for visit in visits {
+            let (plot, sweep) = lesson.visit(visit);
+            let (pixel, first) = (lesson.plots.pixel(plot, hash(visit as u64, 0)), (sweep * VISIT) as u64);
+            tracer.launch(wave, pixel, first..first + VISIT as u64, lesson.findings.get(plot).map(|finding| finding.importance));
         }
+        tracer.trace(wave);
+        let mut costs = [VISIT as f32; TASK_VISITS];
+        self.shelves.iter_mut().for_each(Vec::clear);
+        for draw in wave.trail.iter().flat_map(|trail| &trail.draws) {
+            if draw.parent == NO_DRAW {
+                costs[draw.sample as usize / VISIT] += draw.cost;
+            }
+            if let Some(seen) = Observation::of(draw) {
+                self.shelves[(u32::from(seen.cell) / shelf as u32) as usize].push(seen);
+            }
+        }
+        self.visits.clear();
+        self.visits.extend(wave.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost, blend)));
     }
 }

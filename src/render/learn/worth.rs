@@ -4,34 +4,16 @@
 //! splits, and √(second moment / cost) where it plays roulette.
 
 use crate::bsdf::Rgb;
+use crate::simd::{Floats, Simd, Vectors};
 
 /// No estimate of a second moment is good enough for a lower rate, or needs a higher.
 const RATES: [f32; 2] = [0.04, 16.0];
 /// A new region takes its parent's figures as this many draws.
 const PRIOR_DRAWS: f32 = 24.0;
 
-/// Where on its path a vertex lies. What its draws find differs enough to keep the figures apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::render) enum Stage {
-    /// The first rough surface.
-    First,
-    Middle,
-    /// Its scattered ray is the path's last segment.
-    Last,
-}
-
-impl Stage {
-    pub(super) const COUNT: usize = 3;
-
-    #[inline(always)]
-    pub fn of(primary: bool, last: bool) -> Self {
-        match (primary, last) {
-            (true, _) => Self::First,
-            (_, true) => Self::Last,
-            _ => Self::Middle,
-        }
-    }
-}
+/// What a vertex's draws find differs enough by its stage to keep the figures apart: the first rough surface, the middle
+/// of a path, or the vertex whose scattered ray is the path's last segment.
+pub(super) const STAGES: usize = 3;
 
 /// One technique's second moment and variance for a unit of cost, as shares of the three channels.
 #[derive(Clone, Copy, Debug)]
@@ -44,18 +26,21 @@ impl Worth {
     /// A rate of 1 for every path.
     pub const UNKNOWN: Self = Self { second_moment: Rgb::splat(1e15), variance: Rgb::ZERO };
 
-    /// The rates of two techniques.
-    #[inline(always)]
-    pub fn rates([light, scatter]: &[Self; 2], importance: Rgb) -> [f32; 2] {
-        let squared = importance * importance;
-        let products = [light.second_moment, scatter.second_moment, light.variance, scatter.variance]
-            .map(|moment| (moment * squared).extend(0.0));
-        let columns = glam::Mat4::from_cols(products[0], products[1], products[2], products[3]).transpose();
-        let roots = (columns.x_axis + columns.y_axis + columns.z_axis).sqrt();
-        let rates = roots.min(glam::Vec4::ONE).max(glam::Vec4Swizzles::zwzw(roots));
-        let rates = rates.max(glam::Vec4::splat(RATES[0])).min(glam::Vec4::splat(RATES[1]));
-        [rates.x, rates.y]
+    /// The figures that [`rate`] takes.
+    pub fn figures(&self) -> [f32; 6] {
+        let ([a, b, c], [d, e, f]) = (self.second_moment.into(), self.variance.into());
+        [a, b, c, d, e, f]
     }
+}
+
+/// The rate of a technique for paths whose importance has this square. One near 1 or above it is rounded to a power of
+/// two, so that the draws of a pixel are stratified together.
+#[inline(always)]
+pub(super) fn rate<S: Simd>(figures: &[Floats<S>], squared: Vectors<S>) -> Floats<S> {
+    let (roulette, splitting) = (Vectors::at(figures, 0).dot(squared), Vectors::at(figures, 3).dot(squared));
+    let rate = roulette.min(1.0).max(splitting).sqrt().max(RATES[0]).min(RATES[1]);
+    let whole = ((rate * std::f32::consts::SQRT_2).to_bits() & 0x7f80_0000).as_floats();
+    whole.below(1.0).select(rate, whole)
 }
 
 /// Sums over one technique's draws.

@@ -22,3 +22,12 @@ macro_rules! dispatch {
 pub(crate) use dispatch;
 #[cfg(not(target_arch = "x86_64"))]
 pub(crate) use fearless_simd::dispatch;
+
+/// The body of a large `#[inline(never)]` function, which is then compiled once for each choice and not once a caller.
+macro_rules! outlined {
+    ($simd:expr, $work:expr) => {
+        fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work)
+    };
+}
+
+pub(crate) use outlined;

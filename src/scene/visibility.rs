@@ -1,0 +1,115 @@
+//! What rays meet in a scene, once cut-outs and hidden emitters have let them through.
+
+use glam::Vec3A;
+
+use super::Scene;
+use crate::geometry::{Hits, Primitive, Ray, Rays, Stacks, Surface};
+use crate::light::{LightSampler, Receivers};
+use crate::mc::hash;
+use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch, outlined};
+
+/// The point that one ray has met.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Contact {
+    pub distance: f32,
+    pub surface: Surface,
+    pub material: usize,
+    position: Vec3A,
+    lift: Vec3A,
+    primitive: Primitive,
+}
+
+impl Contact {
+    /// The ray that leaves along `direction`.
+    pub fn spawn(&self, direction: Vec3A) -> Ray {
+        let origin = self.position + self.lift * self.lift.dot(direction).signum();
+        Ray { leaves: self.primitive, ..Ray::new(origin, direction) }
+    }
+}
+
+impl Scene {
+    /// The nearest solid hits of the rays in `active`. Those `from_camera` pass through emitters that are hidden.
+    #[inline(always)]
+    pub(crate) fn intersect<S: Simd>(&self, rays: &Rays<S>, active: Mask<S>, from_camera: bool, stacks: &mut Stacks) -> Hits<S> {
+        let mut hits = self.aggregate.intersect::<S, false>(rays, active, stacks);
+        let hide_emitters = from_camera && self.description().hide_emitters;
+        if self.looks.any_masked || hide_emitters {
+            self.pass_through_holes(rays, &mut hits, hide_emitters, stacks);
+        }
+        hits
+    }
+
+    /// The rays in `active` that have something solid in their way.
+    #[inline(always)]
+    pub(crate) fn occluded<S: Simd>(&self, rays: &Rays<S>, active: Mask<S>, stacks: &mut Stacks) -> Mask<S> {
+        let hits = self.aggregate.intersect::<S, true>(rays, active, stacks);
+        if !self.looks.any_masked {
+            return hits.found();
+        }
+        // A cut-out may have been met out of order, so those rays start again and take their hits nearest first.
+        let unsure = hits.found() & self.looks.of(self.aggregate.objects(&hits)).masked;
+        if unsure.any() { hits.found() & !unsure | self.intersect(rays, unsure, false, stacks).found() } else { hits.found() }
+    }
+
+    #[inline(never)]
+    fn pass_through_holes<S: Simd>(&self, rays: &Rays<S>, hits: &mut Hits<S>, hide_emitters: bool, stacks: &mut Stacks) {
+        outlined!(hits.t.simd(), {
+            let mut fresh = hits.found();
+            loop {
+                let seen = self.looks.of(self.aggregate.objects(hits));
+                let mut passing = fresh & seen.glows & Mask::splat(fresh.simd(), hide_emitters);
+                let masked = fresh & seen.masked & !passing;
+                if masked.any() {
+                    let at = self.aggregate.interactions(rays, hits, masked);
+                    passing = passing | masked.filter(|lane| {
+                        let uv = self.aggregate.surface(hits, &at, lane, true).uv;
+                        coin(&rays.get(lane), hits.t[lane]) >= self.materials()[seen.material[lane] as usize].material.opacity(uv)
+                    });
+                }
+                if !passing.any() {
+                    return;
+                }
+                hits.replace(passing, &self.aggregate.intersect::<S, false>(&Rays { near: hits.t, ..*rays }, passing, stacks));
+                fresh = passing & hits.found();
+            }
+        });
+    }
+
+    /// The light that rays from `from` find at once, and the density with which `lights` draws their directions.
+    #[inline(always)]
+    pub(crate) fn light_along<S: Simd>(&self, lights: &LightSampler, from: &Receivers<S>, rays: &Rays<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+        let hits = self.intersect(rays, active, false, &mut Stacks::default());
+        let at = self.aggregate.interactions(rays, &hits, hits.found());
+        let (seen, escaped) = (self.looks.of(at.object), active & !hits.found());
+        let (mut radiance, mut pdf) = lights.emitted(from, &rays.direction, &at, seen.first_light + at.face, hits.found() & seen.glows);
+        lights.background(from, rays.direction, escaped, #[inline(always)] |sky, density| {
+            (radiance, pdf) = (escaped.select(radiance + sky, radiance), escaped.select(pdf + density, pdf));
+        });
+        (radiance, pdf)
+    }
+
+    /// One ray's nearest solid hit.
+    pub(crate) fn first_hit(&self, ray: &Ray, from_camera: bool) -> Option<Contact> {
+        dispatch!(Level::new(), simd => {
+            let (rays, active) = Rays::from_slice(simd, &[*ray]);
+            let hits = self.intersect(&rays, active, from_camera, &mut Stacks::default());
+            let at = self.aggregate.interactions(&rays, &hits, hits.found());
+            let (material, lift) = (self.looks.of(at.object).material[0] as usize, at.departures(&hits).lift.get(0));
+            hits.found().any().then(|| Contact {
+                distance: hits.t[0],
+                surface: self.aggregate.surface(&hits, &at, 0, true),
+                material,
+                position: at.position.get(0),
+                lift,
+                primitive: hits.primitive.get(0),
+            })
+        })
+    }
+}
+
+/// A number in [0, 1) from a ray's own random bits, which decides whether it passes through a cut-out at `t`.
+fn coin(ray: &Ray, t: f32) -> f32 {
+    let words = [ray.origin.to_array(), ray.direction.to_array(), [t; 3]];
+    let bits = words.as_flattened().iter().fold(0, |bits, word| hash(bits, word.to_bits().into()));
+    (bits >> 40) as f32 / (1 << 24) as f32
+}

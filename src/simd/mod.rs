@@ -1,0 +1,22 @@
+//! One path in each SIMD lane: numbers, vectors, tables and queues as wide as the processor.
+//!
+//! Code over these types reads like scalar code, with a [`Mask`] in place of each branch. It gets its instructions
+//! from [`dispatch`] or [`outlined`], and so all that lies between must be `#[inline(always)]`, closures too.
+
+mod dispatch;
+mod functions;
+mod numbers;
+mod pick;
+mod real;
+mod stack;
+mod table;
+mod vectors;
+
+pub(crate) use dispatch::{dispatch, outlined};
+pub(crate) use fearless_simd::{Level, Simd};
+pub(crate) use numbers::{Floats, Mask, Uints, width};
+pub(crate) use pick::{BELOW_ONE, pick_lane};
+pub(crate) use real::Real;
+pub(crate) use stack::{Columns, Reader, Stack, Writer, columns};
+pub(crate) use table::Table;
+pub(crate) use vectors::Vectors;

@@ -1,0 +1,393 @@
+//! A float, an integer or a truth value in each lane.
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Index, IndexMut, Mul, Neg, Not, Shl, Shr, Sub};
+
+use fearless_simd::{ExtractToken, prelude::*};
+
+/// The number of lanes: 4, 8 or 16.
+pub const fn width<S: Simd>() -> usize {
+    S::f32s::LEN
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Floats<S: Simd>(pub S::f32s);
+
+/// Its arithmetic wraps.
+#[derive(Clone, Copy, Debug)]
+pub struct Uints<S: Simd>(pub S::u32s);
+
+#[derive(Clone, Copy)]
+pub struct Mask<S: Simd>(pub S::mask32s);
+
+/// Lanes of type `T`, or one value for all of them.
+pub trait Spread<S: Simd, T>: Copy {
+    fn spread(self, simd: S) -> T;
+}
+
+/// What a [`Mask`] can choose between.
+pub trait Choice<S: Simd>: Copy {
+    fn or_where(self, mask: Mask<S>, other: Self) -> Self;
+}
+
+macro_rules! number {
+    ($name:ident, $native:ident, $scalar:ty; $($operator:ident $method:ident),*) => {
+        impl<S: Simd> $name<S> {
+            #[inline(always)]
+            pub fn splat(simd: S, value: $scalar) -> Self {
+                Self(S::$native::splat(simd, value))
+            }
+
+            /// The start of a slice that has at least [`width`] values.
+            #[inline(always)]
+            pub fn load(simd: S, values: &[$scalar]) -> Self {
+                Self(S::$native::from_slice(simd, &values[..width::<S>()]))
+            }
+
+            /// `value(lane)` in the lanes of `mask`, and 0 in the others.
+            #[inline(always)]
+            pub fn from_lanes(mask: Mask<S>, mut value: impl FnMut(usize) -> $scalar) -> Self {
+                let mut values = Self::splat(mask.simd(), 0 as $scalar);
+                for lane in mask.lanes() {
+                    values[lane] = value(lane);
+                }
+                values
+            }
+
+            #[inline(always)]
+            pub fn simd(self) -> S {
+                self.0.token()
+            }
+
+            #[inline(always)]
+            pub fn min(self, other: impl Spread<S, Self>) -> Self {
+                Self(self.0.min(other.spread(self.simd()).0))
+            }
+
+            #[inline(always)]
+            pub fn max(self, other: impl Spread<S, Self>) -> Self {
+                Self(self.0.max(other.spread(self.simd()).0))
+            }
+
+            #[inline(always)]
+            pub fn is(self, other: impl Spread<S, Self>) -> Mask<S> {
+                Mask(self.0.simd_eq(other.spread(self.simd()).0))
+            }
+
+            #[inline(always)]
+            pub fn below(self, other: impl Spread<S, Self>) -> Mask<S> {
+                Mask(self.0.simd_lt(other.spread(self.simd()).0))
+            }
+
+            #[inline(always)]
+            pub fn above(self, other: impl Spread<S, Self>) -> Mask<S> {
+                Mask(self.0.simd_gt(other.spread(self.simd()).0))
+            }
+        }
+
+        impl<S: Simd> Spread<S, Self> for $name<S> {
+            #[inline(always)]
+            fn spread(self, _: S) -> Self {
+                self
+            }
+        }
+
+        impl<S: Simd> Spread<S, $name<S>> for $scalar {
+            #[inline(always)]
+            fn spread(self, simd: S) -> $name<S> {
+                $name::splat(simd, self)
+            }
+        }
+
+        impl<S: Simd> Choice<S> for $name<S> {
+            #[inline(always)]
+            fn or_where(self, mask: Mask<S>, other: Self) -> Self {
+                Self(mask.0.select(other.0, self.0))
+            }
+        }
+
+        impl<S: Simd> Index<usize> for $name<S> {
+            type Output = $scalar;
+
+            #[inline(always)]
+            fn index(&self, lane: usize) -> &$scalar {
+                &self.0.as_slice()[lane % width::<S>()]
+            }
+        }
+
+        impl<S: Simd> IndexMut<usize> for $name<S> {
+            #[inline(always)]
+            fn index_mut(&mut self, lane: usize) -> &mut $scalar {
+                &mut self.0.as_mut_slice()[lane % width::<S>()]
+            }
+        }
+
+        $(impl<S: Simd, T: Spread<S, Self>> $operator<T> for $name<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: T) -> Self {
+                Self(self.0.$method(other.spread(self.simd()).0))
+            }
+        }
+
+        impl<S: Simd> $operator<$name<S>> for $scalar {
+            type Output = $name<S>;
+
+            #[inline(always)]
+            fn $method(self, other: $name<S>) -> $name<S> {
+                $name::splat(other.simd(), self).$method(other)
+            }
+        })*
+    };
+}
+
+number!(Floats, f32s, f32; Add add, Sub sub, Mul mul, Div div);
+number!(Uints, u32s, u32; Add add, Sub sub, Mul mul, BitAnd bitand, BitOr bitor, BitXor bitxor);
+
+impl<S: Simd> Floats<S> {
+    /// `self * factor + term`.
+    #[inline(always)]
+    pub fn mul_add(self, factor: impl Spread<S, Self>, term: impl Spread<S, Self>) -> Self {
+        Self(self.0.mul_add(factor.spread(self.simd()).0, term.spread(self.simd()).0))
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self(self.0.sqrt())
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self(self.0.abs())
+    }
+
+    #[inline(always)]
+    pub fn squared(self) -> Self {
+        self * self
+    }
+
+    #[inline(always)]
+    pub fn copysign(self, sign: Self) -> Self {
+        Self(self.0.copysign(sign.0))
+    }
+
+    /// 1 or -1, by the sign bit.
+    #[inline(always)]
+    pub fn signum(self) -> Self {
+        Self::splat(self.simd(), 1.0).copysign(self)
+    }
+
+    #[inline(always)]
+    pub fn is_finite(self) -> Mask<S> {
+        self.abs().below(f32::INFINITY)
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> f32 {
+        self.0.reduce_sum()
+    }
+
+    #[inline(always)]
+    pub fn to_bits(self) -> Uints<S> {
+        Uints(self.0.to_bits())
+    }
+
+    /// The whole part of a number from 0 to 2³¹.
+    #[inline(always)]
+    pub fn to_uints(self) -> Uints<S> {
+        Uints(self.0.to_int::<S::i32s>().cast_unsigned())
+    }
+}
+
+impl<S: Simd> Neg for Floats<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+impl<S: Simd> Uints<S> {
+    /// 0, 1, 2 and so on.
+    #[inline(always)]
+    pub fn lane_numbers(simd: S) -> Self {
+        Self::load(simd, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15])
+    }
+
+    /// Each lane's entry of a table that is not empty. A lane whose index is past the end gets the last.
+    #[inline(always)]
+    pub fn look_up(self, table: &[u16]) -> Self {
+        let (mut found, last) = (self, table.len() - 1);
+        for lane in 0..width::<S>() {
+            found[lane] = table[last.min(self[lane] as usize)].into();
+        }
+        found
+    }
+
+    /// The floats that have these bits.
+    #[inline(always)]
+    pub fn as_floats(self) -> Floats<S> {
+        Floats(S::f32s::from_bits(self.0))
+    }
+
+    /// The values of numbers below 2³¹.
+    #[inline(always)]
+    pub fn to_floats(self) -> Floats<S> {
+        Floats(self.0.cast_signed().to_float())
+    }
+
+    #[inline(always)]
+    pub fn reverse_bits(self) -> Self {
+        Self(self.0.reverse_bits())
+    }
+
+    /// Whether any of `bits` is set.
+    #[inline(always)]
+    pub fn has(self, bits: u32) -> Mask<S> {
+        !(self & bits).is(0)
+    }
+
+    /// Each lane's own shift to the right, of under 32 bits.
+    #[inline(always)]
+    pub fn shifted_by(self, bits: Self) -> Self {
+        Self(self.0 >> bits.0)
+    }
+
+    /// Every bit of the result depends on every bit of the input (Wellons's `lowbias32`).
+    #[inline(always)]
+    pub fn hashed(self) -> Self {
+        let x = (self ^ (self >> 16)) * 0x21f0_aaad;
+        let x = (x ^ (x >> 15)) * 0x735a_2d97;
+        x ^ (x >> 15)
+    }
+
+    /// The number in [0, 1) that the top 24 bits spell.
+    #[inline(always)]
+    pub fn to_unit(self) -> Floats<S> {
+        (self >> 8).to_floats() * (1.0 / (1 << 24) as f32)
+    }
+}
+
+impl<S: Simd> Shl<u32> for Uints<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn shl(self, bits: u32) -> Self {
+        Self(self.0 << bits)
+    }
+}
+
+impl<S: Simd> Shr<u32> for Uints<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn shr(self, bits: u32) -> Self {
+        Self(self.0 >> bits)
+    }
+}
+
+impl<S: Simd> Mask<S> {
+    /// The lanes whose bits are set.
+    #[inline(always)]
+    pub fn from_bits(simd: S, bits: u32) -> Self {
+        Self(S::mask32s::from_bitmask(simd, bits.into()))
+    }
+
+    /// The first `count` lanes, or all.
+    #[inline(always)]
+    pub fn first(simd: S, count: usize) -> Self {
+        Self::from_bits(simd, (1 << count.min(width::<S>())) - 1)
+    }
+
+    #[inline(always)]
+    pub fn splat(simd: S, value: bool) -> Self {
+        Self(S::mask32s::splat(simd, value))
+    }
+
+    #[inline(always)]
+    pub fn simd(self) -> S {
+        self.0.token()
+    }
+
+    #[inline(always)]
+    pub fn bits(self) -> u32 {
+        self.0.to_bitmask() as u32
+    }
+
+    #[inline(always)]
+    pub fn any(self) -> bool {
+        self.0.any_true()
+    }
+
+    #[inline(always)]
+    pub fn has(self, lane: usize) -> bool {
+        self.bits() >> lane & 1 == 1
+    }
+
+    /// The lanes that are set, in order.
+    #[inline(always)]
+    pub fn lanes(self) -> SetLanes {
+        SetLanes(self.bits())
+    }
+
+    /// Those of its lanes that pass a scalar test.
+    #[inline(always)]
+    pub fn filter(self, mut test: impl FnMut(usize) -> bool) -> Self {
+        let mut bits = 0;
+        for lane in self.lanes() {
+            bits |= u32::from(test(lane)) << lane;
+        }
+        Self::from_bits(self.simd(), bits)
+    }
+
+    /// `set` in its lanes, and `unset` in the others.
+    #[inline(always)]
+    pub fn select<T: Choice<S>>(self, set: T, unset: impl Spread<S, T>) -> T {
+        unset.spread(self.simd()).or_where(self, set)
+    }
+
+    /// `bits` in its lanes, and 0 in the others.
+    #[inline(always)]
+    pub fn flag(self, bits: u32) -> Uints<S> {
+        self.select(Uints::splat(self.simd(), bits), 0)
+    }
+}
+
+macro_rules! logic {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<S: Simd> $operator for Mask<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0))
+            }
+        }
+    )*};
+}
+
+logic!(BitAnd bitand, BitOr bitor, BitXor bitxor);
+
+impl<S: Simd> Not for Mask<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn not(self) -> Self {
+        Self(!self.0)
+    }
+}
+
+/// See [`Mask::lanes`].
+pub struct SetLanes(u32);
+
+impl Iterator for SetLanes {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let lane = std::num::NonZero::new(self.0)?.trailing_zeros();
+        self.0 &= self.0 - 1;
+        Some(lane as usize)
+    }
+}

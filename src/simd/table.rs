@@ -1,0 +1,88 @@
+//! Rows of numbers, of which each lane reads its own.
+
+use fearless_simd::prelude::*;
+
+use super::{Floats, Uints, width};
+
+/// The numbers in a row: one cache line.
+const COLUMNS: usize = 16;
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+struct Line([f32; COLUMNS]);
+
+/// An integer is stored as the float with its bits.
+#[derive(Clone, Debug)]
+pub struct Table {
+    rows: Vec<Line>,
+    /// The first rows again, by column.
+    columns: Box<[Line; COLUMNS]>,
+}
+
+impl Table {
+    pub fn new(rows: impl IntoIterator<Item = [f32; COLUMNS]>) -> Self {
+        let mut rows: Vec<Line> = rows.into_iter().map(Line).collect();
+        rows.resize(rows.len().max(1), Line::default());
+        let column = |column| Line(std::array::from_fn(|row| rows.get(row).map_or(0.0, |line| line.0[column])));
+        Self { columns: Box::new(std::array::from_fn(column)), rows }
+    }
+
+    /// The row that holds these parts one after the other, then zeros.
+    pub fn row(parts: &[&[f32]]) -> [f32; COLUMNS] {
+        let mut values = parts.iter().copied().flatten();
+        std::array::from_fn(|_| values.next().copied().unwrap_or(0.0))
+    }
+
+    /// The first `N` columns of each lane's row. A lane whose index is past the end gets some other row.
+    #[inline(always)]
+    pub fn gather<S: Simd, const N: usize>(&self, index: Uints<S>) -> [Floats<S>; N] {
+        let (simd, last) = (index.simd(), self.rows.len() - 1);
+        let (index, mut found) = (index.min(last as u32), [Floats::splat(simd, 0.0); N]);
+        if last < width::<S>() {
+            let bytes = (index * 0x0404_0404 + 0x0302_0100).0.to_bytes();
+            for (found, column) in found.iter_mut().zip(&*self.columns) {
+                *found = Floats(Floats::load(simd, &column.0).0.swizzle_dyn(bytes));
+            }
+            return found;
+        }
+        // Loading whole rows and transposing them is several times faster than a gather for each column.
+        let half = width::<S>() / 2;
+        for block in 0..N.div_ceil(width::<S>()) {
+            let mut square = [found[0].0; COLUMNS];
+            for lane in 0..width::<S>() {
+                square[lane] = Floats::load(simd, &self.rows[index[lane] as usize].0[block * width::<S>()..]).0;
+            }
+            for _ in 0..width::<S>().ilog2() {
+                let before = square;
+                for pair in 0..half {
+                    (square[2 * pair], square[2 * pair + 1]) = before[pair].interleave(before[pair + half]);
+                }
+            }
+            for column in 0..width::<S>().min(N - block * width::<S>()) {
+                found[block * width::<S>() + column] = Floats(square[column]);
+            }
+        }
+        found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::{Level, Mask, dispatch};
+
+    #[test]
+    fn each_lane_reads_its_own_row_of_a_short_or_long_table() {
+        for rows in [1, 3, 8, 16, 17, 100] {
+            let table = Table::new((0..rows).map(|row| std::array::from_fn(|column| (row * 16 + column) as f32)));
+            dispatch!(Level::new(), simd => {
+                let all = Mask::splat(simd, true);
+                let index = Uints::from_lanes(all, |lane| (lane * 7 % rows) as u32);
+                let found: [_; 13] = table.gather(index);
+                for (lane, column) in all.lanes().flat_map(|lane| (0..13).map(move |column| (lane, column))) {
+                    assert_eq!(found[column][lane] as usize, index[lane] as usize * 16 + column);
+                }
+            });
+        }
+    }
+}
