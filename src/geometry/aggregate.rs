@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::bvh::{Bvh, Leaves, Stack};
 use super::triangles::Triangles;
-use super::{Analytic, Bounds, Hit, Hits, Item, Kind, PlacedMesh, Primitive, Primitives, Ray, Rays, Shape};
-use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors, outlined};
+use super::{Analytic, Bounds, Hits, Item, Kind, PlacedMesh, Primitive, Primitives, Rays, Shape};
+use crate::simd::{Mask, SetLanes, Simd, Table, Uints, outlined};
 
 /// Up to this many analytic shapes, testing each against a vector of rays beats a hierarchy.
 const FEW_SHAPES: usize = 48;
@@ -126,7 +126,8 @@ Self { placements, shapes, shape_table, shape_bvh, triangles, instances, instanc
             }
             if let Some(triangles) = &self.triangles {
                 let active = if ANY { active & !hits.found() } else { active };
-                triangles.trace::<S, ANY>(rays, active, &mut stacks.outer, &mut hits);
+                let world = Uints::splat(active.simd(), Primitive::WORLD_TRIANGLES);
+triangles.trace::<S, ANY>(rays, active, world, &mut stacks.outer, &mut hits);
             }
             if self.shape_bvh.is_some() || self.instance_bvh.is_some() {
                 self.trace_crowds::<S, ANY>(rays, active, stacks, &mut hits);
@@ -152,22 +153,16 @@ Self { placements, shapes, shape_table, shape_bvh, triangles, instances, instanc
     /// The hierarchies over many analytic shapes and over instances.
     #[inline(never)]
     fn trace_crowds<S: Simd, const ANY: bool>(&self, rays: &Rays<S>, active: Mask<S>, stacks: &mut Stacks, hits: &mut Hits<S>) {
-        let (simd, Stacks { outer, inner }) = (active.simd(), stacks);
-        outlined!(simd, for lane in if ANY { active & !hits.found() } else { active }.lanes() {
-            let (ray, mut hit) = (&rays.get(lane), None);
+        outlined!(active.simd(), {
             if let Some(bvh) = &self.shape_bvh {
-                let (origin, direction) = (Vectors::splat(simd, ray.origin), Vectors::splat(simd, ray.direction));
-                let rays = Rays { origin, direction, near: Floats::splat(simd, ray.near), ..*rays };
-                let mut leaves = ShapeLeaves { shapes: &self.shapes, rays, hit: &mut hit };
-                bvh.traverse::<S, ANY>(simd, ray, hits.t[lane], outer, &mut leaves);
+                let (mut far, active) = (hits.t, if ANY { active & !hits.found() } else { active });
+                let mut leaves = ShapeLeaves { shapes: &self.shapes, rays, hits };
+                bvh.traverse::<S, ANY>(rays, &mut far, active, &mut stacks.outer, &mut leaves);
             }
-            if let Some(bvh) = self.instance_bvh.as_ref().filter(|_| !ANY || hit.is_none()) {
-                let far = hit.map_or(hits.t[lane], |hit| hit.t);
-                let mut leaves = InstanceLeaves::<S, ANY> { simd, instances: &self.instances, ray, stack: inner, hit: &mut hit };
-                bvh.traverse::<S, ANY>(simd, ray, far, outer, &mut leaves);
-            }
-            if let Some(hit) = hit {
-                hits.set(lane, hit);
+            if let Some(bvh) = &self.instance_bvh {
+                let (mut far, active) = (hits.t, if ANY { active & !hits.found() } else { active });
+                let mut leaves = InstanceLeaves::<S, ANY> { instances: &self.instances, rays, stack: &mut stacks.inner, hits };
+                bvh.traverse::<S, ANY>(rays, &mut far, active, &mut stacks.outer, &mut leaves);
             }
         });
     }
@@ -182,38 +177,49 @@ pub(crate) struct Stacks {
 
 struct ShapeLeaves<'a, S: Simd> {
     shapes: &'a [Analytic],
-    /// The same ray in every lane.
-    rays: Rays<S>,
-    hit: &'a mut Option<Hit>,
+    rays: &'a Rays<S>,
+    hits: &'a mut Hits<S>,
 }
 
-impl<S: Simd> Leaves for ShapeLeaves<'_, S> {
+impl<S: Simd> Leaves<S> for ShapeLeaves<'_, S> {
     #[inline(always)]
-    fn test(&mut self, leaf: usize, far: f32) -> Option<f32> {
-        let t = self.shapes[leaf].distance(&self.rays, Floats::splat(self.rays.far.simd(), far))?[0];
-        let primitive = Primitive { group: Primitive::ANALYTIC, index: leaf as u32 };
-        *self.hit = Some((t < far).then_some(Hit { t, primitive, barycentric: [0.0; 2] })?);
-        Some(t)
+    fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32 {
+        if let Some(t) = self.shapes[leaf].distance(self.rays, self.hits.t) && t[lane] < far {
+            self.hits.t[lane] = t[lane];
+            self.hits.primitive.set(lane, Primitive { group: Primitive::ANALYTIC, index: leaf as u32 });
+        }
+        self.hits.t[lane]
     }
 }
 
-struct InstanceLeaves<'a, S, const ANY: bool> {
-    simd: S,
+struct InstanceLeaves<'a, S: Simd, const ANY: bool> {
     instances: &'a [Instance],
-    ray: &'a Ray,
+    rays: &'a Rays<S>,
     stack: &'a mut Stack,
-    hit: &'a mut Option<Hit>,
+    hits: &'a mut Hits<S>,
 }
 
-impl<S: Simd, const ANY: bool> Leaves for InstanceLeaves<'_, S, ANY> {
+impl<S: Simd, const ANY: bool> Leaves<S> for InstanceLeaves<'_, S, ANY> {
+    /// Rays that enter copies of one mesh go through it together.
     #[inline(always)]
-    fn test(&mut self, leaf: usize, far: f32) -> Option<f32> {
-        let Instance { triangles, to_local, .. } = &self.instances[leaf];
-        // The direction keeps its scale, so that distances mean the same in both spaces.
-        let (origin, direction) = (to_local.transform_point3a(self.ray.origin), to_local.matrix3 * self.ray.direction);
-        let ray = Ray { origin, direction, far, ..*self.ray };
-        let hit = triangles.intersect::<S, ANY>(self.simd, &ray, leaf as u32, self.stack)?;
-        *self.hit = Some(hit);
-        Some(hit.t)
+    fn prepare(&mut self, mut lanes: u32, leaves: Uints<S>) {
+        let mut local = *self.rays;
+        for lane in SetLanes(lanes) {
+            let to_local = &self.instances[leaves[lane] as usize].to_local;
+            local.origin.set(lane, to_local.transform_point3a(self.rays.origin.get(lane)));
+            // The direction keeps its scale, so that distances mean the same in both spaces.
+            local.direction.set(lane, to_local.matrix3 * self.rays.direction.get(lane));
+        }
+        while let Some(first) = SetLanes(lanes).next() {
+            let mesh = |lane: usize| &self.instances[leaves[lane] as usize].triangles;
+            let alike = Mask::from_bits(leaves.simd(), lanes).filter(|lane| Arc::ptr_eq(mesh(lane), mesh(first)));
+            mesh(first).trace::<S, ANY>(&local, alike, leaves, self.stack, self.hits);
+            lanes &= !alike.bits();
+        }
+    }
+
+    #[inline(always)]
+    fn test(&mut self, lane: usize, _leaf: usize, _far: f32) -> f32 {
+        self.hits.t[lane]
     }
 }

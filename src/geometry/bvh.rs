@@ -1,19 +1,25 @@
 //! The 8-wide bounding volume hierarchy: one ray against eight boxes at a time.
+//!
+//! One ray alone spends its time waiting, on the chain from each node to the next and on branches that cannot be
+//! predicted. So the rays of a batch take turns, a step each, and a step has no branch: the processor overlaps them.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use fearless_simd::{f32x8, prelude::*};
-use glam::Vec3A;
+use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use super::build::MAX_DEPTH;
-use super::{Bounds, Item, Ray, Tree, WIDTH, build_tree};
+use super::{Bounds, Item, Rays, Tree, WIDTH, build_tree};
+use crate::simd::{Floats, Mask, SetLanes, Uints};
 
 const LEAF: u32 = 1 << 31;
-const STACK: usize = (MAX_DEPTH * (WIDTH - 1) + 2).next_power_of_two();
+/// What lies at the bottom of every stack. A child that is not a leaf is below it.
+const DONE: u32 = LEAF - 1;
+const HEIGHT: usize = (MAX_DEPTH * (WIDTH - 1) + 2 * WIDTH).next_power_of_two();
 
 #[repr(align(32))]
 struct Node {
-    /// Minimum then maximum, for each axis. Unused lanes hold an empty box.
+    /// Minimum then maximum, for each axis. Unused lanes hold an empty box, and [`DONE`] for a ray that is not finite.
     planes: [[f32; WIDTH]; 6],
     children: [u32; WIDTH],
 }
@@ -25,18 +31,31 @@ pub(super) struct Bvh {
     pub bounds: Bounds,
 }
 
-/// Nodes yet to visit, with their distances. It is reused, since clearing it costs as much as a short traversal.
-pub(super) struct Stack([(u32, f32); STACK]);
+/// The nodes that one ray has yet to visit, and their distances, above [`WIDTH`] entries of [`DONE`].
+#[derive(Clone)]
+struct Trail {
+    children: [u32; HEIGHT + WIDTH],
+    entries: [f32; HEIGHT + WIDTH],
+}
 
-impl Default for Stack { fn default() -> Self {
-        Self([(0, 0.0); STACK])
+/// One for each lane. It is reused, since clearing it costs more than a traversal.
+pub(super) struct Stack(Box<[Trail; 16]>);
+
+impl Default for Stack {
+    fn default() -> Self {
+        let trail = Trail { children: [DONE; HEIGHT + WIDTH], entries: [f32::NEG_INFINITY; HEIGHT + WIDTH] };
+        Self(Box::new(std::array::from_fn(|_| trail.clone())))
     }
 }
 
-/// Tests a ray against leaves. A trait, since a closure would not be inlined into the SIMD dispatch.
-pub(super) trait Leaves {
-    /// Records any hit nearer than `far`, and returns its distance.
-    fn test(&mut self, leaf: usize, far: f32) -> Option<f32>;
+/// Tests rays against leaves. A trait, since a closure would not be inlined into the SIMD dispatch.
+pub(super) trait Leaves<S: Simd> {
+    /// Is told of all the rays that stand at a leaf, before each is tested.
+    #[inline(always)]
+    fn prepare(&mut self, _lanes: u32, _leaves: Uints<S>) {}
+
+    /// Records any hit nearer than `far`, and returns its distance, or else `far`.
+    fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32;
 }
 
 impl Bvh {
@@ -55,7 +74,7 @@ impl Bvh {
         }
         let index = self.nodes.len();
         let planes = std::array::from_fn(|plane| [[f32::INFINITY, f32::NEG_INFINITY][plane % 2]; WIDTH]);
-        self.nodes.push(Node { planes, children: [0; WIDTH] });
+        self.nodes.push(Node { planes, children: [DONE; WIDTH] });
         for (lane, child) in tree.children.into_iter().enumerate() {
             for axis in 0..3 {
                 self.nodes[index].planes[2 * axis][lane] = child.bounds.min[axis];
@@ -66,97 +85,97 @@ impl Bvh {
         index as u32
     }
 
-    /// Offers `leaves` every leaf along `ray` up to `far`, nearest first; with `ANY`, only until one is hit.
+    /// Offers `leaves` every leaf along each ray up to `far`, which comes down to the nearest hit. With `ANY`, a ray
+    /// stops at its first.
     #[inline(always)]
     pub fn traverse<S: Simd, const ANY: bool>(
         &self,
-        simd: S,
-        ray: &Ray,
-        mut far: f32,
-        Stack(stack): &mut Stack,
-        leaves: &mut impl Leaves,
+        rays: &Rays<S>,
+        far: &mut Floats<S>,
+        active: Mask<S>,
+        Stack(trails): &mut Stack,
+        leaves: &mut impl Leaves<S>,
     ) {
-        let slabs = Slabs::new(simd, ray);
-        let (mut current, mut top) = (self.root, 0);
-        loop {
-            if current & LEAF == 0 {
-                let node = &self.nodes[current as usize];
-                let (entries, mut lanes) = slabs.test(simd, node, far);
-                if lanes != 0 {
-                    let first = lanes.trailing_zeros() as usize % WIDTH;
-                    let mut nearest = (node.children[first], entries[first]);
-                    lanes &= lanes - 1;
-                    while lanes != 0 {
-                        let lane = lanes.trailing_zeros() as usize % WIDTH;
-                        let other = (node.children[lane], entries[lane]);
-                        let swap = !ANY && other.1 < nearest.1;
-                        stack[top % STACK] = std::hint::select_unpredictable(swap, nearest, other);
-                        nearest = std::hint::select_unpredictable(swap, other, nearest);
-                        (top, lanes) = (top + 1, lanes & (lanes - 1));
-                    }
-                    current = nearest.0;
-                    continue;
-                }
-            } else if let Some(t) = leaves.test((current & !LEAF) as usize, far) {
-                if ANY {
-                    return;
-                }
-                far = t;
+        let (simd, slabs) = (active.simd(), Slabs::new(rays));
+        let (mut current, mut tops) = (Uints::splat(simd, self.root), Uints::splat(simd, WIDTH as u32));
+        let (mut at_nodes, mut at_leaves) = if self.root < LEAF { (active.bits(), 0) } else { (0, active.bits()) };
+        while at_nodes | at_leaves != 0 {
+            for lane in SetLanes(std::mem::take(&mut at_nodes)) {
+                let (node, trail, top) = (&self.nodes[current[lane] as usize], &mut trails[lane % 16], tops[lane] as usize % HEIGHT);
+                let (entries, hit) = slabs.test(lane, node, far[lane]);
+                let (children, count) = (u32x8::load_array_ref(simd, &node.children), hit.to_bitmask().count_ones() as usize);
+                let top_after = (top + count).wrapping_sub(1) % HEIGHT;
+                let next = if ANY {
+                    children.compress(hit).store_slice(&mut trail.children[top..][..WIDTH]);
+                    trail.children[top_after]
+                } else {
+                    // The nearest child comes next, and the others wait in any order.
+                    let places = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
+                    let keys = hit.select(entries.to_bits() & !7 | places, u32x8::splat(simd, u32::MAX));
+                    let (nearest, waiting) = (keys.reduce_min(), trail.children[(top - 1) % HEIGHT]);
+                    let others = hit & keys.simd_ne(nearest);
+                    children.compress(others).store_slice(&mut trail.children[top..][..WIDTH]);
+                    entries.compress(others).store_slice(&mut trail.entries[top..][..WIDTH]);
+                    select_unpredictable(count == 0, waiting, node.children[nearest as usize % WIDTH])
+                };
+                (current[lane], tops[lane]) = (next, top_after as u32);
+                at_nodes |= u32::from(next < DONE) << lane;
+                at_leaves |= next / LEAF << lane;
             }
-            current = loop {
-                if top == 0 {
-                    return;
+            leaves.prepare(at_leaves, current & !LEAF);
+            for lane in SetLanes(std::mem::take(&mut at_leaves)) {
+                let (trail, before) = (&trails[lane % 16], far[lane]);
+                far[lane] = leaves.test(lane, (current[lane] & !LEAF) as usize, before);
+                let mut top = (tops[lane] as usize).wrapping_sub(1) % HEIGHT;
+                if ANY {
+                    top = select_unpredictable(far[lane] < before, 0, top);
+                } else {
+                    // Passes over those that now lie beyond the hit.
+                    let entries = f32x8::from_slice(simd, &trail.entries[top.wrapping_sub(WIDTH - 1) % HEIGHT..][..WIDTH]);
+                    top = top.wrapping_sub((entries.simd_le(far[lane]).to_bitmask() as u8 | 1).leading_zeros() as usize) % HEIGHT;
                 }
-                top -= 1;
-                let (child, entry) = stack[top % STACK];
-                if ANY || entry <= far {
-                    break child;
-                }
-            };
+                let next = trail.children[top];
+                (current[lane], tops[lane]) = (next, top as u32);
+                at_nodes |= u32::from(next < DONE) << lane;
+                at_leaves |= next / LEAF << lane;
+            }
         }
     }
 }
 
-/// A ray prepared for box tests.
+/// Rays prepared for box tests.
 struct Slabs<S: Simd> {
-    origin: [f32x8<S>; 3],
-    inverse: [f32x8<S>; 3],
-    /// Which of a node's planes the ray enters by, on each axis.
-    entry_plane: [usize; 3],
-    near: f32x8<S>,
+    origin: [Floats<S>; 3],
+    inverse: [Floats<S>; 3],
+    /// Whether a ray enters by the maximum, on each axis.
+    backward: [Uints<S>; 3],
+    near: Floats<S>,
 }
 
 impl<S: Simd> Slabs<S> {
     #[inline(always)]
-    fn new(simd: S, ray: &Ray) -> Self {
-        // Finite, so that a ray within a box's face gives 0 and not NaN.
-        let inverse = ray.direction.recip().clamp(Vec3A::splat(-1e30), Vec3A::splat(1e30));
-        let negative = inverse.is_negative_bitmask() as usize;
-        Self {
-            origin: splat3(simd, ray.origin),
-            inverse: splat3(simd, inverse),
-            entry_plane: [negative & 1, 2 + (negative >> 1 & 1), 4 + (negative >> 2 & 1)],
-            near: f32x8::splat(simd, ray.near),
+    fn new(&Rays { origin, direction, near, .. }: &Rays<S>) -> Self {
+        let (mut inverse, mut backward) = ([direction.x, direction.y, direction.z], [near.to_bits(); 3]);
+        for (inverse, backward) in inverse.iter_mut().zip(&mut backward) {
+            // Finite, so that a ray within a box's face gives 0 and not NaN.
+            *inverse = (1.0 / *inverse).max(-1e30).min(1e30);
+            *backward = inverse.to_bits() >> 31;
         }
+        Self { origin: [origin.x, origin.y, origin.z], inverse, backward, near }
     }
 
-    /// The entry distances, and a bit for each box that is hit.
+    /// One ray's entry distances, and the boxes that it hits.
     #[inline(always)]
-    fn test(&self, simd: S, node: &Node, far: f32) -> ([f32; WIDTH], u32) {
-        let (mut entry, mut exit) = (self.near, f32x8::splat(simd, far));
+    fn test(&self, lane: usize, node: &Node, far: f32) -> (f32x8<S>, fearless_simd::mask32x8<S>) {
+        let simd = self.near.simd();
+        let (mut entry, mut exit) = (f32x8::splat(simd, self.near[lane]), f32x8::splat(simd, far));
         for axis in 0..3 {
-            let (plane, origin, inverse) = (self.entry_plane[axis], self.origin[axis], self.inverse[axis]);
-            entry = entry.max((f32x8::load_array_ref(simd, &node.planes[plane]) - origin) * inverse);
-            exit = exit.min((f32x8::load_array_ref(simd, &node.planes[plane ^ 1]) - origin) * inverse);
+            let (side, origin, inverse) = (self.backward[axis][lane] as usize % 2, self.origin[axis][lane], self.inverse[axis][lane]);
+            entry = ((f32x8::load_array_ref(simd, &node.planes[2 * axis + side]) - origin) * inverse).max(entry);
+            exit = ((f32x8::load_array_ref(simd, &node.planes[2 * axis + 1 - side]) - origin) * inverse).min(exit);
         }
         // The margin covers this test's rounding and the triangle test's, so no ray slips between boxes (Ize 2013).
         let entry = entry * (1.0 - 16.0 * f32::EPSILON);
-        (entry.to_array(), entry.simd_le(exit).to_bitmask() as u32)
+        (entry, entry.simd_le(exit))
     }
-}
-
-/// Each coordinate in all lanes.
-#[inline(always)]
-pub(super) fn splat3<S: Simd, F: SimdBase<S, Element = f32>>(simd: S, v: Vec3A) -> [F; 3] {
-    [F::splat(simd, v.x), F::splat(simd, v.y), F::splat(simd, v.z)]
 }

@@ -21,6 +21,6 @@ pub(crate) use build::{Item, Tree, WIDTH, build_tree};
 pub(crate) use frame::Frames;
 pub use frame::{Frame, sin_cos_turns};
 pub(crate) use placed_mesh::PlacedMesh;
-use ray::Hit;
+
 pub(crate) use ray::{Departures, Hits, Interactions, Primitive, Primitives, Ray, Rays};
 pub use shape::{Mesh, Shape, Surface};

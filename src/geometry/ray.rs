@@ -99,22 +99,14 @@ impl<S: Simd> Primitives<S> {
     }
 }
 
-/// Where a ray met something.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Hit {
-    pub t: f32,
-    pub primitive: Primitive,
-    /// The weights of a triangle's second and third vertex.
-    pub barycentric: [f32; 2],
-}
-
 /// The outcome of tracing [`Rays`].
 #[derive(Clone, Copy)]
 pub(crate) struct Hits<S: Simd> {
     /// The distance, or the ray's `far` on a miss.
     pub t: Floats<S>,
     pub primitive: Primitives<S>,
-    pub(super) barycentric: [Floats<S>; 2],
+    /// The weights of a triangle's second and third vertex.
+ pub(super) barycentric: [Floats<S>; 2],
 }
 
 impl<S: Simd> Hits<S> {
@@ -126,13 +118,6 @@ impl<S: Simd> Hits<S> {
     #[inline(always)]
     pub fn found(&self) -> Mask<S> {
         !self.primitive.group.is(Primitive::NONE.group)
-    }
-
-    #[inline(always)]
-    pub(super) fn set(&mut self, lane: usize, hit: Hit) {
-        self.primitive.set(lane, hit.primitive);
-        [self.t[lane], self.barycentric[0][lane], self.barycentric[1][lane]] =
-            [hit.t, hit.barycentric[0], hit.barycentric[1]];
     }
 
     /// Takes the lanes of `mask` from `other`.

@@ -1,16 +1,18 @@
 //! Triangles, eight to a leaf, under the watertight test of Woop, Benthin and Wald (2013).
 
-use fearless_simd::{f32x8, prelude::*};
+use std::hint::select_unpredictable;
+
+use fearless_simd::{f32x8, prelude::*, u32x8};
 use glam::Vec3A;
 use rayon::prelude::*;
 
-use super::bvh::{Bvh, Leaves, Stack, splat3};
-use super::{Bounds, Hit, Hits, Item, Primitive, Ray, Rays, WIDTH};
-use crate::simd::Mask;
+use super::bvh::{Bvh, Leaves, Stack};
+use super::{Bounds, Hits, Item, Primitives, Rays, WIDTH};
+use crate::simd::{Floats, Mask, Uints, Vectors, outlined};
 
 #[repr(align(32))]
 struct Pack {
-    /// By vertex, axis and lane. Unused lanes are NaN, which fails every comparison.
+    /// By axis, vertex and lane. Unused lanes are NaN, which fails every comparison.
     vertices: [[[f32; WIDTH]; 3]; 3],
     objects: [u32; WIDTH],
     faces: [u32; WIDTH],
@@ -49,9 +51,7 @@ impl Triangles {
             let mut pack = Pack { vertices: [[[f32::NAN; WIDTH]; 3]; 3], objects: [0; WIDTH], faces: [0; WIDTH] };
             for (lane, item) in items[range].iter().enumerate() {
                 (pack.objects[lane], pack.faces[lane]) = (item.object, item.face);
-                for (axes, vertex) in pack.vertices.iter_mut().zip(vertices(item.object, item.face)) {
-                    (0..3).for_each(|axis| axes[axis][lane] = vertex[axis]);
-                }
+                for (corner, vertex) in vertices(item.object, item.face).into_iter().enumerate() { (0..3).for_each(|axis| pack.vertices[axis][corner][lane] = vertex[axis]); }
             }
             pack
         });
@@ -65,97 +65,87 @@ impl Triangles {
     #[inline(always)]
     pub fn get(&self, index: u32) -> Triangle {
         let (pack, lane) = (&self.packs[index as usize / WIDTH], index as usize % WIDTH);
-        let vertex = |[x, y, z]: &[[f32; WIDTH]; 3]| Vec3A::new(x[lane], y[lane], z[lane]);
-        let [a, b, c] = &pack.vertices;
-        Triangle { vertices: [vertex(a), vertex(b), vertex(c)], object: pack.objects[lane], face: pack.faces[lane] }
+        let [x, y, z] = &pack.vertices;
+ let vertex = |corner: usize| Vec3A::new(x[corner][lane], y[corner][lane], z[corner][lane]);
+ Triangle { vertices: [vertex(0), vertex(1), vertex(2)], object: pack.objects[lane], face: pack.faces[lane] }
     }
 
-    /// Replaces the hits of the rays in `active` with nearer ones.
-    #[inline(always)]
-    pub fn trace<S: Simd, const ANY: bool>(&self, rays: &Rays<S>, active: Mask<S>, stack: &mut Stack, hits: &mut Hits<S>) {
-        for lane in active.lanes() {
-            let ray = Ray { far: hits.t[lane], ..rays.get(lane) };
-            if let Some(hit) = self.intersect::<S, ANY>(active.simd(), &ray, Primitive::WORLD_TRIANGLES, stack) {
-                hits.set(lane, hit);
+    /// Replaces the hits of the rays in `active` with nearer ones, which it labels with `group`.
+    #[inline(never)]
+    pub fn trace<S: Simd, const ANY: bool>(&self, rays: &Rays<S>, active: Mask<S>, group: Uints<S>, stack: &mut Stack, hits: &mut Hits<S>) {
+        outlined!(active.simd(), {
+            let (mut sheared, mut far) = (Sheared::new(&self.packs, rays, group), hits.t);
+            self.bvh.traverse::<S, ANY>(rays, &mut far, active, stack, &mut sheared);
+            let (nearer, mut barycentric) = (far.below(hits.t), hits.barycentric);
+            for lane in nearer.lanes().filter(|_| !ANY) {
+                let [s, t] = &sheared.weights[lane];
+                (barycentric[0][lane], barycentric[1][lane]) = (s[sheared.found[lane] as usize % WIDTH], t[sheared.found[lane] as usize % WIDTH]);
             }
-        }
-    }
-
-    /// One ray's hit, labelled with `group`.
-    #[inline(always)]
-    pub fn intersect<S: Simd, const ANY: bool>(&self, simd: S, ray: &Ray, group: u32, stack: &mut Stack) -> Option<Hit> {
-        let z = ray.direction.abs().max_position();
-        let axes = [[1, 2, 0], [2, 0, 1], [0, 1, 2]][z];
-        let (origin, direction) = (ray.origin.to_array(), ray.direction.to_array());
-        let shear = Vec3A::new(-direction[axes[0]], -direction[axes[1]], 1.0) / direction[z];
-        
-        let mut sheared = Sheared {
-            simd,
-            packs: &self.packs,
-            axes,
-            origin: splat3(simd, Vec3A::new(origin[axes[0]], origin[axes[1]], origin[z])),
-            shear: splat3(simd, shear),
-            near: ray.near,
-            skipped: if ray.leaves.group == group { ray.leaves.index as usize } else { usize::MAX },
-            group, hit: None, };
-        self.bvh.traverse::<S, ANY>(simd, ray, ray.far, stack, &mut sheared);
-sheared.hit
+            hits.replace(nearer, &Hits { t: far, primitive: Primitives { group, index: sheared.found }, barycentric });
+        });
     }
 }
 
-/// The space in which the ray starts at the origin and runs along z.
+/// For each ray, the space in which it starts at the origin and runs along z.
 struct Sheared<'a, S: Simd> {
-    simd: S,
     packs: &'a [Pack],
-    axes: [usize; 3],
-    origin: [f32x8<S>; 3],
-    shear: [f32x8<S>; 3],
-    near: f32,
-    skipped: usize,
-    group: u32,
-    hit: Option<Hit>,
+    axes: [Uints<S>; 3],
+    origin: [Floats<S>; 3],
+    shear: [Floats<S>; 3],
+    near: Floats<S>,
+    skipped: Uints<S>,
+    /// The nearest triangle so far, and the barycentric coordinates in all of its pack. The last of those is a spare.
+    found: Uints<S>,
+    weights: [[[f32; WIDTH]; 2]; 17],
 }
 
-impl<S: Simd> Sheared<'_, S> {
+impl<'a, S: Simd> Sheared<'a, S> {
     #[inline(always)]
-    fn project(&self, vertex: &[[f32; WIDTH]; 3]) -> [f32x8<S>; 3] {
-        let x = f32x8::load_array_ref(self.simd, &vertex[self.axes[0]]) - self.origin[0];
-        let y = f32x8::load_array_ref(self.simd, &vertex[self.axes[1]]) - self.origin[1];
-        let z = f32x8::load_array_ref(self.simd, &vertex[self.axes[2]]) - self.origin[2];
-        [z.mul_add(self.shear[0], x), z.mul_add(self.shear[1], y), z]
+    fn new(packs: &'a [Pack], rays: &Rays<S>, group: Uints<S>) -> Self {
+        let size = rays.direction.abs();
+        let (x, y) = (size.x.above(size.y.max(size.z)), size.y.above(size.z));
+        let ([origin, direction], y) = ([rotated(rays.origin, x, y), rotated(rays.direction, x, y)], y & !x);
+        let axes = [x.flag(1) | y.flag(2), x.flag(2) | (!x & !y).flag(1), y.flag(1) | (!x & !y).flag(2)];
+        let (scale, skipped) = (1.0 / direction[2], rays.leaves.group.is(group).select(rays.leaves.index, u32::MAX));
+        let shear = [-direction[0] * scale, -direction[1] * scale, scale];
+        Self { packs, axes, origin, shear, near: rays.near, skipped, found: skipped, weights: [[[0.0; WIDTH]; 2]; 17] }
+    }
+
+    #[inline(always)]
+    fn project(&self, lane: usize, vertex: usize, pack: &Pack) -> [f32x8<S>; 3] {
+        let mut moved = [f32x8::splat(self.near.simd(), 0.0); 3];
+        for (axis, moved) in moved.iter_mut().enumerate() {
+            let coordinates = &pack.vertices[(self.axes[axis][lane] as usize).min(2)][vertex];
+            *moved = f32x8::load_array_ref(self.near.simd(), coordinates) - self.origin[axis][lane];
+        }
+        let [x, y, z] = moved;
+        [z.mul_add(self.shear[0][lane], x), z.mul_add(self.shear[1][lane], y), z]
     }
 }
 
-impl<S: Simd> Leaves for Sheared<'_, S> {
+/// The coordinates in cyclic order, so that x comes last where it is set, and else y where that is.
+#[inline(always)]
+fn rotated<S: Simd>(v: Vectors<S>, x: Mask<S>, y: Mask<S>) -> [Floats<S>; 3] {
+    let turned = x.select(Vectors::new(v.y, v.z, v.x), y.select(Vectors::new(v.z, v.x, v.y), v));
+    [turned.x, turned.y, turned.z]
+}
+
+impl<S: Simd> Leaves<S> for Sheared<'_, S> {
     #[inline(always)]
-    fn test(&mut self, leaf: usize, far: f32) -> Option<f32> {
-        let [a, b, c] = &self.packs[leaf].vertices;
-        let ([ax, ay, az], [bx, by, bz], [cx, cy, cz]) = (self.project(a), self.project(b), self.project(c));
+    fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32 {
+        let (simd, pack) = (self.near.simd(), &self.packs[leaf]);
+        let ([ax, ay, az], [bx, by, bz], [cx, cy, cz]) = (self.project(lane, 0, pack), self.project(lane, 1, pack), self.project(lane, 2, pack));
         // Unfused products give an edge exactly opposite values in its two triangles, and a zero counts for both.
         let (u, v, w) = (cx * by - cy * bx, ax * cy - ay * cx, bx * ay - by * ax);
         let inside = u.min(v).min(w).simd_ge(0.0) | u.max(v).max(w).simd_le(0.0);
-        let skipped = u32::from(self.skipped / WIDTH == leaf) << (self.skipped % WIDTH);
-        let lanes = inside.to_bitmask() as u32 & !skipped;
-        if lanes == 0 {
-            return None;
-        }
         let scale = (u + v + w).recip();
-        let t = u.mul_add(az, v.mul_add(bz, w * cz)) * scale * self.shear[2];
-        let mut lanes = lanes & (t.simd_gt(self.near) & t.simd_lt(far)).to_bitmask() as u32;
-        if lanes == 0 {
-            return None;
-        }
-        let mut best = lanes.trailing_zeros() as usize % WIDTH;
-        loop {
-            lanes &= lanes - 1;
-            if lanes == 0 {
-                break;
-            }
-            let lane = lanes.trailing_zeros() as usize % WIDTH;
-            best = if t[lane] < t[best] { lane } else { best };
-        }
-        let primitive = Primitive { group: self.group, index: (leaf * WIDTH + best) as u32 };
-        self.hit = Some(Hit { t: t[best], primitive, barycentric: [(v * scale)[best], (w * scale)[best]] });
-        Some(t[best])
+        let t = u.mul_add(az, v.mul_add(bz, w * cz)) * self.shear[2][lane] * scale;
+        let others = (u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + (leaf * WIDTH) as u32).simd_ne(self.skipped[lane]);
+        let t = (inside & others & t.simd_gt(self.near[lane])).select(t, f32x8::splat(simd, f32::INFINITY));
+        let nearest = t.reduce_min();
+        let (nearer, triangle) = (nearest < far, (leaf * WIDTH) as u32 + t.simd_eq(nearest).to_bitmask().trailing_zeros());
+        self.found[lane] = select_unpredictable(nearer, triangle, self.found[lane]);
+        self.weights[select_unpredictable(nearer, lane % 16, 16)] = [(v * scale).to_array(), (w * scale).to_array()];
+        if nearer { nearest } else { far }
     }
 }

@@ -11,6 +11,7 @@ mod patch;
 mod round;
 mod sampler;
 
+mod steps;
 mod tree;
 
 use crate::simd::{Floats, Mask, Simd, Vectors};

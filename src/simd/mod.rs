@@ -14,7 +14,7 @@ mod vectors;
 
 pub(crate) use dispatch::{dispatch, outlined};
 pub(crate) use fearless_simd::{Level, Simd};
-pub(crate) use numbers::{Floats, Mask, Uints, width};
+pub(crate) use numbers::{Floats, Mask, SetLanes, Uints, width};
 pub(crate) use pick::{BELOW_ONE, pick_lane};
 pub(crate) use real::Real;
 pub(crate) use stack::{Columns, Reader, Stack, Writer, columns};

@@ -378,8 +378,8 @@ impl<S: Simd> Not for Mask<S> {
     }
 }
 
-/// See [`Mask::lanes`].
-pub struct SetLanes(u32);
+/// The places of the set bits, in order.
+pub struct SetLanes(pub u32);
 
 impl Iterator for SetLanes {
     type Item = usize;
