@@ -1,5 +1,7 @@
 //! Loops over slices, written so that the compiler turns them into SIMD. They give the same bits at any width.
 
+use std::ops::Range;
+
 const LANES: usize = 8;
 
 /// `exp(x)` for x ≤ 709 without a branch or a table, to two units in the last place. Below -708 it is 0.
@@ -49,14 +51,17 @@ pub(super) fn max(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
 }
 
 /// Visits the indices at which `size` of the value is above `bar`, quickly where they are few.
-#[inline]
+#[inline(always)]
 pub(super) fn for_each_above(values: &[f64], size: impl Fn(f64) -> f64, bar: f64, mut visit: impl FnMut(usize)) {
     let (groups, rest) = values.as_chunks::<16>();
     let promising = |group: &[f64; 16]| group.iter().fold(false, |any, &value| any | (size(value) > bar));
-    let ranges = groups.iter().enumerate().filter(|(_, group)| promising(group)).map(|(i, _)| 16 * i..16 * i + 16);
-    for range in ranges.chain(std::iter::once(values.len() - rest.len()..values.len())) {
-        range.filter(|&i| size(values[i]) > bar).for_each(&mut visit);
+    let mut search = |range: Range<usize>| range.filter(|&i| size(values[i]) > bar).for_each(&mut visit);
+    for (i, group) in groups.iter().enumerate() {
+        if promising(group) {
+            search(16 * i..16 * i + 16);
+        }
     }
+    search(values.len() - rest.len()..values.len());
 }
 
 #[cfg(test)]

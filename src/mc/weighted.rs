@@ -120,7 +120,11 @@ impl Weighted {
             let mut part = Self::empty(all.weights.fork(), all.terms.fork(), range.start, all.stride);
             fill(index, range, &mut part).map(|()| part)
         };
-        fold_in_order(chunks, Self::empty(Largest::new(n), Largest::new(n), 0, n / SKETCH + 1), work, Self::merge)
+        // Until the tails have a floor every sample is kept for them, so the first stages are short.
+        let ends = [0, SHORT_CHUNKS, SHORT_CHUNKS + 8, SHORT_CHUNKS + 32, chunks].map(|end| end.min(chunks));
+        ends.windows(2).try_fold(Self::empty(Largest::new(n), Largest::new(n), 0, n / SKETCH + 1), |all, stage| {
+            fold_in_order(stage[1] - stage[0], all, |all, index| work(all, stage[0] + index), Self::merge)
+        })
     }
 
     fn empty(weights: Largest, terms: Largest, start: u64, stride: u64) -> Self {
@@ -129,8 +133,13 @@ impl Weighted {
     }
 
     fn push(&mut self, log_w: &[f64], f: &[f64]) {
+        dispatch!(Level::new(), _ => self.push_inlined(log_w, f));
+    }
+
+    #[inline(always)]
+    fn push_inlined(&mut self, log_w: &[f64], f: &[f64]) {
         let (first, terms) = (self.start + self.sums.n(), &mut [0.0; BATCH][..log_w.len()]);
-        let batch = dispatch!(Level::new(), _ => Sums::of(log_w, f, terms));
+        let batch = Sums::of(log_w, f, terms);
         let log_term = |i: usize| log_w[i] + f[i].abs().ln();
 
         // Most batches of a long run hold little or nothing for the tails, so logs are taken only past this bar.
