@@ -44,7 +44,7 @@ impl Study {
             (false, true) => "standard error / estimate",
             (false, false) => "standard error",
         };
-        charts.push(against("Error", Axis::log(name), &error).note("A red dot is a result that is not ok"));
+        charts.push(against("Error", Axis::log(name), &error).note("A black dot is a result that is not ok"));
         charts.push(if relative {
             against("Estimate", Axis::linear("estimate / truth"), &|_, result| {
                 result.estimate.log.zip(result.log_truth).map_or(0.0, |(log, truth)| (log.value - truth).exp())
@@ -92,7 +92,7 @@ impl Study {
             }
         }
         let flagged = self.results().filter(|(_, result)| result.estimate.verdict() != Verdict::Ok);
-        chart.points("", Color::BAD, flagged.map(|(point, result)| [point.value, value(point, result)]))
+        chart.points("", Color::INK, flagged.map(|(point, result)| [point.value, value(point, result)]))
     }
 
     fn with_truths(&self, chart: Chart, methods: &[&str]) -> Chart {
