@@ -90,3 +90,10 @@ impl Findings {
         self.results.iter().find(|result| result.method == method)
     }
 }
+
+/// By how many standard errors a second opinion may differ before it casts doubt on an estimate.
+///
+/// A false alarm costs most where it would set aside the more precise of the two.
+pub(super) fn tolerated_gap(own_error: f64, second_error: f64) -> f64 {
+    if second_error < own_error { 2.6 } else { 3.5 }
+}

@@ -3,28 +3,34 @@
 //! An experiment is a struct of options whose `run(seed)` returns [`Findings`]; [`repeat`] checks its error bars.
 
 mod anneal;
-pub mod bridge;
+mod bridge;
 mod exhibit;
 mod findings;
 mod hemisphere;
 mod normal;
-pub mod off_policy;
+mod off_policy;
 mod options;
-pub mod rare;
+mod rare;
 mod rbm;
 mod repeat;
 mod snis;
 mod tail;
 mod target;
+#[cfg(test)]
+mod testing;
 mod tuning;
 mod variance;
+mod vector;
 mod weights;
 
 pub use anneal::{Anneal, Problem};
+pub use bridge::{BridgeColumns, BridgeSamples, OptimalBridge, optimal_bridge};
 pub use exhibit::{Exhibit, Mark, Series};
 pub use findings::{Findings, MethodResult};
 pub use hemisphere::PixelIntegral;
+pub use off_policy::{ChainWalk, LogColumns, OffPolicy, PolicyLog};
 pub use options::InvalidOption;
+pub use rare::RareEvent;
 pub use rbm::{PartitionFunction, Rbm, RbmError};
 pub use repeat::{Record, Repeated, repeat};
 pub use snis::Snis;

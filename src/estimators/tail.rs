@@ -171,6 +171,7 @@ impl Proposal for NormalTail {
 mod tests {
     use super::*;
     use crate::estimators::repeat;
+    use crate::estimators::testing::{Misstated, covers_95_percent};
     use crate::mc::{Line, Verdict, chi_square, weight};
 
     #[track_caller]
@@ -232,7 +233,7 @@ mod tests {
             let experiment = TailProbability { threshold, n: 10_000, methods, ..TailProbability::default() };
             let repeated = repeat(300, 0, &|seed| experiment.run(seed)).unwrap();
             let figure = |method, name| repeated.record(method).unwrap().figure(name);
-            assert!((0.91..0.985).contains(&figure("is", "coverage")), "{threshold}: {}", figure("is", "coverage"));
+            assert!(covers_95_percent(repeated.record("is").unwrap()), "{threshold}: {}", figure("is", "coverage"));
             assert_eq!((figure("optimal", "coverage"), figure("optimal", "ok")), (1.0, 1.0), "{threshold}");
         }
     }
@@ -252,5 +253,7 @@ mod tests {
             let fit = chi_square(&NormalTail::new(threshold), &Line { center: threshold, scale: 0.3 }, 50_000, 0);
             assert!(fit.passes(4), "{threshold}: {fit}");
         }
+        let wrong = Misstated { drawn: NormalTail::new(3.02), stated: NormalTail::new(3.0) };
+        assert!(!chi_square(&wrong, &Line { center: 3.0, scale: 0.3 }, 50_000, 0).passes(4));
     }
 }

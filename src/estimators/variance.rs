@@ -127,6 +127,7 @@ impl Proposal for Optimal {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::estimators::testing::Misstated;
     use crate::mc::{Line, Verdict, chi_square, weight};
 
     #[test]
@@ -152,6 +153,8 @@ mod tests {
             let fit = chi_square(&blended(0.6, blend), &Line { center: 0.0, scale: 1.0 }, 100_000, 0);
             assert!(fit.passes(3), "{fit}");
         }
+        let wrong = Misstated { drawn: blended(0.6, 0.44), stated: blended(0.6, 0.4) };
+        assert!(!chi_square(&wrong, &Line { center: 0.0, scale: 1.0 }, 100_000, 0).passes(3));
     }
 
     #[test]

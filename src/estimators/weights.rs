@@ -5,7 +5,7 @@ use std::path::Path;
 use super::options::require_within;
 use super::{Exhibit, Findings, InvalidOption, Mark, MethodResult, Series};
 use crate::io::{Column, Table, TableError};
-use crate::mc::{Cause, Estimate, Moments, Sums, Verdict, Weighted, pareto_smooth};
+use crate::mc::{Cause, Estimate, LogSum, Moments, Sums, Verdict, Weighted, pareto_smooth};
 
 const NAMES: [&str; 6] = ["log_weight", "log_weights", "log_w", "lw", "weight", "weights"];
 const PLAIN_NAMES: [&str; 2] = ["weight", "weights"];
@@ -148,10 +148,7 @@ impl WeightedSamples {
 
     /// The importance-weighted bound on log Z (Burda et al. 2016): the mean over groups of their log mean weight.
     fn iwae(&self, size: usize) -> Estimate {
-        let log_mean = |group: &[f64]| {
-            let top = group.iter().copied().fold(f64::MIN, f64::max);
-            top + (group.iter().map(|log| (log - top).exp()).sum::<f64>() / size as f64).ln()
-        };
+        let log_mean = |group: &[f64]| LogSum::of(group.iter().copied()) - (size as f64).ln();
         let bounds: Moments = self.log_weights.chunks_exact(size).map(log_mean).collect();
         let mut estimate = Estimate::new(bounds.mean[0], bounds.variance_of_mean()[0].sqrt(), bounds.count);
         if !bounds.mean[0].is_finite() {

@@ -17,6 +17,7 @@ mod compile;
 mod error;
 mod functions;
 mod machine;
+mod mixture;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -51,6 +52,12 @@ impl Formula {
     /// Whether the whole is a comparison, or several joined by `&` or `|`, and so is only ever 0 or 1.
     pub fn is_condition(&self) -> bool {
         self.is_condition
+    }
+
+    /// Where this is the log of a mixture, up to `most` formulas that each keep one of its terms.
+    pub(crate) fn components(&self, most: usize) -> Vec<Self> {
+        let trees = parse::parse(&self.text).map_or(Vec::new(), |tree| mixture::components(&tree, most));
+        trees.iter().map(|tree| Self { program: compile::compile(tree), ..self.clone() }).collect()
     }
 
     /// Fails if the formula uses a variable that points of this dimension lack.

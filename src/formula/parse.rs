@@ -7,7 +7,7 @@ use super::token::{Kind, Token, tokenize};
 use super::{MAX_DIMENSION, MAX_NESTING, ParseError};
 
 /// Runs of one precedence are flat lists, so that the tree is only as deep as the formula is nested.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Expr {
     Number(f64),
     /// Counted from 0.

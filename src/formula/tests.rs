@@ -59,6 +59,20 @@ fn logarithms_of_exponentials_survive_underflow_and_overflow() {
 }
 
 #[test]
+fn mixtures_come_apart_however_they_are_typed() {
+    for (text, expected) in [
+        ("logsumexp(x, 2*x, -x) + 1", &[4.0, 7.0, -2.0][..]),
+        ("log((2*exp(x) + 2*exp(1 + x))/2) - x", &[0.0, 1.0]),
+        ("if(x > 0, log(exp(-x) + 1), -inf)", &[-3.0, 0.0]),
+        ("log(1 + x^2) + exp(x) + exp(-x)", &[]),
+    ] {
+        let components = text.parse::<Formula>().unwrap().components(8);
+        let values: Vec<_> = components.iter().map(|part| part.at(&[3.0]).unwrap().round()).collect();
+        assert_eq!(values, expected, "{text}");
+    }
+}
+
+#[test]
 fn nan_is_never_hidden_and_shows_its_point() {
     for text in ["log(x2)", "min(1, sqrt(x2))", "sqrt(x2) > 1", "logsumexp(log(x2), inf)", "log(x2*exp(x1))"] {
         let error = text.parse::<Formula>().unwrap().evaluate(&[1.0, 1.0, 0.5, -2.0], 2, &mut [0.0; 2]).unwrap_err();

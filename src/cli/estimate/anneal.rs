@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Experiment, Failure, Runner, count};
+use super::{Experiment, Failure, Runner, count, formula};
 use crate::estimators::{Anneal, Problem};
 
 /// The log normalizer of a density: plain and annealed importance sampling, SMC, bridge and linked sampling
@@ -36,17 +36,21 @@ pub(super) struct AnnealArgs {
     /// Run only these of is, ais, smc, bridge and linked
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     method: Vec<String>,
+    /// The exact log Z, if you know it, for --repeat to check the intervals against
+    #[arg(long, value_name = "LOG_Z", requires = "log_target")]
+    truth: Option<f64>,
 }
 
 impl Experiment for AnnealArgs {
     fn prepare(&self) -> Result<Runner, Failure> {
         let posed = match (&self.log_target, &self.problem) {
-            (Some(formula), _) => Anneal::new(formula.parse()?),
+            (Some(text), _) => Anneal::new(formula("--log-target", text)?),
             (None, name) => name.as_deref().map_or(Ok(Problem::default()), str::parse)?.into(),
         };
         let Self { evaluations, n, rungs, moves, .. } = *self;
-        let dimension = self.dim.unwrap_or(posed.dimension);
-        let experiment = Anneal { dimension, evaluations, n, rungs, moves, methods: self.method.clone(), ..posed };
+        let (dimension, truth) = (self.dim.unwrap_or(posed.dimension), self.truth.or(posed.truth));
+        let experiment =
+            Anneal { dimension, truth, evaluations, n, rungs, moves, methods: self.method.clone(), ..posed };
         Ok(Box::new(move |seed| Ok(experiment.run(seed)?)))
     }
 }

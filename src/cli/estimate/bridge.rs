@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::input::read_once;
 use super::{Experiment, Failure, Runner};
-use crate::estimators::bridge::{BridgeColumns, BridgeSamples};
+use crate::estimators::{BridgeColumns, BridgeSamples};
 
 /// log(Z1/Z0) from your own samples of two densities, by the optimal bridge (BAR)
 #[derive(Args)]

@@ -22,6 +22,7 @@ use clap::{Args, Subcommand};
 
 use super::{Common, Outcome, output};
 use crate::estimators::{Findings, repeat};
+use crate::formula::Formula;
 use crate::io::check_writable;
 use crate::report::plot::Drawing;
 use crate::report::{Study, StudyPoint};
@@ -119,16 +120,17 @@ fn count(text: &str) -> Result<u64, String> {
     count.ok_or_else(|| "expected a whole number that is not negative, such as 100000 or 1e5".into())
 }
 
+/// Parses the value of `option`, which a mistake then names.
+fn formula(option: &str, text: &str) -> Result<Formula, String> {
+    text.parse().map_err(|error| format!("{option}: {error}"))
+}
+
 pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
     let StudyArgs { plot, csv, .. } = &args.study;
     plot.as_deref().map(Drawing::check_path).transpose()?;
     csv.as_deref().map(check_writable).transpose()?;
-    args.experiment
-        .named()
-        .1
-        .inputs()
-        .into_iter()
-        .try_for_each(|file| input::check_not_output(file, csv.as_deref()))?;
+    let (_, experiment) = args.experiment.named();
+    experiment.inputs().into_iter().try_for_each(|file| input::check_not_output(file, csv.as_deref()))?;
     let study = study(args, common.seed).map_err(|failure| failure as Box<dyn Error>)?;
 
     // Neither a closed pipe nor a failed write may lose the other's results.

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::input::read_once;
 use super::{Experiment, Failure, Runner, count};
-use crate::estimators::off_policy::{ChainWalk, LogColumns, OffPolicy, PolicyLog};
+use crate::estimators::{ChainWalk, LogColumns, OffPolicy, PolicyLog};
 
 /// The value of one policy from the logs of another: your own, or a small MDP's
 #[derive(Args)]

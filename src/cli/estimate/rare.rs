@@ -2,8 +2,8 @@
 
 use clap::Args;
 
-use super::{Experiment, Failure, Runner, count};
-use crate::estimators::rare::RareEvent;
+use super::{Experiment, Failure, Runner, count, formula};
+use crate::estimators::RareEvent;
 
 /// P(g ≤ 0) over standard normals, for a limit state g that you type
 #[derive(Args)]
@@ -33,7 +33,7 @@ pub(super) struct RareArgs {
 impl Experiment for RareArgs {
     fn prepare(&self) -> Result<Runner, Failure> {
         let problem = match &self.limit_state {
-            Some(text) => RareEvent::new(text.parse().map_err(|error| format!("--limit-state: {error}"))?),
+            Some(text) => RareEvent::new(formula("--limit-state", text)?),
             None => RareEvent::default(),
         };
         let Self { dim: dimension, evaluations, truth, .. } = *self;

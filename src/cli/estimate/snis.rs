@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Experiment, Failure, Runner, count};
+use super::{Experiment, Failure, Runner, count, formula};
 use crate::estimators::Snis;
 
 /// The mean of f under a density known up to a constant: plain, self-normalized and Pareto-smoothed
@@ -40,8 +40,8 @@ pub(super) struct SnisArgs {
 impl Experiment for SnisArgs {
     fn prepare(&self) -> Result<Runner, Failure> {
         let experiment = Snis {
-            log_target: self.log_target.as_deref().map(str::parse).transpose()?,
-            f: self.f.as_deref().map(str::parse).transpose()?,
+            log_target: self.log_target.as_deref().map(|text| formula("--log-target", text)).transpose()?,
+            f: self.f.as_deref().map(|text| formula("--f", text)).transpose()?,
             dimension: self.dim,
             proposal: self.proposal.clone(),
             constant: self.constant,

@@ -79,7 +79,8 @@ fn estimate_row(result: &MethodResult, with_truth: bool) -> Vec<String> {
     let estimate = &result.estimate;
     // Enough digits to show the second digit of the error.
     let resolved = (estimate.value.abs() / estimate.std_error).log10() + 2.5;
-    let digits = if resolved < 12.0 { resolved.max(4.0) as usize } else { 6 };
+    let of_exact = (estimate.value.abs().log10() + 4.0).max(6.0);
+    let digits = if resolved < 12.0 { resolved.max(4.0) } else { of_exact.min(12.0) } as usize;
     let [value, std_error, low, high] = match estimate.log.filter(|_| estimate.value.is_nan()) {
         Some(log) => [1.0, log.std_error, 1.0 - 1.96 * log.std_error, 1.0 + 1.96 * log.std_error]
             .map(|factor| from_log(log.value + factor.ln())),

@@ -9,7 +9,7 @@ use super::input::{check_not_output, read_once};
 use super::{Experiment, Failure, Runner, count};
 use crate::estimators::{WeightColumns, WeightedSamples};
 use crate::io::check_writable;
-use crate::mc::Weighted;
+use crate::mc::LogSum;
 use crate::report::csv;
 
 /// Estimates and diagnostics from your own importance weights
@@ -67,7 +67,7 @@ impl WeightsArgs {
         let samples = WeightedSamples::open(&self.file, &columns)?;
         if let Some(path) = &self.smoothed {
             let (smoothed, f) = (samples.smoothed(), samples.f());
-            let log_total = Weighted::of(&smoothed, None).log_mean_weight().value + (smoothed.len() as f64).ln();
+            let log_total = LogSum::of(smoothed.iter().copied());
             let rows = smoothed.iter().enumerate().map(|(row, &log)| {
                 [log, (log - log_total).exp()].into_iter().chain(f.map(|f| f[row])).map(csv::Cell::from).collect()
             });

@@ -1,6 +1,6 @@
 //! The optimal bridge between the fitted proposal, whose normalizer is 1, and Markov chains on the target.
 
-use crate::estimators::bridge::optimal_bridge;
+use crate::estimators::optimal_bridge;
 use crate::estimators::target::{Target, TargetError};
 use crate::estimators::tuning::{Kernel, Path, Tally, Tuning};
 use crate::mc::{Cause, Estimate, Moments, Quantity, Verdict, Weighted, map_in_order, stream};
@@ -8,6 +8,7 @@ use crate::mc::{Cause, Estimate, Moments, Quantity, Verdict, Weighted, map_in_or
 /// The samples are kept for the iteration, so there is an end to how many are useful.
 pub(super) const MAX_SAMPLES: u64 = 20_000_000;
 const BLOCK: u64 = 32;
+const TOO_THIN: &str = "the fitted proposal is far too thin on part of the target";
 
 /// Estimates log Z from about `samples` samples. Returns the evaluations too, which are at most 5/4 as many.
 pub(super) fn bridge(
@@ -79,12 +80,13 @@ fn solve(from_proposal: &[f64], from_target: &[f64], length: usize) -> Estimate 
     estimate.check_ess(estimate.ess.min(found.shared_samples), Quantity::Terms);
     // The bridge's own terms are bounded, but weights this wild mean mass that the chains seldom visit either.
     if tail.verdict() == Verdict::Unreliable {
-        let cause = Cause::Other("the fitted proposal is far too thin on part of the target".into());
-        estimate.object(
-            Verdict::Caution,
-            cause,
-            "raise --evaluations, or change variables to make it more like a normal",
-        );
+        let remedy = "raise --evaluations, or change variables to make it more like a normal";
+        estimate.object(Verdict::Caution, Cause::Other(TOO_THIN.into()), remedy);
     }
     estimate
+}
+
+/// Whether a bridge met mass that the fitted proposal all but misses.
+pub(super) fn met_long_tails(estimate: &Estimate) -> bool {
+    estimate.reasons.iter().any(|reason| matches!(&reason.cause, Cause::Other(text) if text == TOO_THIN))
 }

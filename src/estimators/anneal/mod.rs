@@ -9,6 +9,7 @@ mod tests;
 
 pub use problems::Problem;
 
+use super::findings::tolerated_gap;
 use super::options::{chosen_methods, require, require_within};
 use super::target::{Target, TargetError};
 use super::tuning::{Fitted, Fringe, MIN_EVALUATIONS, Path, Tuning};
@@ -81,6 +82,7 @@ impl Anneal {
         require_within("-n", self.n.unwrap_or(8), 8, 1_000_000_000)?;
         require_within("--rungs", self.rungs.unwrap_or(1), 1, MAX_RUNGS)?;
         require_within("--moves", self.moves.unwrap_or(0), 0, 1000)?;
+        self.truth.map(|log_z| require(log_z.is_finite(), "--truth", log_z, "a finite number")).transpose()?;
 
         let start = Fitted::centred(self.dimension, 1.0, Fringe::NONE);
         let path = Path { start: &start, target, probing: false };
@@ -96,6 +98,14 @@ impl Anneal {
                 check_against(&tuning.log_z, &mut run.result.estimate);
             }
             runs.push(run);
+        }
+        if tuning.as_ref().is_some_and(Tuning::found_long_tails)
+            || runs.iter().any(|run| fitted_bridge::met_long_tails(&run.result.estimate))
+        {
+            let cause = Cause::Other("the target has long tails, which runs from a normal start seldom reach".into());
+            for run in runs.iter_mut().filter(|run| run.result.method != "bridge") {
+                run.result.estimate.object(Verdict::Caution, cause.clone(), "use bridge");
+            }
         }
 
         let title = format!(
@@ -179,10 +189,6 @@ impl Anneal {
         };
         let remedy = if self.rungs.is_some() { "add --rungs" } else { "raise --evaluations, which buys more rungs" };
         let mut estimate = weights.log_mean_weight().with_remedy(remedy);
-        if tuning.fitted.fringe == Fringe::HEAVY {
-            let cause = Cause::Other("the target has long tails, which runs from a normal start seldom reach".into());
-            estimate.object(Verdict::Caution, cause, "use bridge");
-        }
         if let Some(ess) = particle_ess {
             (estimate.n, estimate.ess, estimate.weight_ess) = (n, ess, ess);
         }
@@ -200,7 +206,7 @@ fn check_against(second: &Estimate, estimate: &mut Estimate) {
     // A poor second opinion errs on the low side, so only a sound one can show that an estimate is too high.
     let gap = if second.verdict() == Verdict::Ok { shortfall.abs() } else { shortfall };
     let errors = gap / second.std_error.hypot(estimate.std_error);
-    if errors > 3.3 && estimate.verdict() != Verdict::Unreliable {
+    if errors > tolerated_gap(estimate.std_error, second.std_error) && estimate.verdict() != Verdict::Unreliable {
         let cause = format!(
             "draws from the fitted proposal give {:.4}, which is {errors:.0} standard errors away",
             second.value

@@ -1,6 +1,7 @@
 use super::*;
 use crate::estimators::normal::LOG_SQRT_TAU;
 use crate::estimators::repeat;
+use crate::estimators::testing::covers_95_percent;
 
 fn typed(formula: &str, truth: f64, evaluations: u64) -> Anneal {
     Anneal { truth: Some(truth), evaluations: Some(evaluations), ..Anneal::new(formula.parse().unwrap()) }
@@ -41,7 +42,7 @@ fn without_moves_annealing_is_plain_importance_sampling() {
 fn intervals_cover_on_the_shifted_normal() {
     let experiment = Anneal { evaluations: Some(10_000), ..Problem::Shifted.into() };
     for record in repeat(300, 0, &|seed| experiment.run(seed)).unwrap().records {
-        assert!((0.91..0.985).contains(&record.figure("coverage")), "{record:?}");
+        assert!(covers_95_percent(&record), "{record:?}");
         assert!(record.figure("bias").abs() < 0.25 * record.figure("spread"), "{record:?}");
     }
 }
@@ -65,6 +66,14 @@ fn the_narrow_mode_of_neals_problem_is_found_within_the_cap() {
 }
 
 #[test]
+fn a_needle_that_no_draw_would_hit_is_found_among_the_terms_of_a_mixture() {
+    let bump = |mean| (1..=4).map(|i| format!("(x{i} - {mean})^2")).collect::<Vec<_>>().join(" + ");
+    let needle = format!("log(exp(-({})/2) + 1e8*exp(-({})/0.0002))", bump(0), bump(3));
+    let experiment = typed(&needle, 2_f64.ln() + 4.0 * LOG_SQRT_TAU, 100_000);
+    assert_sound(Anneal { methods: vec!["bridge".into()], ..experiment }.run(0).unwrap().result("bridge").unwrap());
+}
+
+#[test]
 fn the_bridge_finds_what_the_ladder_cannot_reach() {
     let far = typed("-(x - 1000)^2/2", LOG_SQRT_TAU, 100_000);
     let square = typed("if(min(x1, x2) > 6, if(max(x1, x2) < 8, 0, -inf), -inf)", 4_f64.ln(), 200_000);
@@ -73,6 +82,15 @@ fn the_bridge_finds_what_the_ladder_cannot_reach() {
         assert_eq!(findings.best, "bridge");
         assert_sound(findings.result("bridge").unwrap());
         assert_eq!(findings.result("ais").unwrap().estimate.verdict(), Verdict::Unreliable);
+    }
+}
+
+#[test]
+fn long_tails_are_left_to_the_bridge() {
+    for seed in 0..3 {
+        let findings = typed("-log(1 + x1^2) - log(1 + x2^2)", 0.0, 200_000).run(seed).unwrap();
+        assert_eq!(findings.best, "bridge");
+        assert_ne!(findings.result("linked").unwrap().estimate.verdict(), Verdict::Ok);
     }
 }
 
@@ -89,7 +107,7 @@ fn a_cut_support_biases_no_method() {
 #[test]
 fn an_infinite_integral_is_never_ok() {
     for formula in ["x", "x^2", "0*x"] {
-        match typed(formula, f64::INFINITY, 20_000).run(0) {
+        match typed(formula, 0.0, 20_000).run(0) {
             Ok(findings) => {
                 assert!(findings.results.iter().all(|result| !result.estimate.reasons.is_empty()), "{formula}")
             }

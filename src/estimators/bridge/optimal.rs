@@ -29,7 +29,7 @@ pub struct OptimalBridge {
 /// a set is empty, holds NaN, or has no sample that both densities allow.
 ///
 /// ```
-/// use reweight::estimators::bridge::optimal_bridge;
+/// use reweight::estimators::optimal_bridge;
 /// // p₁ is p₀ times e⁷ on half of p₀'s mass, and zero elsewhere.
 /// let bridge = optimal_bridge(&[7.0, f64::NEG_INFINITY], &[7.0, 7.0, 7.0]).unwrap();
 /// assert!((bridge.log_ratio - (7.0 + 0.5_f64.ln())).abs() < 1e-10);

@@ -25,7 +25,7 @@ pub struct BridgeColumns {
 /// log p₁ - log p₀ at independent samples of each density.
 ///
 /// ```
-/// use reweight::estimators::bridge::BridgeSamples;
+/// use reweight::estimators::BridgeSamples;
 /// let findings = BridgeSamples { from_0: vec![2.9, 3.0, 2.7], from_1: vec![3.1, 3.0, 3.3] }.estimate();
 /// assert!((findings.result("bridge").unwrap().estimate.value - 3.0).abs() < 1e-9);
 /// ```

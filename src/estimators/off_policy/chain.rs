@@ -21,7 +21,7 @@ const MAX_STEPS: u64 = 20_000_000;
 /// The logging policy goes either way evenly and the target prefers the right. The model underrates slipping.
 ///
 /// ```
-/// use reweight::estimators::off_policy::{ChainWalk, OffPolicy};
+/// use reweight::estimators::{ChainWalk, OffPolicy};
 /// let findings = ChainWalk::default().run(&OffPolicy::default(), 0)?;
 /// assert_eq!(findings.result("dm").unwrap().covers_truth(), Some(false));
 /// assert_eq!(findings.result("dr").unwrap().covers_truth(), Some(true));

@@ -12,7 +12,7 @@ use crate::mc::{Cause, Estimate, Verdict, Weighted};
 /// Estimates a target policy's value from a [`PolicyLog`].
 ///
 /// ```
-/// use reweight::estimators::off_policy::{OffPolicy, PolicyLog};
+/// use reweight::estimators::{OffPolicy, PolicyLog};
 /// let text = "episode,reward,behavior_prob,target_prob\nA,0,0.4,0.8\nA,0,0.5,0.5\nA,2,0.3,0.9\n";
 /// let log = PolicyLog::read("log", &mut text.as_bytes(), &Default::default())?;
 /// let findings = OffPolicy::default().evaluate(&log)?;

@@ -1,4 +1,5 @@
 use super::*;
+use crate::estimators::testing::covers_95_percent;
 use crate::estimators::{Findings, repeat};
 use crate::mc::{Moments, Verdict};
 
@@ -62,8 +63,8 @@ fn intervals_cover_the_exact_value_except_the_models_own() {
     let walk = ChainWalk { n: 1_000, horizon: 6, ..ChainWalk::default() };
     let runs = repeat(400, 0, &|seed| walk.run(&OffPolicy { gamma: 0.9, ..OffPolicy::default() }, seed)).unwrap();
     for method in ["is", "wis", "pdis", "wpdis", "dr", "wdr"] {
-        let coverage = runs.record(method).unwrap().figure("coverage");
-        assert!((0.915..0.98).contains(&coverage), "{method}: {coverage}");
+        let record = runs.record(method).unwrap();
+        assert!(covers_95_percent(record), "{record:?}");
     }
     assert!(runs.record("dm").unwrap().figure("coverage") < 0.7);
     assert_eq!(runs.record("dm").unwrap().figure("ok"), 0.0);

@@ -7,7 +7,7 @@ use super::gaussian::{Gaussian, GaussianMixture, log_standard};
 use super::limit_state::LimitState;
 use super::scout::{DesignPoint, Search};
 use super::subset;
-use super::vector::scaled;
+use crate::estimators::vector::scaled;
 use crate::formula::EvaluationError;
 use crate::mc::{Cause, Estimate, LogDensity, Proposal, Stream, Verdict, Weighted, log_add_exp, stream, weight};
 

@@ -4,7 +4,7 @@ use std::f64::consts::LN_10;
 
 use super::adaptive::Adaptive;
 use super::subset::Levels;
-use super::vector::dot;
+use crate::estimators::vector::dot;
 use crate::estimators::{Exhibit, Mark, Series};
 use crate::mc::Sums;
 

@@ -4,7 +4,7 @@
 //! does not stand out of the noise is left as the standard normal has it.
 
 use super::gaussian::{Axis, Gaussian, GaussianMixture};
-use super::vector::{add, dot, length, scaled, unit};
+use crate::estimators::vector::{add, dot, length, scaled, unit};
 use crate::mc::kish_ess;
 
 /// Up to this dimension every direction gets an axis.

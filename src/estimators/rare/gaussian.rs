@@ -3,8 +3,8 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::vector::{add, dot};
 use crate::estimators::normal::LOG_SQRT_TAU;
+use crate::estimators::vector::{add, dot};
 use crate::mc::{LogDensity, Proposal, Sample, Stream, log_add_exp};
 
 #[derive(Clone, Debug)]

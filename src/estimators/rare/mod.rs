@@ -9,14 +9,14 @@ mod scout;
 mod subset;
 #[cfg(test)]
 mod tests;
-mod vector;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::findings::tolerated_gap;
 use super::normal::{log_normal_tail, standard_normal};
 use super::options::{chosen_methods, require, require_within};
-use super::{Findings, InvalidOption, MethodResult};
+use super::{Findings, MethodResult, TargetError};
 use crate::formula::{EvaluationError, Formula};
 use crate::mc::{Cause, Density, Estimate, Verdict, Weighted, stream};
 use limit_state::LimitState;
@@ -27,21 +27,10 @@ const MAX_DIMENSION: usize = 2_000;
 /// Four separate regions, two of them curved (Waarts 2000).
 const FOUR_BRANCHES: &str = "min(3 + 0.1*(x1 - x2)^2 - abs(x1 + x2)/sqrt(2), 7/sqrt(2) - abs(x1 - x2))";
 
-/// A rare event could not be estimated.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum RareError {
-    /// An option is out of range.
-    #[error(transparent)]
-    Option(#[from] InvalidOption),
-    /// The limit state has no value somewhere.
-    #[error(transparent)]
-    LimitState(#[from] EvaluationError),
-}
-
 /// Estimates P(g ≤ 0) by plain sampling (`crude`), `adaptive` importance sampling and `subset` simulation.
 ///
 /// ```
-/// use reweight::estimators::rare::RareEvent;
+/// use reweight::estimators::RareEvent;
 /// let findings = RareEvent::new("5 - abs(x1 + x2)/sqrt(2)".parse()?).run(0)?;
 /// assert_eq!(findings.best, "adaptive");
 /// assert!((findings.result("adaptive").unwrap().estimate.value / 5.733e-7 - 1.0).abs() < 0.05);
@@ -83,7 +72,7 @@ impl RareEvent {
     }
 
     /// Runs the experiment.
-    pub fn run(&self, seed: u64) -> Result<Findings, RareError> {
+    pub fn run(&self, seed: u64) -> Result<Findings, TargetError> {
         self.check()?;
         let (mut results, mut notes, mut exhibits) = (Vec::new(), Vec::new(), Vec::new());
         for method in chosen_methods(&self.methods, &["crude", "adaptive", "subset"])? {
@@ -116,7 +105,7 @@ impl RareEvent {
         Ok(Findings { notes, exhibits, ..Findings::new(format!("P({shown} ≤ 0) over {variables}"), results, &[]) })
     }
 
-    fn check(&self) -> Result<(), RareError> {
+    fn check(&self) -> Result<(), TargetError> {
         require_within("--evaluations", self.evaluations, 100, 100_000_000_000)?;
         require_within("--dim", self.dimension.unwrap_or(self.limit_state.dimension().max(1)), 1, MAX_DIMENSION)?;
         self.dimension.map(|dimension| self.limit_state.check_dimension(dimension)).transpose()?;
@@ -144,10 +133,11 @@ fn cross_check(results: &mut [MethodResult]) {
     let witnesses: Vec<_> = witnesses.iter().filter_map(|result| Some((result.method, result.estimate.log?))).collect();
     for estimate in results.iter_mut().map(|result| &mut result.estimate) {
         let Some(own) = estimate.log else { continue };
-        let gaps = witnesses
-            .iter()
-            .map(|(name, other)| (name, (other.value - own.value) / other.std_error.hypot(own.std_error)));
-        if let Some((name, gap)) = gaps.filter(|(_, gap)| *gap > 3.5).max_by(|a, b| a.1.total_cmp(&b.1)) {
+        let gaps = witnesses.iter().filter_map(|(name, other)| {
+            let gap = (other.value - own.value) / other.std_error.hypot(own.std_error);
+            (gap > tolerated_gap(own.std_error, other.std_error)).then_some((name, gap))
+        });
+        if let Some((name, gap)) = gaps.max_by(|a, b| a.1.total_cmp(&b.1)) {
             let cause = format!("{name} finds more, by {gap:.1} standard errors, so this may have missed a region");
             estimate.object(Verdict::graded(false, gap < 5.0), Cause::Other(cause), "raise --evaluations");
         }

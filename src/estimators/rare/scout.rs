@@ -8,8 +8,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::limit_state::LimitState;
-use super::vector::{add, dot, length, scaled, unit};
 use crate::estimators::normal::log_normal_tail;
+use crate::estimators::vector::{add, dot, length, scaled, unit};
 use crate::formula::EvaluationError;
 use crate::mc::Stream;
 

@@ -153,11 +153,12 @@ fn estimate(levels: &Levels) -> Estimate {
 fn check_regions(estimate: &mut Estimate, levels: &Levels, design_points: &[DesignPoint], dimension: usize) {
     let Some(log) = estimate.log else { return };
     let is_missed = |region: &&DesignPoint| {
-        (region.log_probability() - log.value).exp() > log.std_error
-            && !levels.points.chunks(dimension).any(|point| region.explains(point))
+        let due = (region.log_probability() - log.value).exp();
+        let reached = levels.points.chunks(dimension).filter(|point| region.explains(point)).count();
+        due > log.std_error && (reached as f64) < 0.1 * due.min(1.0) * levels.roots.len() as f64
     };
     if let Some(missed) = design_points.iter().find(is_missed) {
-        let cause = format!("its chains never reached a failure region at distance {:.2}", missed.distance);
+        let cause = format!("its chains all but missed a failure region at distance {:.2}", missed.distance);
         estimate.object(Verdict::Unreliable, Cause::Other(cause), "use adaptive");
     }
 }

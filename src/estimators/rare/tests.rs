@@ -1,5 +1,6 @@
 use super::gaussian::{Axis, Gaussian, GaussianMixture, log_standard};
 use super::*;
+use crate::estimators::testing::{Misstated, covers_95_percent};
 use crate::estimators::{Record, repeat};
 use crate::mc::LogDensity;
 
@@ -51,7 +52,7 @@ fn adaptive_is_precise_and_its_intervals_cover() {
 #[test]
 fn subset_covers_and_owns_up_to_a_decoy() {
     let plain = record("3.5 - (x1 + x2 + x3 + x4)/2", tail(3.5), "subset", 300);
-    assert!((0.91..0.98).contains(&plain.figure("coverage")) && plain.figure("ok") > 0.9, "{:?}", plain.figures());
+    assert!(covers_95_percent(&plain) && plain.figure("ok") > 0.9, "{:?}", plain.figures());
     let misled = record("min(100*(4 - x1), 0.01*(4.5 + x2))", tail(4.0) + tail(4.5), "subset", 50);
     assert!(misled.figure("coverage") < 0.5 && misled.figure("ok_and_missed") < 0.1, "{:?}", misled.figures());
 }
@@ -84,10 +85,10 @@ fn the_mixture_draws_what_its_density_says() {
         GaussianMixture::new([(3.0, narrow), (1.0, Gaussian::shifted(vec![0.0; 3]))])
     };
     // The standard normal integrates to 1 under any proposal whose density is stated truly.
-    let integral = |stated: &GaussianMixture| {
-        let (drawn, target) = (mixture(0.4), |x: &Vec<f64>| LogDensity(log_standard(x)));
-        Weighted::draw(50_000, 0, 0, &drawn, target, |x| (drawn.log_pdf(x) - stated.log_pdf(x)).exp()).mean()
+    let integral = |stated| {
+        let proposal = Misstated { drawn: mixture(0.4), stated };
+        Weighted::draw(50_000, 0, 0, &proposal, |x| LogDensity(log_standard(x)), |_| 1.0).mean()
     };
-    assert!(integral(&mixture(0.4)).covers(1.0));
-    assert!(!integral(&mixture(0.6)).covers(1.0));
+    assert!(integral(mixture(0.4)).covers(1.0));
+    assert!(!integral(mixture(0.6)).covers(1.0));
 }

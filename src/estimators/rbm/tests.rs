@@ -1,6 +1,7 @@
 use rand::RngExt;
 
 use super::*;
+use crate::estimators::testing::covers_95_percent;
 use crate::mc::LogSum;
 
 fn random_model([visible, hidden]: [usize; 2], size: f64, seed: u64) -> Rbm {
@@ -45,7 +46,7 @@ fn annealing_covers_and_too_few_rungs_are_flagged() {
     let experiment =
         PartitionFunction { models: vec![random_model([20, 8], 1.5, 1)], n: 100, rungs: 60, ..Default::default() };
     let repeated = crate::estimators::repeat(200, 0, &|seed| experiment.run(seed)).unwrap();
-    assert!((0.9..0.99).contains(&repeated.record("ais").unwrap().figure("coverage")));
+    assert!(covers_95_percent(repeated.record("ais").unwrap()));
     let hasty = PartitionFunction { models: vec![random_model([60, 30], 2.0, 1)], rungs: 1, ..experiment };
     assert_eq!(hasty.run(0).unwrap().result("ais").unwrap().estimate.verdict(), Verdict::Unreliable);
 }

@@ -8,7 +8,7 @@ mod typed;
 use super::normal::LOG_SQRT_TAU;
 use super::options::{require, require_samples, require_within};
 use super::target::{Target, TargetError};
-use super::tuning::{Fitted, MIN_EVALUATIONS, Tuning, fit_mixture};
+use super::tuning::{Fitted, Fringe, MIN_EVALUATIONS, Particles, Path, Tuning, effective_count, fit_mixture};
 use super::{Exhibit, Findings, Mark, MethodResult, Series};
 use crate::formula::Formula;
 use crate::mc::{
@@ -128,9 +128,9 @@ impl Snis {
                 format_args!("at least {MIN_EVALUATIONS} to fit a proposal"),
             )?;
             let tuning = Tuning::new(target, (cap / 2).min(2_000_000), seed)?;
-            let fitted = leaning_to_f(&tuning, f, target.dimension)?;
+            let (fitted, spent) = leaning_to_f(&tuning, target, f, (cap / 10).min(10_000), seed)?;
             let name = format!("a fitted mixture of {}", fitted.components.len());
-            let (evaluations, log_missed) = (tuning.evaluations, f64::NEG_INFINITY);
+            let (evaluations, log_missed) = (tuning.evaluations + spent, f64::NEG_INFINITY);
             return Ok(Chosen { proposal: Box::new(fitted), name, evaluations, tuning: Some(tuning), log_missed });
         }
         let typed = Typed::parse(text, target.dimension)?;
@@ -207,16 +207,37 @@ fn evaluate_where_weighted(
 }
 
 /// Adds components that follow target · |f - E f|, the best proposal for a self-normalized estimate.
-fn leaning_to_f(tuning: &Tuning, f: &Formula, dimension: usize) -> Result<Fitted, TargetError> {
-    let (points, log_weights): (Vec<_>, Vec<_>) =
-        (tuning.draws.points().flatten().copied().collect(), tuning.draws.gaps().collect());
-    let mut values = vec![0.0; log_weights.len()];
-    evaluate_where_weighted(f, &points, dimension, &log_weights, &mut values)?;
-    let (mean, log_sum) =
-        (Weighted::of(&log_weights, Some(&values)).ratio().value, LogSum::of(log_weights.iter().copied()));
-    let pull = log_weights.iter().zip(&values).map(|(log, value)| (log - log_sum).exp() * (value - mean).abs());
-    let pulled: Vec<_> = points.chunks(dimension).zip(pull).filter(|point| point.1 > 0.0).take(10_000).collect();
-    Ok(tuning.fitted.joined(fit_mixture(&pulled).unwrap_or_default(), SHARE_FOR_F))
+///
+/// Where f matters mostly in the target's tail, `spare` further evaluations look there. Returns how many were spent.
+fn leaning_to_f(
+    tuning: &Tuning,
+    target: Target<'_>,
+    f: &Formula,
+    spare: u64,
+    seed: u64,
+) -> Result<(Fitted, u64), TargetError> {
+    let lean = |draws: &Particles| {
+        let points: Vec<_> = draws.points().flatten().copied().collect();
+        let log_sum = LogSum::of(draws.gaps());
+        // Where the weight underflows, f may well overflow.
+        let flush = |log: f64| if log > -700.0 { log } else { f64::NEG_INFINITY };
+        let log_weights: Vec<_> = draws.gaps().map(|log| flush(log - log_sum)).collect();
+        let mut values = vec![0.0; log_weights.len()];
+        evaluate_where_weighted(f, &points, target.dimension, &log_weights, &mut values)?;
+        let mean = Weighted::of(&log_weights, Some(&values)).ratio().value;
+        let pull = log_weights.iter().zip(&values).map(|(log, value)| log.exp() * (value - mean).abs());
+        let pulled: Vec<_> = draws.points().zip(pull).filter(|point| point.1 > 0.0).take(10_000).collect();
+        let fitted = tuning.fitted.joined(fit_mixture(&pulled).unwrap_or_default(), SHARE_FOR_F);
+        Ok::<_, TargetError>((fitted, effective_count(&pulled)))
+    };
+    let (fitted, support) = lean(&tuning.draws)?;
+    if support >= 50.0 || f.dimension() == 0 {
+        return Ok((fitted, 0));
+    }
+    let start = &Fitted::new(fitted.components.clone(), Fringe::CAUCHY);
+    let (wider, wider_support) =
+        lean(&Path { start, target, probing: true }.draw(spare as usize, &mut stream(seed, &[3]))?)?;
+    Ok((if wider_support > support { wider } else { fitted }, spare))
 }
 
 /// The normalized target over the proposal, where there is one variable to draw them against.

@@ -1,6 +1,6 @@
 use super::*;
 use crate::estimators::repeat;
-use crate::estimators::tuning::Fringe;
+use crate::estimators::testing::{Misstated, covers_95_percent};
 use crate::mc::{Line, Sample, chi_square};
 
 /// A proposal in one dimension, with plain numbers as its points.
@@ -54,6 +54,8 @@ fn proposals_draw_from_their_densities() {
         let fit = chi_square(&OnLine(proposal), &Line { center: 0.0, scale: 1.0 }, 50_000, 0);
         assert!(fit.passes(8), "{fit}");
     }
+    let [drawn, stated] = ["t(3)", "t(4)"].map(|text| Typed::parse(text, 1).unwrap());
+    assert!(!chi_square(&OnLine(&Misstated { drawn, stated }), &Line { center: 0.0, scale: 1.0 }, 50_000, 0).passes(8));
 }
 
 #[test]
@@ -91,8 +93,8 @@ fn intervals_cover() {
     let experiment = Snis { n: Some(5000), ..Snis::default() };
     let repeated = repeat(400, 0, &|seed| experiment.run(seed)).unwrap();
     for method in ["snis", "log_z"] {
-        let coverage = repeated.record(method).unwrap().figure("coverage");
-        assert!((0.92..0.98).contains(&coverage), "{method}: {coverage}");
+        let record = repeated.record(method).unwrap();
+        assert!(covers_95_percent(record), "{record:?}");
     }
 }
 
@@ -104,6 +106,12 @@ fn fitted_proposals_find_modes_correlations_and_edges() {
     assert_finds(&typed(ridge, "x2", "fit"), 5.0, 2.0 * LOG_SQRT_TAU);
     // The mean of log x under Exp(1) is minus Euler's constant, and log x is NaN where the target is 0.
     assert_finds(&typed("if(x > 0, -x, -inf)", "log(x)", "fit"), -0.577_215_664_9, 0.0);
+}
+
+#[test]
+fn the_fit_follows_f_into_the_tail() {
+    let found = estimate(&typed("-x^2/2", "x > 6", "fit"), "snis");
+    assert!((found.value / 9.865_876e-10 - 1.0).abs() < 0.05 && found.reasons.is_empty(), "{found:?}");
 }
 
 #[test]

@@ -4,13 +4,14 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use crate::estimators::normal::LOG_SQRT_TAU;
+use crate::estimators::vector::{add, dot};
 use crate::mc::{Stream, kish_ess};
 
 /// A point and its weight.
 pub(in crate::estimators) type WeightedPoint<'a> = (&'a [f64], f64);
 
 /// Kish's effective number of the points.
-pub(super) fn effective_count(points: &[WeightedPoint<'_>]) -> f64 {
+pub(in crate::estimators) fn effective_count(points: &[WeightedPoint<'_>]) -> f64 {
     kish_ess(points.iter().map(|point| point.1).sum(), points.iter().map(|point| point.1 * point.1).sum())
 }
 
@@ -19,7 +20,7 @@ pub(super) fn mean_and_variance(points: &[WeightedPoint<'_>]) -> [Vec<f64>; 2] {
     let (dimension, mass) = (points.first().map_or(0, |point| point.0.len()), points.iter().map(|p| p.1).sum::<f64>());
     let (mut mean, mut variance) = (vec![0.0; dimension], vec![0.0; dimension]);
     for &(x, weight) in points {
-        mean.iter_mut().zip(x).for_each(|(mean, x)| *mean += weight * x);
+        add(&mut mean, weight, x);
     }
     mean.iter_mut().for_each(|mean| *mean /= mass);
     for &(x, weight) in points {
@@ -32,10 +33,6 @@ pub(super) fn mean_and_variance(points: &[WeightedPoint<'_>]) -> [Vec<f64>; 2] {
 /// Row `i` of a lower triangle that is stored row after row.
 fn row(triangle: &[f64], i: usize) -> &[f64] {
     &triangle[i * (i + 1) / 2..][..=i]
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 #[derive(Clone, Debug)]
@@ -112,7 +109,7 @@ impl Gaussian {
     pub fn draw_about(&self, centre: &[f64], scale: f64, stream: &mut Stream, x: &mut [f64]) {
         x.iter_mut().for_each(|z| *z = stream.sample(StandardNormal));
         for i in (0..x.len()).rev() {
-            let correlated = self.factor.as_ref().map_or(x[i], |factor| dot(row(factor, i), x));
+            let correlated = self.factor.as_ref().map_or(x[i], |factor| dot(row(factor, i), &x[..=i]));
             x[i] = centre[i] + scale * self.sd[i] * correlated;
         }
     }
@@ -137,7 +134,7 @@ fn correlation_factor(points: &[WeightedPoint<'_>], mean: &[f64], variance: &[f6
     let mut log_determinant = 0.0;
     for i in 0..dimension {
         for j in 0..=i {
-            let rest = row(&matrix, i)[j] - dot(&row(&matrix, i)[..j], row(&matrix, j));
+            let rest = row(&matrix, i)[j] - dot(&row(&matrix, i)[..j], &row(&matrix, j)[..j]);
             matrix[i * (i + 1) / 2 + j] = if i == j { rest.max(1e-12).sqrt() } else { rest / row(&matrix, j)[j] };
         }
         log_determinant += 2.0 * row(&matrix, i)[i].ln();

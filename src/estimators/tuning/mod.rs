@@ -11,6 +11,7 @@ mod summits;
 
 pub(super) use cluster::fit_mixture;
 pub(super) use fitted::{Component, Fitted, Fringe};
+pub(super) use gaussian::effective_count;
 pub(super) use particles::{Kernel, Particles, Path, Tally};
 pub(super) use pilot::{Pilot, Stage};
 
@@ -90,7 +91,7 @@ impl Tuning {
         self.evaluations += count;
         let log_weights: Vec<f64> = self.draws.gaps().collect();
         self.log_z = Weighted::of(&log_weights, None).log_mean_weight();
-        let heavy = self.log_z.reasons.iter().any(|reason| matches!(reason.cause, Cause::HeavyTail { .. }));
+        let heavy = self.has_heavy_weights();
         let still_poor = heavy && round > 1 && self.log_z.ess < 0.5 * count as f64;
         let fringe = if still_poor { Fringe::HEAVY } else { self.fitted.fringe };
 
@@ -106,6 +107,15 @@ impl Tuning {
             self.fitted = self.fitted.joined(fit_mixture(heaviest).unwrap_or_default(), 0.15);
         }
         Ok(())
+    }
+
+    fn has_heavy_weights(&self) -> bool {
+        self.log_z.reasons.iter().any(|reason| matches!(reason.cause, Cause::HeavyTail { .. }))
+    }
+
+    /// Whether the target's tails outlast those of normals, even fitted ones.
+    pub fn found_long_tails(&self) -> bool {
+        self.fitted.fringe == Fringe::HEAVY || self.has_heavy_weights()
     }
 
     /// Objects if no pilot run reached the target, since then nobody knows where its mass is.

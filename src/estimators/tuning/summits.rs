@@ -2,6 +2,8 @@
 //!
 //! A narrow mode holds next to none of the mass on the lower rungs, so its few particles die out. A climb needs only
 //! one point in its basin, and such a point gives itself away by being more probable than the known modes explain.
+//! A basin may also be too small for any point to land in. Where the target was typed as a mixture, each term is
+//! therefore climbed on its own, since it has no other mode to hide behind.
 
 use super::fitted::{Component, Fitted, Fringe};
 use super::gaussian::Gaussian;
@@ -11,7 +13,8 @@ use crate::mc::Stream;
 
 const MAX_CANDIDATES: u64 = 20_000;
 const MAX_CLIMBS: usize = 96;
-const MAX_SUMMITS: usize = 16;
+const MAX_SUMMITS: usize = 32;
+const MAX_TERMS: usize = 64;
 /// Newton steps of one climb, and the fractions of a step that it tries.
 const STEPS: usize = 12;
 const FRACTIONS: [f64; 4] = [1.0, 0.4, 0.1, 0.01];
@@ -43,12 +46,21 @@ pub(super) fn new_summits(
     // Ranks grow as squares, so that one new basin does not take every climb.
     let surprising = (0..).map_while(|rank: usize| ranked.get(rank * rank / 4)).map(|&(i, _)| i);
 
+    let can_climb = |spent: u64| spent + (1 + STEPS * (2 * target.dimension + FRACTIONS.len())) as u64 <= budget;
+    let mut starts = Vec::new();
+    for formula in &target.formula.components(MAX_TERMS) {
+        if let Some(&i) = arbitrary.first().filter(|_| can_climb(spent)) {
+            starts.push(climb(Target { formula, ..target }, candidates.point(i).to_vec(), &mut spent).0.mean);
+        }
+    }
+    starts.extend(surprising.zip(arbitrary).flat_map(<[usize; 2]>::from).map(|i| candidates.point(i).to_vec()));
+
     let mut found: Vec<Component> = Vec::new();
-    for i in surprising.zip(arbitrary).flat_map(<[usize; 2]>::from) {
-        if spent + (STEPS * (2 * target.dimension + FRACTIONS.len())) as u64 > budget || found.len() == MAX_SUMMITS {
+    for start in starts {
+        if !can_climb(spent) || found.len() == MAX_SUMMITS {
             break;
         }
-        let (shape, height) = climb(target, candidates.point(i).to_vec(), candidates.log_target[i], &mut spent);
+        let (shape, height) = climb(target, start, &mut spent);
         let matters = height - shape.log_peak > log_z - 12.0;
         let is_repeat = found.iter().any(|part| part.shape.distance(&shape.mean) < 9.0);
         if matters && !is_repeat && is_unexplained(&core, log_z, &shape.mean, height) {
@@ -60,7 +72,7 @@ pub(super) fn new_summits(
 }
 
 /// Newton's method with the diagonal of the Hessian, by differences. Returns the shape at the end, and its height.
-fn climb(target: Target<'_>, mut x: Vec<f64>, mut height: f64, spent: &mut u64) -> (Gaussian, f64) {
+fn climb(target: Target<'_>, mut x: Vec<f64>, spent: &mut u64) -> (Gaussian, f64) {
     let dimension = x.len();
     let mut heights_at = |points: &[f64]| {
         let mut heights = vec![0.0; points.len() / dimension];
@@ -68,6 +80,7 @@ fn climb(target: Target<'_>, mut x: Vec<f64>, mut height: f64, spent: &mut u64) 
         *spent += heights.len() as u64;
         heights
     };
+    let mut height = heights_at(&x)[0];
     let (mut sd, mut step) = (vec![0.1; dimension], vec![0.0; dimension]);
     for _ in 0..STEPS {
         let mut around = x.repeat(2 * dimension);
