@@ -27,6 +27,7 @@ fn every_experiment_reports_alike_at_any_thread_count_and_draws() {
         "hemisphere --roughness 0.2",
         "anneal --evaluations 5e4",
         "rbm --track --steps 30 --rungs 50",
+        "rare",
     ];
     let keys = "method estimate std_error ci95 log_estimate n evaluations ess weight_ess pareto_k weight_pareto_k \
                 verdict reasons truth";
@@ -54,6 +55,15 @@ fn a_sweep_gives_what_single_runs_give() {
     let rows = std::fs::read_to_string(folder.path().join("rows.csv")).unwrap();
     assert!(rows.starts_with("shift,method,estimate,") && rows.lines().count() == 4, "{rows}");
     assert_eq!(json(folder.path(), "snis --sweep n=100:201:3")["results"][4]["n"], 151);
+}
+
+#[test]
+fn repeats_check_a_typed_target_against_a_given_truth() {
+    let coverage = |log_z| {
+        let arguments = format!("anneal --log-target -x^2 --truth {log_z} --method is -n 2000 --repeat 100");
+        json(Path::new("."), &arguments)["results"][0]["repeat"]["coverage"].as_f64().unwrap()
+    };
+    assert!(coverage(0.572_365) > 0.88 && coverage(0.62) < 0.1);
 }
 
 #[test]
@@ -87,6 +97,8 @@ fn impossible_requests_name_their_cause() {
         ("snis --proposal gamma(2)", "normal(mean, sd)"),
         ("anneal --problem neal", "neal-bimodal"),
         ("anneal --log-target -x^2 --dim 2", "the integral is infinite"),
+        ("anneal --log-target -x^2 --truth nan", "--truth is NaN"),
+        ("snis --f 2x", "--f: expected an operator"),
         ("anneal --evaluations 2000 --rungs 1000", "for 1000 rungs"),
         ("rbm short.json", "weights has 2 rows"),
         ("rbm m.json --data d.csv", "row 2, column 2"),
