@@ -197,6 +197,20 @@ impl Bitmap {
         Vec2::new(self.texels.size[0] as f32, self.texels.size[1] as f32)
     }
 
+    /// Roughly where in memory [`Bitmap::color`] will read.
+    #[inline]
+    pub(super) fn rows_at(&self, uv: Vec2) -> [*const u8; 2] {
+        let Texels { size: [width, height], channels, data } = &*self.texels;
+        let (start, bytes) = match data {
+            Data::Bytes(bytes) => (bytes.as_ptr(), 1),
+            Data::Words(words) => (words.as_ptr().cast(), 2),
+            Data::Floats(floats) => (floats.as_ptr().cast(), 4),
+        };
+        let position = self.to_uv.transform_point2(uv) * self.size() - 0.5;
+        let (x, y) = (self.wrap[0].apply(split(position.x).0, *width), self.wrap[1].apply(split(position.y).0, *height));
+        [y, y + 1].map(|y| start.wrapping_add((y * width + x) * channels * bytes))
+    }
+
     /// The four texels around `uv`, in reading order, and the place between them.
     #[inline(always)]
     fn corners(&self, uv: Vec2) -> ([Rgb; 4], Vec2) {

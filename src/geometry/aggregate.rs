@@ -182,6 +182,9 @@ struct ShapeLeaves<'a, S: Simd> {
 }
 
 impl<S: Simd> Leaves<S> for ShapeLeaves<'_, S> {
+#[inline(always)]
+fn address(&self, leaf: usize) -> *const u8 { self.shapes.as_ptr().wrapping_add(leaf).cast() }
+
     #[inline(always)]
     fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32 {
         if let Some(t) = self.shapes[leaf].distance(self.rays, self.hits.t) && t[lane] < far {
@@ -200,7 +203,10 @@ struct InstanceLeaves<'a, S: Simd, const ANY: bool> {
 }
 
 impl<S: Simd, const ANY: bool> Leaves<S> for InstanceLeaves<'_, S, ANY> {
-    /// Rays that enter copies of one mesh go through it together.
+    #[inline(always)]
+fn address(&self, leaf: usize) -> *const u8 { self.instances.as_ptr().wrapping_add(leaf).cast() }
+
+/// Rays that enter copies of one mesh go through it together.
     #[inline(always)]
     fn prepare(&mut self, mut lanes: u32, leaves: Uints<S>) {
         let mut local = *self.rays;

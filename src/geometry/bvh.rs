@@ -10,14 +10,14 @@ use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use super::build::MAX_DEPTH;
 use super::{Bounds, Item, Rays, Tree, WIDTH, build_tree};
-use crate::simd::{Floats, Mask, SetLanes, Uints};
+use crate::simd::{Floats, Mask, SetLanes, Uints, prefetch};
 
 const LEAF: u32 = 1 << 31;
 /// What lies at the bottom of every stack. A child that is not a leaf is below it.
 const DONE: u32 = LEAF - 1;
 const HEIGHT: usize = (MAX_DEPTH * (WIDTH - 1) + 2 * WIDTH).next_power_of_two();
 
-#[repr(align(32))]
+#[repr(align(64))]
 struct Node {
     /// Minimum then maximum, for each axis. Unused lanes hold an empty box, and [`DONE`] for a ray that is not finite.
     planes: [[f32; WIDTH]; 6],
@@ -54,7 +54,10 @@ pub(super) trait Leaves<S: Simd> {
     #[inline(always)]
     fn prepare(&mut self, _lanes: u32, _leaves: Uints<S>) {}
 
-    /// Records any hit nearer than `far`, and returns its distance, or else `far`.
+    /// Where a leaf lies in memory.
+ fn address(&self, leaf: usize) -> *const u8;
+
+/// Records any hit nearer than `far`, and returns its distance, or else `far`.
     fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32;
 }
 
@@ -83,6 +86,14 @@ impl Bvh {
             self.nodes[index].children[lane] = self.flatten(child, leaves);
         }
         index as u32
+    }
+
+    /// Starts to load a child, which has until the ray's next turn to arrive.
+    #[inline(always)]
+    fn prefetch<S: Simd>(&self, simd: S, child: u32, leaves: &impl Leaves<S>) {
+        // `DONE` wraps to the start, since an address past the end would cost a walk through the page tables.
+        let (node, leaf) = (self.nodes.as_ptr().wrapping_add((child as usize + 1) % LEAF as usize).wrapping_sub(1), leaves.address((child & !LEAF) as usize));
+        prefetch::<S, 5>(simd, select_unpredictable(child < LEAF, node.cast(), leaf));
     }
 
     /// Offers `leaves` every leaf along each ray up to `far`, which comes down to the nearest hit. With `ANY`, a ray
@@ -119,6 +130,7 @@ impl Bvh {
                     select_unpredictable(count == 0, waiting, node.children[nearest as usize % WIDTH])
                 };
                 (current[lane], tops[lane]) = (next, top_after as u32);
+self.prefetch(simd, next, leaves);
                 at_nodes |= u32::from(next < DONE) << lane;
                 at_leaves |= next / LEAF << lane;
             }
@@ -136,6 +148,7 @@ impl Bvh {
                 }
                 let next = trail.children[top];
                 (current[lane], tops[lane]) = (next, top as u32);
+self.prefetch(simd, next, leaves);
                 at_nodes |= u32::from(next < DONE) << lane;
                 at_leaves |= next / LEAF << lane;
             }

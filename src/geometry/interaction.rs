@@ -4,7 +4,7 @@ use glam::{Vec2, Vec3A};
 
 use super::analytic::settle_on_shapes;
 use super::{Aggregate, Hits, Interactions, PlacedMesh, Placement, Primitive, Rays, Surface};
-use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined};
+use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined, prefetch};
 
 /// A triangle that was hit, in the world.
 struct Face<'a> {
@@ -40,19 +40,8 @@ impl Aggregate {
                 let (position, error) = (zero, Floats::splat(simd, 0.0));
                 (Interactions { position, geometric_normal: zero, normal: zero, error, object: none, face: none }, zero)
             };
-            for lane in (active & !analytic).lanes() {
-                let (primitive, [s, t]) = (hits.primitive.get(lane), [hits.barycentric[0][lane], hits.barycentric[1][lane]]);
-                let Face { mesh, object, index, corner, edges } = self.face(primitive);
-                let (position, surface) = (corner + (edges[0] * s + edges[1] * t), mesh.surface(index, edges, [s, t], false));
-                let mut terms = edges[0].abs().max(edges[1].abs());
-                if primitive.group != Primitive::WORLD_TRIANGLES {
-                    terms += position.abs() + mesh.to_world.translation.abs();
-                }
-                at.position.set(lane, position);
-                at.geometric_normal.set(lane, surface.geometric_normal);
-                at.normal.set(lane, surface.normal);
-                extent.set(lane, terms);
-                (at.object[lane], at.face[lane]) = (object, index);
+            if (active & !analytic).any() {
+                self.settle_on_triangles(hits, active & !analytic, &mut at, &mut extent);
             }
             // The floor under the normal keeps a plane through the origin from claiming no error at all.
             let sizes = extent * 4.0 + at.position.abs();
@@ -61,6 +50,44 @@ impl Aggregate {
             at.position = rays.direction.mul_add(-at.error, at.position);
             at
         })
+    }
+
+    /// Fills in the lanes of `active`. Each loop reads what the last has located, so that the lanes' cache misses overlap.
+    #[inline(always)]
+    fn settle_on_triangles<S: Simd>(&self, hits: &Hits<S>, active: Mask<S>, at: &mut Interactions<S>, extent: &mut Vectors<S>) {
+        let (zero, [s, t]) = (Vectors::zero(active.simd()), hits.barycentric);
+        let ([mut corner, mut first, mut second, mut smooth, mut placement], mut winding) = ([zero; 5], zero.x);
+        let mut curved = [None; 16];
+        for lane in active.lanes() {
+            let face = self.face(hits.primitive.get(lane));
+            corner.set(lane, face.corner);
+            first.set(lane, face.edges[0]);
+            second.set(lane, face.edges[1]);
+            placement.set(lane, face.mesh.to_world.translation);
+            (at.object[lane], at.face[lane], winding[lane]) = (face.object, face.index, face.mesh.winding);
+            curved[lane % 16] = face.mesh.curved(face.index).map(|corners| (face.mesh, corners));
+            curved[lane % 16].inspect(|(_, corners)| prefetch::<S, 1>(active.simd(), corners.as_ptr().cast()));
+        }
+        for (mesh, corners) in active.lanes().filter_map(|lane| curved[lane % 16]) {
+            corners.iter().for_each(|&corner| prefetch::<S, 1>(active.simd(), mesh.mesh.normals.as_ptr().wrapping_add(corner as usize).cast()));
+        }
+        for lane in active.lanes() {
+            if let Some((mesh, corners)) = curved[lane % 16] {
+                smooth.set(lane, mesh.blend_normals(corners, [s[lane], t[lane]]));
+            }
+        }
+        let position = corner + first.mul_add(s, second * t);
+        let (sizes, longest) = (first.abs().max(second.abs()), first.abs().max(second.abs()).max_element());
+        // Scaled, since the square of a tiny or huge triangle's area is beyond `f32`.
+        let flat = ((first * (1.0 / longest)).cross(second * (1.0 / longest)) * 1e9).normalize() * winding;
+        let (smooth, is_smooth) = (smooth.normalize(), smooth.length_squared().above(1e-30));
+        // Vertex normals say which side is the front, as in Mitsuba, whatever the winding.
+        let flat = flat * is_smooth.select(smooth.dot(flat).signum(), 1.0);
+        let instanced = !hits.primitive.group.is(Primitive::WORLD_TRIANGLES);
+        *extent = active.select(sizes + instanced.select(position.abs() + placement.abs(), Vec3A::ZERO), *extent);
+        at.position = active.select(position, at.position);
+        at.geometric_normal = active.select(flat, at.geometric_normal);
+        at.normal = active.select(is_smooth.select(smooth, flat), at.normal);
     }
 
     /// What a material needs to know of one lane's point, with texture coordinates if `textured`.

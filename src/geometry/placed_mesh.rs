@@ -14,7 +14,7 @@ pub(crate) struct PlacedMesh {
     /// Carries normals to the world, flipped where the object asks.
     normal_matrix: Mat3A,
     /// -1 where the winding of world-space vertices shows the back.
-    winding: f32,
+    pub(super) winding: f32,
     handedness: f32,
 }
 
@@ -45,29 +45,32 @@ impl PlacedMesh {
         [i as usize, j as usize, k as usize]
     }
 
-    /// The surface at barycentric `[s, t]` of a face with world-space `edges` from its first vertex.
+    /// A face's vertices, if they have normals.
     #[inline(always)]
-    pub fn surface(&self, face: u32, edges: [Vec3A; 2], [s, t]: [f32; 2], textured: bool) -> Surface {
-        let geometric_normal = unit(edges[0].cross(edges[1])) * self.winding;
-        let mut surface = Surface {
-            geometric_normal,
-            normal: geometric_normal,
-            uv: Vec2::new(s, t),
-            dp_du: edges[0],
-            dp_dv: edges[1],
-        };
-        if !self.mesh.normals.is_empty() {
-            let ([i, j, k], normals) = (self.corners(face), &self.mesh.normals);
-            let blend =
-                Vec3A::from(normals[i]) * (1.0 - s - t) + Vec3A::from(normals[j]) * s + Vec3A::from(normals[k]) * t;
-            surface.normal = (self.normal_matrix * blend).normalize_or(geometric_normal);
-            // Vertex normals say which side is the front, as in Mitsuba, whatever the winding.
-            surface.geometric_normal *= 1.0_f32.copysign(surface.normal.dot(geometric_normal));
-        }
-        if textured {
-            self.parameterize(face, [s, t], &mut surface);
-        }
-        surface
+    pub(super) fn curved(&self, face: u32) -> Option<&[u32; 3]> {
+        self.mesh.triangles.get(face as usize).filter(|_| !self.mesh.normals.is_empty())
+    }
+
+    /// The shading normal at barycentric `[s, t]` between vertices, of any length.
+    #[inline(always)]
+    pub(super) fn blend_normals(&self, &[i, j, k]: &[u32; 3], [s, t]: [f32; 2]) -> Vec3A {
+        let normal = |vertex: u32| Vec3A::from(self.mesh.normals[vertex as usize]);
+        self.normal_matrix * (normal(i) * (1.0 - s - t) + normal(j) * s + normal(k) * t)
+    }
+
+    /// The unit normal on a face's front side.
+    pub fn front(&self, face: u32) -> Vec3A {
+        let [a, b, c] = self.vertices(face).map(Vec3A::as_dvec3);
+        let flat = (b - a).cross(c - a).normalize_or_zero().as_vec3a() * self.winding;
+        let smooth = self.curved(face).map_or(flat, |corners| self.blend_normals(corners, [1.0 / 3.0; 2]));
+        if smooth.dot(flat) < 0.0 { -flat } else { flat }
+    }
+
+    /// The texture coordinates at barycentric `[s, t]` of a face.
+    #[inline(always)]
+    pub fn uv(&self, face: u32, [s, t]: [f32; 2]) -> Vec2 {
+        let ([i, j, k], uvs) = (self.corners(face), &self.mesh.uvs);
+        if uvs.is_empty() { Vec2::new(s, t) } else { uvs[i] * (1.0 - s - t) + uvs[j] * s + uvs[k] * t }
     }
 
     /// Replaces the barycentric parameterization with the mesh's own.
@@ -75,7 +78,7 @@ impl PlacedMesh {
  let (corners, mesh, weights) = (self.corners(face), &*self.mesh, [1.0 - s - t, s, t]);
         if !mesh.uvs.is_empty() {
             let [a, b, c] = corners.map(|i| mesh.uvs[i]);
-            surface.uv = a * weights[0] + b * weights[1] + c * weights[2];
+            surface.uv = self.uv(face, [s, t]);
             let (first, second, edges) = (b - a, c - a, [surface.dp_du, surface.dp_dv]);
             let scale = first.perp_dot(second).recip();
             (surface.dp_du, surface.dp_dv) = if scale.is_finite() {
@@ -91,11 +94,4 @@ impl PlacedMesh {
             surface.dp_dv = surface.normal.cross(surface.dp_du) * self.handedness * tangent.w.signum();
         }
     }
-}
-
-/// Normalizes a vector whose squared length may be beyond `f32`, as the normal of a tiny triangle is.
-#[inline(always)]
-fn unit(v: Vec3A) -> Vec3A {
-    let squared = v.length_squared();
-    if (1e-30..1e30).contains(&squared) { v / squared.sqrt() } else { v.as_dvec3().normalize_or_zero().as_vec3a() }
 }

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::bvh::{Bvh, Leaves, Stack};
 use super::{Bounds, Hits, Item, Primitives, Rays, WIDTH};
-use crate::simd::{Floats, Mask, Uints, Vectors, outlined};
+use crate::simd::{Floats, Mask, Uints, Vectors, outlined, prefetch};
 
-#[repr(align(32))]
+#[repr(C, align(32))]
 struct Pack {
     /// By axis, vertex and lane. Unused lanes are NaN, which fails every comparison.
     vertices: [[[f32; WIDTH]; 3]; 3],
@@ -79,6 +79,7 @@ impl Triangles {
             let (nearer, mut barycentric) = (far.below(hits.t), hits.barycentric);
             for lane in nearer.lanes().filter(|_| !ANY) {
                 let [s, t] = &sheared.weights[lane];
+prefetch::<S, 2>(active.simd(), self.packs[sheared.found[lane] as usize / WIDTH].objects.as_ptr().cast());
                 (barycentric[0][lane], barycentric[1][lane]) = (s[sheared.found[lane] as usize % WIDTH], t[sheared.found[lane] as usize % WIDTH]);
             }
             hits.replace(nearer, &Hits { t: far, primitive: Primitives { group, index: sheared.found }, barycentric });
@@ -131,6 +132,9 @@ fn rotated<S: Simd>(v: Vectors<S>, x: Mask<S>, y: Mask<S>) -> [Floats<S>; 3] {
 }
 
 impl<S: Simd> Leaves<S> for Sheared<'_, S> {
+#[inline(always)]
+fn address(&self, leaf: usize) -> *const u8 { self.packs.as_ptr().wrapping_add(leaf).cast() }
+
     #[inline(always)]
     fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32 {
         let (simd, pack) = (self.near.simd(), &self.packs[leaf]);

@@ -11,7 +11,7 @@ use super::steps::Steps;
 use crate::bsdf::Rgb;
 use crate::geometry::sin_cos_turns;
 use crate::io::Image;
-use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined};
+use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined, prefetch};
 
 /// The share of its radiance by which a texel below the mean is still sampled.
 const DEFENSIVE_SHARE: f32 = 0.1;
@@ -36,8 +36,8 @@ impl Environment {
         let brightness = |band: usize, column: usize| {
 let (upper, lower) = (band * width, (band + 1).min(map.height - 1) * width);
 let next = if column + 1 == width { 0 } else { column + 1 };
-let texels = [upper + column, upper + next, lower + column, lower + next].map(|texel| map.pixels[texel]);
-(bilinear(texels, 0.5, 0.5) * scale).element_sum() / 3.0 };
+let texels = [upper + column, upper + next, lower + column, lower + next].map(|texel| texel as u32);
+(bilinear(&map, texels, 0.5, 0.5) * scale).element_sum() / 3.0 };
         let height = |band: usize| (band as f64 * std::f64::consts::PI / bands as f64).cos();
         let share = |band: usize| ((height(band) - height(band + 1)) / (2 * width) as f64) as f32;
         let band_mean = |band| (0..width).map(|column| brightness(band, column)).sum::<f32>() * share(band);
@@ -76,9 +76,12 @@ let radiance = self.radiance([(column, x - column.to_floats()), (band, y - band.
         let (upper, lower) = (band * width, (band + 1).min(self.map.height as u32 - 1) * width);
         let next = (column + 1).below(width).select(column + 1, 0);
         let corners = [upper + column, upper + next, lower + column, lower + next];
+for lane in active.lanes() {
+ for row in [&corners[0], &corners[2]] { prefetch::<S, 1>(active.simd(), self.map.pixels.as_ptr().wrapping_add(row[lane] as usize).cast()); }
+}
         for lane in active.lanes() {
-            let texels = corners.each_ref().map(|corner| self.map.pixels[corner[lane] as usize]);
-            radiance.set(lane, bilinear(texels, across[lane], down[lane]) * self.scale);
+            let texels = [corners[0][lane], corners[1][lane], corners[2][lane], corners[3][lane]];
+radiance.set(lane, bilinear(&self.map, texels, across[lane], down[lane]) * self.scale);
         }
         radiance
     }
@@ -111,7 +114,7 @@ fn turn<S: Simd>(matrix: &Mat3A, v: Vectors<S>) -> Vectors<S> {
 
 /// Lossy compression leaves some texels below zero, which no light is.
 #[inline(always)]
-fn bilinear(texels: [[f32; 3]; 4], across: f32, down: f32) -> Rgb {
-    let [a, b, c, d] = texels.map(|texel| Rgb::from(texel).max(Rgb::ZERO));
-    a.lerp(b, across).lerp(c.lerp(d, across), down)
+fn bilinear(map: &Image, [a, b, c, d]: [u32; 4], across: f32, down: f32) -> Rgb {
+    let texel = |place: u32| Rgb::from(map.pixels[place as usize]).max(Rgb::ZERO);
+    texel(a).lerp(texel(b), across).lerp(texel(c).lerp(texel(d), across), down)
 }

@@ -72,11 +72,7 @@ impl Local {
         let patches = match &glow.placement {
             Placement::Analytic(shape) => Patch::of(shape),
             Placement::Mesh(mesh) => (0..mesh.faces())
-                .map(|face| {
-                    let [a, b, c] = mesh.vertices(face);
-                    let normal = mesh.surface(face, [b - a, c - a], [1.0 / 3.0; 2], false).geometric_normal;
-                    Patch::Flat(Flat::triangle([a, b, c], normal))
-                })
+                .map(|face| Patch::Flat(Flat::triangle(mesh.vertices(face), mesh.front(face))))
                 .collect(),
             Placement::Nothing => Vec::new(),
         };
@@ -119,10 +115,7 @@ impl Area {
     fn textured(&self, point: Vec3A) -> (Rgb, f32) {
         let uv = match (&self.glow.placement, &self.patch) {
             (Placement::Analytic(shape), _) => shape.parameterize(point, self.face).0,
-            (Placement::Mesh(mesh), Patch::Flat(flat)) => {
-                let [a, b, c] = mesh.vertices(self.face);
-                mesh.surface(self.face, [b - a, c - a], flat.coordinates(point), true).uv
-            }
+            (Placement::Mesh(mesh), Patch::Flat(flat)) => mesh.uv(self.face, flat.coordinates(point)),
             _ => return (Rgb::ZERO, 0.0),
         };
         (self.glow.radiance.color(uv), self.glow.mask.as_ref().map_or(1.0, |mask| mask.opacity(uv)))

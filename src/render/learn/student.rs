@@ -57,7 +57,7 @@ pub(super) struct Rules {
     pub split_at: u32,
     /// The factor by which a guide must lower the second moment, to pay for itself.
     pub hurdle: f32,
-    pub splitting: [f32; 3],
+    pub splitting: [f32; 3], pub refit: f32, pub rounds: usize,
 }
 
 #[derive(Clone, Default)]
@@ -113,9 +113,9 @@ impl Student {
         let best =
             (1..SHARES.len()).fold(1, |best, share| if self.trials[share] < self.trials[best] { share } else { best });
         cell.guided_share = if self.trials[best] * rules.hurdle < self.trials[0] { SHARES[best] } else { 0.0 };
-        if self.fresh >= 16.max(self.records.len() / 3) {
+        if self.fresh >= 16.max((self.records.len() as f32 * rules.refit) as usize) {
             self.records.drain(..self.records.len().saturating_sub(RECORDS));
-            fit(simd, &mut cell.guide, &self.records, 2);
+            fit(simd, &mut cell.guide, &self.records, rules.rounds);
             self.fresh = 0;
         }
     }

@@ -21,7 +21,7 @@ const TASK_VISITS: usize = 128;
 const SHELVES: usize = 32;
 const MOST_CELLS: usize = 20_000;
 /// Nothing is concluded from fewer sweeps.
-const FEWEST_SWEEPS: f64 = 2.0;
+
 /// However long the render, training ends after this many paths.
 const MOST_PATHS: f64 = (1 << 26) as f64;
 /// Visits step through the plots by this prime, so that every batch is spread over the image.
@@ -99,8 +99,8 @@ impl Training {
     /// Whether to go on, where the image will have this many paths.
     pub fn is_worth_more(&self, image_paths: f64) -> bool {
         let sweep = (self.lesson.plots.count() * VISIT) as f64;
-        if self.sweeps() < FEWEST_SWEEPS {
-            return self.insists && self.sweeps() < 1.0 || FEWEST_SWEEPS * sweep <= 0.25 * image_paths;
+        if self.sweeps() < f64::from(tune("SWEEPS", 2.0)) {
+            return self.insists && self.sweeps() < 1.0 || f64::from(tune("SWEEPS", 2.0)) * sweep <= 0.25 * image_paths;
         }
         // Rates and shares are soon learned. Guides repay more, where they pay at all.
         let allowance = f64::from(tune("BASE", 0.04)) + f64::from(tune("MORE", 0.2)) * self.guided;
@@ -163,7 +163,7 @@ impl Training {
             memory: growth.powf(tune("MEMORY", 1.5)),
             split_at: (tune("SPLIT", 500.0) * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
             hurdle: if self.insists { 1.0 } else { tune("HURDLE", 1.4) },
-            splitting: [tune("S0", 0.5), tune("S1", 1.0), tune("S1", 1.0)],
+            refit: tune("REFIT", 0.33), rounds: tune("ROUNDS", 2.0) as usize, splitting: [tune("S0", 0.5), tune("S1", 1.0), tune("S1", 1.0)],
         };
         let shelves = self.students.par_chunks_mut(shelf).zip(field.cells.par_chunks_mut(shelf)).with_max_len(1);
         shelves.enumerate().for_each(|(index, (students, cells))| {
