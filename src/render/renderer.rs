@@ -209,6 +209,8 @@ impl Renderer {
             // Every shard repeats the training, which must not outweigh its own part.
             Budget::Samples(spp) => spp as f64 * self.area() * (4.0 / f64::from(self.shard.count)).min(1.0),
             _ if self.paths == 0 => f64::INFINITY,
+            // The first batches are too short to judge the speed by.
+            Budget::Time(limit) if self.elapsed < limit / 16 && training.relative_variance().is_infinite() => f64::INFINITY,
             Budget::Time(limit) => self.paths as f64 * limit.as_secs_f64() / self.elapsed.as_secs_f64(),
             Budget::Error(error) => training.relative_variance() / self.squared_target(error) * self.area(),
         }

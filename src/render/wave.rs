@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Sampler;
 use super::sequence::{Addresses, address};
 use super::trail::{NO_DRAW, Trail};
-use crate::bsdf::{Points, Rgb};
+use crate::bsdf::{Family, Points, Rgb};
 use crate::geometry::{Departures, Primitives, Ray, Stacks};
 use crate::simd::{Floats, Mask, Simd, Stack, Uints, Vectors, columns};
 
@@ -116,7 +116,7 @@ pub(super) struct Wave {
     pub trail: Option<Trail>,
     pub segments: Stack<21>,
     /// By the family of their material.
-    pub vertices: [Stack<33>; 4],
+    pub vertices: [Stack<33>; Family::ALL.len()],
     pub stacks: Stacks,
 }
 

@@ -3,17 +3,19 @@
 //! The commonest materials fall into families whose formulas run in all lanes at once. All others go lane by lane
 //! through [`Bsdf`], which also defines what the families must compute.
 
+mod clear;
+mod facets;
 mod glossy;
 mod palette;
-mod smooth;
 #[cfg(test)]
 mod tests;
 
 use std::f32::consts::FRAC_1_PI;
 
+use clear::{Frosted, Polished};
 use glossy::Glossy;
 pub(crate) use palette::{Family, Palette, Sorted};
-use smooth::Smooth;
+
 
 use super::{Bsdf, cosine_direction};
 use crate::geometry::{Frame, Frames};
@@ -45,7 +47,8 @@ pub(crate) struct Evaluations<S: Simd> {
 enum Lobes<'a, S: Simd> {
     Matte(Vectors<S>),
     Glossy(Glossy<'a, S>),
-    Smooth(Smooth<S>),
+    Polished(Polished<S>),
+Frosted(Frosted<S>),
     /// One for each of the first lanes.
     General(&'a [Bsdf<'a>]),
 }
@@ -67,10 +70,10 @@ impl<'a, S: Simd> Bsdfs<'a, S> {
         let lobes = match family {
             Family::Matte => Lobes::Matte(points.color),
             Family::Glossy => Lobes::Glossy(Glossy::new(palette, points, frames.to_local(points.wo))),
-            Family::Smooth => {
+            Family::Polished => {
                 delta_probability = delta_probability + 1.0;
-                Lobes::Smooth(Smooth::new(palette, points))
-            }
+                Lobes::Polished(Polished::new(&palette.recipes(points.material), points)) }
+Family::Frosted => { transmits = !transmits; Lobes::Frosted(Frosted::new(&palette.recipes(points.material), points, frames.to_local(points.wo))) }
             Family::General => {
                 let active = Mask::first(simd, general.len());
                 delta_probability = Floats::from_lanes(active, |lane| general[lane].delta_probability());
@@ -97,7 +100,8 @@ impl<'a, S: Simd> Bsdfs<'a, S> {
                 found = Evaluations { value: *albedo * pdf, pdf };
             }
             Lobes::Glossy(glossy) => found = glossy.eval(&self.frames.to_local(wi)),
-            Lobes::Smooth(_) => {}
+Lobes::Frosted(frosted) => found = frosted.eval(&self.frames.to_local(wi)),
+            Lobes::Polished(_) => {}
             Lobes::General(bsdfs) => {
                 for lane in (active & !wi.is_zero()).lanes() {
                     let one = bsdfs[lane].eval(wi.get(lane));
@@ -112,7 +116,7 @@ impl<'a, S: Simd> Bsdfs<'a, S> {
     /// Whether [`Bsdfs::sample`] reads its `choice`.
     #[inline(always)]
     pub fn needs_choice(&self) -> bool {
-        matches!(self.lobes, Lobes::General(_))
+        matches!(self.lobes, Lobes::Frosted(_) | Lobes::General(_))
     }
 
     /// See [`Bsdf::sample_direction`].
@@ -121,8 +125,9 @@ impl<'a, S: Simd> Bsdfs<'a, S> {
         let mut wi = Vectors::zero(active.simd());
         match &self.lobes {
             Lobes::Matte(_) => wi = self.frames.to_world(cosine_direction(square)),
-            Lobes::Glossy(glossy) => wi = self.frames.to_world(glossy.sample(&square)),
-            Lobes::Smooth(_) => {}
+            Lobes::Glossy(glossy) => wi = self.frames.to_world(glossy.sample(square, active)),
+Lobes::Frosted(frosted) => wi = self.frames.to_world(frosted.sample(square, choice, active)),
+            Lobes::Polished(_) => {}
             Lobes::General(bsdfs) => {
                 for lane in active.lanes() {
                     let mut uniforms = Uniforms { choice: choice[lane], square: [square[0][lane], square[1][lane]] };
@@ -138,7 +143,7 @@ impl<'a, S: Simd> Bsdfs<'a, S> {
     pub fn sample_delta(&self, u: Floats<S>, active: Mask<S>) -> (Vectors<S>, Vectors<S>) {
         let (mut wi, mut weight) = (Vectors::zero(u.simd()), Vectors::zero(u.simd()));
         match &self.lobes {
-            Lobes::Smooth(smooth) => (wi, weight) = smooth.sample(u),
+            Lobes::Polished(polished) => (wi, weight) = polished.sample(u),
             Lobes::General(bsdfs) => {
                 for lane in active.lanes() {
                     let Some(delta) = bsdfs[lane].sample_delta(u[lane]) else { continue };
@@ -146,7 +151,7 @@ impl<'a, S: Simd> Bsdfs<'a, S> {
                     weight.set(lane, delta.weight);
                 }
             }
-            Lobes::Matte(_) | Lobes::Glossy(_) => {}
+            _ => {}
         }
         (wi, weight)
     }

@@ -31,12 +31,13 @@ pub(crate) enum Family {
     /// Rough metals and rough plastics, of one isotropic roughness.
     Glossy,
     /// Mirrors and polished glass.
-    Smooth,
-    General,
-}
+    Polished,
+/// Rough glass, of one isotropic roughness.
+Frosted,
+General, }
 
 impl Family {
-    pub const ALL: [Self; 4] = [Self::Matte, Self::Glossy, Self::Smooth, Self::General];
+    pub const ALL: [Self; 5] = [Self::Matte, Self::Glossy, Self::Polished, Self::Frosted, Self::General];
 }
 
 /// One material in the terms of its family.
@@ -81,13 +82,17 @@ impl Recipe {
                 let flags = flag(BECKMANN, conductor.roughness.distribution == Distribution::Beckmann)
                     | flag(FRESNEL, conductor.metal.is_some())
                     | flag(NARROW, breadth(alpha) < NARROW_SHARE);
-                let family = if alpha < MIN_ALPHA { Family::Smooth } else { Family::Glossy };
+                let family = if alpha < MIN_ALPHA { Family::Polished } else { Family::Glossy };
                 let (eta, k) = conductor.metal.as_ref().map_or((Rgb::ONE, Rgb::ZERO), |metal| (metal.eta, metal.k));
                 Self { alpha, eta, k, ..Self::new(family, flags, &conductor.reflectance) }
             }
-            Material::Dielectric(glass) if even(&glass.roughness)? < MIN_ALPHA => {
-                let (eta, tint) = (Rgb::splat(glass.eta), glass.transmittance.constant()?);
-                Self { eta, tint, ..Self::new(Family::Smooth, GLASS, &glass.reflectance) }
+            // Between equal indices even a rough boundary bends nothing.
+            Material::Dielectric(glass) if (glass.eta - 1.0).abs() > 1e-4 => {
+                let (alpha, tint) = (even(&glass.roughness)?, glass.transmittance.constant()?);
+                let flags = flag(BECKMANN, glass.roughness.distribution == Distribution::Beckmann)
+                    | flag(NARROW, 0.5 * breadth(alpha) < NARROW_SHARE);
+                let family = if alpha < MIN_ALPHA { Family::Polished } else { Family::Frosted };
+                Self { alpha, eta: Rgb::splat(glass.eta), tint, ..Self::new(family, flags | GLASS, &glass.reflectance) }
             }
             Material::Plastic(plastic) => {
                 let alpha = constant(plastic.coat.alpha()).filter(|&alpha| alpha >= MIN_ALPHA)?;
@@ -181,7 +186,7 @@ impl Palette {
             color.set(lane, self.colors[material[lane] as usize].color(uvs[lane % 16]));
         }
         lit = lit & (!color.is_zero() | flags.has(GLASS | PLASTIC));
-        let (mut narrow, mut rough) = (flags.has(NARROW), !family.is(Family::Smooth as u32));
+        let (mut narrow, mut rough) = (flags.has(NARROW), !family.is(Family::Polished as u32));
         if is_general.any() {
             let (mut lit_bits, mut narrow_bits, mut delta_bits) = (0, 0, 0);
             for lane in is_general.lanes() {

@@ -100,7 +100,7 @@ impl Training {
     pub fn is_worth_more(&self, image_paths: f64) -> bool {
         let sweep = (self.lesson.plots.count() * VISIT) as f64;
         if self.sweeps() < f64::from(tune("SWEEPS", 2.0)) {
-            return self.insists && self.sweeps() < 1.0 || f64::from(tune("SWEEPS", 2.0)) * sweep <= 0.25 * image_paths;
+            return self.insists && self.sweeps() < 1.0 || f64::from(tune("SWEEPS", 2.0)) * sweep <= 0.5 * image_paths;
         }
         // Rates and shares are soon learned. Guides repay more, where they pay at all.
         let allowance = f64::from(tune("BASE", 0.04)) + f64::from(tune("MORE", 0.2)) * self.guided;
