@@ -7,6 +7,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::mc::{Stream, stream};
+use crate::simd::{Level, dispatch};
 
 fn point(random: &mut Stream) -> Vec3 {
     Vec3::from(random.random::<[f32; 3]>()) * 2.0 - 1.0
@@ -37,10 +38,28 @@ fn aggregate(objects: &[(Shape, Affine3A)]) -> Aggregate {
     )
 }
 
-fn trace<const ANY: bool>(aggregate: &Aggregate, rays: &[Ray]) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    aggregate.intersect::<ANY>(rays, &mut hits);
-    hits
+/// Where a ray met something, and a ray that leaves there on the side that it came from.
+#[derive(Clone, Copy, Debug)]
+struct Hit {
+    t: f32,
+    position: Vec3A,
+    bounce: Ray,
+}
+
+fn trace<const ANY: bool>(aggregate: &Aggregate, rays: &[Ray]) -> Vec<Option<Hit>> {
+    let (mut all, mut stacks) = (Vec::new(), Stacks::default());
+    dispatch!(Level::new(), simd => while all.len() < rays.len() {
+        let (rays, active) = Rays::from_slice(simd, &rays[all.len()..]);
+        let hits = aggregate.intersect::<_, ANY>(&rays, active, &mut stacks);
+        let at = aggregate.interactions(&rays, &hits, hits.found());
+        // The coordinates in another order are as good as a random direction.
+        let (out, normal) = (crate::simd::Vectors::new(rays.direction.y, rays.direction.z, -rays.direction.x), at.geometric_normal);
+        let bounces = at.departures(&hits).spawn(out * -(out.dot(normal) * rays.direction.dot(normal)).signum());
+        for lane in active.lanes() {
+            all.push(hits.found().has(lane).then_some(Hit { t: hits.t[lane], position: at.position.get(lane), bounce: bounces.get(lane) }));
+        }
+    });
+    all
 }
 
 /// Every crossing of a line with a shape in its own space, by textbook formulas.
@@ -72,7 +91,7 @@ fn crossings(shape: &Shape, o: DVec3, d: DVec3) -> Vec<f64> {
 fn assert_matches_brute_force(objects: &[(Shape, Affine3A)], rays: &[Ray]) {
     let aggregate = aggregate(objects);
     let (nearest, any) = (trace::<false>(&aggregate, rays), trace::<true>(&aggregate, rays));
-    assert!(nearest.iter().filter(|hit| !hit.is_miss()).count() > rays.len() / 10);
+    assert!(nearest.iter().flatten().count() > rays.len() / 10);
     for ((ray, hit), any) in rays.iter().zip(nearest).zip(any) {
         let all = objects.iter().flat_map(|(shape, to_world)| {
             let to_local = to_world.as_daffine3().inverse();
@@ -83,10 +102,8 @@ fn assert_matches_brute_force(objects: &[(Shape, Affine3A)], rays: &[Ray]) {
             )
         });
         let expected = all.filter(|&t| t > 0.0).min_by(f64::total_cmp);
-        assert_eq!((hit.is_miss(), any.is_miss()), (expected.is_none(), expected.is_none()), "{ray:?}");
-        if let Some(t) = expected {
-            let at = aggregate.interaction(ray, &hit, true);
-            assert!(at.position.distance(ray.origin + ray.direction * t as f32) < 2e-4, "{ray:?}: {hit:?}, not {t}");
+        assert_eq!((hit.is_none(), any.is_none()), (expected.is_none(), expected.is_none()), "{ray:?}");
+        if let Some((t, hit)) = expected.zip(hit) { assert!(hit.position.distance(ray.origin + ray.direction * t as f32) < 2e-4, "{ray:?}: {hit:?}, not {t}");
         }
     }
 }
@@ -139,7 +156,7 @@ fn no_ray_leaks_through_an_edge_or_a_vertex() {
         }
     }
     let hits = trace::<false>(&aggregate(&[(Shape::Mesh(mesh), Affine3A::IDENTITY)]), &rays);
-    assert_eq!(hits.iter().filter(|hit| hit.is_miss()).count(), 0);
+    assert_eq!(hits.iter().filter(|hit| hit.is_none()).count(), 0);
 }
 
 #[test]
@@ -153,14 +170,8 @@ fn rays_leave_convex_shapes_cleanly_at_any_size_and_distance() {
             let aim = |ray: &Ray| Ray::new(center + (ray.origin * 0.3 - ray.direction * 50.0) * size, ray.direction);
             let rays: Vec<Ray> = random_rays(random, 5000).iter().map(aim).collect();
             let hits = trace::<false>(&aggregate, &rays);
-            let bounces: Vec<Ray> = (rays.iter().zip(&hits).filter(|(_, hit)| !hit.is_miss()))
-                .map(|(ray, hit)| {
-                    let at = aggregate.interaction(ray, hit, false);
-                    let (normal, out) = (at.surface.geometric_normal, Vec3A::from(point(random).normalize()));
-                    at.spawn(out * -(out.dot(normal) * ray.direction.dot(normal)).signum())
-                })
-                .collect();
-            let again = trace::<true>(&aggregate, &bounces).iter().filter(|hit| !hit.is_miss()).count();
+            let bounces: Vec<Ray> = hits.iter().flatten().map(|hit| hit.bounce).collect();
+            let again = trace::<true>(&aggregate, &bounces).iter().flatten().count();
             assert!(bounces.len() > 2000 && again == 0, "{shape:?} of size {size} at {away}: {again}");
         }
     }
@@ -173,5 +184,5 @@ fn identical_and_undefined_triangles_build_a_shallow_tree() {
     triangles.push([0, 1, 3]);
     let mesh = Shape::Mesh(Arc::new(Mesh { positions, triangles, ..Mesh::default() }));
     let ray = Ray::new(Vec3A::new(0.2, 0.2, 1.0), Vec3A::NEG_Z);
-    assert!((trace::<false>(&aggregate(&[(mesh, Affine3A::IDENTITY)]), &[ray])[0].t - 1.0).abs() < 1e-6);
+    assert!((trace::<false>(&aggregate(&[(mesh, Affine3A::IDENTITY)]), &[ray])[0].unwrap().t - 1.0).abs() < 1e-6);
 }

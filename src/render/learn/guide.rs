@@ -133,3 +133,37 @@ impl Guide {
         Some(self.frame.to_world(Vec3A::new(point.x * scale, point.y * scale, scale - 1.0)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mc::{Directions, Proposal, Sample, Uniforms, chi_square};
+    use crate::simd::{Level, dispatch};
+
+    /// A guide that is sampled at one position and evaluated at another.
+    struct Seen(Guide, [Vec3A; 2]);
+
+    impl Proposal for Seen {
+        type Point = Vec3A;
+        type Density = f32;
+        type Source = Uniforms;
+
+        fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
+            let x = dispatch!(Level::new(), simd => self.0.sample(simd, self.1[0], source.square))?;
+            Some(Sample { x, pdf: self.pdf(&x) })
+        }
+
+        fn pdf(&self, wi: &Vec3A) -> f32 {
+            dispatch!(Level::new(), simd => self.0.pdf(simd, self.1[1], *wi))
+        }
+    }
+
+    #[test]
+    fn it_draws_its_own_pdf_and_not_that_of_a_point_nearby() {
+        let mut guide = Guide::new(Vec3A::Y);
+        let slopes = [Vec3A::new(0.2, 0.0, -0.1), Vec3A::new(0.0, 0.3, 0.1)];
+        guide.set(2, &Lobe { share: 0.125, center: Vec2::new(0.3, -0.2), slopes, spread: [0.01, 0.006, 0.005] });
+        let passes = |elsewhere| chi_square(&Seen(guide.clone(), [Vec3A::ONE, elsewhere]), &Directions, 200_000, 0).passes(1);
+        assert!(passes(Vec3A::ONE) && !passes(Vec3A::splat(1.1)));
+    }
+}
