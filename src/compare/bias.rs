@@ -14,8 +14,8 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::Crop;
 use super::blocks::{Block, Blocks, SIDE};
+use crate::io::number::percent;
 use crate::render::Picture;
-use crate::report::percent;
 
 /// The bias that counts as none, unless another is given.
 pub const DEFAULT_TOLERANCE: f64 = 0.005;

@@ -155,7 +155,11 @@ fn decode_pfm(bytes: &[u8]) -> Result<DynamicImage, String> {
     let (width, height, scale): (usize, usize, f32) = header().ok_or("its PFM header is damaged")?;
     check_size(width, height, bytes)?;
     let channels = if bytes[1] == b'F' { 3 } else { 1 };
-    let start = bytes.len().checked_sub(width * height * channels * 4).ok_or("the file is cut short")?;
+    // Line ends vary, so the samples are counted from the end; all three numbers must lie before them.
+    let start = bytes.len().saturating_sub(width * height * channels * 4);
+    let is_header = |head: &&[u8]| head.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).count() >= 4;
+    let head = Some(&bytes[..start]).filter(is_header).filter(|head| head.last().is_some_and(u8::is_ascii_whitespace));
+    head.ok_or("its length does not fit its header; the file is damaged or cut short")?;
     let samples = bytes[start..].as_chunks().0;
     let decode = if scale < 0.0 { f32::from_le_bytes } else { f32::from_be_bytes };
     let picture = Rgb32FImage::from_fn(width as u32, height as u32, |x, y| {
@@ -188,6 +192,7 @@ mod tests {
     fn pfm_is_stored_bottom_row_first() {
         let file = [&b"Pf\n1 2\n-1.0\n"[..], &1f32.to_le_bytes(), &2f32.to_le_bytes()].concat();
         assert_eq!(decode(&file).unwrap().pixels, [[2.0; 3], [1.0; 3]]);
+        assert!((3..file.len()).all(|length| decode(&file[..length]).is_err()));
     }
 
     #[test]

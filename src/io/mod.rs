@@ -3,6 +3,7 @@
 mod atomic;
 mod channels;
 mod image;
+pub(crate) mod number;
 mod table;
 
 pub use atomic::{WriteError, check_writable, write_atomically};

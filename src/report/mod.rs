@@ -6,7 +6,6 @@ pub mod csv;
 mod difference;
 mod inspector;
 pub(crate) mod layers;
-mod number;
 pub mod plot;
 mod sheet;
 mod study;
@@ -15,8 +14,9 @@ mod study_figure;
 pub use check::check_figure;
 pub(crate) use comparison::{describe_budget, efficiency_interval, times};
 pub use difference::draw_difference;
-pub use number::{percent, significant};
 pub use sheet::Sheet;
 #[cfg(feature = "viewer")]
 pub(crate) use sheet::meaning;
 pub use study::{Study, StudyPoint};
+
+pub use crate::io::number::{percent, significant};

@@ -13,6 +13,8 @@ mod mesh;
 mod mitsuba;
 mod model;
 mod native;
+mod origin;
+mod parts;
 mod studio;
 mod table;
 mod viewpoint;

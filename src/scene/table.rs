@@ -1,62 +1,18 @@
 //! The tree that XML and TOML are both parsed into. Every value knows its line, and whether anything has read it.
 
 use std::cell::{Cell, RefCell};
-use std::ops::{Range, RangeInclusive};
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use glam::{DAffine3, DVec3};
 
 use super::error::{Result, SceneError, suggest};
-use super::files::{Files, folder_of};
+use super::files::Files;
+use super::origin::Origin;
 
 pub(super) const ANY: RangeInclusive<f64> = f32::MIN as f64..=f32::MAX as f64;
 pub(super) const NOT_NEGATIVE: RangeInclusive<f64> = 0.0..=f32::MAX as f64;
 pub(super) const POSITIVE: RangeInclusive<f64> = f32::MIN_POSITIVE as f64..=f32::MAX as f64;
-
-/// A scene file's text.
-pub(super) struct Source {
-    pub(super) path: PathBuf,
-    pub(super) text: String,
-}
-
-/// Where a value was written.
-#[derive(Clone)]
-pub(super) enum Origin {
-    File(Rc<Source>, Range<usize>),
-    /// The text after `--set`.
-    Override(Rc<str>),
-}
-
-impl Origin {
-    pub(super) fn error(&self, problem: impl ToString) -> SceneError {
-        let problem = problem.to_string();
-        let (Source { path, text }, span) = match self {
-            Self::Override(setting) => return SceneError::Override { option: format!("--set {setting}"), problem },
-            Self::File(source, span) => (&**source, span),
-        };
-        let start = text.floor_char_boundary(span.start);
-        let line = text[..start].bytes().filter(|&byte| byte == b'\n').count() + 1;
-        // A file may be one long line.
-        let [earliest, latest] = [start.saturating_sub(60), start + 120].map(|at| text.floor_char_boundary(at));
-        let first = text[earliest..start].rfind(['\n', '\r']).map_or(earliest, |at| earliest + at + 1);
-        let last = text[start..latest].find(['\n', '\r']).map_or(latest, |at| start + at);
-        let marked = start - first..text.floor_char_boundary(span.end).clamp(start, last) - first;
-        let snippet =
-            Snippet::source(&text[first..last]).line_start(line).annotation(AnnotationKind::Primary.span(marked));
-        let excerpt = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
-        SceneError::Line { path: path.clone(), line, problem, excerpt }
-    }
-
-    /// The folder that paths written here start from.
-    pub(super) fn folder(&self) -> &Path {
-        match self {
-            Self::File(source, _) => folder_of(&source.path),
-            Self::Override(_) => Path::new(""),
-        }
-    }
-}
 
 pub(super) enum Value {
     Bool(bool),
@@ -256,35 +212,5 @@ impl Table {
             let remedy = suggest(&entry.key, self.asked.borrow().iter().copied());
             Err(entry.error(format!("unknown key `{:.60}`; {remedy}", entry.key)))
         })
-    }
-}
-
-/// Guards the building of one material or texture, which references could make endless or exponentially large.
-#[derive(Default)]
-pub(super) struct Parts {
-    /// The addresses of the parts being built, outermost first.
-    open: Vec<usize>,
-    count: usize,
-}
-
-impl Parts {
-    const MAX_COUNT: usize = 512;
-    const MAX_DEPTH: usize = 32;
-
-    pub(super) fn enter(&mut self, address: usize, origin: &Origin) -> Result<()> {
-        if self.open.contains(&address) {
-            return Err(origin.error("this refers to itself; break the cycle"));
-        }
-        self.count = if self.open.is_empty() { 1 } else { self.count + 1 };
-        self.open.push(address);
-        if self.count > Self::MAX_COUNT || self.open.len() > Self::MAX_DEPTH {
-            let limits = format!("nests over {} deep or has over {} parts", Self::MAX_DEPTH, Self::MAX_COUNT);
-            return Err(origin.error(format!("this is part of a material that {limits}; simplify it")));
-        }
-        Ok(())
-    }
-
-    pub(super) fn leave(&mut self) {
-        self.open.pop();
     }
 }

@@ -19,9 +19,9 @@ fn column(report: &Value, key: &str) -> Vec<f64> {
 #[test]
 fn the_default_comparison_teaches_its_lesson() {
     let sandbox = Sandbox::new();
-    let report = sandbox.json("compare --size 60x40", 0);
+    let report = sandbox.json("compare --size 96x64", 0);
     let [uniform, cosine, lobe, mis] = column(&report, "rel_mse")[..] else { panic!("{report}") };
-    assert!(3.0 * lobe < uniform.min(cosine) && mis < lobe, "{report}");
+    assert!(3.0 * lobe < uniform.min(cosine) && 2.0 * mis < lobe, "{report}");
     assert_eq!((&report["results"][2]["strategy"], &report["results"][2]["spp"]), (&"lobe".into(), &64.into()));
     let (seconds, efficiency) = (column(&report, "seconds"), column(&report, "efficiency"));
     assert!(efficiency[0] == 1.0 && (efficiency[2] * lobe * seconds[2] / (uniform * seconds[0]) - 1.0).abs() < 1e-9);

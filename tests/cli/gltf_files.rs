@@ -5,7 +5,8 @@ use reweight::glam::{Vec2, Vec3};
 use reweight::scene::{Description, FovAxis, Light, Projection, SceneError};
 use serde_json::{Value, json};
 
-use crate::scene_files::{Folder, area, assert_refused, mesh, survives_damage, triangles};
+use crate::sandbox::Sandbox;
+use crate::scene_files::{area, assert_refused, mesh, survives_damage, triangles};
 
 /// Four corners interleaved with normalized byte uvs, a sparse index, and its value.
 fn buffer() -> Vec<u8> {
@@ -41,31 +42,47 @@ fn glb(mut json: Value) -> Vec<u8> {
     [&header, text.as_bytes(), &word(80), b"BIN\0", &buffer()].concat()
 }
 
-fn changed(folder: &Folder, change: impl FnOnce(&mut Value)) -> Result<Description, SceneError> {
+fn changed(sandbox: &Sandbox, change: impl FnOnce(&mut Value)) -> Result<Description, SceneError> {
     let mut json = square();
     change(&mut json);
-    folder.load("model.gltf", json.to_string())
+    sandbox.load("model.gltf", json.to_string())
 }
 
 #[test]
 fn embedded_external_and_binary_buffers_give_one_mesh() {
-    let folder = Folder::new();
-    let scene = changed(&folder, |_| {}).unwrap();
+    let sandbox = Sandbox::new();
+    let scene = changed(&sandbox, |_| {}).unwrap();
     assert_eq!(triangles(&scene)[1], [[0.0, 1.0, 5.0], [2.0, 0.0, 5.0], [2.0, 1.0, 5.0]].map(Vec3::from));
     assert_eq!(mesh(&scene, 0).uvs, [Vec2::ZERO, Vec2::X, Vec2::Y, Vec2::ONE]);
-    folder.write("my data.bin", buffer());
-    let external = changed(&folder, |json| json["buffers"][0]["uri"] = json!("my%20data.bin"));
-    for other in [external, folder.load("model.glb", glb(square()))] {
+    sandbox.write("my data.bin", buffer());
+    let external = changed(&sandbox, |json| json["buffers"][0]["uri"] = json!("my%20data.bin"));
+    for other in [external, sandbox.load("model.glb", glb(square()))] {
         assert_eq!(triangles(&other.unwrap()), triangles(&scene));
     }
 }
 
 #[test]
+fn whatever_the_specification_allows_in_the_json_is_read() {
+    let sandbox = Sandbox::new();
+    let scene = changed(&sandbox, |json| {
+        json["nodes"][0]["extras"] = json!("a note");
+        json["materials"][0]["extras"] = json!([1, 2, 3]);
+        json["meshes"][0]["primitives"][0]["mode"] = json!(5.0);
+        json["accessors"][0]["count"] = json!(4.0);
+        json["scenes"] = json!([{ "nodes": [0] }, { "name": "empty" }]);
+        json["animations"] = json!([{ "channels": [{ "sampler": 0, "target": { "path": "pointer" } }] }]);
+    });
+    assert_eq!(area(&scene.unwrap()), 2.0);
+    assert_refused(changed(&sandbox, |json| json["asset"]["version"] = json!("1.0")), &["model.gltf", "only 2.0"]);
+    assert_refused(sandbox.load("deep.gltf", "[".repeat(100_000)), &["deep.gltf"]);
+}
+
+#[test]
 fn sparse_accessors_and_morph_weights_move_vertices() {
-    let folder = Folder::new();
+    let sandbox = Sandbox::new();
     let sparse = json!({ "count": 1, "indices": { "bufferView": 1, "componentType": 5121 }, "values": { "bufferView": 1, "byteOffset": 4 } });
-    assert_eq!(area(&changed(&folder, |json| json["accessors"][0]["sparse"] = sparse.clone()).unwrap()), 4.0);
-    let morphed = changed(&folder, |json| {
+    assert_eq!(area(&changed(&sandbox, |json| json["accessors"][0]["sparse"] = sparse.clone()).unwrap()), 4.0);
+    let morphed = changed(&sandbox, |json| {
         json["accessors"]
             .as_array_mut()
             .unwrap()
@@ -78,9 +95,9 @@ fn sparse_accessors_and_morph_weights_move_vertices() {
 
 #[test]
 fn materials_take_their_factors_textures_and_extensions() {
-    let folder = Folder::new();
-    folder.picture("two.png", &[[128, 128, 0, 255], [255, 0, 0, 60]]);
-    let scene = changed(&folder, |json| {
+    let sandbox = Sandbox::new();
+    sandbox.picture("two.png", &[[128, 128, 0, 255], [255, 0, 0, 60]]);
+    let scene = changed(&sandbox, |json| {
         let shifted = json!({ "index": 0, "extensions": { "KHR_texture_transform": { "offset": [0.5, 0] } } });
         json["images"] = json!([{ "uri": "two.png" }]);
         json["textures"] = json!([{ "source": 0 }]);
@@ -103,15 +120,15 @@ fn materials_take_their_factors_textures_and_extensions() {
 
 #[test]
 fn cameras_and_lights_are_taken_and_supplied_only_when_absent() {
-    let folder = Folder::new();
-    let bare = changed(&folder, |_| {}).unwrap();
+    let sandbox = Sandbox::new();
+    let bare = changed(&sandbox, |_| {}).unwrap();
     assert!(matches!(bare.lights[..], [Light::Environment { .. }]));
     let seen =
         triangles(&bare).concat().into_iter().map(|corner| bare.camera.to_world.inverse().transform_point3(corner));
     let widest = seen.map(|corner| corner.x / -corner.z).fold(0.0, f32::max) / (15f32.to_radians().tan() * 4.0 / 3.0);
     assert!((0.8..1.0).contains(&widest), "the model fills {widest} of the width");
 
-    let lit = changed(&folder, |json| {
+    let lit = changed(&sandbox, |json| {
         json["cameras"] =
             json!([{ "type": "perspective", "perspective": { "yfov": 0.5, "znear": 0.1, "aspectRatio": 2 } }]);
         json["extensions"] =
@@ -129,22 +146,22 @@ fn cameras_and_lights_are_taken_and_supplied_only_when_absent() {
 
 #[test]
 fn an_unknown_extension_is_a_notice_unless_it_is_required() {
-    let folder = Folder::new();
-    let with = |key: &str| changed(&folder, |json| json[key] = json!(["KHR_draco_mesh_compression"]));
+    let sandbox = Sandbox::new();
+    let with = |key: &str| changed(&sandbox, |json| json[key] = json!(["KHR_draco_mesh_compression"]));
     assert!(with("extensionsUsed").unwrap().notices[0].contains("KHR_draco_mesh_compression"));
     assert_refused(with("extensionsRequired"), &["model.gltf", "KHR_draco_mesh_compression"]);
 }
 
 #[test]
 fn cyclic_and_absurd_files_are_refused() {
-    let folder = Folder::new();
-    assert_refused(changed(&folder, |json| json["nodes"][1]["children"] = json!([0])), &["tree"]);
+    let sandbox = Sandbox::new();
+    assert_refused(changed(&sandbox, |json| json["nodes"][1]["children"] = json!([0])), &["tree"]);
     assert_refused(
-        changed(&folder, |json| json["accessors"][0]["count"] = json!(u64::MAX)),
+        changed(&sandbox, |json| json["accessors"][0]["count"] = json!(u64::MAX)),
         &["accessor 0", "do not fit"],
     );
-    assert_refused(changed(&folder, |json| json["nodes"][1]["mesh"] = json!(7)), &["mesh 7"]);
-    assert_refused(changed(&folder, |json| json["buffers"][0]["uri"] = json!("lost.bin")), &["lost.bin"]);
-    survives_damage(&folder, "model.glb", &glb(square()));
-    survives_damage(&folder, "model.gltf", square().to_string().as_bytes());
+    assert_refused(changed(&sandbox, |json| json["nodes"][1]["mesh"] = json!(7)), &["mesh 7"]);
+    assert_refused(changed(&sandbox, |json| json["buffers"][0]["uri"] = json!("lost.bin")), &["lost.bin"]);
+    survives_damage(&sandbox, "model.glb", &glb(square()));
+    survives_damage(&sandbox, "model.gltf", square().to_string().as_bytes());
 }

@@ -7,15 +7,16 @@ use proptest::prelude::*;
 use reweight::bsdf::Material;
 use reweight::glam::{Quat, Vec2, Vec3};
 
-use crate::scene_files::{Folder, area, assert_refused, mesh, seeded, survives_damage, triangles};
+use crate::sandbox::Sandbox;
+use crate::scene_files::{area, assert_refused, mesh, seeded, survives_damage, triangles};
 
 const CORNERS: &str = "v 0 0 0\nv 1.5 0 0\nv 1.5 1 0\nv 0 1 0\n";
 
 #[test]
 fn every_dialect_of_obj_gives_the_same_quad() {
-    let folder = Folder::new();
+    let sandbox = Sandbox::new();
     let plain = format!("{CORNERS}f 1 2 3 4\n");
-    let expected = triangles(&folder.load("quad.obj", &plain).unwrap());
+    let expected = triangles(&sandbox.load("quad.obj", &plain).unwrap());
     assert_eq!(expected.len(), 2);
     let with = |rest: &str| format!("{CORNERS}vt 0.5\nvt 1 1 0\nvn 0 0 2\nvn 0 0 0\nvn -1.#IND00 nan 0\n{rest}");
     let texts = [
@@ -28,6 +29,8 @@ fn every_dialect_of_obj_gives_the_same_quad() {
         format!("{CORNERS}f 1/1/1 2/2/2 3/3/3 4/4/4\n"),
         format!("f 1 2 3 4\n{CORNERS}v nan 0 0\n"),
         format!("\u{feff}{plain}"),
+        plain.replace('v', "\u{feff}v"),
+        format!("{CORNERS}f 1 2 3 4\0\x1a"),
         plain.replace('\n', "\r\n"),
         plain.replace('\n', "\r"),
         plain.replace('.', ","),
@@ -35,7 +38,7 @@ fn every_dialect_of_obj_gives_the_same_quad() {
     ];
     let utf16 = "\u{feff}".encode_utf16().chain(plain.encode_utf16()).flat_map(u16::to_le_bytes).collect();
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
-        let scene = folder.load("QUAD.OBJ", &bytes).unwrap();
+        let scene = sandbox.load("QUAD.OBJ", &bytes).unwrap();
         assert_eq!(triangles(&scene), expected, "{}", String::from_utf8_lossy(&bytes));
         assert!(mesh(&scene, 0).normals.iter().all(|&normal| normal == Vec3::Z));
     }
@@ -47,16 +50,16 @@ fn indices_and_line_numbers_hold_across_the_blocks_of_a_long_obj() {
     for x in 0..30_000 {
         write!(text, "v {x} 0 0\r\nv {x} 1 0\r\nv {x} 0 2\r\nf -3 -2 \\\r\n -1\r\n").unwrap();
     }
-    let folder = Folder::new();
-    let faces = triangles(&folder.load("long.obj", &text).unwrap());
+    let sandbox = Sandbox::new();
+    let faces = triangles(&sandbox.load("long.obj", &text).unwrap());
     assert_eq!(faces.len(), 30_000);
     assert!(faces.iter().enumerate().all(|(x, face)| face.map(|corner| corner.x) == [x as f32; 3]));
-    assert_refused(folder.load("long.obj", text + "f 1 2 90001\r\n"), &["line 150001", "vertex 90001"]);
+    assert_refused(sandbox.load("long.obj", text + "f 1 2 90001\r\n"), &["line 150001", "vertex 90001"]);
 }
 
 #[test]
 fn bad_objs_are_refused_with_their_line() {
-    let folder = Folder::new();
+    let sandbox = Sandbox::new();
     for (rest, parts) in [
         ("f 1 2 9", ["line 5", "vertex 9"]),
         ("f 0 1 2", ["line 5", "from 1"]),
@@ -68,7 +71,7 @@ fn bad_objs_are_refused_with_their_line() {
         ("v inf 0 0\nf 1 2 5", ["triangle 1", "not finite"]),
         ("", ["bad.obj", "no faces"]),
     ] {
-        assert_refused(folder.load("bad.obj", format!("{CORNERS}{rest}")), &parts);
+        assert_refused(sandbox.load("bad.obj", format!("{CORNERS}{rest}")), &parts);
     }
 }
 
@@ -118,12 +121,12 @@ proptest! {
         faces in prop::collection::vec(prop::collection::vec(0u32..20, 3), 1..50),
         line_end in prop::sample::select(&["\n", "\r\n", "\r"][..]),
     ) {
-        let folder = Folder::new();
+        let sandbox = Sandbox::new();
         let written: Vec<[Vec3; 3]> = faces.iter().map(|face| [0, 1, 2].map(|k| positions[face[k] as usize].into())).collect();
         for format in ["ascii", "binary_little_endian", "binary_big_endian"] {
-            prop_assert_eq!(&triangles(&folder.load("m.ply", ply(format, line_end, &positions, &faces)).unwrap()), &written);
+            prop_assert_eq!(&triangles(&sandbox.load("m.ply", ply(format, line_end, &positions, &faces)).unwrap()), &written);
         }
-        prop_assert_eq!(triangles(&folder.load("m.obj", obj(&positions, &faces).replace('\n', line_end)).unwrap()), written);
+        prop_assert_eq!(triangles(&sandbox.load("m.obj", obj(&positions, &faces).replace('\n', line_end)).unwrap()), written);
     }
 
     #[test]
@@ -133,8 +136,8 @@ proptest! {
         let corner = |k: usize| (turn * (Vec2::from_angle(k as f32 * step) * radii[k]).extend(0.0)).to_array();
         let (star, face): (Vec<_>, Vec<_>) = (0..radii.len()).map(|k| (corner(k), k as u32)).unzip();
         let exact: f32 = (0..radii.len()).map(|k| radii[k] * radii[(k + 1) % radii.len()] * step.sin() / 2.0).sum();
-        let (folder, faces) = (Folder::new(), [face]);
-        for scene in [folder.load("m.obj", obj(&star, &faces)), folder.load("m.ply", ply("ascii", "\n", &star, &faces))] {
+        let (sandbox, faces) = (Sandbox::new(), [face]);
+        for scene in [sandbox.load("m.obj", obj(&star, &faces)), sandbox.load("m.ply", ply("ascii", "\n", &star, &faces))] {
             prop_assert!((area(&scene.unwrap()) / exact - 1.0).abs() < 1e-3);
         }
     }
@@ -143,7 +146,7 @@ proptest! {
 #[test]
 fn a_face_with_a_bridged_hole_keeps_the_hole() {
     let frame = "v 0 0 0\nv 3 0 0\nv 3 3 0\nv 0 3 0\nv 1 1 0\nv 1 2 0\nv 2 2 0\nv 2 1 0\nf 1 2 3 4 1 5 6 7 8 5\n";
-    assert_eq!(area(&Folder::new().load("frame.obj", frame).unwrap()), 8.0);
+    assert_eq!(area(&Sandbox::new().load("frame.obj", frame).unwrap()), 8.0);
 }
 
 const PLY_START: &str =
@@ -151,19 +154,19 @@ const PLY_START: &str =
 
 #[test]
 fn ply_strips_face_uvs_and_vertex_colours_are_read() {
-    let folder = Folder::new();
+    let sandbox = Sandbox::new();
     let square = "end_header\n0 0 0\n1 0 0\n0 1 0\n1 1 0\n";
     let strip = format!("{PLY_START}element tristrips 1\nproperty list int int vertex_indices\n{square}5 0 1 2 3 -1\n");
-    let faces = triangles(&folder.load("strip.ply", strip).unwrap());
+    let faces = triangles(&sandbox.load("strip.ply", strip).unwrap());
     assert_eq!(faces.iter().map(|&[a, b, c]| (b - a).cross(c - a)).collect::<Vec<_>>(), [Vec3::Z; 2]);
 
     let face = "element face 1\nproperty list uchar int vertex_indices\n";
     let mapped = format!("{PLY_START}{face}property list uchar float texcoord\n{square}3 0 1 3 6 0 0 1 0 0.5 1\n");
-    assert_eq!(mesh(&folder.load("uv.ply", mapped).unwrap(), 0).uvs, [Vec2::Y, Vec2::ONE, Vec2::new(0.5, 0.0)]);
+    assert_eq!(mesh(&sandbox.load("uv.ply", mapped).unwrap(), 0).uvs, [Vec2::Y, Vec2::ONE, Vec2::new(0.5, 0.0)]);
 
     let colours = "property uchar red\nproperty uchar green\nproperty uchar blue\n";
     let rows = "0 0 0 255 0 0\n1 0 0 0 255 0\n0 1 0 0 0 255\n1 1 0 0 0 0\n3 0 1 2\n";
-    let scene = folder.load("paint.ply", format!("{PLY_START}{colours}{face}end_header\n{rows}")).unwrap();
+    let scene = sandbox.load("paint.ply", format!("{PLY_START}{colours}{face}end_header\n{rows}")).unwrap();
     let Material::TwoSided { front, .. } = &scene.materials[0].material else { panic!() };
     let Material::Diffuse { reflectance } = &**front else { panic!() };
     let uvs = &mesh(&scene, 0).uvs;
@@ -172,23 +175,29 @@ fn ply_strips_face_uvs_and_vertex_colours_are_read() {
 
 #[test]
 fn bad_plys_are_refused_before_anything_is_allocated() {
-    let folder = Folder::new();
+    let sandbox = Sandbox::new();
     let huge = PLY_START.replace("vertex 4", "vertex 4000000000") + "end_header\n0 0 0\n";
-    assert_refused(folder.load("huge.ply", huge), &["huge.ply", "cannot hold"]);
+    assert_refused(sandbox.load("huge.ply", huge), &["huge.ply", "cannot hold"]);
     let good = ply("binary_little_endian", "\n", &[[0.0; 3]; 3], &[vec![0, 1, 2]]);
-    assert_refused(folder.load("cut.ply", &good[..good.len() - 1]), &["cut.ply", "face 1 of 1", "cut short"]);
-    assert_refused(folder.load("far.ply", ply("ascii", "\n", &[[0.0; 3]; 3], &[vec![0, 1, 3]])), &["vertex 3"]);
-    assert_refused(folder.load("cloud.ply", ply("ascii", "\n", &[[0.0; 3]; 3], &[])), &["point cloud"]);
+    assert_refused(sandbox.load("cut.ply", &good[..good.len() - 1]), &["cut.ply", "face 1 of 1", "cut short"]);
+    assert_refused(sandbox.load("far.ply", ply("ascii", "\n", &[[0.0; 3]; 3], &[vec![0, 1, 3]])), &["vertex 3"]);
+    assert_refused(sandbox.load("cloud.ply", ply("ascii", "\n", &[[0.0; 3]; 3], &[])), &["point cloud"]);
+    assert_refused(sandbox.load("long.ply", [&good[..], &[7; 15]].concat()), &["long.ply", "more than its header"]);
+    let start = format!("{PLY_START}element face 1\nproperty list uchar int vertex_indices\nend_header\n");
+    for (faces, words) in [("3 0 1 2\n3 0 2 3", "more than its header"), ("3 0 1.5 2", "whole"), ("3 nan 1 2", "whole")]
+    {
+        assert_refused(sandbox.load("odd.ply", format!("{start}0 0 0\n1 0 0\n1 1 0\n0 1 0\n{faces}")), &[words]);
+    }
 }
 
 #[test]
 fn damaged_meshes_never_panic() {
-    let folder = Folder::new();
+    let sandbox = Sandbox::new();
     let (positions, faces) = ([[0.0, 0.0, 0.0], [2.0, 0.5, 0.0], [0.0, 1.0, 0.0], [1.0, 0.5, 0.0]], [vec![0, 1, 2, 3]]);
-    survives_damage(&folder, "text.ply", &ply("ascii", "\n", &positions, &faces));
-    survives_damage(&folder, "binary.ply", &ply("binary_big_endian", "\n", &positions, &faces));
+    survives_damage(&sandbox, "text.ply", &ply("ascii", "\n", &positions, &faces));
+    survives_damage(&sandbox, "binary.ply", &ply("binary_big_endian", "\n", &positions, &faces));
     survives_damage(
-        &folder,
+        &sandbox,
         "m.obj",
         format!("{CORNERS}vt 0 1\nvn 0 0 1\ns 1\nf 1/1/1 2//1 -2 4\nusemtl a\nf 1 2 3\n").as_bytes(),
     );
@@ -196,7 +205,7 @@ fn damaged_meshes_never_panic() {
 
 #[test]
 fn serialized_files_give_the_mesh_asked_for() {
-    let folder = Folder::new();
+    let sandbox = Sandbox::new();
     for (version, double) in [(3u8, false), (4, false), (4, true)] {
         let (mut file, mut table) = (Vec::new(), Vec::new());
         for width in [2.0, 6.0] {
@@ -216,24 +225,25 @@ fn serialized_files_give_the_mesh_asked_for() {
             deflater.write_all(&data).unwrap();
             file.extend(deflater.finish().unwrap());
         }
-        folder.write("two.serialized", [&file[..], &table, &2u32.to_le_bytes()].concat());
-        let load = |index: u32| folder.load("s.toml", format!("[[objects]]\nfile = 'two.serialized'\nindex = {index}"));
+        sandbox.write("two.serialized", [&file[..], &table, &2u32.to_le_bytes()].concat());
+        let load =
+            |index: u32| sandbox.load("s.toml", format!("[[objects]]\nfile = 'two.serialized'\nindex = {index}"));
         assert_eq!([0, 1].map(|index| area(&load(index).unwrap())), [1.0, 3.0]);
         assert_refused(load(2), &["two.serialized", "2 meshes"]);
-        folder.write("two.serialized", &file[..20]);
+        sandbox.write("two.serialized", &file[..20]);
         assert_refused(load(0), &["two.serialized", "cut short"]);
     }
 }
 
 #[test]
 fn an_obj_brings_its_materials_from_a_windows_export() {
-    let folder = Folder::new();
-    folder.picture("maps/my wood.png", &[[128, 128, 128, 255]]);
+    let sandbox = Sandbox::new();
+    sandbox.picture("maps/my wood.png", &[[128, 128, 128, 255]]);
     let library = "\u{feff}newmtl oak plank\r\nKd 1 0,5 1\r\nmap_Kd -s 2 2 1 -clamp on C:\\Art\\Maps\\My Wood.PNG\r\n\
                    newmtl lamp\r\nKe 4\r\nd 0.25\r\n";
-    folder.write("my room.mtl", library);
+    sandbox.write("my room.mtl", library);
     let faces = "usemtl oak plank\nf 1 2 3\nusemtl lamp\nf 1 3 4\nusemtl oak plank\nf 1 2 4\n";
-    let scene = folder.load("room.obj", format!("mtllib My Room.mtl\n{CORNERS}{faces}")).unwrap();
+    let scene = sandbox.load("room.obj", format!("mtllib My Room.mtl\n{CORNERS}{faces}")).unwrap();
     assert_eq!((scene.notices.len(), scene.lights.len(), scene.files.len()), (0, 0, 3), "{:?}", scene.notices);
     let [lamp, oak] = &scene.materials[..] else { panic!() };
     assert_eq!((mesh(&scene, 0).triangles.len(), mesh(&scene, 1).triangles.len()), (1, 2));
@@ -243,6 +253,6 @@ fn an_obj_brings_its_materials_from_a_windows_export() {
     let Material::Diffuse { reflectance } = &**front else { panic!() };
     assert!(reflectance.color(Vec2::ZERO).abs_diff_eq([0.2159, 0.1079, 0.2159].into(), 1e-4));
 
-    let alone = folder.load("alone.obj", format!("mtllib lost.mtl\n{CORNERS}{faces}")).unwrap();
+    let alone = sandbox.load("alone.obj", format!("mtllib lost.mtl\n{CORNERS}{faces}")).unwrap();
     assert!(alone.notices[0].contains("lost.mtl") && alone.lights.len() == 1);
 }

@@ -1,25 +1,12 @@
 //! Scene files in a temporary folder, for the tests of the readers.
 
-use std::path::PathBuf;
-
 use reweight::geometry::{Mesh, Shape};
 use reweight::glam::Vec3;
 use reweight::scene::{self, Description, Overrides, SceneError};
 
-pub struct Folder(tempfile::TempDir);
+use crate::sandbox::Sandbox;
 
-impl Folder {
-    pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.0.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(&path, contents).unwrap();
-        path
-    }
-
+impl Sandbox {
     /// Writes a one-row PNG.
     pub fn picture(&self, name: &str, pixels: &[[u8; 4]]) {
         let picture = image::RgbaImage::from_raw(pixels.len() as u32, 1, pixels.concat()).unwrap();
@@ -76,10 +63,10 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
 
 /// Cuts, overwrites and stretches a good file. Whatever still loads must be fit to build; the rest must be refused
 /// by name.
-pub fn survives_damage(folder: &Folder, name: &str, good: &[u8]) {
+pub fn survives_damage(sandbox: &Sandbox, name: &str, good: &[u8]) {
     use proptest::prelude::*;
     const INSERTS: [&str; 10] = ["", "-", "0", "9", "99999999999", "1e39", "nan", "\n", "\u{e9}", "\""];
-    folder.load(name, good).unwrap();
+    sandbox.load(name, good).unwrap();
     let edits = prop::collection::vec((0..good.len(), 0..4u8, any::<u8>(), prop::sample::select(&INSERTS[..])), 1..3);
     let outcome = proptest::test_runner::TestRunner::new(seeded(300)).run(&edits, |edits| {
         let mut bytes = good.to_vec();
@@ -91,7 +78,7 @@ pub fn survives_damage(folder: &Folder, name: &str, good: &[u8]) {
                 _ => drop(bytes.splice(place, insert.bytes())),
             }
         }
-        match folder.load(name, bytes) {
+        match sandbox.load(name, bytes) {
             Ok(scene) => {
                 let finite = |object: &scene::Object| match &object.shape {
                     Shape::Mesh(mesh) => mesh.positions.iter().chain(&mesh.normals).all(|vector| vector.is_finite()),

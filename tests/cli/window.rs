@@ -76,12 +76,11 @@ fn expect(lines: &Receiver<String>, words: &str) -> String {
 fn the_window_follows_the_mouse_the_keys_and_the_file() {
     let (sandbox, Some(display)) = (Sandbox::new(), Display::start()) else { return };
     let edit = |radiance: &str| {
-        std::fs::write(sandbox.path("new"), format!("{SCENE}{radiance}")).unwrap();
-        std::fs::rename(sandbox.path("new"), sandbox.path("scene.toml")).unwrap();
+        std::fs::rename(sandbox.write("new", format!("{SCENE}{radiance}")), sandbox.path("scene.toml")).unwrap();
     };
     let sky = |file: &str| Picture::read_exr(sandbox.path(file)).unwrap().pixels[0].mean[0];
     edit("0.25");
-    std::fs::write(sandbox.path("scene-1.png"), "older").unwrap();
+    sandbox.write("scene-1.png", "older");
     let (mut viewer, lines) = display.view(&sandbox);
 
     // At 800 x 500 the picture is 800 x 400 with its top at 59, so each of its pixels is 20 wide.

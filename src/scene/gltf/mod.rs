@@ -1,6 +1,7 @@
 //! glTF 2.0, as `.gltf` or `.glb`.
 
 mod data;
+mod json;
 mod material;
 mod nodes;
 mod primitive;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use data::{Data, Uri, item};
 use glam::{Affine3A, DAffine3, DMat4};
-use gltf::json::{Node, Root};
+use gltf::json::Node;
 use material::Look;
 use primitive::Pose;
 use rayon::prelude::*;
@@ -50,9 +51,7 @@ fn read_bytes(bytes: &[u8], folder: &Path, assets: &mut Assets) -> Result<Draft,
         }
         _ => (bytes.into(), None),
     };
-    let json = files::to_text(&json).map_err(|cause| cause.to_string())?;
-    let root: Root = serde_json::from_str(json.trim_end_matches('\0'))
-        .map_err(|cause| format!("{cause}; it is damaged, cut short, or not glTF 2.0"))?;
+    let root = json::parse(&json)?;
     let lacking = |names: &[String]| {
         Vec::from_iter(names.iter().filter(|name| !EXTENSIONS.contains(&&***name)).cloned()).join(", ")
     };

@@ -6,6 +6,7 @@ mod obj_lines;
 mod paint;
 mod ply;
 mod ply_header;
+mod ply_values;
 mod polygons;
 mod serialized;
 mod words;

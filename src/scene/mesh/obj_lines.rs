@@ -2,7 +2,7 @@
 
 use glam::{Vec2, Vec3};
 
-use super::words::Words;
+use super::words::{Words, is_blank};
 
 /// Marks an index that a corner does not give.
 pub(super) const ABSENT: i32 = i32::MIN;
@@ -64,7 +64,9 @@ impl Statements {
     #[inline]
     fn add(&mut self, mut words: Words) -> Result<(), String> {
         let vector = |words: &mut Words| Ok::<_, String>(Vec3::new(words.float()?, words.float()?, words.float()?));
-        match words.word() {
+        let keyword = words.word();
+        // Files that were joined keep their byte order marks.
+        match keyword.strip_prefix(b"\xef\xbb\xbf").unwrap_or(keyword) {
             b"v" | b"V" => {
                 self.positions.push(vector(&mut words)?);
                 // One more number is a weight, for curves. Three more are a colour.
@@ -119,7 +121,7 @@ impl Statements {
                     break;
                 }
             }
-            if words.0.first().is_some_and(|&next| !next.is_ascii_whitespace() && next != b'#') {
+            if words.0.first().is_some_and(|&next| !is_blank(next) && next != b'#') {
                 return Err(complaint("is not a corner such as 3, 3/1, 3//2 or 3/1/2"));
             }
             self.corners.push(corner);

@@ -1,4 +1,4 @@
-//! Stanford PLY, as text or in either byte order. The file streams through a small window.
+//! Stanford PLY, as text or in either byte order.
 
 use std::io::{BufReader, Read};
 
@@ -6,19 +6,14 @@ use glam::{Vec2, Vec3};
 
 use super::Model;
 use super::ply_header::{Element, Encoding, Header, Property, Scalar};
+use super::ply_values::Values;
 use super::polygons::Polygons;
-use super::words::Words;
 use crate::geometry::Mesh;
-
-const WINDOW_BYTES: u64 = 1 << 16;
-/// No number is longer than this, in any encoding.
-const MAX_VALUE_BYTES: usize = 512;
-const CUT_SHORT: &str = "the file ends here; it is cut short, or its header counts too many";
 
 pub(super) fn read(file: &mut dyn Read, file_bytes: u64) -> Result<Model, String> {
     let mut file = BufReader::new(crate::scene::files::decoded(file));
     let Header { encoding, elements, texture } = Header::read(&mut file)?;
-    let mut values = Values { file: &mut file, encoding, window: Vec::new(), used: 0, at_end: false };
+    let mut values = Values::new(&mut file, encoding);
     let mut model = Model { texture, ..Model::default() };
     let mut faces = Faces::default();
     for element in elements.iter().filter(|element| !element.properties.is_empty()) {
@@ -39,6 +34,7 @@ pub(super) fn read(file: &mut dyn Read, file_bytes: u64) -> Result<Model, String
     if faces.polygons.triangles.is_empty() && !model.mesh.positions.is_empty() {
         return Err(super::NO_FACES.into());
     }
+    values.finish()?;
     faces.finish(&mut model)?;
     Ok(model)
 }
@@ -118,7 +114,14 @@ impl Faces {
             for (at, property) in element.properties.iter().enumerate() {
                 if at == indices_at {
                     // A negative index wraps to one that is out of range; in a strip, -1 starts anew.
-                    values.each(property, |index| polygon.push((index as i64).clamp(-1, u32::MAX.into()) as u32))?;
+                    let mut is_whole = true;
+                    values.each(property, |index| {
+                        is_whole &= index as i64 as f64 == index;
+                        polygon.push((index as i64).clamp(-1, u32::MAX.into()) as u32);
+                    })?;
+                    if !is_whole {
+                        return Err("an index is not a whole number; the data does not match the header".into());
+                    }
                 } else if Some(at) == uvs_at {
                     values.each(property, |coordinate| uvs.push(coordinate as f32))?;
                 } else {
@@ -149,90 +152,6 @@ impl Faces {
             model.mesh = Mesh { uvs, ..super::pick_vertices(&model.mesh, &vertices) };
         }
         model.mesh.triangles = self.polygons.triangulate(&model.mesh.positions)?;
-        Ok(())
-    }
-}
-
-/// The numbers after the header, one by one.
-struct Values<'a> {
-    file: &'a mut dyn Read,
-    encoding: Encoding,
-    window: Vec<u8>,
-    used: usize,
-    at_end: bool,
-}
-
-impl Values<'_> {
-    #[inline(always)]
-    fn next(&mut self, scalar: Scalar) -> Result<f64, String> {
-        if self.encoding == Encoding::Text {
-            return self.next_word();
-        }
-        self.fill()?;
-        macro_rules! take {
-            ($type:ty) => {{
-                let bytes = *self.window[self.used..].first_chunk().ok_or(CUT_SHORT)?;
-                self.used += size_of::<$type>();
-                let is_big = self.encoding == Encoding::BigEndian;
-                (if is_big { <$type>::from_be_bytes(bytes) } else { <$type>::from_le_bytes(bytes) }) as f64
-            }};
-        }
-        Ok(match scalar {
-            Scalar::I8 => take!(i8),
-            Scalar::U8 => take!(u8),
-            Scalar::I16 => take!(i16),
-            Scalar::U16 => take!(u16),
-            Scalar::I32 => take!(i32),
-            Scalar::U32 => take!(u32),
-            Scalar::I64 => take!(i64),
-            Scalar::F32 => take!(f32),
-            Scalar::F64 => take!(f64),
-        })
-    }
-
-    fn next_word(&mut self) -> Result<f64, String> {
-        loop {
-            self.fill()?;
-            match self.window.get(self.used) {
-                Some(byte) if byte.is_ascii_whitespace() => self.used += 1,
-                Some(_) => break,
-                None => return Err(CUT_SHORT.into()),
-            }
-        }
-        let mut words = Words(&self.window[self.used..]);
-        let value = words.float();
-        self.used = self.window.len() - words.0.len();
-        value
-    }
-
-    /// Hands over a scalar, or each entry of a list.
-    #[inline(always)]
-    fn each(&mut self, property: &Property, mut take: impl FnMut(f64)) -> Result<(), String> {
-        let length = property.length.map_or(Ok(1.0), |length| self.next(length))?;
-        if f64::from(length as u32) != length {
-            return Err(format!("{length} is not the length of a list; the data does not match the header"));
-        }
-        for _ in 0..length as u32 {
-            take(self.next(property.scalar)?);
-        }
-        Ok(())
-    }
-
-    fn skip(&mut self, property: &Property) -> Result<(), String> {
-        self.each(property, drop)
-    }
-
-    /// Makes sure that the window holds the next value whole.
-    #[inline(always)]
-    fn fill(&mut self) -> Result<(), String> {
-        if self.window.len() - self.used < MAX_VALUE_BYTES && !self.at_end { self.slide() } else { Ok(()) }
-    }
-
-    #[cold]
-    fn slide(&mut self) -> Result<(), String> {
-        self.window.drain(..std::mem::take(&mut self.used));
-        let read = self.file.take(WINDOW_BYTES).read_to_end(&mut self.window).map_err(|cause| cause.to_string())?;
-        self.at_end = (read as u64) < WINDOW_BYTES;
         Ok(())
     }
 }

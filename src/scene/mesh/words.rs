@@ -1,5 +1,11 @@
 //! Numbers in lines of bytes, for the text formats.
 
+/// White space, and the NULs and Ctrl-Z with which old exporters end a file.
+#[inline]
+pub(super) fn is_blank(byte: u8) -> bool {
+    byte <= b' '
+}
+
 /// What is left of one line.
 pub(super) struct Words<'a>(pub(super) &'a [u8]);
 
@@ -7,14 +13,14 @@ impl<'a> Words<'a> {
     /// Skips blanks, and says whether anything but a comment follows.
     #[inline]
     pub(super) fn has_more(&mut self) -> bool {
-        self.0 = self.0.trim_ascii_start();
+        self.skip_blanks();
         self.0.first().is_some_and(|&first| first != b'#')
     }
 
     #[inline]
     pub(super) fn word(&mut self) -> &'a [u8] {
-        let text = self.0.trim_ascii_start();
-        let (word, rest) = text.split_at(text.iter().position(u8::is_ascii_whitespace).unwrap_or(text.len()));
+        self.skip_blanks();
+        let (word, rest) = self.0.split_at(self.0.iter().copied().position(is_blank).unwrap_or(self.0.len()));
         self.0 = rest;
         word
     }
@@ -26,9 +32,9 @@ impl<'a> Words<'a> {
 
     #[inline]
     pub(super) fn float<F: fast_float2::FastFloat>(&mut self) -> Result<F, String> {
-        self.0 = self.0.trim_ascii_start();
+        self.skip_blanks();
         match fast_float2::parse_partial(self.0) {
-            Ok((value, used)) if self.0.get(used).is_none_or(u8::is_ascii_whitespace) => {
+            Ok((value, used)) if self.0.get(used).copied().is_none_or(is_blank) => {
                 self.0 = &self.0[used..];
                 Ok(value)
             }
@@ -50,6 +56,13 @@ impl<'a> Words<'a> {
         }
         self.0 = &self.0[digits..];
         (digits > 0).then_some(if negative { -value } else { value })
+    }
+
+    #[inline]
+    fn skip_blanks(&mut self) {
+        while let Some((_, rest)) = self.0.split_first().filter(|(first, _)| is_blank(**first)) {
+            self.0 = rest;
+        }
     }
 
     /// Steps over `byte` if it comes next.

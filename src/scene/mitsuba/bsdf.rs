@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use glam::Vec2;
 
+use super::element::words;
 use super::spectrum::Role;
-use super::{Reader, unsupported, xml};
+use super::{Reader, unsupported};
 use crate::bsdf::{
     Coat, Conductor, Dielectric, Distribution, Material, NormalConvention, Phong, Plastic, Principled, Rgb, Roughness,
     Texture,
@@ -233,7 +234,7 @@ fn relative_index(bsdf: &Table, inside: &str) -> Result<f32> {
 fn mixture(bsdf: &Table, parts: &[Arc<Material>]) -> Result<Material> {
     let entry = bsdf.require("weights")?;
     let weight = |word: &str| word.parse().ok().filter(|weight: &f32| (0.0..1e30).contains(weight));
-    let weights: Option<Vec<f32>> = xml::words(&entry.text()?.replace(';', " ")).map(weight).collect();
+    let weights: Option<Vec<f32>> = words(&entry.text()?.replace(';', " ")).map(weight).collect();
     let weights = weights.filter(|weights| weights.len() == parts.len());
     let weights = weights.ok_or_else(|| entry.must_be("one number for each <bsdf>, none of them negative"))?;
     let mut total = (1.0 - weights.iter().sum::<f32>()).max(0.0);

@@ -3,7 +3,9 @@
 //! A file that Mitsuba 3 opens means what it means there. What only 0.6 has keeps the meaning that it had.
 
 mod bsdf;
+mod element;
 mod emitter;
+mod markup;
 mod sensor;
 mod shape;
 mod spectrum;
@@ -18,7 +20,8 @@ use super::Object;
 use super::assets::{Assets, Request};
 use super::draft::Draft;
 use super::error::{Result, SceneError, suggest};
-use super::table::{Entry, Parts, Table, Value};
+use super::parts::Parts;
+use super::table::{Entry, Table, Value};
 
 pub(super) fn read(path: &Path, assets: &mut Assets, set: &[(String, String)]) -> Result<Draft> {
     let mut parser = xml::Parser::new(&mut assets.files, set);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use glam::{DMat3, DVec3};
 
-use super::xml::words;
+use super::element::words;
 use crate::bsdf::Rgb;
 use crate::scene::error::Result;
 use crate::scene::table::{Entry, NOT_NEGATIVE, POSITIVE, Table, Value};

@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DMat3, DMat4, DVec3};
 
-use super::xml::Element;
+use super::element::Element;
 use crate::scene::error::{Result, suggest};
 use crate::scene::table::{Table, Value};
 

@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 use roxmltree::Node;
 
-use super::transform;
+use super::element::Element;
+use super::{markup, transform};
 use crate::scene::error::{Result, SceneError, suggest};
 use crate::scene::files::{Files, MAX_TEXT_BYTES};
-use crate::scene::table::{Entry, Origin, Source, Table, Value};
+use crate::scene::origin::{Origin, Source};
+use crate::scene::table::{Entry, Table, Value};
 
-const MAX_NESTING: usize = 64;
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_INCLUDES: usize = 10_000;
 const MAX_SUBSTITUTED_BYTES: usize = 1 << 16;
@@ -63,58 +64,6 @@ pub(super) struct Parser<'a> {
     bytes: usize,
 }
 
-/// An element, with `$name` replaced in its attributes.
-pub(super) struct Element {
-    pub(super) tag: String,
-    attributes: Vec<(String, String)>,
-    pub(super) origin: Origin,
-}
-
-impl Element {
-    pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|attribute| attribute.0 == name).map(|attribute| attribute.1.as_str())
-    }
-
-    pub(super) fn require(&self, name: &str) -> Result<&str> {
-        self.get(name).ok_or_else(|| self.origin.error(format!("<{}> needs the attribute `{name}`", self.tag)))
-    }
-
-    pub(super) fn allow(&self, names: &[&str]) -> Result<()> {
-        self.attributes.iter().find(|attribute| !names.contains(&attribute.0.as_str())).map_or(Ok(()), |(name, _)| {
-            let remedy = suggest(name, names.iter().copied());
-            Err(self.origin.error(format!("<{}> has no attribute `{name}`; {remedy}", self.tag)))
-        })
-    }
-
-    /// An attribute's finite numbers, of which there must be one of `counts`.
-    pub(super) fn numbers(&self, name: &str, counts: &[usize]) -> Result<Vec<f64>> {
-        let text = self.require(name)?;
-        let parse = |word: &str| word.parse().ok().filter(|&number: &f64| (number as f32).is_finite());
-        let numbers: Option<Vec<f64>> = words(text).map(parse).collect();
-        numbers.filter(|numbers| counts.contains(&numbers.len())).ok_or_else(|| {
-            let counts = counts.iter().map(usize::to_string).collect::<Vec<_>>().join(" or ");
-            self.origin.error(format!("`{name}` must hold {counts} finite numbers, with a point for decimals"))
-        })
-    }
-
-    pub(super) fn triple(&self, name: &str) -> Result<DVec3> {
-        self.numbers(name, &[1, 3]).map(|numbers| DVec3::from([0, 1, 2].map(|axis| numbers[axis % numbers.len()])))
-    }
-
-    /// `value`, or else `x`, `y` and `z`.
-    pub(super) fn vector(&self, default: f64) -> Result<DVec3> {
-        if self.get("value").is_some() {
-            return self.triple("value");
-        }
-        let axis = |name| self.get(name).map_or(Ok(default), |_| Ok(self.numbers(name, &[1])?[0]));
-        Ok(DVec3::new(axis("x")?, axis("y")?, axis("z")?))
-    }
-}
-
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| letter == ',' || letter.is_whitespace()).filter(|word| !word.is_empty())
-}
-
 impl<'a> Parser<'a> {
     pub(super) fn new(files: &'a mut Files, set: &[(String, String)]) -> Self {
         let parameters = set.iter().map(|(name, value)| (name.clone(), (value.clone(), false))).collect();
@@ -135,17 +84,8 @@ impl<'a> Parser<'a> {
             let limits = format!("{MAX_INCLUDE_DEPTH} deep, {MAX_INCLUDES} files or {} MB", MAX_TEXT_BYTES >> 20);
             return Err(blame(SceneError::file(path, format!("the includes go beyond {limits}"))));
         }
-        let markup = without_remarks(&source)?;
-        let document = roxmltree::Document::parse(&markup).map_err(|error| {
-            let line_start = markup.split_inclusive('\n').take(error.pos().row as usize - 1).map(str::len).sum();
-            let mut letters = markup[line_start..].char_indices().map(|(at, _)| line_start + at);
-            let at = match error {
-                roxmltree::Error::UnexpectedEndOfStream | roxmltree::Error::UnclosedRootNode => None,
-                _ => letters.nth(error.pos().col as usize - 1),
-            };
-            let at = at.unwrap_or(markup.trim_end().len());
-            Origin::File(source.clone(), at..at + 1).error(format!("the XML is malformed or cut short: {error}"))
-        })?;
+        let text = markup::without_remarks(&source)?;
+        let document = markup::parse(&source, &text)?;
         let root = document.root_element();
         let is_old = root.attribute("version").map_or(is_old, |version| version.trim().starts_with(['0', '1']));
         self.open_files.push(identity);
@@ -289,45 +229,6 @@ impl<'a> Parser<'a> {
         }
         Ok(result + text)
     }
-}
-
-/// The text with its comments and declarations blanked, as Mitsuba accepts many that XML forbids. Also bounds the
-/// nesting, since the XML parser recurses.
-fn without_remarks(source: &Rc<Source>) -> Result<String> {
-    let mut markup = String::with_capacity(source.text.len());
-    let (mut rest, mut depth) = (source.text.as_str(), 0usize);
-    while let Some(start) = rest.find('<') {
-        markup += &rest[..start];
-        rest = &rest[start..];
-        let remark =
-            [("<!--", "-->"), ("<?", "?>"), ("<!DOCTYPE", ">")].into_iter().find(|ends| rest.starts_with(ends.0));
-        let length = if let Some((_, end)) = remark {
-            let length = rest.find(end).map_or(rest.len(), |at| at + end.len());
-            markup.extend(rest[..length].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
-            length
-        } else {
-            let mut quote = None;
-            let closes = |byte: u8| {
-                match quote {
-                    None if byte == b'"' || byte == b'\'' => quote = Some(byte),
-                    Some(open) if open == byte => quote = None,
-                    _ => {}
-                }
-                quote.is_none() && byte == b'>'
-            };
-            let tag = &rest[..rest.bytes().position(closes).map_or(rest.len(), |at| at + 1)];
-            depth =
-                if tag.starts_with("</") { depth.saturating_sub(1) } else { depth + usize::from(!tag.ends_with("/>")) };
-            if depth > MAX_NESTING {
-                let origin = Origin::File(source.clone(), markup.len()..markup.len() + tag.len());
-                return Err(origin.error(format!("elements nest over {MAX_NESTING} deep; is a closing tag missing?")));
-            }
-            markup += tag;
-            tag.len()
-        };
-        rest = &rest[length..];
-    }
-    Ok(markup + rest)
 }
 
 /// `intIOR` as `int_ior`.

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 use super::assets::{Assets, Request};
 use super::draft::Draft;
 use super::error::{Result, suggest};
-use super::table::{Entry, Parts, Table, Value};
+use super::parts::Parts;
+use super::table::{Entry, Table, Value};
 use super::vocabulary::{self, COUNTS, SIDES};
 use super::{Filter, Object};
 

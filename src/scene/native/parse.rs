@@ -8,7 +8,8 @@ use toml::de::{DeTable, DeValue};
 
 use super::object::OBJECT_KEYS;
 use crate::scene::error::Result;
-use crate::scene::table::{Entry, Origin, Source, Table, Value};
+use crate::scene::origin::{Origin, Source};
+use crate::scene::table::{Entry, Table, Value};
 
 const SECTIONS: [&str; 4] = ["materials", "objects", "lights", "textures"];
 const SETTINGS: [&str; 6] = ["size", "spp", "max_depth", "hide_emitters", "filter", "filter_size"];
