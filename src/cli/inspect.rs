@@ -19,7 +19,7 @@ const MOST_STRATEGIES: usize = 8;
 
 /// Show why a pixel is noisy: its integrand against each strategy's pdf, and the f/pdf of its paths
 #[derive(Args)]
-#[command(after_help = "Example:\n  reweight inspect glossy-floor --pixel 200,260 -o pixel.png")]
+#[command(after_help = "Example:\n  reweight inspect glossy-floor --pixel 60,215 -o pixel.png")]
 pub(super) struct InspectArgs {
     #[command(flatten)]
     scene: SceneArgs,

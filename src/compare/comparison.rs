@@ -111,9 +111,6 @@ impl Comparison {
         if let Some(&crop) = plan.crops.iter().find(|crop| !crop.fits(size)) {
             return Err(CompareError::Crop(crop, size));
         }
-        if plan.strategies.is_empty() {
-            return Err(CompareError::NoStrategy);
-        }
         let reference = plan.reference.as_ref().map(|source| source.obtain(scene, plan.budget, watch)).transpose()?;
         let truth = reference.as_ref().map(|(picture, _)| picture);
         let mut trials: Vec<Trial> = Vec::new();
@@ -125,21 +122,19 @@ impl Comparison {
             trials.push(trial);
         }
 
-        let mut ranked: Vec<&Trial> = trials.iter().collect();
-        ranked.sort_by(|a, b| a.rel_mse.total_cmp(&b.rel_mse));
-        let pictures: Vec<&Picture> = ranked.iter().map(|trial| &trial.picture).collect();
+        let steadiest = trials.iter().max_by(|a, b| a.ess_fraction.total_cmp(&b.ess_fraction));
+        let steadiest = steadiest.ok_or(CompareError::NoStrategy)?.clone();
+        match truth {
+            Some(truth) => measure(&mut trials, truth, plan.tolerance),
+            None => trials.iter_mut().for_each(|trial| trial.understated = trial.understatement(&steadiest)),
+        }
         let crops = match &plan.crops[..] {
-            [] => most_different(&pictures, truth, scene.description().exposure),
+            [] => {
+                let pictures: Vec<&Picture> = trials.iter().map(|trial| &trial.picture).collect();
+                most_different(&pictures, truth.unwrap_or(&steadiest.picture), scene.description().exposure)
+            }
             given => given.to_vec(),
         };
-        if let Some(truth) = truth {
-            let maps = flip(&trials.iter().map(|trial| &trial.picture).collect::<Vec<_>>(), truth, Range::High);
-            for (trial, map) in trials.iter_mut().zip(maps) {
-                trial.bias = Some(bias::test(&trial.picture, truth, plan.tolerance));
-                trial.flip = Some(mean(map.iter().map(|&error| f64::from(error))));
-                trial.flip_map = map;
-            }
-        }
         Ok(Self {
             scene: scene.description().name.clone(),
             exposure: scene.description().exposure,
@@ -162,5 +157,15 @@ impl Comparison {
         } else {
             "mean of variance / (x² + 0.01)"
         }
+    }
+}
+
+/// Gives each trial its FLIP and its bias test.
+fn measure(trials: &mut [Trial], reference: &Picture, tolerance: f64) {
+    let maps = flip(&trials.iter().map(|trial| &trial.picture).collect::<Vec<_>>(), reference, Range::High);
+    for (trial, map) in trials.iter_mut().zip(maps) {
+        trial.bias = Some(bias::test(&trial.picture, reference, tolerance));
+        trial.flip = Some(mean(map.iter().map(|&error| f64::from(error))));
+        trial.flip_map = map;
     }
 }

@@ -56,35 +56,32 @@ impl Crop {
     }
 }
 
-/// Two crops: where all `ranked` pictures look worst beside the first, and where the second does.
-pub(super) fn most_different(ranked: &[&Picture], reference: Option<&Picture>, exposure: f32) -> Vec<Crop> {
-    let (gain, best) = (exposure.exp2(), ranked[0]);
+/// Two crops: where all `pictures` look worst beside the one nearest to `reference`, and where the next nearest does.
+pub(super) fn most_different(pictures: &[&Picture], reference: &Picture, exposure: f32) -> Vec<Crop> {
+    let gain = exposure.exp2();
     // Roughly as displayed, so that a lamp's edge or one firefly does not decide.
-    let shown = |rgb: [f32; 3]| (gain * (rgb[0] + rgb[1] + rgb[2]) / 3.0).clamp(0.0, 1.0).sqrt();
-    let error = |picture: &Picture, index: usize| {
-        let PixelEstimate { mean, variance, .. } = picture.pixels[index];
-        let other = match reference {
-            Some(reference) => reference.pixels[index].mean,
-            None => [0, 1, 2].map(|c| mean[c] + variance[c].sqrt()),
-        };
-        (shown(mean) - shown(other)).abs()
+    let shown = |pixel: &PixelEstimate| (gain * pixel.mean.iter().sum::<f32>() / 3.0).clamp(0.0, 1.0).sqrt();
+    let errors = |picture: &&Picture| -> Vec<f32> {
+        picture.pixels.iter().zip(&reference.pixels).map(|(pixel, truth)| (shown(pixel) - shown(truth)).abs()).collect()
     };
-    let map = |value: &dyn Fn(usize) -> f32| (0..best.pixels.len()).map(value).collect::<Vec<_>>();
-    let maps = match ranked {
-        [only] => vec![map(&|index| error(only, index))],
-        _ => ranked[1..].iter().map(|other| map(&|index| error(other, index) - error(best, index))).collect(),
-    };
+    let mut maps: Vec<Vec<f32>> = pictures.iter().map(errors).collect();
+    maps.sort_by(|a, b| a.iter().sum::<f32>().total_cmp(&b.iter().sum()));
+    if maps.len() > 1 {
+        let least = maps.remove(0);
+        maps.iter_mut().flat_map(|map| map.iter_mut().zip(&least)).for_each(|(error, least)| *error -= least);
+    }
 
-    let (width, height) = ((best.width / 8).max(8).min(best.width), (best.width / 12).max(6).min(best.height));
+    let (width, height) =
+        ((reference.width / 8).max(8).min(reference.width), (reference.width / 12).max(6).min(reference.height));
     let corners = |room: usize, side: usize| (0..=room - side).step_by(side.div_ceil(4));
     let mut crops: Vec<Crop> = Vec::new();
     for maps in [&maps[..], &maps[..1]] {
         let difference = |crop: &Crop| -> f32 {
-            let rows = (crop.y..crop.y + height).map(|y| y * best.width + crop.x);
+            let rows = (crop.y..crop.y + height).map(|y| y * reference.width + crop.x);
             rows.flat_map(|start| maps.iter().flat_map(move |map| &map[start..start + width])).sum()
         };
-        let all = corners(best.height, height)
-            .flat_map(|y| corners(best.width, width).map(move |x| Crop { x, y, width, height }));
+        let all = corners(reference.height, height)
+            .flat_map(|y| corners(reference.width, width).map(move |x| Crop { x, y, width, height }));
         let free = all.filter(|crop| !crops.iter().any(|taken| taken.overlaps(*crop)));
         let worst = free.map(|crop| (difference(&crop), crop)).max_by(|a, b| a.0.total_cmp(&b.0));
         crops.extend(worst.map(|(_, crop)| crop));
@@ -105,7 +102,7 @@ mod tests {
             })
         };
         let clean = spoiled([0, 0], 0.0);
-        let crops = most_different(&[&clean, &spoiled([12, 50], 0.1), &spoiled([70, 20], 0.5)], Some(&clean), 0.0);
+        let crops = most_different(&[&clean, &spoiled([12, 50], 0.1), &spoiled([70, 20], 0.5)], &clean, 0.0);
         let pixel = |x, y| Crop { x, y, width: 1, height: 1 };
         assert!(crops[0].overlaps(pixel(70, 20)) && crops[1].overlaps(pixel(12, 50)), "{crops:?}");
     }

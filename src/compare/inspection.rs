@@ -13,7 +13,7 @@ use crate::scene::Scene;
 /// The cells across the map of directions.
 pub(crate) const CELLS: usize = 112;
 /// The paths whose directions are shown.
-pub(crate) const SHOWN: usize = 128;
+const SHOWN: usize = 256;
 const INTEGRAND_ROUNDS: u64 = 24;
 const PDF_ROUNDS: u64 = 4;
 const REFERENCE_PATHS: usize = 1 << 15;

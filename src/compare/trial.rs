@@ -1,9 +1,12 @@
 //! One strategy's render, timed and measured as it converges.
 
+use std::fmt;
+
 use serde::Serialize;
 
 use super::Bias;
 use super::metrics::{mean, rel_mse};
+use crate::io::number::significant;
 use crate::mc::Moments;
 use crate::render::{Picture, Renderer};
 
@@ -30,6 +33,8 @@ pub struct Trial {
     pub flip: Option<f64>,
     /// The bias test, if there is a reference.
     pub bias: Option<Bias>,
+    /// With no reference, set where the render is much further from the steadiest one than `rel_mse` admits.
+    pub understated: Option<Understated>,
     /// The error on the way, at every doubling of the samples and at the end.
     pub convergence: Vec<Milestone>,
     /// The render.
@@ -41,6 +46,21 @@ pub struct Trial {
     /// The variance of ln(`rel_mse` × `seconds`).
     #[serde(skip)]
     log_cost_variance: f64,
+}
+
+/// A render's own variance knows nothing of the light that its paths have missed; another render shows it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Understated {
+    /// The strategy with the highest ESS / n.
+    pub against: String,
+    /// The relative MSE, with that strategy's render as the reference.
+    pub rel_mse: f64,
+}
+
+impl fmt::Display for Understated {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "rel. MSE is {} against {}", significant(self.rel_mse, 2), self.against)
+    }
 }
 
 /// The error after some of the work.
@@ -104,11 +124,20 @@ impl Trial {
             efficiency_ci95: [1.0; 2],
             flip: None,
             bias: None,
+            understated: None,
             convergence,
             picture,
             flip_map: Vec::new(),
             log_cost_variance: (std_error / rel_mse).powi(2) + surprises.m2[0],
         }
+    }
+
+    /// Its error against `steadiest`, if the variance of the two explains under a third of that.
+    pub(super) fn understatement(&self, steadiest: &Self) -> Option<Understated> {
+        let (rel_mse, _) = rel_mse(&self.picture, Some(&steadiest.picture));
+        // The floor is for renders that are exact but for rounding.
+        let explained = (self.rel_mse + steadiest.rel_mse).max(1e-9);
+        (rel_mse > 3.0 * explained).then(|| Understated { against: steadiest.strategy.clone(), rel_mse })
     }
 
     /// States the efficiency as a multiple of that of `first`.

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::csv::{self, Cell};
 use super::plot::{Axis, Chart, Color};
 use super::{Sheet, percent, significant};
-use crate::compare::{Comparison, Trial};
+use crate::compare::{Bias, Comparison, Trial};
 use crate::io::WriteError;
 use crate::render::Budget;
 
@@ -29,6 +29,15 @@ pub(crate) fn times(ratio: f64) -> String {
 pub(crate) fn efficiency_interval(trial: &Trial) -> String {
     let [low, high] = trial.efficiency_ci95;
     if high.is_finite() { format!("{} to {}", significant(low, 2), significant(high, 2)) } else { "-".into() }
+}
+
+/// Green only where the test could have seen a bias that matters.
+pub(super) fn bias_color(bias: &Bias) -> Color {
+    match bias.found {
+        Some(_) => Color::BAD,
+        None if bias.detectable < 0.1 && !bias.is_undecided() => Color::GOOD,
+        None => Color::GREY,
+    }
 }
 
 /// Log error against log time, or against log samples.

@@ -1,7 +1,8 @@
 //! Two images, and where they differ.
 
+use super::comparison::bias_color;
+use super::grid::Grid;
 use super::plot::{Color, ColorScale, Drawing, Font, Palette, Rect};
-use super::sheet::Grid;
 use super::{layers, significant};
 use crate::compare::Difference;
 use crate::render::Picture;
@@ -20,7 +21,7 @@ pub fn draw_difference(difference: &Difference, pictures: [(&str, &Picture); 2],
 
     let (em, mut page) = (grid.em, Drawing::new([0, 0]));
     let step = grid.width + 6.0 * em;
-    let color = if difference.passed() { Color::GOOD } else { Color::BAD };
+    let color = if difference.passed() { bias_color(&difference.bias) } else { Color::BAD };
     let verdict =
         if difference.non_finite == [0, 0] { difference.bias.to_string() } else { "NaN or infinite pixels".into() };
     let top =

@@ -6,7 +6,7 @@ use image::RgbImage;
 
 use super::plot::{Anchor, Axis, Chart, Color, ColorScale, Drawing, Font, Palette, Rect};
 use super::{layers, significant};
-use crate::compare::{CELLS, InspectedStrategy, InspectedSurface, Inspection, SHOWN};
+use crate::compare::{CELLS, InspectedStrategy, InspectedSurface, Inspection};
 use crate::mc::Verdict;
 use crate::render::Picture;
 
@@ -136,9 +136,9 @@ impl Inspection {
                 scale.draw_bar(page, Rect { x: area.x + 2.0 * room + 0.2 * em, width: 0.7 * em, ..disc }, 0.85 * em);
                 continue;
             }
-            let mean = side.draws.iter().map(|draw| draw.value).sum::<f32>() / side.paths.len().min(SHOWN) as f32;
             for draw in &side.draws {
-                let size = (0.15 + 0.11 * (draw.value / mean.max(f32::MIN_POSITIVE)).sqrt()).min(1.3) * diameter / 16.0;
+                let relative = draw.value / (self.reference as f32).max(f32::MIN_POSITIVE);
+                let size = (0.15 + 0.11 * relative.sqrt()).min(1.3) * diameter / 16.0;
                 page.dot(place(draw.at), size, if draw.is_light { LIGHT_SAMPLE } else { Color::WHITE });
             }
         }

@@ -2,7 +2,7 @@
 
 use image::RgbImage;
 
-use super::plot::{ColorScale, Palette};
+use super::plot::{Color, ColorScale, Palette};
 use crate::render::{Picture, PixelEstimate};
 
 fn paint(picture: &Picture, color: impl Fn(&PixelEstimate) -> [u8; 3]) -> RgbImage {
@@ -39,8 +39,9 @@ pub(crate) fn variance_scale(pictures: &[&Picture]) -> ColorScale {
     decades("variance", Palette::Inferno, &mut some.map(variance_of))
 }
 
+/// A pixel none of whose paths found light is grey: its variance is unknown, not zero.
 pub(crate) fn variance(picture: &Picture, scale: &ColorScale) -> RgbImage {
-    paint(picture, |pixel| scale.color(variance_of(pixel)))
+    paint(picture, |pixel| if pixel.ess == 0.0 { Color::GREY.rgb } else { scale.color(variance_of(pixel)) })
 }
 
 pub(crate) fn ess_scale() -> ColorScale {

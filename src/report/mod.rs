@@ -4,6 +4,7 @@ mod check;
 mod comparison;
 pub mod csv;
 mod difference;
+mod grid;
 mod inspector;
 pub(crate) mod layers;
 pub mod plot;

@@ -70,6 +70,16 @@ fn a_sweep_shows_uniform_sampling_recover_as_the_floor_roughens() {
 }
 
 #[test]
+fn an_error_that_the_variance_hides_is_pointed_out() {
+    let (sandbox, command) = (Sandbox::new(), "compare --size 48x32 --spp 16 --strategies uniform,lobe,mis -o a.svg");
+    let report = sandbox.json(&format!("{command} --set floor.roughness=0.02"), 0);
+    let against = [0, 1, 2].map(|index| report["results"][index]["understated"]["against"].as_str());
+    assert_eq!(against, [Some("mis"), None, None]);
+    assert!(sandbox.read("a.svg").contains("against mis"));
+    assert!(!sandbox.run(&format!("{command} furnace"), 0)[0].contains("against"));
+}
+
+#[test]
 fn bad_input_is_refused_before_any_rendering() {
     let sandbox = Sandbox::new();
     sandbox.run("render --size 8x8 --spp 2 -o mis.exr", 0);

@@ -122,6 +122,15 @@ fn instances_share_their_mesh_and_includes_find_their_own_files() {
 }
 
 #[test]
+fn markup_that_only_a_lenient_parser_takes_is_read() {
+    let text = "\n<?xml version='1.0'?><!DOCTYPE scene [<!ENTITY a 'b'>]><!-- a -- b --><scene version='3.0.0'>\
+                <bsdf type='diffuse' id='salt & pepper'/><emitter type='area' id='lamp'/>\
+                <shape type='cube'><ref id='salt &amp; pepper'/><ref id='lamp'/></shape></scene>\n\0";
+    let scene = Sandbox::new().load("scene.xml", text).unwrap();
+    assert!(scene.materials[0].name == "salt & pepper" && scene.objects[0].emission.is_some());
+}
+
+#[test]
 fn what_would_change_the_picture_is_refused_by_name_and_line() {
     let sandbox = Sandbox::new();
     let sphere = |inside: &str| format!("<shape type='sphere'>{inside}</shape>");

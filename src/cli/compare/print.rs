@@ -54,6 +54,8 @@ pub(super) fn table(rows: &[Row]) -> std::io::Result<()> {
     let Some((_, first)) = rows.first() else { return Ok(()) };
     let mut header = vec!["strategy", "spp", "seconds", "rel. MSE", "ESS / n", "efficiency", "95% interval"];
     header.extend(first.reference.iter().flat_map(|_| ["FLIP", "bias"]));
+    let any_understated = rows.iter().flat_map(|(_, row)| &row.trials).any(|trial| trial.understated.is_some());
+    header.extend(any_understated.then_some("note"));
     let cells = |(index, trial): (usize, &Trial)| {
         let mut cells = vec![
             trial.strategy.clone(),
@@ -66,6 +68,7 @@ pub(super) fn table(rows: &[Row]) -> std::io::Result<()> {
         ];
         cells.extend(trial.flip.map(|flip| significant(flip, 3)));
         cells.extend(trial.bias.as_ref().map(ToString::to_string));
+        cells.extend(any_understated.then(|| trial.understated.as_ref().map(ToString::to_string).unwrap_or_default()));
         cells
     };
     output::print(format_args!("{}: {}\n", first.scene, describe_budget(first.budget)))?;
@@ -77,8 +80,10 @@ pub(super) fn table(rows: &[Row]) -> std::io::Result<()> {
         output::print("")?;
     }
     output::print(format_args!("rel. MSE    {}", first.formula()))?;
-    if first.reference.is_none() {
-        output::print("            which understates the error of very noisy images; --reference auto measures it")?;
+    if any_understated {
+        output::print(
+            "            which is too low where pixels have missed their light; --reference auto measures it",
+        )?;
     }
     output::print("efficiency  1 / (rel. MSE × seconds), as a multiple of the first strategy's")
 }

@@ -8,6 +8,8 @@ use crate::scene::error::Result;
 use crate::scene::origin::{Origin, Source};
 
 const MAX_NESTING: usize = 64;
+/// Stands for an `&` that begins no entity, which exporters leave in names. It takes one byte, so places stay as they are.
+pub(super) const BARE_AMPERSAND: &str = "\x7f";
 
 /// Parses the `markup` that [`without_remarks`] made of `source`.
 pub(super) fn parse<'a>(source: &Rc<Source>, markup: &'a str) -> Result<Document<'a>> {
@@ -31,8 +33,9 @@ pub(super) fn without_remarks(source: &Rc<Source>) -> Result<String> {
     while let Some(start) = rest.find('<') {
         markup += &rest[..start];
         rest = &rest[start..];
-        let remark =
-            [("<!--", "-->"), ("<?", "?>"), ("<!DOCTYPE", ">")].into_iter().find(|ends| rest.starts_with(ends.0));
+        let has_subset = || rest.find(['[', '>']).is_some_and(|at| rest[at..].starts_with('['));
+        let doctype = ("<!DOCTYPE", if rest.starts_with("<!D") && has_subset() { "]>" } else { ">" });
+        let remark = [("<!--", "-->"), ("<?", "?>"), doctype].into_iter().find(|ends| rest.starts_with(ends.0));
         let length = if let Some((_, end)) = remark {
             let length = rest.find(end).map_or(rest.len(), |at| at + end.len());
             markup.extend(rest[..length].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
@@ -54,10 +57,16 @@ pub(super) fn without_remarks(source: &Rc<Source>) -> Result<String> {
                 let origin = Origin::File(source.clone(), markup.len()..markup.len() + tag.len());
                 return Err(origin.error(format!("elements nest over {MAX_NESTING} deep; is a closing tag missing?")));
             }
-            markup += tag;
+            let mut pieces = tag.split('&');
+            markup.extend(pieces.next());
+            for piece in pieces {
+                let is_entity =
+                    ["#", "amp;", "lt;", "gt;", "quot;", "apos;"].iter().any(|name| piece.starts_with(name));
+                markup.extend([if is_entity { "&" } else { BARE_AMPERSAND }, piece]);
+            }
             tag.len()
         };
         rest = &rest[length..];
     }
-    Ok(markup + rest)
+    Ok(markup + rest.trim_end_matches(['\0', '\x1a']))
 }

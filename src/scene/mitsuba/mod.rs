@@ -96,6 +96,8 @@ impl<'a> Reader<'a> {
             let Value::Table(plugin) = &entry.value else { continue };
             match plugin.tag.as_str() {
                 "shape" => self.top_shape(plugin)?,
+                // A shape may refer to it.
+                "emitter" if plugin.kind == "area" && plugin.id.is_some() => {}
                 "emitter" => self.light(plugin)?,
                 "sensor" => sensors.push(plugin),
                 "integrator" => integrator = Some(plugin),

@@ -197,7 +197,8 @@ impl<'a> Parser<'a> {
     fn element(&mut self, source: &Rc<Source>, node: Node) -> Result<Element> {
         let origin = Origin::File(source.clone(), node.range());
         let attributes = node.attributes().map(|attribute| {
-            let value = self.substitute(attribute.value()).map_err(|problem| origin.error(problem))?;
+            let value = attribute.value().replace(markup::BARE_AMPERSAND, "&");
+            let value = self.substitute(&value).map_err(|problem| origin.error(problem))?;
             Ok((attribute.name().into(), value))
         });
         let attributes = attributes.collect::<Result<_>>()?;
