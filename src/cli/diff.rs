@@ -18,7 +18,7 @@ use crate::report::{draw_difference, percent, significant};
 #[derive(Args)]
 #[command(after_help = "Example:\n  reweight diff mine.exr reference.exr -o diff.png")]
 pub(super) struct DiffArgs {
-    /// The image: EXR, HDR, PNG or JPEG, from any renderer
+    /// The image: EXR, HDR, PFM, PNG or JPEG, from any renderer
     image: PathBuf,
     /// The reference, of the same size
     reference: PathBuf,
@@ -49,7 +49,7 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 pub(super) fn open_image(path: &Path) -> Result<(Picture, Range), Box<dyn Error>> {
     Ok(match path.extension().map(|ending| ending.to_ascii_lowercase()).unwrap_or_default().to_str() {
         Some("exr") => (Picture::read_exr(path)?, Range::High),
-        Some("hdr") => (Image::open(path)?.into(), Range::High),
+        Some("hdr" | "pfm") => (Image::open(path)?.into(), Range::High),
         _ => (Image::open(path)?.into(), Range::Low),
     })
 }

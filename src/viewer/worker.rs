@@ -1,7 +1,8 @@
 //! The threads that render for the window.
 //!
 //! A pass cannot be cut short, and at full size may take a second. So one thread answers every change at once with a
-//! coarse picture, on a pool of its own, while another accumulates at full size once the changes have stopped.
+//! coarse picture, while another accumulates at full size once the changes have stopped. That one has a pool of its
+//! own, since previews, composing and reloading would all queue behind its passes in the shared one.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
@@ -49,9 +50,9 @@ impl Workers {
         let ((to_preview, previews), (to_full, fulls)) = (channel(), channel());
         let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build()?;
         let (shared, sender) = (settings.clone(), out.clone());
-        std::thread::spawn(move || preview(&previews, &pool, &shared, &sender));
+        std::thread::spawn(move || preview(&previews, &shared, &sender));
         let shared = settings.clone();
-        std::thread::spawn(move || accumulate(&fulls, &shared, &out));
+        std::thread::spawn(move || pool.install(move || accumulate(&fulls, &shared, &out)));
         Ok(Self { inboxes: [to_preview, to_full] })
     }
 
@@ -122,7 +123,7 @@ fn relative_errors(pictures: &[Picture; 2]) -> [f64; 2] {
     })
 }
 
-fn preview(inbox: &Receiver<State>, pool: &rayon::ThreadPool, settings: &Settings, out: &Sender<Input>) {
+fn preview(inbox: &Receiver<State>, settings: &Settings, out: &Sender<Input>) {
     let (mut shown, mut affordable) = (None, 8000.0_f64);
     while let Ok(first) = inbox.recv() {
         let state = inbox.try_iter().last().unwrap_or(first);
@@ -133,11 +134,8 @@ fn preview(inbox: &Receiver<State>, pool: &rayon::ThreadPool, settings: &Setting
         let shrink = (affordable / (width * height)).sqrt().min(1.0);
         let size = [width, height].map(|side| (side * shrink).round().max(1.0));
         let mut pair = Pair::new(state, size.map(|side| side as u32), settings);
-        let frame = pool.install(|| {
-            while !pair.step() {}
-            pair.frame(false)
-        });
-        let _ = out.send(frame);
+        while !pair.step() {}
+        let _ = out.send(pair.frame(false));
         let speedup = (PREVIEW_TIME / start.elapsed().as_secs_f64()).clamp(0.25, 1.5);
         affordable = (size[0] * size[1] * speedup).max(1500.0);
     }
