@@ -48,6 +48,13 @@ impl Crop {
             && self.y.saturating_add(self.height) <= height
     }
 
+    /// It and its eight neighbours, in which a second inset would show the same thing again.
+    fn surroundings(self) -> Self {
+        let Self { x, y, width, height } = self;
+        let (left, top) = (x.saturating_sub(width), y.saturating_sub(height));
+        Self { x: left, y: top, width: x + 2 * width - left, height: y + 2 * height - top }
+    }
+
     fn overlaps(self, other: Self) -> bool {
         self.x < other.x + other.width
             && other.x < self.x + self.width
@@ -82,7 +89,7 @@ pub(super) fn most_different(pictures: &[&Picture], reference: &Picture, exposur
         };
         let all = corners(reference.height, height)
             .flat_map(|y| corners(reference.width, width).map(move |x| Crop { x, y, width, height }));
-        let free = all.filter(|crop| !crops.iter().any(|taken| taken.overlaps(*crop)));
+        let free = all.filter(|crop| !crops.iter().any(|taken| taken.surroundings().overlaps(*crop)));
         let worst = free.map(|crop| (difference(&crop), crop)).max_by(|a, b| a.0.total_cmp(&b.0));
         crops.extend(worst.map(|(_, crop)| crop));
     }

@@ -59,7 +59,7 @@ pub struct Understated {
 
 impl fmt::Display for Understated {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "rel. MSE is {} against {}", significant(self.rel_mse, 2), self.against)
+        write!(f, "error understated: {} against {}", significant(self.rel_mse, 2), self.against)
     }
 }
 

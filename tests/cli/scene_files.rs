@@ -85,7 +85,8 @@ pub fn survives_damage(sandbox: &Sandbox, name: &str, good: &[u8]) {
                     _ => object.to_world.is_finite(),
                 };
                 prop_assert!(scene.objects.iter().all(finite));
-                prop_assert!(scene::Scene::new(&Description { size: [4, 4], lights: Vec::new(), ..scene }).is_ok());
+                let built = scene::Scene::new(&Description { size: [4, 4], lights: Vec::new(), ..scene });
+                prop_assert!(built.is_ok());
             }
             Err(error) => prop_assert!(error.to_string().contains(name), "{error}"),
         }

@@ -1,7 +1,7 @@
 //! Our own scene format, and the built-in scenes.
 
 use reweight::glam::{Vec2, Vec3};
-use reweight::scene::{self, BUILT_IN, Camera, FovAxis, Light, Overrides, Projection, Scene};
+use reweight::scene::{BUILT_IN, Camera, FovAxis, Light, Projection};
 
 use crate::sandbox::Sandbox;
 use crate::scene_files::{area, assert_refused, survives_damage};

@@ -46,10 +46,17 @@ impl Display {
         Some(Self { name: format!(":{number}"), _server: server })
     }
 
-    /// Runs xdotool's commands on the one window.
+    /// Runs xdotool's commands. Keys go to whatever has the focus.
+    #[track_caller]
     fn drive(&self, commands: &str) {
-        let words = ["search", "--sync", "--name", "reweight"].into_iter().chain(commands.split(' '));
-        assert!(Command::new("xdotool").args(words).env("DISPLAY", &self.name).output().unwrap().status.success());
+        let output = Command::new("xdotool").args(commands.split(' ')).env("DISPLAY", &self.name).output().unwrap();
+        assert!(output.status.success(), "{commands}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    /// As [`Display::drive`], with the one window as `%1`.
+    #[track_caller]
+    fn drive_window(&self, commands: &str) {
+        self.drive(&format!("search --sync --name reweight {commands}"));
     }
 
     /// The viewer, once it shows a picture, and the lines of its stderr.
@@ -84,8 +91,9 @@ fn the_window_follows_the_mouse_the_keys_and_the_file() {
     let (mut viewer, lines) = display.view(&sandbox);
 
     // At 800 x 500 the picture is 800 x 400 with its top at 59, so each of its pixels is 20 wide.
-    display
-        .drive("windowsize --sync 800 500 windowfocus --sync key space Right mousemove --window %1 450 249 sleep 0.5");
+    display.drive_window(
+        "windowsize --sync 800 500 windowfocus --sync key space Right mousemove --window %1 450 249 sleep 0.5",
+    );
     display.drive("mousedown 1 sleep 0.5 mouseup 1 sleep 0.5 key s");
     let saved = expect(&lines, "wrote");
     assert!(saved.contains("scene-2-right-light.exr") && saved.ends_with("pixel 22,9"), "{saved}");
@@ -101,7 +109,7 @@ fn the_window_follows_the_mouse_the_keys_and_the_file() {
     assert!(red > 3 * green && sky("scene-3-left-uniform.exr") == 0.25, "the error shows over the last good scene");
     edit("0.5");
     expect(&lines, "shown");
-    display.drive("mousemove --window %1 100 249 sleep 0.3 mousedown 1 sleep 0.3 mousemove --window %1 200 249 sleep 0.3 mouseup 1");
+    display.drive_window("mousemove --window %1 100 249 sleep 0.3 mousedown 1 sleep 0.3 mousemove --window %1 200 249 sleep 0.3 mouseup 1");
     expect(&lines, "shown");
     display.drive("key s");
     expect(&lines, "wrote");

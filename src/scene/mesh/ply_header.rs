@@ -76,7 +76,9 @@ impl Header {
     pub(super) fn read(file: &mut dyn BufRead) -> Result<Self, String> {
         let mut file = file.take(MAX_HEADER_BYTES);
         let mut header = Self { encoding: Encoding::Text, elements: Vec::new(), texture: None };
-        let start = file.fill_buf().map_err(|cause| cause.to_string())?;
+        let mut start = Vec::new();
+        (&mut file).take(12).read_to_end(&mut start).map_err(|cause| cause.to_string())?;
+        let mut file = start.as_slice().chain(file);
         if !start.trim_ascii_start().get(..3).is_some_and(|magic| magic.eq_ignore_ascii_case(b"ply")) {
             return Err("it does not start with `ply`, so it is not a PLY file".into());
         }

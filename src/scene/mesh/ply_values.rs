@@ -29,7 +29,7 @@ impl<'a> Values<'a> {
         self.fill()?;
         let goes_on = match self.encoding {
             Encoding::Text => self.next_word().is_ok(),
-            _ => !self.window[self.used..].iter().all(|&byte| is_blank(byte)),
+            _ => !self.window[self.used..].iter().all(|byte| b"\0\t\n\r\x1a ".contains(byte)),
         };
         if goes_on {
             Err("it holds more than its header says; correct the counts or properties".into())

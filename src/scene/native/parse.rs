@@ -55,8 +55,14 @@ pub(super) fn set(root: &mut Table, key: &str, text: &str) -> Result<bool> {
     let Some(path) = locate(root, key).filter(|path| path.len() <= MAX_STEPS) else { return Ok(false) };
     let origin = Origin::Override(format!("{key}={text}").into());
     // A shell takes the quotes off strings, and brackets are a chore to type.
-    let list = format!("[{text}]");
-    let parsed = DeValue::parse(text.trim()).or_else(|_| DeValue::parse(&list));
+    // TOML also refuses numbers such as `.4`.
+    let numbers: Result<Vec<f64>, _> = text.split(',').map(|word| word.trim().parse()).collect();
+    let spelt = match numbers.as_deref() {
+        Ok([number]) => format!("{number:?}"),
+        Ok(numbers) => format!("{numbers:?}"),
+        Err(_) => format!("[{text}]"),
+    };
+    let parsed = DeValue::parse(text.trim()).or_else(|_| DeValue::parse(&spelt));
     let parsed = parsed.map_or(DeValue::String(text.into()), toml::Spanned::into_inner);
     let mut entries = &mut root.entries;
     for (depth, step) in path.iter().enumerate() {
