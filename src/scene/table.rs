@@ -108,7 +108,7 @@ impl Entry {
             }
             Value::Vector(vector) if N == 3 => numbers.copy_from_slice(&vector.to_array()),
             Value::Number(_) => numbers.fill(self.number(ANY)?),
-            _ => return Err(self.must_be(&format!("{N} numbers"))),
+            _ => return Err(self.must_be(&format!("{N} numbers, with a point for decimals"))),
         }
         Ok(numbers)
     }
