@@ -227,6 +227,7 @@ mod tests {
     fn two_percent_fails_and_what_is_within_the_tolerance_passes() {
         for stated in [true, false] {
             assert_eq!([0.98, 1.02, 0.996].map(|gain| failures([100.0, 1e4], stated, |_, _| gain)), [30, 30, 0]);
+            assert_eq!([0.0, 0.1, 10.0].map(|gain| failures([100.0, 1e4], stated, |_, _| gain)), [30; 3]);
         }
     }
 

@@ -33,6 +33,14 @@ pub(super) struct Block {
     pub scatter: f64,
 }
 
+#[derive(Clone, Copy)]
+struct Weight {
+    /// Of the block's sums.
+    sum: f64,
+    /// Of a rare path. A firefly lowers the weight of its own block, but one not yet seen would have fallen elsewhere.
+    jump: f64,
+}
+
 /// One channel of two images.
 pub(super) struct Blocks {
     pub columns: usize,
@@ -56,17 +64,17 @@ impl Blocks {
         let (weights, floor) = weights(&greys, columns, image_precision_share(&greys, &first));
 
         let weighted =
-            |side: usize| -> f64 { quarters.iter().zip(&weights).map(|(b, w)| w * total(b).sums[side]).sum() };
+            |side: usize| -> f64 { quarters.iter().zip(&weights).map(|(b, w)| w.sum * total(b).sums[side]).sum() };
         let gain = Some(weighted(0) / weighted(1)).filter(|gain| gain.is_finite()).unwrap_or(1.0);
         let (mut jumps, mut starved) = ([0.0_f64; 2], [0.0; 2]);
-        let block = |(quarters, &weight): (&[Quarter; 4], &f64)| {
+        let block = |(quarters, &Weight { sum: weight, jump: jump_weight }): (&[Quarter; 4], &Weight)| {
             let (all, residuals) = (total(quarters), deviations(quarters, [1.0, -gain]));
             // A lone outlier stands 4/3 as far from the other three quarters as from the mean of four.
             let outliers =
                 [1.0, -1.0].map(|sign| residuals.iter().fold(0.0, |most, r| (sign * r * 4.0 / 3.0).max(most)));
             for side in 0..2 {
                 let jump = if both_stated { all.largest_variances[side].sqrt() } else { outliers[side] };
-                jumps[side] = jumps[side].max(weight * jump);
+                jumps[side] = jumps[side].max(jump_weight * jump);
                 let (own, other) = (all.sums[side], all.sums[1 - side]);
                 if own < 0.5 * other && all.variances[side] * FEW_PATHS > own * own {
                     starved[side] += weight * (other - own);
@@ -150,29 +158,27 @@ fn dot<const N: usize>(a: [f64; N], b: [f64; N]) -> f64 {
 }
 
 /// The reference's part in the noise of the difference. Only its own noise correlates it with that difference.
-fn image_precision_share(blocks: &[[Quarter; 4]], weights: &[f64]) -> f64 {
+fn image_precision_share(blocks: &[[Quarter; 4]], weights: &[Weight]) -> f64 {
     let (mut own, mut all) = (0.0, 0.0);
-    for (block, weight) in blocks.iter().zip(weights) {
+    for (block, Weight { sum: weight, .. }) in blocks.iter().zip(weights) {
         let difference = deviations(block, [-weight, *weight]);
         own += dot(deviations(block, [0.0, *weight]), difference);
         all += dot(difference, difference);
     }
+    // An image that is black but for a few lucky paths only looks clean, as its weights shrink just those.
+    let lit = [0, 1].map(|side| blocks.iter().filter(|block| total(block).sums[side] != 0.0).count());
+    let is_sparse = |side: usize| 2 * lit[side] < lit[1 - side];
     // Where one image is much the cleaner it decides alone, since even a small share of a firefly is bright.
     match own / all {
-        ..0.25 => 0.0,
-        0.75.. => 1.0,
-        share => {
-            if share.is_nan() {
-                0.5
-            } else {
-                share
-            }
-        }
+        ..0.25 if !is_sparse(1) => 0.0,
+        0.75.. if !is_sparse(0) => 1.0,
+        share if share.is_nan() => 0.5,
+        share => share.clamp(0.25, 0.75),
     }
 }
 
 /// One over the brightest block around each block, and the level below which it is dark.
-fn weights(blocks: &[[Quarter; 4]], columns: usize, image_share: f64) -> (Vec<f64>, f64) {
+fn weights(blocks: &[[Quarter; 4]], columns: usize, image_share: f64) -> (Vec<Weight>, f64) {
     let level = |all: Quarter| dot([image_share, 1.0 - image_share], all.sums).abs() / all.pixels.max(1.0);
     let levels: Vec<f64> = blocks.iter().map(|block| level(total(block))).collect();
     // The square of the mean root is a typical level, which neither lamps nor a black background decide.
@@ -183,8 +189,11 @@ fn weights(blocks: &[[Quarter; 4]], columns: usize, image_share: f64) -> (Vec<f6
         let rows = around(index / columns, levels.len() / columns);
         let near = rows.flat_map(|row| around(index % columns, columns).map(move |column| row * columns + column));
         // A block's own noise would bias its weight, so its own level counts only where it stands out, as a lamp does.
-        let level = |other: usize| if other == index { 0.5 * levels[other] } else { levels[other] };
-        1.0 / (floor + near.map(level).fold(0.0, f64::max))
+        let others = near.filter(|&other| other != index).map(|other| levels[other]).fold(0.0, f64::max);
+        let with_own = |level: f64| 1.0 / (floor + others.max(0.5 * level));
+        let Quarter { sums: [image, reference], pixels, .. } = total(&blocks[index]);
+        let in_both = image.abs().min(reference.abs()) / pixels.max(1.0);
+        Weight { sum: with_own(levels[index]), jump: with_own(in_both) }
     };
     ((0..levels.len()).map(weight).collect(), floor)
 }

@@ -50,9 +50,8 @@ impl Camera {
                 lines.push(format!("fov = {fov:?}"));
                 let named = FOV_AXES.iter().filter(|known| known.1 == axis && axis != FovAxis::X);
                 lines.extend(named.map(|(name, _)| format!("fov_axis = \"{name}\"")));
-                if aperture_radius > 0.0 {
-                    lines.push(format!("aperture_radius = {aperture_radius:?}\nfocus_distance = {focus_distance:?}"));
-                }
+                lines.extend((aperture_radius > 0.0).then(|| format!("aperture_radius = {aperture_radius:?}")));
+                lines.push(format!("focus_distance = {focus_distance:?}"));
             }
         }
         lines.extend((axes.determinant() < 0.0).then(|| "mirrored = true".into()));
