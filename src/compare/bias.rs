@@ -14,8 +14,8 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::Crop;
 use super::blocks::{Block, Blocks, SIDE};
+use crate::io::number::percent;
 use crate::render::Picture;
-use crate::report::percent;
 
 /// The bias that counts as none, unless another is given.
 pub const DEFAULT_TOLERANCE: f64 = 0.005;
@@ -227,6 +227,7 @@ mod tests {
     fn two_percent_fails_and_what_is_within_the_tolerance_passes() {
         for stated in [true, false] {
             assert_eq!([0.98, 1.02, 0.996].map(|gain| failures([100.0, 1e4], stated, |_, _| gain)), [30, 30, 0]);
+            assert_eq!([0.0, 0.1, 10.0].map(|gain| failures([100.0, 1e4], stated, |_, _| gain)), [30; 3]);
         }
     }
 

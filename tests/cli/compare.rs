@@ -19,9 +19,9 @@ fn column(report: &Value, key: &str) -> Vec<f64> {
 #[test]
 fn the_default_comparison_teaches_its_lesson() {
     let sandbox = Sandbox::new();
-    let report = sandbox.json("compare --size 60x40", 0);
+    let report = sandbox.json("compare --size 96x64", 0);
     let [uniform, cosine, lobe, mis] = column(&report, "rel_mse")[..] else { panic!("{report}") };
-    assert!(3.0 * lobe < uniform.min(cosine) && mis < lobe, "{report}");
+    assert!(3.0 * lobe < uniform.min(cosine) && 2.0 * mis < lobe, "{report}");
     assert_eq!((&report["results"][2]["strategy"], &report["results"][2]["spp"]), (&"lobe".into(), &64.into()));
     let (seconds, efficiency) = (column(&report, "seconds"), column(&report, "efficiency"));
     assert!(efficiency[0] == 1.0 && (efficiency[2] * lobe * seconds[2] / (uniform * seconds[0]) - 1.0).abs() < 1e-9);
@@ -67,6 +67,16 @@ fn a_sweep_shows_uniform_sampling_recover_as_the_floor_roughens() {
     let ess = column(&report, "ess_fraction");
     assert!(ess[1] > 1.1 * ess[0], "{report}");
     assert_eq!(report["results"][1]["sweep"]["value"], "0.6");
+}
+
+#[test]
+fn an_error_that_the_variance_hides_is_pointed_out() {
+    let (sandbox, command) = (Sandbox::new(), "compare --size 48x32 --spp 16 --strategies uniform,lobe,mis -o a.svg");
+    let report = sandbox.json(&format!("{command} --set floor.roughness=0.02"), 0);
+    let against = [0, 1, 2].map(|index| report["results"][index]["understated"]["against"].as_str());
+    assert_eq!(against, [Some("mis"), None, None]);
+    assert!(sandbox.read("a.svg").contains("against mis"));
+    assert!(!sandbox.run(&format!("{command} furnace"), 0)[0].contains("against"));
 }
 
 #[test]
