@@ -11,7 +11,7 @@ use super::sequence::Purpose;
 use super::vertex::Vertex;
 use super::wave::{Paths, Segments, Vertices, Wave};
 use super::{Sampler, Settings, Strategy};
-use crate::bsdf::{Bsdf, Family, Rgb, Sorted};
+use crate::bsdf::{Bsdf, Bsdfs, Family, Rgb, Sorted};
 use crate::geometry::{Departures, Rays};
 use crate::light::{LightSampler, Receivers};
 use crate::mc::{hash, power_heuristic};
@@ -169,7 +169,8 @@ wave.starts.pad();
     fn shade<S: Simd>(&self, simd: S, family: Family, wave: &mut Wave, general: &mut Vec<Bsdf<'a>>) {
         outlined!(simd, {
             let (at, active): (Vertices<S>, _) = wave.vertices[family as usize].pop(simd);
-            let (vertex, round) = (Vertex::new(self, family, &at, active, general), at.round.to_floats());
+            let bsdfs = Bsdfs::new(&self.scene.looks.palette, family, &at.points, active, general);
+let (vertex, round) = (Vertex::new(self, &at, &bsdfs), at.round.to_floats());
             if (active & at.light_rate.above(round)).any() {
                 vertex.sample_light(active & at.light_rate.above(round), wave);
             }
@@ -202,7 +203,7 @@ wave.starts.pad();
 /// The last of `general` belong to the lanes of `owners`. Drops those that are not `kept`, as their stack does.
 #[inline(always)]
 fn keep<S: Simd>(general: &mut Vec<Bsdf>, owners: Mask<S>, kept: Mask<S>) {
-    let first = general.len() - owners.bits().count_ones() as usize;
+    let first = general.len() - owners.count();
     let mut end = first;
     for (place, lane) in (first..).zip(owners.lanes()) {
         if kept.has(lane) {

@@ -7,7 +7,7 @@ use super::trail::Technique;
 use super::vertex::Vertex;
 use super::wave::{Vertices, Wave};
 use super::{Renderer, Sampler, Settings, Strategy};
-use crate::bsdf::{Bsdf, Family, Rgb};
+use crate::bsdf::{Bsdf, Bsdfs, Family, Rgb};
 use crate::geometry::{Frame, Ray, Rays};
 use crate::scene::Contact;
 use crate::simd::{Simd, dispatch, width};
@@ -123,7 +123,8 @@ impl Probe<'_> {
         tracer.start(simd, &mut wave, 0, &mut general);
         let Some(family) = Family::ALL.into_iter().find(|&family| wave.vertices[family as usize].ready() > 0) else { return };
         let (at, active): (Vertices<S>, _) = wave.vertices[family as usize].pop(simd);
-        let vertex = Vertex::new(tracer, family, &at, active, &general);
+        let bsdfs = Bsdfs::new(&tracer.scene.looks.palette, family, &at.points, active, &general);
+let vertex = Vertex::new(tracer, &at, &bsdfs);
         for (rays, pdfs) in rays.chunks(width::<S>()).zip(pdfs.chunks_mut(width::<S>())) {
             let (rays, given) = Rays::from_slice(simd, rays);
             let scatter = vertex.densities(rays.direction, given & active).pdf;

@@ -7,7 +7,7 @@ use super::path::Tracer;
 use super::sequence::Purpose;
 use super::trail::{Draws, Technique};
 use super::wave::{Paths, Segments, Vertices, Wave};
-use crate::bsdf::{Bsdf, Bsdfs, Evaluations, Family, Rgb, cosine_direction, uniform_direction};
+use crate::bsdf::{Bsdfs, Evaluations, Rgb, cosine_direction, uniform_direction};
 use crate::geometry::Rays;
 use crate::light::Receivers;
 use crate::mc::{Uniforms, power_heuristic, weight};
@@ -20,8 +20,7 @@ const LIGHT_COST: [f32; 2] = [0.4, 0.6];
 pub(super) struct Vertex<'a, S: Simd> {
     tracer: &'a Tracer<'a>,
     at: &'a Vertices<S>,
-    bsdfs: Bsdfs<'a, S>,
-    pub receivers: Receivers<S>,
+    bsdfs: &'a Bsdfs<'a, S>, pub receivers: Receivers<S>,
 }
 
 /// The directions' values, and their densities under the strategy and under the materials' lobes alone.
@@ -32,11 +31,8 @@ pub(super) struct Densities<S: Simd> {
 }
 
 impl<'a, S: Simd> Vertex<'a, S> {
-    /// In the general family, the last of `general` are the materials of the lanes in `active`.
     #[inline(always)]
-    pub fn new(tracer: &'a Tracer<'a>, family: Family, at: &'a Vertices<S>, active: Mask<S>, general: &'a [Bsdf<'a>]) -> Self {
-        let own = &general[general.len().saturating_sub(active.bits().count_ones() as usize)..];
-        let bsdfs = Bsdfs::new(&tracer.scene.looks.palette, family, &at.points, own);
+    pub fn new(tracer: &'a Tracer<'a>, at: &'a Vertices<S>, bsdfs: &'a Bsdfs<'a, S>) -> Self {
         let normal = (!bsdfs.transmits).select(at.points.normal, Rgb::ZERO);
         Self { tracer, at, bsdfs, receivers: Receivers { position: at.departures.lifted(at.points.wo), normal } }
     }
@@ -87,8 +83,8 @@ impl<'a, S: Simd> Vertex<'a, S> {
             let choice = if needs_choice { address.branch(Purpose::Choice).square()[0] } else { u };
             (wi, found) = self.sample_smooth([u, v], choice, smooth);
         }
-        let smooth = smooth & !found.pdf.is(0.0) & !found.value.is_zero();
-        let (mut weight, pdf) = (smooth.select(weight(found.value, found.pdf), Rgb::ZERO), smooth.select(found.pdf, 0.0));
+        let (pdf, useful) = ((smooth & !wi.is_zero()).select(found.pdf, 0.0), smooth & !found.pdf.is(0.0) & !found.value.is_zero());
+let mut weight = useful.select(weight(found.value, found.pdf), Rgb::ZERO);
         if delta.any() {
             let (mirrored, factor) = self.bsdfs.sample_delta(u, delta);
             wi = delta.select(mirrored, wi);
@@ -98,7 +94,7 @@ impl<'a, S: Simd> Vertex<'a, S> {
 
         let mut draw = at.paths.draw;
         if let Some(trail) = &mut wave.trail {
-            let (wi, lobe_pdf, cost) = (going.select(wi, Rgb::ZERO), found.lobe_pdf, rate.constant(1.0));
+            let (wi, lobe_pdf, cost) = ((going | pdf.above(0.0)).select(wi, Rgb::ZERO), found.lobe_pdf, rate.constant(1.0));
             draw = trail.record(at, &Draws { technique: Technique::Scatter, wi, weight, incoming: zero, pdf, lobe_pdf, rate, cost }, active);
         }
         let (throughput, primary) = (at.paths.throughput.times(weight) * (1.0 / rate), at.paths.primary & delta);
@@ -135,7 +131,7 @@ impl<'a, S: Simd> Vertex<'a, S> {
     /// Directions for the smooth part of the materials, with their densities.
     #[inline(always)]
     fn sample_smooth(&self, [mut u, v]: [Floats<S>; 2], choice: Floats<S>, active: Mask<S>) -> (Vectors<S>, Densities<S>) {
-        let (bsdfs, at, mut claimed) = (&self.bsdfs, self.at, None);
+        let (bsdfs, at, mut claimed) = (self.bsdfs, self.at, None);
         let wi = match self.tracer.strategy {
             Strategy::Uniform => bsdfs.frames.to_world(uniform_direction([u, v], bsdfs.transmits.select(u.constant(2.0), 1.0))),
             Strategy::Cosine => {

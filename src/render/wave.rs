@@ -139,8 +139,16 @@ impl Wave {
         for (column, value) in self.starts.floats.iter_mut().zip([x as f32, y as f32, r, g, b]) {
             column.resize(end, value);
         }
-        for (word, column) in self.starts.words.iter_mut().enumerate() {
-            column.extend((0..(samples.end - samples.start) as u32).map(|step| address(sampler, key, samples.start + u64::from(step))[word]));
+        let ([keys, indices], count) = (&mut self.starts.words, (samples.end - samples.start) as u32);
+        let ([first_key, first], [last_key, _]) = (address(sampler, key, samples.start), address(sampler, key, samples.end.saturating_sub(1)));
+        if sampler == Sampler::Sobol && first_key == last_key {
+            keys.resize(end, first_key);
+            indices.extend((0..count).map(|step| first + step));
+        } else {
+            for [key, index] in samples.map(|index| address(sampler, key, index)) {
+                keys.push(key);
+                indices.push(index);
+            }
         }
         self.radiance.resize(end, Rgb::ZERO);
         self.rated = importance.is_some();

@@ -28,13 +28,12 @@ impl Contact {
 }
 
 impl Scene {
-    /// The nearest solid hits of the rays in `active`. Those `from_camera` pass through emitters that are hidden.
+    /// The nearest solid hits of the rays in `active`. Those `from_camera` also pass through hidden emitters
+    /// and the backs of single-sided surfaces.
     #[inline(always)]
     pub(crate) fn intersect<S: Simd>(&self, rays: &Rays<S>, active: Mask<S>, from_camera: bool, stacks: &mut Stacks) -> Hits<S> {
         let mut hits = self.aggregate.intersect::<S, false>(rays, active, stacks);
-        let hide_emitters = from_camera && self.description().hide_emitters;
-        if self.looks.any_masked || hide_emitters {
-            self.pass_through_holes(rays, &mut hits, hide_emitters, stacks);
+        if self.looks.any_masked || from_camera && (self.description().hide_emitters || self.looks.any_culled) { self.pass_through_holes(rays, &mut hits, from_camera, stacks);
         }
         hits
     }
@@ -52,16 +51,16 @@ impl Scene {
     }
 
     #[inline(never)]
-    fn pass_through_holes<S: Simd>(&self, rays: &Rays<S>, hits: &mut Hits<S>, hide_emitters: bool, stacks: &mut Stacks) {
+    fn pass_through_holes<S: Simd>(&self, rays: &Rays<S>, hits: &mut Hits<S>, from_camera: bool, stacks: &mut Stacks) {
         outlined!(hits.t.simd(), {
             let mut fresh = hits.found();
             loop {
                 let seen = self.looks.of(self.aggregate.objects(hits));
-                let mut passing = fresh & seen.glows & Mask::splat(fresh.simd(), hide_emitters);
-                let masked = fresh & seen.masked & !passing;
-                if masked.any() {
-                    let at = self.aggregate.interactions(rays, hits, masked);
-                    passing = passing | masked.filter(|lane| {
+                let seen_directly = fresh & Mask::splat(fresh.simd(), from_camera);
+let mut passing = seen_directly & seen.glows & Mask::splat(fresh.simd(), self.description().hide_emitters);
+let (masked, culled) = (fresh & seen.masked, seen_directly & seen.culled);
+if (masked | culled).any() { let at = self.aggregate.interactions(rays, hits, masked | culled);
+passing = passing | culled & at.geometric_normal.dot(rays.direction).above(0.0) | masked.filter(|lane| {
                         let uv = self.aggregate.surface(hits, &at, lane, true).uv;
                         coin(&rays.get(lane), hits.t[lane]) >= self.materials()[seen.material[lane] as usize].material.opacity(uv)
                     });

@@ -79,7 +79,7 @@ impl Scene {
                     placement: placement.clone(),
                 }));
             }
-            looks.push(Look { material: object.material as u32, first_light });
+            looks.push(Look { material: object.material as u32, first_light, cull_back: object.cull_back });
         }
         for light in &description.lights {
             match *light {

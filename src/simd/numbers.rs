@@ -321,7 +321,10 @@ impl<S: Simd> Mask<S> {
     }
 
     #[inline(always)]
-    pub fn has(self, lane: usize) -> bool {
+pub fn count(self) -> usize { self.bits().count_ones() as usize }
+
+#[inline(always)]
+pub fn has(self, lane: usize) -> bool {
         self.bits() >> lane & 1 == 1
     }
 

@@ -48,7 +48,7 @@ impl<const N: usize> Stack<N> {
     /// Adds the lanes of `mask`, in order.
     #[inline(always)]
     pub fn push<S: Simd>(&mut self, lanes: &impl Columns<S>, mask: Mask<S>) {
-        let count = mask.bits().count_ones() as usize;
+        let count = mask.count();
         if self.height + count >= HEIGHT {
             self.set_aside();
         }

@@ -145,6 +145,20 @@ fn cameras_and_lights_are_taken_and_supplied_only_when_absent() {
 }
 
 #[test]
+fn the_camera_sees_through_the_back_of_a_single_sided_surface() {
+    let sandbox = Sandbox::new();
+    let is_seen = |scale: [i32; 3], double_sided: bool| {
+        let scene = changed(&sandbox, |json| {
+            json["nodes"][1]["scale"] = json!(scale);
+            json["materials"][0]["doubleSided"] = json!(double_sided);
+        });
+        reweight::scene::Scene::new(&scene.unwrap()).unwrap().pick(300, 200).is_some()
+    };
+    assert!(is_seen([1, 1, 1], false) && is_seen([-1, 1, 1], false) && is_seen([1, 1, -1], true));
+    assert!(!is_seen([1, 1, -1], false));
+}
+
+#[test]
 fn an_unknown_extension_is_a_notice_unless_it_is_required() {
     let sandbox = Sandbox::new();
     let with = |key: &str| changed(&sandbox, |json| json[key] = json!(["KHR_draco_mesh_compression"]));

@@ -62,26 +62,32 @@ pub(crate) struct Bsdfs<'a, S: Simd> {
 }
 
 impl<'a, S: Simd> Bsdfs<'a, S> {
-    /// `general` holds the first lanes' materials, if they are of that family.
+    /// In the general family, the last of `general` are the materials of the lanes in `active`.
     #[inline(always)]
-    pub fn new(palette: &'a Palette, family: Family, points: &Points<S>, general: &'a [Bsdf<'a>]) -> Self {
-        let (simd, frames) = (points.front.simd(), Frames::around(points.normal));
-        let (mut delta_probability, mut transmits) = (Floats::splat(simd, 0.0), Mask::splat(simd, false));
-        let lobes = match family {
-            Family::Matte => Lobes::Matte(points.color),
-            Family::Glossy => Lobes::Glossy(Glossy::new(palette, points, frames.to_local(points.wo))),
-            Family::Polished => {
-                delta_probability = delta_probability + 1.0;
-                Lobes::Polished(Polished::new(&palette.recipes(points.material), points)) }
-Family::Frosted => { transmits = !transmits; Lobes::Frosted(Frosted::new(&palette.recipes(points.material), points, frames.to_local(points.wo))) }
-            Family::General => {
-                let active = Mask::first(simd, general.len());
-                delta_probability = Floats::from_lanes(active, |lane| general[lane].delta_probability());
-                transmits = active.filter(|lane| general[lane].transmits());
-                Lobes::General(general)
+    pub fn new(palette: &'a Palette, family: Family, points: &Points<S>, active: Mask<S>, general: &'a [Bsdf<'a>]) -> Self {
+        let (simd, frames) = (active.simd(), Frames::around(points.normal));
+        let (never, opaque) = (Floats::splat(simd, 0.0), Mask::splat(simd, false));
+        // Each kind is put in place where it is made: moving `Lobes` of unknown variant would copy the largest.
+        match family {
+            Family::Matte => Self { frames, delta_probability: never, transmits: opaque, lobes: Lobes::Matte(points.color) },
+            Family::Glossy => {
+                let lobes = Lobes::Glossy(Glossy::new(palette, points, frames.to_local(points.wo)));
+                Self { frames, delta_probability: never, transmits: opaque, lobes }
             }
-        };
-        Self { frames, delta_probability, transmits, lobes }
+            Family::Polished => {
+                let lobes = Lobes::Polished(Polished::new(&palette.recipes(points.material), points));
+                Self { frames, delta_probability: never + 1.0, transmits: opaque, lobes }
+            }
+            Family::Frosted => {
+                let lobes = Lobes::Frosted(Frosted::new(&palette.recipes(points.material), points, frames.to_local(points.wo)));
+                Self { frames, delta_probability: never, transmits: active, lobes }
+            }
+            Family::General => {
+                let own = &general[general.len() - active.count()..];
+                let delta_probability = Floats::from_lanes(active, |lane| own[lane].delta_probability());
+                Self { frames, delta_probability, transmits: active.filter(|lane| own[lane].transmits()), lobes: Lobes::General(own) }
+            }
+        }
     }
 
     /// One lane's shading frame, which follows the texture where the material is anisotropic.

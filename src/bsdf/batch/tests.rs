@@ -46,7 +46,7 @@ fn compare<S: Simd>(simd: S, palette: &Palette, index: u32, (family, material): 
     let expected = material.bsdf(&surface, wo);
     assert_eq!((sorted.family[0], sorted.lit.any()), (*family as u32, expected.is_some()), "{material:?}");
     let Some(expected) = expected else { return };
-    let bsdfs = Bsdfs::new(palette, *family, &sorted.points, &general);
+    let bsdfs = Bsdfs::new(palette, *family, &sorted.points, active, &general);
     assert_eq!((bsdfs.delta_probability[0], bsdfs.transmits.has(0)), (expected.delta_probability(), expected.transmits()));
 
     let square = [Floats::splat(simd, uniforms.square[0]), Floats::splat(simd, uniforms.square[1])];

@@ -27,6 +27,7 @@ pub(super) struct Cell {
     pub guide: Guide,
     /// The probability of drawing from the guide rather than from the material.
     pub guided_share: f32,
+pub first_share: f32,
     /// By stage, of light samples and of scattered rays.
     pub worth: [[Worth; 2]; STAGES],
 }
@@ -77,7 +78,7 @@ impl Field {
             if bounds.is_finite() { bounds.min - side * Vec3A::new(0.0113, 0.0139, 0.0171) } else { Vec3A::ZERO };
         let root = |class: usize| Cell {
             guide: Guide::new(Vec3A::AXES[class % 3] * if class % 6 < 3 { 1.0 } else { -1.0 }),
-            guided_share: 0.0,
+            guided_share: 0.0, first_share: 0.0,
             worth: [[Worth::UNKNOWN; 2]; STAGES],
         };
         let grid = Grid { origin, scale: (1 << LEVELS) as f32 / side.max(1e-20) };
@@ -92,9 +93,7 @@ impl Field {
         let links = (0..).zip(&self.children).flat_map(|(cell, children)| children.map(|child| if child == 0 { cell } else { self.link(child) }));
         self.links = links.collect();
         (0..ROOTS).for_each(|root| self.fill_top(root as u16, root, 0));
-        let rows = self.cells.iter().flat_map(|Cell { worth, guided_share, .. }| {
-            worth.map(|[light, scatter]| Table::row(&[&light.figures(), &scatter.figures(), &[*guided_share]]))
-        });
+        let rows = self.cells.iter().flat_map(|Cell { worth, guided_share, first_share, .. }| { worth.iter().zip([first_share, guided_share, guided_share]).map(|([light, scatter], share)| Table::row(&[&light.figures(), &scatter.figures(), &[*share]])) });
         self.sites = Table::new(rows);
     }
 

@@ -57,7 +57,7 @@ pub(super) struct Rules {
     pub split_at: u32,
     /// The factor by which a guide must lower the second moment, to pay for itself.
     pub hurdle: f32,
-    pub splitting: [f32; 3], pub refit: f32, pub rounds: usize,
+    pub first_hurdle: f32, pub splitting: [[f32; 2]; 3], pub refit: f32, pub rounds: usize,
 }
 
 #[derive(Clone, Default)]
@@ -107,13 +107,14 @@ impl Student {
     pub fn publish<S: Simd>(&mut self, simd: S, cell: &mut Cell, rules: &Rules) {
         for (stage, worth) in cell.worth.iter_mut().enumerate() {
             *worth = [0, 1].map(|technique| {
-                self.tallies[stage][technique].plus(self.priors[stage][technique]).worth(rules.splitting[stage])
+                self.tallies[stage][technique].plus(self.priors[stage][technique]).worth(rules.splitting[stage][technique])
             });
         }
         let best =
             (1..SHARES.len()).fold(1, |best, share| if self.trials[share] < self.trials[best] { share } else { best });
         cell.guided_share = if self.trials[best] * rules.hurdle < self.trials[0] { SHARES[best] } else { 0.0 };
-        if self.fresh >= 16.max((self.records.len() as f32 * rules.refit) as usize) {
+        cell.first_share = if self.trials[best] * rules.first_hurdle < self.trials[0] { SHARES[best] } else { 0.0 };
+if self.fresh >= 16.max((self.records.len() as f32 * rules.refit) as usize) {
             self.records.drain(..self.records.len().saturating_sub(RECORDS));
             fit(simd, &mut cell.guide, &self.records, rules.rounds);
             self.fresh = 0;

@@ -134,20 +134,22 @@ impl Survey {
                 0.0,
             ));
         }
-        let mean =
-            (figures.iter().map(|figure| figure.as_dvec4()).sum::<glam::DVec4>() / figures.len() as f64).as_vec4();
-        // The image's error for a unit of cost is the price against which every draw is weighed.
-        let price = (mean.x.max(1e-8) / mean.y).sqrt() * tune("PRICE", 1.0);
-        let (near, far) = (self.plots.blur(&figures, 1), self.plots.blur(&figures, tune("FAR", 4.0) as usize));
+        let relative_variance = figures.iter().map(|figure| f64::from(figure.x)).sum::<f64>() / figures.len() as f64;
+        // A firefly says that its wider surroundings are noisy, and little about its own plot.
+        let roots: Vec<Vec4> = figures.iter().map(|figure| figure.sqrt()).collect();
+        let (typical, cap) = (self.plots.blur(&roots, tune("CAPR", 2.0) as usize), tune("CAP", 30.0));
+        let capped: Vec<Vec4> = figures.iter().zip(&typical).map(|(f, t)| f.with_x(f.x.min(cap * ((t.x * 25.0 - f.x.sqrt()) / 24.0).powi(2)))).collect();
+        let (near, far) = (self.plots.blur(&capped, 1), self.plots.blur(&capped, tune("FAR", 4.0) as usize));
         let (a, b, c, d) = (tune("OWN", 0.3), tune("NEAR", 0.4), tune("WIDE", 0.28), tune("FLOOR", 0.02));
-        let power = tune("POWER", 0.5);
-        let finding = |plot: usize| {
-            let variance = a * figures[plot].x + b * near[plot].x + c * far[plot].x + d * mean.x.max(1e-8);
-            Finding {
-                importance: scales[plot] / price,
-                share: (variance / near[plot].y / (mean.x.max(1e-8) / mean.y)).powf(power),
-            }
+        let variance = |plot: usize| a * capped[plot].x + b * near[plot].x + c * far[plot].x;
+        // The image's error for a unit of cost is the price against which every draw is weighed.
+        let (work, cost) = (0..near.len()).fold((0.0, 0.0), |(work, cost), plot| (work + f64::from(variance(plot) * near[plot].y).sqrt(), cost + f64::from(near[plot].y)));
+        let unit = ((work / cost) as f32).max(1e-4);
+        let (price, power) = (unit * tune("PRICE", 1.0), tune("POWER", 0.5));
+        let finding = |plot: usize| Finding {
+            importance: scales[plot] / price,
+            share: (variance(plot) / near[plot].y / (unit * unit) + d).powf(power),
         };
-        ((0..figures.len()).map(finding).collect(), mean.x)
+        ((0..figures.len()).map(finding).collect(), relative_variance as f32)
     }
 }

@@ -162,8 +162,8 @@ impl Training {
             grid: field.grid,
             memory: growth.powf(tune("MEMORY", 1.5)),
             split_at: (tune("SPLIT", 500.0) * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
-            hurdle: if self.insists { 1.0 } else { tune("HURDLE", 1.4) },
-            refit: tune("REFIT", 0.33), rounds: tune("ROUNDS", 2.0) as usize, splitting: [tune("S0", 0.5), tune("S1", 1.0), tune("S1", 1.0)],
+            hurdle: if self.insists { 1.0 } else { tune("H1", 2.5) },
+            refit: tune("REFIT", 0.33), rounds: tune("ROUNDS", 2.0) as usize, splitting: [[tune("L0", 0.5), tune("S0", 0.5)], [tune("L1", 1.0), tune("S1", 1.0)], [tune("L1", 1.0), tune("S1", 1.0)]], first_hurdle: if self.insists { 1.0 } else { tune("H0", 3.0) },
         };
         let shelves = self.students.par_chunks_mut(shelf).zip(field.cells.par_chunks_mut(shelf)).with_max_len(1);
         shelves.enumerate().for_each(|(index, (students, cells))| {
