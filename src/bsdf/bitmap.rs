@@ -7,6 +7,7 @@ use glam::{Affine2, Vec2};
 use image::DynamicImage;
 
 use super::{Rgb, luminance};
+use crate::io::srgb_to_linear;
 
 /// An image's numbers, at the depth that its file had. Row 0 is the top, and lies at v = 0.
 pub struct Texels {
@@ -131,18 +132,14 @@ pub struct Bitmap {
     pub scale: Rgb,
 }
 
-fn decode_srgb(encoded: f32) -> f32 {
-    if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
-}
-
 /// The values of bytes: linear, then sRGB.
 static BYTES: LazyLock<[[f32; 256]; 2]> = LazyLock::new(|| {
     let linear = std::array::from_fn(|byte| byte as f32 / 255.0);
-    [linear, linear.map(decode_srgb)]
+    [linear, linear.map(srgb_to_linear)]
 });
 
 static SRGB_WORDS: LazyLock<Vec<f32>> =
-    LazyLock::new(|| (0..=u16::MAX).map(|word| decode_srgb(f32::from(word) / 65535.0)).collect());
+    LazyLock::new(|| (0..=u16::MAX).map(|word| srgb_to_linear(f32::from(word) / 65535.0)).collect());
 
 impl Bitmap {
     /// An sRGB colour texture that repeats and is filtered bilinearly.
@@ -207,7 +204,8 @@ impl Bitmap {
             Data::Floats(floats) => (floats.as_ptr().cast(), 4),
         };
         let position = self.to_uv.transform_point2(uv) * self.size() - 0.5;
-        let (x, y) = (self.wrap[0].apply(split(position.x).0, *width), self.wrap[1].apply(split(position.y).0, *height));
+        let (x, y) =
+            (self.wrap[0].apply(split(position.x).0, *width), self.wrap[1].apply(split(position.y).0, *height));
         [y, y + 1].map(|y| start.wrapping_add((y * width + x) * channels * bytes))
     }
 

@@ -176,7 +176,8 @@ impl Microfacets {
             // At roughness 1 the reflected directions fill a spherical cap evenly (Dupuy and Benyoub 2023).
             Distribution::Ggx => {
                 let drop = square[0] * cap;
-                stretched + polar::<_, Vec3A>((drop * (2.0 * self.length - drop)).abs().sqrt(), self.length - drop, square[1])
+                stretched
+                    + polar::<_, Vec3A>((drop * (2.0 * self.length - drop)).abs().sqrt(), self.length - drop, square[1])
             }
             Distribution::Beckmann => {
                 let toward = if self.length > 1e-15 { stretched.xy() / self.length } else { Vec2::X };

@@ -32,12 +32,12 @@ mod tests;
 mod texture;
 
 pub(crate) use batch::{Bsdfs, Evaluations, Family, Palette, Points, Sorted};
-pub(crate) use hemisphere::{cosine_direction, polar, uniform_direction};
 pub use bitmap::{Bitmap, Channel, Interpolation, Texels, Wrap};
 pub use conductor::Conductor;
 pub use custom::{Brdf, DirectionSampler};
 pub use dielectric::Dielectric;
 pub use hemisphere::{CosineHemisphere, UniformHemisphere};
+pub(crate) use hemisphere::{cosine_direction, polar, uniform_direction};
 pub use ior::{Metal, ior_names, named_ior};
 pub use lobes::{Delta, Evaluation};
 pub use material::Material;

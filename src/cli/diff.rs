@@ -54,21 +54,11 @@ pub(super) fn open_image(path: &Path) -> Result<(Picture, Range), Box<dyn Error>
     })
 }
 
-/// Refuses to write over an input.
-pub(super) fn check_distinct(output: &Path, input: &Path) -> Result<(), String> {
-    match (output.canonicalize(), input.canonicalize()) {
-        (Ok(a), Ok(b)) if a == b => {
-            Err(format!("{} is an input and would be overwritten; choose another output", input.display()))
-        }
-        _ => Ok(()),
-    }
-}
-
 impl DiffArgs {
     pub(super) fn run(self, common: Common) -> Outcome {
         if let Some(path) = &self.output {
             Drawing::check_path(path)?;
-            [&self.image, &self.reference].into_iter().try_for_each(|input| check_distinct(path, input))?;
+            [&self.image, &self.reference].into_iter().try_for_each(|input| output::check_distinct(path, input))?;
         }
         let ((mut image, image_range), (mut reference, reference_range)) =
             (open_image(&self.image)?, open_image(&self.reference)?);

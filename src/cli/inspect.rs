@@ -54,8 +54,12 @@ impl InspectArgs {
         let scene = Scene::new(&self.scene.load()?)?;
         let [width, height] = scene.size();
         let pixel @ [x, y] = self.pixel.unwrap_or([width / 2, height / 2]);
-        let settings =
-            |strategy: &Strategy| Settings { strategy: strategy.clone(), sampler: self.sampler, seed: common.seed };
+        let settings = |strategy: &Strategy| Settings {
+            strategy: strategy.clone(),
+            sampler: self.sampler,
+            seed: common.seed,
+            ..Settings::default()
+        };
         let trained = |strategy| {
             let mut renderer = Renderer::new(&scene, settings(strategy), Budget::Samples(TRAINING_SAMPLES));
             while renderer.progress().training && renderer.step() {}

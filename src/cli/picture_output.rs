@@ -29,16 +29,7 @@ impl Outputs {
                     );
                 }
             }
-            if path
-                .canonicalize()
-                .is_ok_and(|path| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)))
-            {
-                return Err(format!(
-                    "{}: it is also an input, and would be lost; choose another output",
-                    path.display()
-                )
-                .into());
-            }
+            inputs.iter().try_for_each(|input| output::check_distinct(path, input))?;
             check_writable(path)?;
         }
         Ok(outputs)

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::budget_args::{BudgetArgs, parse_time};
 use super::picture_output::{Outputs, parse_exposure, summarize};
+use super::progress::Bar;
 use super::scene_args::SceneArgs;
 use super::{Common, Outcome, output};
-use crate::render::{Budget, Progress, Renderer, Settings, Shard, Strategy};
+use crate::render::{Adaptation, Budget, Progress, Renderer, Settings, Shard, Strategy};
 use crate::report::significant;
 use crate::scene::Scene;
 
@@ -34,6 +34,9 @@ pub(super) struct RenderArgs {
     /// uniform, cosine, lobe, light, mis or guided; auto gives the least error per second
     #[arg(long, value_name = "NAME", default_value = "auto")]
     strategy: Strategy,
+    /// Switch off part of what auto and guided learn, to see what it is worth: guiding, splitting or allotment
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    without: Vec<Adaptation>,
     /// Brighten a PNG by this many stops [default: the scene's]
     #[arg(long, value_name = "STOPS", allow_negative_numbers = true, value_parser = parse_exposure)]
     exposure: Option<f32>,
@@ -74,7 +77,8 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         );
     }
     let scene = Scene::new(&description)?;
-    let settings = Settings { strategy: args.strategy.clone(), sampler: args.budget.sampler, seed: common.seed };
+    let (strategy, without) = (args.strategy.clone(), args.without.clone());
+    let settings = Settings { strategy, sampler: args.budget.sampler, seed: common.seed, without };
     let mut renderer = Renderer::for_shard(&scene, settings, budget, shard);
     match outputs.exr.first() {
         Some(path) if args.resume && path.exists() => renderer.resume(path)?,
@@ -117,11 +121,7 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
 /// Renders, saving at intervals. Returns whether the budget was spent, rather than a signal received.
 fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Duration>) -> Result<bool, ctrlc::Error> {
     ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
-    let bar = ProgressBar::new(1000);
-    bar.set_style(
-        ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar()),
-    );
+    let bar = Bar::new();
     let (start, shortest) = (Instant::now(), Duration::from_secs(2));
     let mut due = interval.unwrap_or(shortest);
     while renderer.step() {
@@ -130,15 +130,15 @@ fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Dur
             if progress.spp == 0.0 {
                 renderer.step_preview();
             }
-            bar.finish_and_clear();
+
             return Ok(false);
         }
-        show(&bar, &progress);
+        bar.show("", &progress);
         let now = start.elapsed();
         if let Some(path) = checkpoint.filter(|_| now >= due && !progress.training && progress.spp > 0.0) {
             // The render is still good in memory, and the disk may have room again by the end.
             if let Err(error) = renderer.save(path) {
-                bar.suspend(|| output::note(format_args!("warning: {error}")));
+                bar.0.suspend(|| output::note(format_args!("warning: {error}")));
             }
             let saving = start.elapsed() - now;
             due = start.elapsed().saturating_add(
@@ -146,19 +146,6 @@ fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Dur
             );
         }
     }
-    bar.finish_and_clear();
-    Ok(true)
-}
 
-fn show(bar: &ProgressBar, progress: &Progress) {
-    let stage = if progress.training { "learning".into() } else { format!("{:.0} spp", progress.spp) };
-    match progress.remaining {
-        Some(left) => {
-            bar.set_position(
-                (1000.0 * progress.elapsed.div_duration_f64(progress.elapsed.saturating_add(left))) as u64,
-            );
-            bar.set_message(format!("{stage}, {} left", HumanDuration(left)));
-        }
-        None => bar.set_message(stage),
-    }
+    Ok(true)
 }

@@ -115,7 +115,8 @@ impl Comparison {
         let truth = reference.as_ref().map(|(picture, _)| picture);
         let mut trials: Vec<Trial> = Vec::new();
         for strategy in &plan.strategies {
-            let settings = Settings { strategy: strategy.clone(), sampler: plan.sampler, seed: plan.seed };
+            let settings =
+                Settings { strategy: strategy.clone(), sampler: plan.sampler, seed: plan.seed, ..Settings::default() };
             let (name, renderer) = (strategy.name(), Renderer::new(scene, settings, plan.budget));
             let mut trial = Trial::run(name, renderer, truth, &mut |renderer| watch(name, renderer));
             trials.first().inspect(|first| trial.rate_against(first));

@@ -39,7 +39,11 @@ impl Placement {
     }
 }
 
-pub(super) struct Instance { pub triangles: Arc<Triangles>, to_local: Affine3A, pub object: u32, }
+pub(super) struct Instance {
+    pub triangles: Arc<Triangles>,
+    to_local: Affine3A,
+    pub object: u32,
+}
 
 /// A hierarchy with one thing in each leaf, and those things in the order of the leaves.
 fn one_to_a_leaf<T>(things: Vec<T>, bounds: impl Fn(&T) -> Bounds) -> (Bvh, Vec<T>) {
@@ -51,9 +55,16 @@ fn one_to_a_leaf<T>(things: Vec<T>, bounds: impl Fn(&T) -> Bounds) -> (Bvh, Vec<
 
 /// Everything that a ray can hit.
 pub(crate) struct Aggregate {
-    pub(super) placements: Vec<Placement>, pub(super) shapes: Vec<Analytic>, pub(super) shape_table: Table, shape_bvh: Option<Bvh>, pub(super) triangles: Option<Triangles>, pub(super) instances: Vec<Instance>,
+    pub(super) placements: Vec<Placement>,
+    pub(super) shapes: Vec<Analytic>,
+    pub(super) shape_table: Table,
+    shape_bvh: Option<Bvh>,
+    pub(super) triangles: Option<Triangles>,
+    pub(super) instances: Vec<Instance>,
     instance_bvh: Option<Bvh>,
     pub bounds: Bounds,
+    /// Roughly the time of a bounce, over that among a few analytic shapes. What adapts goes by this, and not by a clock.
+    pub bounce_cost: f32,
 }
 
 impl Aggregate {
@@ -70,6 +81,8 @@ impl Aggregate {
                 Placement::Nothing => {}
             }
         }
+        let primitives = shapes.len() as f32 + meshes.iter().map(|(_, placed)| placed.faces() as f32).sum::<f32>();
+        let bounce_cost = 0.8 + ((primitives + 8.0).log2() / 7.0).powi(2);
         let (instanced, copied): (Vec<_>, Vec<_>) = meshes.into_iter().partition(|(_, placed)| {
             let copies = uses[&Arc::as_ptr(&placed.mesh)] - 1;
             copies * placed.mesh.triangles.len() > COPIED_TRIANGLES && placed.to_world.matrix3.determinant() != 0.0
@@ -92,7 +105,7 @@ impl Aggregate {
             (None, shapes)
         };
         let shape_table = Table::new(shapes.iter().map(Analytic::row));
-Self { placements, shapes, shape_table, shape_bvh, triangles, instances, instance_bvh, bounds }
+        Self { placements, shapes, shape_table, shape_bvh, triangles, instances, instance_bvh, bounds, bounce_cost }
     }
 
     fn instances(meshes: &[(u32, &PlacedMesh)]) -> (Option<Bvh>, Vec<Instance>) {
@@ -127,7 +140,7 @@ Self { placements, shapes, shape_table, shape_bvh, triangles, instances, instanc
             if let Some(triangles) = &self.triangles {
                 let active = if ANY { active & !hits.found() } else { active };
                 let world = Uints::splat(active.simd(), Primitive::WORLD_TRIANGLES);
-triangles.trace::<S, ANY>(rays, active, world, &mut stacks.outer, &mut hits);
+                triangles.trace::<S, ANY>(rays, active, world, &mut stacks.outer, &mut hits);
             }
             if self.shape_bvh.is_some() || self.instance_bvh.is_some() {
                 self.trace_crowds::<S, ANY>(rays, active, stacks, &mut hits);
@@ -152,7 +165,13 @@ triangles.trace::<S, ANY>(rays, active, world, &mut stacks.outer, &mut hits);
 
     /// The hierarchies over many analytic shapes and over instances.
     #[inline(never)]
-    fn trace_crowds<S: Simd, const ANY: bool>(&self, rays: &Rays<S>, active: Mask<S>, stacks: &mut Stacks, hits: &mut Hits<S>) {
+    fn trace_crowds<S: Simd, const ANY: bool>(
+        &self,
+        rays: &Rays<S>,
+        active: Mask<S>,
+        stacks: &mut Stacks,
+        hits: &mut Hits<S>,
+    ) {
         outlined!(active.simd(), {
             if let Some(bvh) = &self.shape_bvh {
                 let (mut far, active) = (hits.t, if ANY { active & !hits.found() } else { active });
@@ -161,7 +180,8 @@ triangles.trace::<S, ANY>(rays, active, world, &mut stacks.outer, &mut hits);
             }
             if let Some(bvh) = &self.instance_bvh {
                 let (mut far, active) = (hits.t, if ANY { active & !hits.found() } else { active });
-                let mut leaves = InstanceLeaves::<S, ANY> { instances: &self.instances, rays, stack: &mut stacks.inner, hits };
+                let mut leaves =
+                    InstanceLeaves::<S, ANY> { instances: &self.instances, rays, stack: &mut stacks.inner, hits };
                 bvh.traverse::<S, ANY>(rays, &mut far, active, &mut stacks.outer, &mut leaves);
             }
         });
@@ -182,12 +202,16 @@ struct ShapeLeaves<'a, S: Simd> {
 }
 
 impl<S: Simd> Leaves<S> for ShapeLeaves<'_, S> {
-#[inline(always)]
-fn address(&self, leaf: usize) -> *const u8 { self.shapes.as_ptr().wrapping_add(leaf).cast() }
+    #[inline(always)]
+    fn address(&self, leaf: usize) -> *const u8 {
+        self.shapes.as_ptr().wrapping_add(leaf).cast()
+    }
 
     #[inline(always)]
     fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32 {
-        if let Some(t) = self.shapes[leaf].distance(self.rays, self.hits.t) && t[lane] < far {
+        if let Some(t) = self.shapes[leaf].distance(self.rays, self.hits.t)
+            && t[lane] < far
+        {
             self.hits.t[lane] = t[lane];
             self.hits.primitive.set(lane, Primitive { group: Primitive::ANALYTIC, index: leaf as u32 });
         }
@@ -204,9 +228,11 @@ struct InstanceLeaves<'a, S: Simd, const ANY: bool> {
 
 impl<S: Simd, const ANY: bool> Leaves<S> for InstanceLeaves<'_, S, ANY> {
     #[inline(always)]
-fn address(&self, leaf: usize) -> *const u8 { self.instances.as_ptr().wrapping_add(leaf).cast() }
+    fn address(&self, leaf: usize) -> *const u8 {
+        self.instances.as_ptr().wrapping_add(leaf).cast()
+    }
 
-/// Rays that enter copies of one mesh go through it together.
+    /// Rays that enter copies of one mesh go through it together.
     #[inline(always)]
     fn prepare(&mut self, mut lanes: u32, leaves: Uints<S>) {
         let mut local = *self.rays;

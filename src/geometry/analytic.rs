@@ -25,7 +25,7 @@ pub(crate) struct Analytic {
     pub to_local: Mat3A,
     /// Carries normals to the world.
     pub normal_matrix: Mat3A,
-    
+
     /// -1 where normals are flipped.
     pub side: f32,
     pub object: u32,
@@ -46,7 +46,7 @@ impl Analytic {
         }
         let inverse = matrix.inverse();
         let to_local = Mat3A::from(inverse.as_mat3());
-        
+
         let side = if flip_normals { -1.0 } else { 1.0 };
         let shape = Self { kind, to_world, to_local, normal_matrix: to_local.transpose(), side, object };
         (to_local.is_finite() && shape.bounds().is_finite()).then_some(shape)
@@ -68,7 +68,8 @@ impl Analytic {
         let rows = &self.normal_matrix;
         let origin = Vectors::new(start.dot(rows.x_axis), start.dot(rows.y_axis), start.dot(rows.z_axis));
         let direction = rays.direction;
-        let direction = Vectors::new(direction.dot(rows.x_axis), direction.dot(rows.y_axis), direction.dot(rows.z_axis));
+        let direction =
+            Vectors::new(direction.dot(rows.x_axis), direction.dot(rows.y_axis), direction.dot(rows.z_axis));
         let (first, second) = match self.kind {
             Kind::Rectangle | Kind::Disk => {
                 let t = -origin.z / direction.z;
@@ -141,7 +142,11 @@ impl Analytic {
 /// The points of hits on shapes, moved back onto the surfaces, from which long rays stray. Also returns the sizes of
 /// their offsets from the shapes' middles.
 #[inline(always)]
-pub(super) fn settle_on_shapes<S: Simd>(shapes: &Table, rays: &Rays<S>, hits: &Hits<S>) -> (Interactions<S>, Vectors<S>) {
+pub(super) fn settle_on_shapes<S: Simd>(
+    shapes: &Table,
+    rays: &Rays<S>,
+    hits: &Hits<S>,
+) -> (Interactions<S>, Vectors<S>) {
     let row: [_; 15] = shapes.gather(hits.primitive.index);
     let (rows, center) = ([Vectors::at(&row, 0), Vectors::at(&row, 3), Vectors::at(&row, 6)], Vectors::at(&row, 9));
     let (side, kind, object) = (row[12], row[13].to_bits(), row[14].to_bits());
@@ -178,7 +183,10 @@ pub(super) fn settle_on_shapes<S: Simd>(shapes: &Table, rays: &Rays<S>, hits: &H
     let gradient = rows[0].mul_add(outward.x, rows[1].mul_add(outward.y, rows[2] * outward.z));
     let scale = 1.0 / gradient.length_squared().sqrt();
     let (offset, normal) = ((gradient * scale).mul_add(-height * scale, offset), gradient * (scale * side));
-    (Interactions { position: center + offset, geometric_normal: normal, normal, error: zero, object, face }, offset.abs())
+    (
+        Interactions { position: center + offset, geometric_normal: normal, normal, error: zero, object, face },
+        offset.abs(),
+    )
 }
 
 /// Where rays cross the unit ball, or NaN. Working from the nearest point keeps far rays exact (Haines et al. 2019).

@@ -15,6 +15,8 @@ use crate::simd::{Floats, Mask, SetLanes, Uints, prefetch};
 const LEAF: u32 = 1 << 31;
 /// What lies at the bottom of every stack. A child that is not a leaf is below it.
 const DONE: u32 = LEAF - 1;
+/// It covers the box test's rounding and the triangle test's, so that no ray slips between boxes (Ize 2013).
+const MARGIN: f32 = 1.0 - 16.0 * f32::EPSILON;
 const HEIGHT: usize = (MAX_DEPTH * (WIDTH - 1) + 2 * WIDTH).next_power_of_two();
 
 #[repr(align(64))]
@@ -55,9 +57,9 @@ pub(super) trait Leaves<S: Simd> {
     fn prepare(&mut self, _lanes: u32, _leaves: Uints<S>) {}
 
     /// Where a leaf lies in memory.
- fn address(&self, leaf: usize) -> *const u8;
+    fn address(&self, leaf: usize) -> *const u8;
 
-/// Records any hit nearer than `far`, and returns its distance, or else `far`.
+    /// Records any hit nearer than `far`, and returns its distance, or else `far`.
     fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32;
 }
 
@@ -91,8 +93,9 @@ impl Bvh {
     /// Starts to load a child, which has until the ray's next turn to arrive.
     #[inline(always)]
     fn prefetch<S: Simd>(&self, simd: S, child: u32, leaves: &impl Leaves<S>) {
-        // `DONE` wraps to the start, since an address past the end would cost a walk through the page tables.
-        let (node, leaf) = (self.nodes.as_ptr().wrapping_add((child as usize + 1) % LEAF as usize).wrapping_sub(1), leaves.address((child & !LEAF) as usize));
+        // An address past the end would cost a walk through the page tables.
+        let node = self.nodes.as_ptr().wrapping_add(select_unpredictable(child < DONE, child as usize, 0));
+        let leaf = leaves.address((child & !LEAF) as usize);
         prefetch::<S, 5>(simd, select_unpredictable(child < LEAF, node.cast(), leaf));
     }
 
@@ -109,12 +112,15 @@ impl Bvh {
     ) {
         let (simd, slabs) = (active.simd(), Slabs::new(rays));
         let (mut current, mut tops) = (Uints::splat(simd, self.root), Uints::splat(simd, WIDTH as u32));
+        let active = active & slabs.reach(self.bounds, *far);
         let (mut at_nodes, mut at_leaves) = if self.root < LEAF { (active.bits(), 0) } else { (0, active.bits()) };
         while at_nodes | at_leaves != 0 {
             for lane in SetLanes(std::mem::take(&mut at_nodes)) {
-                let (node, trail, top) = (&self.nodes[current[lane] as usize], &mut trails[lane % 16], tops[lane] as usize % HEIGHT);
+                let (node, trail, top) =
+                    (&self.nodes[current[lane] as usize], &mut trails[lane % 16], tops[lane] as usize % HEIGHT);
                 let (entries, hit) = slabs.test(lane, node, far[lane]);
-                let (children, count) = (u32x8::load_array_ref(simd, &node.children), hit.to_bitmask().count_ones() as usize);
+                let (children, count) =
+                    (u32x8::load_array_ref(simd, &node.children), hit.to_bitmask().count_ones() as usize);
                 let top_after = (top + count).wrapping_sub(1) % HEIGHT;
                 let next = if ANY {
                     children.compress(hit).store_slice(&mut trail.children[top..][..WIDTH]);
@@ -130,9 +136,9 @@ impl Bvh {
                     select_unpredictable(count == 0, waiting, node.children[nearest as usize % WIDTH])
                 };
                 (current[lane], tops[lane]) = (next, top_after as u32);
-self.prefetch(simd, next, leaves);
+                self.prefetch(simd, next, leaves);
                 at_nodes |= u32::from(next < DONE) << lane;
-                at_leaves |= next / LEAF << lane;
+                at_leaves |= u32::from(next >= LEAF) << lane;
             }
             leaves.prepare(at_leaves, current & !LEAF);
             for lane in SetLanes(std::mem::take(&mut at_leaves)) {
@@ -143,14 +149,17 @@ self.prefetch(simd, next, leaves);
                     top = select_unpredictable(far[lane] < before, 0, top);
                 } else {
                     // Passes over those that now lie beyond the hit.
-                    let entries = f32x8::from_slice(simd, &trail.entries[top.wrapping_sub(WIDTH - 1) % HEIGHT..][..WIDTH]);
-                    top = top.wrapping_sub((entries.simd_le(far[lane]).to_bitmask() as u8 | 1).leading_zeros() as usize) % HEIGHT;
+                    let entries =
+                        f32x8::from_slice(simd, &trail.entries[top.wrapping_sub(WIDTH - 1) % HEIGHT..][..WIDTH]);
+                    top = top
+                        .wrapping_sub((entries.simd_le(far[lane]).to_bitmask() as u8 | 1).leading_zeros() as usize)
+                        % HEIGHT;
                 }
                 let next = trail.children[top];
                 (current[lane], tops[lane]) = (next, top as u32);
-self.prefetch(simd, next, leaves);
+                self.prefetch(simd, next, leaves);
                 at_nodes |= u32::from(next < DONE) << lane;
-                at_leaves |= next / LEAF << lane;
+                at_leaves |= u32::from(next >= LEAF) << lane;
             }
         }
     }
@@ -177,18 +186,32 @@ impl<S: Simd> Slabs<S> {
         Self { origin: [origin.x, origin.y, origin.z], inverse, backward, near }
     }
 
+    /// The rays that hit one box.
+    #[inline(always)]
+    fn reach(&self, bounds: Bounds, far: Floats<S>) -> Mask<S> {
+        let (mut entry, mut exit) = (self.near, far);
+        for axis in 0..3 {
+            let (low, high) = (
+                (bounds.min[axis] - self.origin[axis]) * self.inverse[axis],
+                (bounds.max[axis] - self.origin[axis]) * self.inverse[axis],
+            );
+            (entry, exit) = (entry.max(low.min(high)), exit.min(low.max(high)));
+        }
+        !(entry * MARGIN).above(exit)
+    }
+
     /// One ray's entry distances, and the boxes that it hits.
     #[inline(always)]
     fn test(&self, lane: usize, node: &Node, far: f32) -> (f32x8<S>, fearless_simd::mask32x8<S>) {
         let simd = self.near.simd();
         let (mut entry, mut exit) = (f32x8::splat(simd, self.near[lane]), f32x8::splat(simd, far));
         for axis in 0..3 {
-            let (side, origin, inverse) = (self.backward[axis][lane] as usize % 2, self.origin[axis][lane], self.inverse[axis][lane]);
+            let (side, origin, inverse) =
+                (self.backward[axis][lane] as usize % 2, self.origin[axis][lane], self.inverse[axis][lane]);
             entry = ((f32x8::load_array_ref(simd, &node.planes[2 * axis + side]) - origin) * inverse).max(entry);
             exit = ((f32x8::load_array_ref(simd, &node.planes[2 * axis + 1 - side]) - origin) * inverse).min(exit);
         }
-        // The margin covers this test's rounding and the triangle test's, so no ray slips between boxes (Ize 2013).
-        let entry = entry * (1.0 - 16.0 * f32::EPSILON);
+        let entry = entry * MARGIN;
         (entry, entry.simd_le(exit))
     }
 }

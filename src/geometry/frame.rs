@@ -88,7 +88,8 @@ impl<S: Simd> Frames<S> {
 pub fn sin_cos_turns<T: Real>(turns: T) -> (T, T) {
     // Taylor series of the half angle about π / 2, then the double-angle formulas.
     let x = (turns - 0.5) * std::f32::consts::PI;
-    let sin = x * (x * x).polynomial([1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0]);
+    let sin =
+        x * (x * x).polynomial([1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0]);
     let cos = (x * x).polynomial([1.0, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0, -1.0 / 3_690_000.0]);
     (sin * cos * -2.0, sin * sin - cos * cos)
 }

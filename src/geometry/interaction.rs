@@ -54,7 +54,13 @@ impl Aggregate {
 
     /// Fills in the lanes of `active`. Each loop reads what the last has located, so that the lanes' cache misses overlap.
     #[inline(always)]
-    fn settle_on_triangles<S: Simd>(&self, hits: &Hits<S>, active: Mask<S>, at: &mut Interactions<S>, extent: &mut Vectors<S>) {
+    fn settle_on_triangles<S: Simd>(
+        &self,
+        hits: &Hits<S>,
+        active: Mask<S>,
+        at: &mut Interactions<S>,
+        extent: &mut Vectors<S>,
+    ) {
         let (zero, [s, t]) = (Vectors::zero(active.simd()), hits.barycentric);
         let ([mut corner, mut first, mut second, mut smooth, mut placement], mut winding) = ([zero; 5], zero.x);
         let mut curved = [None; 16];
@@ -69,7 +75,9 @@ impl Aggregate {
             curved[lane % 16].inspect(|(_, corners)| prefetch::<S, 1>(active.simd(), corners.as_ptr().cast()));
         }
         for (mesh, corners) in active.lanes().filter_map(|lane| curved[lane % 16]) {
-            corners.iter().for_each(|&corner| prefetch::<S, 1>(active.simd(), mesh.mesh.normals.as_ptr().wrapping_add(corner as usize).cast()));
+            corners.iter().for_each(|&corner| {
+                prefetch::<S, 1>(active.simd(), mesh.mesh.normals.as_ptr().wrapping_add(corner as usize).cast())
+            });
         }
         for lane in active.lanes() {
             if let Some((mesh, corners)) = curved[lane % 16] {
@@ -102,7 +110,14 @@ impl Aggregate {
         self.textured(surface, hits.primitive.get(lane), at.position.get(lane), at.face[lane], barycentric)
     }
 
-    fn textured(&self, plain: Surface, primitive: Primitive, point: Vec3A, side: u32, barycentric: [f32; 2]) -> Surface {
+    fn textured(
+        &self,
+        plain: Surface,
+        primitive: Primitive,
+        point: Vec3A,
+        side: u32,
+        barycentric: [f32; 2],
+    ) -> Surface {
         if primitive.group == Primitive::ANALYTIC {
             let (uv, [dp_du, dp_dv]) = self.shapes[primitive.index as usize].parameterize(point, side);
             return Surface { uv, dp_du, dp_dv, ..plain };
@@ -120,7 +135,9 @@ impl Aggregate {
             _ => (self.instances[group as usize].triangles.get(index), Some(self.instances[group as usize].object)),
         };
         let object = instance.unwrap_or(triangle.object);
-        let Placement::Mesh(mesh) = &self.placements[object as usize] else { unreachable!("only meshes have triangles") };
+        let Placement::Mesh(mesh) = &self.placements[object as usize] else {
+            unreachable!("only meshes have triangles")
+        };
         let [a, b, c] = if instance.is_some() { mesh.vertices(triangle.face) } else { triangle.vertices };
         Face { mesh, object, index: triangle.face, corner: a, edges: [b - a, c - a] }
     }

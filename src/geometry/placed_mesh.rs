@@ -75,7 +75,7 @@ impl PlacedMesh {
 
     /// Replaces the barycentric parameterization with the mesh's own.
     pub(super) fn parameterize(&self, face: u32, [s, t]: [f32; 2], surface: &mut Surface) {
- let (corners, mesh, weights) = (self.corners(face), &*self.mesh, [1.0 - s - t, s, t]);
+        let (corners, mesh, weights) = (self.corners(face), &*self.mesh, [1.0 - s - t, s, t]);
         if !mesh.uvs.is_empty() {
             let [a, b, c] = corners.map(|i| mesh.uvs[i]);
             surface.uv = self.uv(face, [s, t]);

@@ -106,7 +106,7 @@ pub(crate) struct Hits<S: Simd> {
     pub t: Floats<S>,
     pub primitive: Primitives<S>,
     /// The weights of a triangle's second and third vertex.
- pub(super) barycentric: [Floats<S>; 2],
+    pub(super) barycentric: [Floats<S>; 2],
 }
 
 impl<S: Simd> Hits<S> {

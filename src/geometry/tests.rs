@@ -103,7 +103,8 @@ fn assert_matches_brute_force(objects: &[(Shape, Affine3A)], rays: &[Ray]) {
         });
         let expected = all.filter(|&t| t > 0.0).min_by(f64::total_cmp);
         assert_eq!((hit.is_none(), any.is_none()), (expected.is_none(), expected.is_none()), "{ray:?}");
-        if let Some((t, hit)) = expected.zip(hit) { assert!(hit.position.distance(ray.origin + ray.direction * t as f32) < 2e-4, "{ray:?}: {hit:?}, not {t}");
+        if let Some((t, hit)) = expected.zip(hit) {
+            assert!(hit.position.distance(ray.origin + ray.direction * t as f32) < 2e-4, "{ray:?}: {hit:?}, not {t}");
         }
     }
 }

@@ -51,7 +51,9 @@ impl Triangles {
             let mut pack = Pack { vertices: [[[f32::NAN; WIDTH]; 3]; 3], objects: [0; WIDTH], faces: [0; WIDTH] };
             for (lane, item) in items[range].iter().enumerate() {
                 (pack.objects[lane], pack.faces[lane]) = (item.object, item.face);
-                for (corner, vertex) in vertices(item.object, item.face).into_iter().enumerate() { (0..3).for_each(|axis| pack.vertices[axis][corner][lane] = vertex[axis]); }
+                for (corner, vertex) in vertices(item.object, item.face).into_iter().enumerate() {
+                    (0..3).for_each(|axis| pack.vertices[axis][corner][lane] = vertex[axis]);
+                }
             }
             pack
         });
@@ -66,21 +68,32 @@ impl Triangles {
     pub fn get(&self, index: u32) -> Triangle {
         let (pack, lane) = (&self.packs[index as usize / WIDTH], index as usize % WIDTH);
         let [x, y, z] = &pack.vertices;
- let vertex = |corner: usize| Vec3A::new(x[corner][lane], y[corner][lane], z[corner][lane]);
- Triangle { vertices: [vertex(0), vertex(1), vertex(2)], object: pack.objects[lane], face: pack.faces[lane] }
+        let vertex = |corner: usize| Vec3A::new(x[corner][lane], y[corner][lane], z[corner][lane]);
+        Triangle { vertices: [vertex(0), vertex(1), vertex(2)], object: pack.objects[lane], face: pack.faces[lane] }
     }
 
     /// Replaces the hits of the rays in `active` with nearer ones, which it labels with `group`.
     #[inline(never)]
-    pub fn trace<S: Simd, const ANY: bool>(&self, rays: &Rays<S>, active: Mask<S>, group: Uints<S>, stack: &mut Stack, hits: &mut Hits<S>) {
+    pub fn trace<S: Simd, const ANY: bool>(
+        &self,
+        rays: &Rays<S>,
+        active: Mask<S>,
+        group: Uints<S>,
+        stack: &mut Stack,
+        hits: &mut Hits<S>,
+    ) {
         outlined!(active.simd(), {
             let (mut sheared, mut far) = (Sheared::new(&self.packs, rays, group), hits.t);
             self.bvh.traverse::<S, ANY>(rays, &mut far, active, stack, &mut sheared);
             let (nearer, mut barycentric) = (far.below(hits.t), hits.barycentric);
             for lane in nearer.lanes().filter(|_| !ANY) {
                 let [s, t] = &sheared.weights[lane];
-prefetch::<S, 2>(active.simd(), self.packs[sheared.found[lane] as usize / WIDTH].objects.as_ptr().cast());
-                (barycentric[0][lane], barycentric[1][lane]) = (s[sheared.found[lane] as usize % WIDTH], t[sheared.found[lane] as usize % WIDTH]);
+                prefetch::<S, 2>(
+                    active.simd(),
+                    self.packs[sheared.found[lane] as usize / WIDTH].objects.as_ptr().cast(),
+                );
+                (barycentric[0][lane], barycentric[1][lane]) =
+                    (s[sheared.found[lane] as usize % WIDTH], t[sheared.found[lane] as usize % WIDTH]);
             }
             hits.replace(nearer, &Hits { t: far, primitive: Primitives { group, index: sheared.found }, barycentric });
         });
@@ -132,22 +145,27 @@ fn rotated<S: Simd>(v: Vectors<S>, x: Mask<S>, y: Mask<S>) -> [Floats<S>; 3] {
 }
 
 impl<S: Simd> Leaves<S> for Sheared<'_, S> {
-#[inline(always)]
-fn address(&self, leaf: usize) -> *const u8 { self.packs.as_ptr().wrapping_add(leaf).cast() }
+    #[inline(always)]
+    fn address(&self, leaf: usize) -> *const u8 {
+        self.packs.as_ptr().wrapping_add(leaf).cast()
+    }
 
     #[inline(always)]
     fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32 {
         let (simd, pack) = (self.near.simd(), &self.packs[leaf]);
-        let ([ax, ay, az], [bx, by, bz], [cx, cy, cz]) = (self.project(lane, 0, pack), self.project(lane, 1, pack), self.project(lane, 2, pack));
+        let ([ax, ay, az], [bx, by, bz], [cx, cy, cz]) =
+            (self.project(lane, 0, pack), self.project(lane, 1, pack), self.project(lane, 2, pack));
         // Unfused products give an edge exactly opposite values in its two triangles, and a zero counts for both.
         let (u, v, w) = (cx * by - cy * bx, ax * cy - ay * cx, bx * ay - by * ax);
         let inside = u.min(v).min(w).simd_ge(0.0) | u.max(v).max(w).simd_le(0.0);
         let scale = (u + v + w).recip();
         let t = u.mul_add(az, v.mul_add(bz, w * cz)) * self.shear[2][lane] * scale;
-        let others = (u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + (leaf * WIDTH) as u32).simd_ne(self.skipped[lane]);
+        let others =
+            (u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + (leaf * WIDTH) as u32).simd_ne(self.skipped[lane]);
         let t = (inside & others & t.simd_gt(self.near[lane])).select(t, f32x8::splat(simd, f32::INFINITY));
         let nearest = t.reduce_min();
-        let (nearer, triangle) = (nearest < far, (leaf * WIDTH) as u32 + t.simd_eq(nearest).to_bitmask().trailing_zeros());
+        let (nearer, triangle) =
+            (nearest < far, (leaf * WIDTH) as u32 + t.simd_eq(nearest).to_bitmask().trailing_zeros());
         self.found[lane] = select_unpredictable(nearer, triangle, self.found[lane]);
         self.weights[select_unpredictable(nearer, lane % 16, 16)] = [(v * scale).to_array(), (w * scale).to_array()];
         if nearer { nearest } else { far }

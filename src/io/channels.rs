@@ -14,8 +14,8 @@ use exr::prelude::{Compression, f16};
 
 use super::{ImageError, WriteError, write_atomically};
 
-/// The most pixels that are read: 16,384 by 8,192.
-const MAX_PIXELS: usize = 1 << 27;
+/// The most pixels of a render: 16,384 by 8,192.
+pub(crate) const MAX_PIXELS: usize = 1 << 27;
 
 /// Writes 32-bit channels. `fill` gives a pixel's values in the order of `names`. Names and the note are ASCII.
 pub(crate) fn write_channels(

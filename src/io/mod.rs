@@ -7,7 +7,7 @@ pub(crate) mod number;
 mod table;
 
 pub use atomic::{WriteError, check_writable, write_atomically};
-pub(crate) use channels::{Channels, write_channels};
+pub(crate) use channels::{Channels, MAX_PIXELS, write_channels};
 pub use image::{Image, ImageError};
 pub(crate) use image::{decode_image, srgb_to_linear};
 pub use table::{Column, Matrix, Table, TableError, read_matrix};

@@ -19,7 +19,12 @@ pub(crate) enum Distant {
 impl Distant {
     /// The radiance from `wi`, and the density with which [`Distant::sample`] draws that direction.
     #[inline(always)]
-    pub(super) fn eval<S: Simd>(&self, from: &Receivers<S>, wi: Vectors<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+    pub(super) fn eval<S: Simd>(
+        &self,
+        from: &Receivers<S>,
+        wi: Vectors<S>,
+        active: Mask<S>,
+    ) -> (Vectors<S>, Floats<S>) {
         let simd = active.simd();
         match self {
             Self::Sky(radiance) => {
@@ -32,12 +37,19 @@ impl Distant {
     }
 
     #[inline(always)]
-    pub(super) fn sample<S: Simd>(&self, from: &Receivers<S>, square: [Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
+    pub(super) fn sample<S: Simd>(
+        &self,
+        from: &Receivers<S>,
+        square: [Floats<S>; 2],
+        active: Mask<S>,
+    ) -> LightSamples<S> {
         let (simd, blank) = (active.simd(), LightSamples::failed(active.simd()));
         match *self {
             Self::Sky(radiance) => {
-                let (frames, depth) = (Frames::around((!from.normal.is_zero()).select(from.normal, Vec3A::Z)), dome_depth(from));
-                let (wi, radiance) = (frames.to_world(uniform_direction(square, depth)), Vectors::splat(simd, radiance));
+                let (frames, depth) =
+                    (Frames::around((!from.normal.is_zero()).select(from.normal, Vec3A::Z)), dome_depth(from));
+                let (wi, radiance) =
+                    (frames.to_world(uniform_direction(square, depth)), Vectors::splat(simd, radiance));
                 LightSamples { wi, radiance, chance: 0.5 / PI / depth, ..blank }
             }
             Self::Environment(ref map) => map.sample(&square, active),

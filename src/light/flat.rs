@@ -53,7 +53,10 @@ impl Flat {
 
     pub fn corners(&self) -> impl Iterator<Item = Vec3A> {
         let [s, t] = self.edges;
-        [Vec3A::ZERO, s, t, s + t].map(|offset| self.corner + offset).into_iter().take(4 - usize::from(self.is_triangle))
+        [Vec3A::ZERO, s, t, s + t]
+            .map(|offset| self.corner + offset)
+            .into_iter()
+            .take(4 - usize::from(self.is_triangle))
     }
 
     /// The `[s, t]` of a point of the plane.
@@ -86,7 +89,8 @@ impl<S: Simd> Flats<S> {
     pub fn sample(&self, [u, v]: [Floats<S>; 2], active: Mask<S>) -> Sightings<S> {
         let (root, near) = (u.sqrt(), active & self.near());
         let (s, t) = (self.triangle.select(root * v, u), self.triangle.select(root * (1.0 - v), v));
-        let mut seen = Sightings::by_area(self.edges[0].mul_add(s, self.edges[1].mul_add(t, self.corner)), self.normal, self.area);
+        let mut seen =
+            Sightings::by_area(self.edges[0].mul_add(s, self.edges[1].mul_add(t, self.corner)), self.normal, self.area);
         if (near & self.rectangle).any() {
             let rectangles = SphericalRectangles::new(self);
             seen.replace(near & rectangles.sound, self.along(rectangles.sample([u, v]), rectangles.solid_angle));
@@ -150,7 +154,8 @@ impl<S: Simd> SphericalRectangles<S> {
         let behind = (c * d).asin() + (d * a).asin();
         let solid_angle = (a * b).asin() + (b * c).asin() + behind;
         // All but touching the plane, the sines round to 1 and say nothing.
-        let sound = rectangle & z.abs().above(2e-3 * lengths[0].max(lengths[1])) & solid_angle.above(SMALLEST_SOLID_ANGLE);
+        let sound =
+            rectangle & z.abs().above(2e-3 * lengths[0].max(lengths[1])) & solid_angle.above(SMALLEST_SOLID_ANGLE);
         Self { axes, drop: normal * z, height: z.abs(), sides, sines, start: PI - behind, solid_angle, sound }
     }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use glam::Vec3A;
 
+use super::LightSamples;
 use super::flat::Flat;
 use super::patch::{FLAGS, Patch, Patches};
 use super::tree::Cluster;
-use super::LightSamples;
 use crate::bsdf::{Rgb, Texture};
 use crate::geometry::{Bounds, Interactions, Placement};
 use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors};
@@ -32,7 +32,7 @@ pub(crate) struct Glow {
 pub(crate) struct Area {
     patch: Patch,
     glow: Arc<Glow>,
-    
+
     face: u32,
     /// How far rounding may move its surface.
     error: f32,
@@ -140,7 +140,9 @@ impl Locals {
             Local::Point { .. } => Patch::blank_row(POINT),
         };
         let glow = |light: &Local| match light {
-            Local::Area(area) => Table::row(&[&area.glow.radiance.constant().unwrap_or_default().to_array(), &[area.error]]),
+            Local::Area(area) => {
+                Table::row(&[&area.glow.radiance.constant().unwrap_or_default().to_array(), &[area.error]])
+            }
             Local::Point { .. } => Table::row(&[]),
         };
         Self { patches: Table::new(all.iter().map(patch)), glows: Table::new(all.iter().map(glow)), all }
@@ -152,12 +154,20 @@ impl Locals {
 
     /// Directions toward each lane's light.
     #[inline(always)]
-    pub fn sample<S: Simd>(&self, light: Uints<S>, from: Vectors<S>, square: [Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
+    pub fn sample<S: Simd>(
+        &self,
+        light: Uints<S>,
+        from: Vectors<S>,
+        square: [Floats<S>; 2],
+        active: Mask<S>,
+    ) -> LightSamples<S> {
         let (patches, glow) = (Patches::gather(&self.patches, light), self.glows.gather::<S, 4>(light));
         let (points, flags) = (active & patches.flags.has(POINT), patches.flags);
-        let seen = patches.sample(from, square, active & !points, |lane| self.area(light[lane]).map(|area| &area.patch));
+        let seen =
+            patches.sample(from, square, active & !points, |lane| self.area(light[lane]).map(|area| &area.patch));
         let cos = flags.has(TWO_SIDED).select(seen.cos.abs(), seen.cos);
-        let (lit, reach) = (cos.above(0.0) & seen.pdf.is_finite(), seen.distance - seen.distance.mul_add(1e-5, glow[3]) / cos);
+        let (lit, reach) =
+            (cos.above(0.0) & seen.pdf.is_finite(), seen.distance - seen.distance.mul_add(1e-5, glow[3]) / cos);
         let (radiance, chance) = (Vectors::at(&glow, 0), lit.select(seen.pdf, 0.0));
         let mut samples = LightSamples { wi: seen.wi, reach, radiance, chance, discrete: points };
         for lane in (points | active & lit & flags.has(TEXTURED)).lanes() {
@@ -170,7 +180,8 @@ impl Locals {
                     let (wi, distance) = (position - from.get(lane)).normalize_and_length();
                     let irradiance = intensity * spot.map_or(1.0, |spot| spot.falloff(-wi)) / (distance * distance);
                     samples.wi.set(lane, wi);
-                    (samples.reach[lane], samples.chance[lane]) = (distance * (1.0 - 1e-4), irradiance.is_finite().into());
+                    (samples.reach[lane], samples.chance[lane]) =
+                        (distance * (1.0 - 1e-4), irradiance.is_finite().into());
                     irradiance
                 }
             };
@@ -182,7 +193,14 @@ impl Locals {
     /// What each lane's light sends back from a point that a ray has hit, and the density with which
     /// [`Locals::sample`] finds that point.
     #[inline(always)]
-    pub fn emitted<S: Simd>(&self, light: Uints<S>, from: Vectors<S>, wi: Vectors<S>, at: &Interactions<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+    pub fn emitted<S: Simd>(
+        &self,
+        light: Uints<S>,
+        from: Vectors<S>,
+        wi: Vectors<S>,
+        at: &Interactions<S>,
+        active: Mask<S>,
+    ) -> (Vectors<S>, Floats<S>) {
         let (patches, glow) = (Patches::gather(&self.patches, light), self.glows.gather::<S, 3>(light));
         let shines = active & (patches.flags.has(TWO_SIDED) | patches.normal(at.geometric_normal).dot(wi).below(0.0));
         let mut radiance = shines.select(Vectors::at(&glow, 0), Rgb::ZERO);

@@ -2,7 +2,6 @@
 //!
 //! Densities are per solid angle at the receiver.
 
-
 mod distant;
 mod environment;
 mod flat;

@@ -51,11 +51,15 @@ impl Patch {
             Self::Flat(flat) => {
                 let outline = if flat.is_triangle { TRIANGLE } else { RECTANGLE * u32::from(flat.is_rectangle()) };
                 let vectors = [flat.corner, flat.edges[0], flat.edges[1], flat.normal].map(|v| v.to_array());
-                Table::row(&[&[f32::from_bits(flags | FLAT | outline), flat.area(), flat.near_squared()], vectors.as_flattened()])
+                Table::row(&[
+                    &[f32::from_bits(flags | FLAT | outline), flat.area(), flat.near_squared()],
+                    vectors.as_flattened(),
+                ])
             }
-            Self::Ball { radius, shape } => {
-                Table::row(&[&[f32::from_bits(flags | BALL), *radius, shape.side], &shape.to_world.translation.to_array()])
-            }
+            Self::Ball { radius, shape } => Table::row(&[
+                &[f32::from_bits(flags | BALL), *radius, shape.side],
+                &shape.to_world.translation.to_array(),
+            ]),
             Self::Round(_) => Self::blank_row(flags),
         }
     }
@@ -129,7 +133,13 @@ impl<S: Simd> Patches<S> {
     }
 
     #[inline(always)]
-    pub fn sample<'a>(&self, from: Vectors<S>, [u, v]: [Floats<S>; 2], active: Mask<S>, patch: impl Fn(usize) -> Option<&'a Patch>) -> Sightings<S> {
+    pub fn sample<'a>(
+        &self,
+        from: Vectors<S>,
+        [u, v]: [Floats<S>; 2],
+        active: Mask<S>,
+        patch: impl Fn(usize) -> Option<&'a Patch>,
+    ) -> Sightings<S> {
         let (flat, ball) = (active & self.flags.has(FLAT), active & self.flags.has(BALL));
         let (mut seen, mut left) = (Sightings { wi: from, distance: u, cos: u, pdf: u }, active & !flat);
         if flat.any() {
@@ -141,14 +151,23 @@ impl<S: Simd> Patches<S> {
             left = left & !(ball & cones.outside());
         }
         if left.any() {
-            seen.replace(left, sight_round(from, left, patch, |shape, lane| local_point(shape.kind, [u[lane], v[lane]])));
+            seen.replace(
+                left,
+                sight_round(from, left, patch, |shape, lane| local_point(shape.kind, [u[lane], v[lane]])),
+            );
         }
         seen
     }
 
     /// The density of the direction from `from` to their point `point`.
     #[inline(always)]
-    pub fn pdf<'a>(&self, from: Vectors<S>, point: Vectors<S>, active: Mask<S>, patch: impl Fn(usize) -> Option<&'a Patch>) -> Floats<S> {
+    pub fn pdf<'a>(
+        &self,
+        from: Vectors<S>,
+        point: Vectors<S>,
+        active: Mask<S>,
+        patch: impl Fn(usize) -> Option<&'a Patch>,
+    ) -> Floats<S> {
         let (flat, ball) = (active & self.flags.has(FLAT), active & self.flags.has(BALL));
         let (mut pdf, mut left) = (from.x, active & !flat);
         if flat.any() {

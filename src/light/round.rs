@@ -64,6 +64,11 @@ impl<S: Simd> Cones<S> {
         let sin2 = drop * (2.0 - drop);
         let wi = Frames::around(self.offset * (1.0 / length)).to_world(polar(sin2.sqrt(), 1.0 - drop, v));
         let facing = (1.0 - sin2 / self.sin2).max(1e-6).sqrt();
-        Sightings { wi, distance: length * (1.0 - drop - self.sin2.sqrt() * facing), cos: facing * side, pdf: self.pdf() }
+        Sightings {
+            wi,
+            distance: length * (1.0 - drop - self.sin2.sqrt() * facing),
+            cos: facing * side,
+            pdf: self.pdf(),
+        }
     }
 }

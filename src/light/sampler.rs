@@ -21,7 +21,7 @@ pub(crate) enum Coverage {
 /// Everything that emits.
 pub(crate) struct Lights {
     local: Locals,
- distant: Vec<Distant>,
+    distant: Vec<Distant>,
     selections: [OnceLock<Selection>; 3],
 }
 
@@ -74,7 +74,9 @@ impl LightSampler<'_> {
         let (distant, simd) = (self.selection.distant_irradiance, from.normal.simd());
         match &self.selection.tree {
             // Either guess ignores shadows, so neither side is left out.
-            Some(tree) if distant > 0.0 => outlined!(simd, (distant / (distant + tree.root(from).irradiance)).max(0.15).min(0.85)),
+            Some(tree) if distant > 0.0 => {
+                outlined!(simd, (distant / (distant + tree.root(from).irradiance)).max(0.15).min(0.85))
+            }
             _ => Floats::splat(simd, f32::from(distant > 0.0)),
         }
     }
@@ -86,16 +88,17 @@ impl LightSampler<'_> {
             let (mut samples, mut near) = (LightSamples::failed(simd), active);
             if self.selection.distant_irradiance > 0.0 {
                 let (mut left, mut rest) = (active & u.chance(distant), 1.0);
- let mut u = u;
- near = active & !left;
-                for (light, &share) in self.lights.distant.iter().zip(&self.selection.shares).filter(|(_, share)| **share > 0.0) {
+                let mut u = u;
+                near = active & !left;
+                for (light, &share) in
+                    self.lights.distant.iter().zip(&self.selection.shares).filter(|(_, share)| **share > 0.0)
+                {
                     let taken = left & u.chance(Floats::splat(simd, f32::min(share / rest, 1.0)));
                     if taken.any() {
                         samples.replace(taken, &light.sample(from, [u, v], taken), distant * share);
                     }
                     (left, rest) = (left & !taken, f32::max(rest - share, f32::MIN_POSITIVE));
                 }
-                
             }
             if let Some(tree) = self.selection.tree.as_ref().filter(|_| near.any()) {
                 let mut square = [u, v];
@@ -104,7 +107,11 @@ impl LightSampler<'_> {
                     None => tree.pick(&tree.root(from), from, &mut square, near),
                 };
                 let near = near & probability.above(0.0);
-                samples.replace(near, &self.lights.local.sample(light, from.position, square, near), (1.0 - distant) * probability);
+                samples.replace(
+                    near,
+                    &self.lights.local.sample(light, from.position, square, near),
+                    (1.0 - distant) * probability,
+                );
             }
             samples
         })
@@ -112,12 +119,21 @@ impl LightSampler<'_> {
 
     /// What local lights that rays have hit send back, and the density with which [`LightSampler::sample`] finds it.
     #[inline(never)]
-    pub fn emitted<S: Simd>(&self, from: &Receivers<S>, wi: &Vectors<S>, at: &Interactions<S>, light: Uints<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+    pub fn emitted<S: Simd>(
+        &self,
+        from: &Receivers<S>,
+        wi: &Vectors<S>,
+        at: &Interactions<S>,
+        light: Uints<S>,
+        active: Mask<S>,
+    ) -> (Vectors<S>, Floats<S>) {
         outlined!(active.simd(), {
             let (radiance, pdf) = self.lights.local.emitted(light, from.position, *wi, at, active);
             let probability = match &self.selection.tree {
                 None => Floats::splat(active.simd(), 0.0),
-                Some(LightTree { only: Some(only), .. }) => light.is(*only).select(Floats::splat(active.simd(), 1.0), 0.0),
+                Some(LightTree { only: Some(only), .. }) => {
+                    light.is(*only).select(Floats::splat(active.simd(), 1.0), 0.0)
+                }
                 Some(tree) => tree.probability(&tree.root(from), from, light, active),
             };
             (radiance, probability.above(0.0).select(pdf * probability * (1.0 - self.distant_share(from)), 0.0))
@@ -126,7 +142,13 @@ impl LightSampler<'_> {
 
     /// For each distant light, the radiance along `wi` and the density with which [`LightSampler::sample`] finds it.
     #[inline(always)]
-    pub fn background<S: Simd>(&self, from: &Receivers<S>, wi: Vectors<S>, active: Mask<S>, mut found: impl FnMut(Vectors<S>, Floats<S>)) {
+    pub fn background<S: Simd>(
+        &self,
+        from: &Receivers<S>,
+        wi: Vectors<S>,
+        active: Mask<S>,
+        mut found: impl FnMut(Vectors<S>, Floats<S>),
+    ) {
         let distant = self.distant_share(from);
         for (light, &share) in self.lights.distant.iter().zip(&self.selection.shares) {
             let (radiance, pdf) = light.eval(from, wi, active);

@@ -3,7 +3,7 @@
 use fearless_simd::{f32x16, prelude::*};
 use rayon::prelude::*;
 
-use crate::simd::{BELOW_ONE, Floats, Mask, Uints};
+use crate::simd::{BELOW_ONE, Floats, Mask, Uints, width};
 
 const FAN: usize = 16;
 
@@ -29,7 +29,6 @@ pub(super) struct Steps {
 impl Steps {
     /// Takes the weights row by row. Also returns each row's sum.
     pub fn new(rows: usize, steps: usize, weight: impl Fn(usize, usize) -> f32 + Sync) -> (Self, Vec<f32>) {
-        
         let row_lines = (steps + 1).div_ceil(FAN);
         let mut lines = vec![Sums([1.0; FAN]); rows * row_lines];
         let fill = |(row, lines): (usize, &mut [Sums])| {
@@ -48,7 +47,8 @@ impl Steps {
         let totals = lines.par_chunks_mut(row_lines).enumerate().map(fill).collect();
         let mut levels = vec![Level { lines, row_lines }];
         while let Some(Level { lines, row_lines }) = levels.last().filter(|level| level.row_lines > 1) {
-            let firsts = |lines: &[Sums]| Sums(std::array::from_fn(|line| lines.get(line).map_or(1.0, |sums| sums.0[0])));
+            let firsts =
+                |lines: &[Sums]| Sums(std::array::from_fn(|line| lines.get(line).map_or(1.0, |sums| sums.0[0])));
             let lines = lines.chunks(*row_lines).flat_map(|row| row.chunks(FAN).map(firsts)).collect();
             levels.push(Level { lines, row_lines: row_lines.div_ceil(FAN) });
         }
@@ -62,24 +62,24 @@ impl Steps {
         // Level by level, so that the lanes' cache misses overlap.
         for Level { lines, row_lines } in self.levels.iter().rev() {
             let (line, mut passed) = (row * *row_lines as u32 + step, step);
-            for lane in active.lanes() {
+            for lane in 0..width::<S>() {
                 let sums = f32x16::load_array_ref(active.simd(), &lines[line[lane] as usize].0);
                 passed[lane] = sums.simd_le(u[lane]).to_bitmask().count_ones();
             }
             step = active.select(step * FAN as u32 + passed.max(1) - 1, 0);
         }
-        let [start, probability] = self.interval(row, step, active);
+        let [start, probability] = self.interval(row, step);
         *u = ((*u - start) / probability).min(BELOW_ONE);
         (step, probability)
     }
 
     /// Where a step starts, and its probability.
     #[inline(always)]
-    pub fn interval<S: Simd>(&self, row: Uints<S>, step: Uints<S>, active: Mask<S>) -> [Floats<S>; 2] {
-        let (Level { lines, row_lines }, zero) = (&self.levels[0], Floats::splat(active.simd(), 0.0));
+    pub fn interval<S: Simd>(&self, row: Uints<S>, step: Uints<S>) -> [Floats<S>; 2] {
+        let (Level { lines, row_lines }, zero) = (&self.levels[0], Floats::splat(step.simd(), 0.0));
         let (place, sum) = (row * (row_lines * FAN) as u32 + step, |place: usize| lines[place / FAN].0[place % FAN]);
         let (mut start, mut end) = (zero, zero);
-        for lane in active.lanes() {
+        for lane in 0..width::<S>() {
             (start[lane], end[lane]) = (sum(place[lane] as usize), sum(place[lane] as usize + 1));
         }
         [start, end - start]

@@ -75,7 +75,7 @@ impl LightTree {
         };
         let tree = build_tree(&mut items, WIDTH);
         let branches = if tree.children.is_empty() { items.len() } else { tree.children.len() };
-let mut built = Self { nodes: Vec::new(), slots: vec![None; clusters.len()], only, branches };
+        let mut built = Self { nodes: Vec::new(), slots: vec![None; clusters.len()], only, branches };
         built.add(&tree, None, &items, clusters);
         Some(built)
     }
@@ -120,7 +120,13 @@ let mut built = Self { nodes: Vec::new(), slots: vec![None; clusters.len()], onl
 
     /// A light and its probability, which is 0 where none shines. It stretches `u` back over [0, 1).
     #[inline(always)]
-    pub fn pick<S: Simd>(&self, root: &Root<S>, from: &Receivers<S>, [u, v]: &mut [Floats<S>; 2], active: Mask<S>) -> (Uints<S>, Floats<S>) {
+    pub fn pick<S: Simd>(
+        &self,
+        root: &Root<S>,
+        from: &Receivers<S>,
+        [u, v]: &mut [Floats<S>; 2],
+        active: Mask<S>,
+    ) -> (Uints<S>, Floats<S>) {
         let (simd, target) = (active.simd(), *u * root.irradiance);
         let (mut child, mut sum) = (Uints::splat(simd, LIGHT), Floats::splat(simd, 0.0));
         let (mut start, mut width) = (sum, sum);
@@ -153,7 +159,13 @@ let mut built = Self { nodes: Vec::new(), slots: vec![None; clusters.len()], onl
 
     /// The probability with which [`LightTree::pick`] gives `light`.
     #[inline(always)]
-    pub fn probability<S: Simd>(&self, root: &Root<S>, from: &Receivers<S>, light: Uints<S>, active: Mask<S>) -> Floats<S> {
+    pub fn probability<S: Simd>(
+        &self,
+        root: &Root<S>,
+        from: &Receivers<S>,
+        light: Uints<S>,
+        active: Mask<S>,
+    ) -> Floats<S> {
         let mut weights = Floats::splat(active.simd(), 0.0);
         for lane in active.lanes() {
             let (mut slot, mut share) = (self.slots[light[lane] as usize], 1.0);

@@ -42,8 +42,6 @@ impl Density for f32 {
         f64::from(self)
     }
 
-    
-
     #[inline]
     fn mix(self, other: Self, share: f64) -> Self {
         share as f32 * self + (1.0 - share as f32) * other
@@ -73,7 +71,7 @@ impl Density for LogDensity {
     }
 
     #[inline]
- fn mix(self, other: Self, share: f64) -> Self {
+    fn mix(self, other: Self, share: f64) -> Self {
         Self(log_add_exp(self.0 + share.ln(), other.0 + (-share).ln_1p()))
     }
 }

@@ -4,13 +4,12 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use fearless_simd::{Level, dispatch};
-
 use super::batch::for_each_above;
 use super::largest::{Entry, Largest};
 use super::pareto::{ParetoFit, tail_length};
 use super::sums::{BATCH, Sums};
 use super::{Cause, Estimate, LogDensity, Proposal, Quantity, Stream, Tail, fold_in_order, kish_ess, stream, weight};
+use crate::simd::{Level, dispatch};
 
 /// About how many samples are kept to show the body of the distribution.
 const SKETCH: u64 = 4096;
@@ -133,7 +132,7 @@ impl Weighted {
     }
 
     fn push(&mut self, log_w: &[f64], f: &[f64]) {
-        dispatch!(Level::new(), _ => self.push_inlined(log_w, f));
+        dispatch!(Level::new(), _simd => self.push_inlined(log_w, f));
     }
 
     #[inline(always)]

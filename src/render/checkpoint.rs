@@ -209,7 +209,7 @@ impl Renderer {
             let remedy = "resume with the same scene and settings, or write to another file";
             return Err(RenderFileError::Mismatch { path: path.into(), difference, remedy });
         }
-        self.pixels = read_state(path, file)?;
+        (self.pixels, self.resumed) = (read_state(path, file)?, true);
         self.kept = self.pixels.iter().fold(0, |kept, pixel| kept.saturating_add(pixel.moments.count));
         Ok(())
     }

@@ -46,6 +46,11 @@ impl Spread {
     }
 }
 
+/// The variance of a pixel's mean, from its own samples alone.
+pub(super) fn block_variance(pixel: &Pixel) -> DVec3 {
+    Spread::of(pixel).map_or_else(|| independent_variance(pixel), |spread| spread.variance)
+}
+
 fn block_sum(pixel: &Pixel, block: usize) -> DVec3 {
     DVec3::from(pixel.blocks[block].map(f64::from))
 }

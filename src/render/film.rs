@@ -1,6 +1,7 @@
 //! What each pixel keeps of its samples.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use glam::DVec4;
 use rayon::prelude::*;
@@ -86,21 +87,29 @@ pub(super) struct Order {
     pub importance: Option<Rgb>,
 }
 
-/// Brings every pixel up to its order, which adds about `paths`. Returns the paths traced, and those that were not finite.
-pub(super) fn expose(pixels: &mut [Pixel], tracer: &Tracer, paths: u64, order: impl Fn(usize) -> Order + Sync) -> (u64, Faults) {
+/// Brings pixels, counted from `first`, up to their orders, which adds about `paths`, unless `stop` is set first.
+/// Returns the paths traced, and those that were not finite.
+pub(super) fn expose(
+    first: usize,
+    pixels: &mut [Pixel],
+    tracer: &Tracer,
+    paths: u64,
+    stop: &AtomicBool,
+    order: impl Fn(usize) -> Order + Sync,
+) -> (u64, Faults) {
     let task_pixels = pixels.len().div_ceil((paths / (2 * WAVE_PATHS as u64)).clamp(2, TASKS) as usize);
     let tasks = pixels.par_chunks_mut(task_pixels).with_max_len(1).enumerate();
     let exposed = tasks.map(|(task, pixels)| {
         WAVE.with_borrow_mut(|wave| {
             let mut exposure = Exposure {
                 pixels,
-                offset: task * task_pixels,
+                offset: first + task * task_pixels,
                 wave,
                 runs: Vec::new(),
                 paths: 0,
                 faults: Faults::default(),
             };
-            exposure.fill(tracer, &order);
+            exposure.fill(tracer, stop, &order);
             (exposure.paths, exposure.faults)
         })
     });
@@ -123,13 +132,13 @@ struct Exposure<'a> {
 }
 
 impl Exposure<'_> {
-    fn fill(&mut self, tracer: &Tracer, order: impl Fn(usize) -> Order) {
-        for place in 0..self.pixels.len() {
+    fn fill(&mut self, tracer: &Tracer, stop: &AtomicBool, order: impl Fn(usize) -> Order) {
+        for place in (0..self.pixels.len()).take_while(|_| !stop.load(Ordering::Relaxed)) {
             let Order { samples, importance } = order(self.offset + place);
             if self.pixels[place].moments.count == 0 {
                 self.pixels[place].first = samples.start;
             }
-            
+
             for start in (self.pixels[place].end()..samples.end).step_by(WAVE_PATHS) {
                 let end = samples.end.min(start + WAVE_PATHS as u64);
                 tracer.launch(self.wave, self.offset + place, start..end, importance);

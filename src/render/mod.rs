@@ -18,6 +18,7 @@ mod learn;
 mod merge;
 mod path;
 mod picture;
+mod pilot;
 mod probe;
 mod renderer;
 mod sequence;
@@ -33,8 +34,4 @@ pub use merge::{Merged, merge};
 pub use picture::{Picture, PixelEstimate};
 pub use probe::{Probe, ProbedDraw};
 pub use renderer::{Faults, Progress, Renderer, render};
-pub use settings::{Budget, Sampler, Settings, Shard, Strategy, UnknownName};
-
-pub(crate) fn tune(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
+pub use settings::{Adaptation, Budget, Sampler, Settings, Shard, Strategy, UnknownName};

@@ -38,7 +38,7 @@ pub(super) struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(scene: &'a Scene, settings: &'a Settings, field: Option<&'a Field>) -> Self {
-        let Settings { strategy, sampler, seed } = settings;
+        let Settings { strategy, sampler, seed, .. } = settings;
         let lights = scene.lights.sampler(strategy.coverage());
         Self { scene, strategy, lights, field, level: Level::new(), sampler: *sampler, seed: *seed }
     }
@@ -51,9 +51,11 @@ impl<'a> Tracer<'a> {
 
     /// Follows the wave's paths to their ends.
     pub fn trace(&self, wave: &mut Wave) {
-        if self.max_depth() == 0 { return; }
-wave.starts.pad();
- dispatch!(self.level, simd => self.run(simd, wave));
+        if self.max_depth() == 0 {
+            return;
+        }
+        wave.starts.pad();
+        dispatch!(self.level, simd => self.run(simd, wave));
         if wave.rated {
             (0..).zip(&mut wave.radiance).for_each(|(sample, radiance)| *radiance /= wave.starts.importance(sample));
         }
@@ -100,16 +102,30 @@ wave.starts.pad();
 
     /// Follows rays to the next surface, and adds the light that they meet.
     #[inline(never)]
-    fn extend<S: Simd>(&self, segments: &Segments<S>, rays: &Rays<S>, active: Mask<S>, wave: &mut Wave, general: &mut Vec<Bsdf<'a>>) {
+    fn extend<S: Simd>(
+        &self,
+        segments: &Segments<S>,
+        rays: &Rays<S>,
+        active: Mask<S>,
+        wave: &mut Wave,
+        general: &mut Vec<Bsdf<'a>>,
+    ) {
         outlined!(active.simd(), {
             let (scene, paths, wi) = (self.scene, &segments.paths, rays.direction);
-            let (from, from_camera) = (Receivers { position: rays.origin, normal: segments.normal }, paths.depth[0] == 1);
+            let (from, from_camera) =
+                (Receivers { position: rays.origin, normal: segments.normal }, paths.depth[0] == 1);
             let hits = scene.intersect(rays, active, from_camera, &mut wave.stacks);
             let (hit, escaped) = (hits.found(), active & !hits.found());
             if escaped.any() && !(from_camera && scene.description().hide_emitters) {
-                self.lights.background(&from, wi, escaped, #[inline(always)] |radiance, light_pdf| {
-                    wave.gather(paths, radiance * self.scatter_share(segments.pdf, light_pdf), escaped);
-                });
+                self.lights.background(
+                    &from,
+                    wi,
+                    escaped,
+                    #[inline(always)]
+                    |radiance, light_pdf| {
+                        wave.gather(paths, radiance * self.scatter_share(segments.pdf, light_pdf), escaped);
+                    },
+                );
             }
             if !hit.any() {
                 return;
@@ -117,7 +133,8 @@ wave.starts.pad();
             let at = scene.aggregate.interactions(rays, &hits, hit);
             let seen = scene.looks.of(at.object);
             if (hit & seen.glows).any() {
-                let (radiance, light_pdf) = self.lights.emitted(&from, &wi, &at, seen.first_light + at.face, hit & seen.glows);
+                let (radiance, light_pdf) =
+                    self.lights.emitted(&from, &wi, &at, seen.first_light + at.face, hit & seen.glows);
                 wave.gather(paths, radiance * self.scatter_share(segments.pdf, light_pdf), hit & seen.glows);
             }
 
@@ -137,8 +154,15 @@ wave.starts.pad();
 
     /// Decides how many draws each vertex gets.
     #[inline(always)]
-    fn plan<S: Simd>(&self, paths: &Paths<S>, sorted: &Sorted<S>, departures: Departures<S>, rated: bool) -> Vertices<S> {
-        let (one, rough, none) = (Floats::splat(sorted.lit.simd(), 1.0), sorted.rough, Uints::splat(sorted.lit.simd(), 0));
+    fn plan<S: Simd>(
+        &self,
+        paths: &Paths<S>,
+        sorted: &Sorted<S>,
+        departures: Departures<S>,
+        rated: bool,
+    ) -> Vertices<S> {
+        let (one, rough, none) =
+            (Floats::splat(sorted.lit.simd(), 1.0), sorted.rough, Uints::splat(sorted.lit.simd(), 0));
         let strength = paths.throughput.times(sorted.points.color).max_element() * (1.0 / ROULETTE_THROUGHPUT);
         let (mut light, mut scatter) = (one, paths.primary.select(one, strength.max(0.05).min(1.0)));
         let (mut site, mut guided) = (none + NO_SITE, one.constant(0.0));
@@ -161,7 +185,16 @@ wave.starts.pad();
             let [u, _] = paths.address.split(one, none).branch(Purpose::Scatter).square();
             (light, scatter) = (u.below(light).select(light, 0.0), u.below(scatter).select(scatter, 0.0));
         }
-        Vertices { paths: *paths, points: sorted.points, departures, site, guided, light_rate: light, scatter_rate: scatter, round: none }
+        Vertices {
+            paths: *paths,
+            points: sorted.points,
+            departures,
+            site,
+            guided,
+            light_rate: light,
+            scatter_rate: scatter,
+            round: none,
+        }
     }
 
     /// Makes one draw of each technique at a batch of vertices. Those that have more to make wait again.
@@ -170,7 +203,7 @@ wave.starts.pad();
         outlined!(simd, {
             let (at, active): (Vertices<S>, _) = wave.vertices[family as usize].pop(simd);
             let bsdfs = Bsdfs::new(&self.scene.looks.palette, family, &at.points, active, general);
-let (vertex, round) = (Vertex::new(self, &at, &bsdfs), at.round.to_floats());
+            let (vertex, round) = (Vertex::new(self, &at, &bsdfs), at.round.to_floats());
             if (active & at.light_rate.above(round)).any() {
                 vertex.sample_light(active & at.light_rate.above(round), wave);
             }
@@ -195,7 +228,8 @@ let (vertex, round) = (Vertex::new(self, &at, &bsdfs), at.round.to_floats());
     /// The part of a light that goes to a scattered ray that hits it. Light sampling gets the rest.
     #[inline(always)]
     fn scatter_share<S: Simd>(&self, pdf: Floats<S>, light_pdf: Floats<S>) -> Floats<S> {
-        let shared = if let Strategy::Light = self.strategy { pdf.constant(0.0) } else { power_heuristic(pdf, light_pdf) };
+        let shared =
+            if let Strategy::Light = self.strategy { pdf.constant(0.0) } else { power_heuristic(pdf, light_pdf) };
         (pdf.above(0.0) & light_pdf.above(0.0)).select(shared, 1.0)
     }
 }

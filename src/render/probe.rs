@@ -35,7 +35,10 @@ pub struct Probe<'a> {
     renderer: &'a Renderer,
     pixel: usize,
     /// The last ray of the way there, and its number.
- ray: Ray, depth: u32, at: Contact, bsdf: Bsdf<'a>,
+    ray: Ray,
+    depth: u32,
+    at: Contact,
+    bsdf: Bsdf<'a>,
 }
 
 impl Renderer {
@@ -121,10 +124,12 @@ impl Probe<'_> {
         let (mut wave, mut general) = (wave_along(vec![self.ray; width::<S>()], self.depth, 0), Vec::new());
         wave.starts.pad();
         tracer.start(simd, &mut wave, 0, &mut general);
-        let Some(family) = Family::ALL.into_iter().find(|&family| wave.vertices[family as usize].ready() > 0) else { return };
+        let Some(family) = Family::ALL.into_iter().find(|&family| wave.vertices[family as usize].ready() > 0) else {
+            return;
+        };
         let (at, active): (Vertices<S>, _) = wave.vertices[family as usize].pop(simd);
         let bsdfs = Bsdfs::new(&tracer.scene.looks.palette, family, &at.points, active, &general);
-let vertex = Vertex::new(tracer, &at, &bsdfs);
+        let vertex = Vertex::new(tracer, &at, &bsdfs);
         for (rays, pdfs) in rays.chunks(width::<S>()).zip(pdfs.chunks_mut(width::<S>())) {
             let (rays, given) = Rays::from_slice(simd, rays);
             let scatter = vertex.densities(rays.direction, given & active).pdf;
@@ -140,7 +145,11 @@ let vertex = Vertex::new(tracer, &at, &bsdfs);
         if scene.description().max_depth.is_none_or(|most| self.depth < most) {
             Tracer::new(scene, &settings, None).trace(&mut wave);
         }
-        directions.iter().zip(wave.radiance).map(|(&wi, light)| self.bsdf.eval(self.frame().to_world(wi)).value * light).collect()
+        directions
+            .iter()
+            .zip(wave.radiance)
+            .map(|(&wi, light)| self.bsdf.eval(self.frame().to_world(wi)).value * light)
+            .collect()
     }
 
     /// What the pixel's first `count` paths drew at their first rough surface.

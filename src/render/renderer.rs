@@ -1,5 +1,6 @@
 //! A render in progress: training first, where the strategy learns, then passes until the budget is spent.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::allotment::Allotment;
@@ -7,12 +8,13 @@ use super::error_bars::develop;
 use super::film::{Order, Pixel, expose};
 use super::learn::{Lesson, Training};
 use super::path::Tracer;
-use super::{Budget, Picture, Settings, Shard, Strategy};
+use super::pilot::{self, Pilot};
+use super::{Adaptation, Budget, Picture, Settings, Shard, Strategy};
 use crate::bsdf::Rgb;
 use crate::mc::hash;
 use crate::scene::Scene;
 
-/// A pass is about this long at most, so that progress shows and a signal is soon heeded.
+/// A pass is about this long at most, in paths of the cheapest scenes, so that progress shows and a signal is soon heeded.
 const PASS_PATHS: f64 = (1 << 23) as f64;
 /// With fewer samples a pixel there are too few to share out, or to judge the error by.
 const FEW_SAMPLES: f64 = 32.0;
@@ -71,6 +73,10 @@ pub struct Renderer {
     training: Option<Training>,
     lesson: Option<Lesson>,
     allotment: Allotment,
+    /// Until it has refined the allotment.
+    pilot: Option<Pilot>,
+    /// Whether its pixels held samples before it began.
+    pub(super) resumed: bool,
     /// The mean samples a pixel that the passes so far have asked for, and that they are heading for.
     reached: f64,
     goal: f64,
@@ -90,7 +96,7 @@ impl Renderer {
     /// One shard's part of a render. A sample or error budget is that of the whole; a time budget is the shard's own.
     pub fn for_shard(scene: &Scene, settings: Settings, budget: Budget, shard: Shard) -> Self {
         let learns = matches!(settings.strategy, Strategy::Auto | Strategy::Guided);
-        let training = learns.then(|| Training::new(scene, settings.strategy == Strategy::Guided));
+        let training = learns.then(|| Training::new(scene, &settings));
         let goal = match budget {
             Budget::Samples(spp) => spp as f64,
             Budget::Time(_) => f64::INFINITY,
@@ -106,6 +112,8 @@ impl Renderer {
             training,
             lesson: None,
             allotment: Allotment::Even,
+            pilot: None,
+            resumed: false,
             reached: 0.0,
             goal,
             paths: 0,
@@ -120,8 +128,10 @@ impl Renderer {
         let (start, before) = (Instant::now(), self.paths);
         if self.training.is_some() {
             self.train();
+        } else if self.pilot_is_due() {
+            self.fly_pilot();
         } else if let Some(spp) = self.next_pass() {
-            self.pass(spp);
+            self.pass(spp, &AtomicBool::new(false));
         } else {
             return false;
         }
@@ -132,11 +142,16 @@ impl Renderer {
     /// Adds one path to every pixel, whatever the budget: the least work that improves the picture. Training that is
     /// not finished goes on between the passes.
     pub fn step_preview(&mut self) {
+        self.step_preview_unless(&AtomicBool::new(false));
+    }
+
+    /// As [`Renderer::step_preview`], but it breaks off soon after `stop` is set, and the next step does the rest.
+    pub fn step_preview_unless(&mut self, stop: &AtomicBool) {
         let (start, before) = (Instant::now(), self.paths);
         if self.reached > 0.0 && self.training.is_some() {
             self.train();
         }
-        self.pass(self.reached.floor() + f64::from(self.split().count));
+        self.pass(self.reached.floor() + f64::from(self.split().count), stop);
         self.clock(start, before);
     }
 
@@ -166,7 +181,8 @@ impl Renderer {
             _ if self.training.is_some() => None,
             _ => Duration::try_from_secs_f64(paths_left / self.paths_a_second).ok(),
         };
-        let (spp, training) = (self.kept as f64 / self.area(), self.training.is_some());
+        let (spp, training) =
+            (self.kept as f64 / self.area(), self.training.is_some() || self.pilot.is_some() && !self.holds_pilot());
         Progress { spp, paths: self.paths, elapsed: self.elapsed, remaining, training }
     }
 
@@ -210,7 +226,9 @@ impl Renderer {
             Budget::Samples(spp) => spp as f64 * self.area() * (4.0 / f64::from(self.shard.count)).min(1.0),
             _ if self.paths == 0 => f64::INFINITY,
             // The first batches are too short to judge the speed by.
-            Budget::Time(limit) if self.elapsed < limit / 16 && training.relative_variance().is_infinite() => f64::INFINITY,
+            Budget::Time(limit) if self.elapsed < limit / 16 && training.relative_variance().is_infinite() => {
+                f64::INFINITY
+            }
             Budget::Time(limit) => self.paths as f64 * limit.as_secs_f64() / self.elapsed.as_secs_f64(),
             Budget::Error(error) => training.relative_variance() / self.squared_target(error) * self.area(),
         }
@@ -233,9 +251,53 @@ impl Renderer {
         let fewest = FEWEST_SAMPLES.max(self.split().count.into());
         if let (Some(lesson), Strategy::Auto) = (&self.lesson, &self.settings.strategy)
             && spp >= FEW_SAMPLES.max(4.0 * fewest as f64)
+            && !self.settings.without.contains(&Adaptation::Allotment)
         {
-            self.allotment = Allotment::ranked((0..self.area() as usize).map(|pixel| lesson.share(pixel)), fewest);
+            self.allotment = Allotment::ranked((0..self.area() as usize).map(|pixel| (lesson.share(pixel), fewest)));
+            // Where the pilot is the start of a timed image, the clock can end it.
+            let timed = matches!(self.budget, Budget::Time(_)) && !self.resumed;
+            self.pilot = Pilot::new(if timed { f64::INFINITY } else { expected / self.area() }, self.area() as usize);
         }
+    }
+
+    /// A shard, or a render that was resumed, has to trace the pilot's samples apart from its image.
+    fn holds_pilot(&self) -> bool {
+        self.split() == Shard::WHOLE && !self.resumed
+    }
+
+    fn pilot_is_due(&self) -> bool {
+        let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(pilot::BUDGET_SHARE));
+        let ready = |pilot: &Pilot| self.reached >= pilot.spp || late && Pilot::suffices(self.reached);
+        self.pilot.as_ref().is_some_and(|pilot| !self.holds_pilot() || ready(pilot))
+    }
+
+    /// Shows the pilot all pixels, or traces the next band of them for it. When it has seen all, allots again.
+    fn fly_pilot(&mut self) {
+        let (Some(mut pilot), Some(lesson), area) = (self.pilot.take(), &self.lesson, self.area() as usize) else {
+            return;
+        };
+        let level = self.allotment.level(if self.holds_pilot() { self.reached } else { pilot.spp });
+        if self.holds_pilot() {
+            pilot.observe(&self.pixels);
+        } else {
+            let mut band =
+                vec![Pixel::default(); ((self.pass_paths() / pilot.spp) as usize).clamp(1, area - pilot.seen())];
+            let order =
+                |pixel| Order { samples: 0..self.allotment.samples(pixel, level), importance: self.importance(pixel) };
+            let paths = (band.len() as f64 * pilot.spp) as u64;
+            self.paths += expose(pilot.seen(), &mut band, &self.tracer(), paths, &AtomicBool::new(false), order).0;
+            pilot.observe(&band);
+        }
+        if pilot.seen() < area {
+            self.pilot = Some(pilot);
+            return;
+        }
+        let shares = pilot.shares(self.scene.size()[0] as usize, lesson).into_iter().enumerate();
+        self.allotment = Allotment::ranked(shares.map(|(pixel, share)| (share, self.allotment.samples(pixel, level))));
+    }
+
+    fn pass_paths(&self) -> f64 {
+        PASS_PATHS / f64::from(self.scene.aggregate.bounce_cost)
     }
 
     /// The mean samples a pixel after the next pass, if there is to be one.
@@ -246,7 +308,8 @@ impl Renderer {
             self.reached = (self.kept as f64 / self.area() * parts).floor().min(self.goal - 1.0).max(1.0);
         }
         // Passes depend on counts alone unless the budget is time, so that sums are always rounded alike.
-        let mut more = self.reached.clamp(parts, (PASS_PATHS * parts / self.area()).floor().max(parts));
+        let longest = self.pass_paths() * parts / self.area();
+        let mut more = self.reached.clamp(parts, longest.floor().max(parts));
         match self.budget {
             Budget::Time(limit) if self.kept > 0 && self.paths > 0 => {
                 let affordable = limit.saturating_sub(self.elapsed).as_secs_f64() * self.paths_a_second / self.area();
@@ -266,22 +329,24 @@ impl Renderer {
             }
             _ => {}
         }
-        (self.reached < self.goal).then(|| (self.reached + more).min(self.goal))
+        let end = self.pilot.as_ref().map_or(self.goal, |pilot| pilot.spp.min(self.goal));
+        (self.reached < end).then(|| (self.reached + more).min(end))
     }
 
-    fn pass(&mut self, spp: f64) {
+    fn pass(&mut self, spp: f64, stop: &AtomicBool) {
         let mut pixels = std::mem::take(&mut self.pixels);
         pixels.resize(self.area() as usize, Pixel::default());
         let (split, level) = (self.split(), self.allotment.level(spp));
         let last_level = if split == Shard::WHOLE { level } else { self.allotment.level(self.goal) };
 
         let more = (spp - self.reached) * self.area() / f64::from(split.count);
-let (paths, faults) = expose(&mut pixels, &self.tracer(), more as u64, |pixel| {
+        let (paths, faults) = expose(0, &mut pixels, &self.tracer(), more as u64, stop, |pixel| {
             let part = split.part(self.allotment.samples(pixel, last_level));
             let so_far = self.allotment.samples(pixel, level).div_ceil(split.count.into());
             Order { samples: part.start..part.end.min(part.start + so_far), importance: self.importance(pixel) }
         });
-        (self.pixels, self.reached, self.faults) = (pixels, spp, self.faults.then(faults));
+        let reached = if stop.load(Ordering::Relaxed) { self.reached } else { spp };
+        (self.pixels, self.reached, self.faults) = (pixels, reached, self.faults.then(faults));
         (self.kept, self.paths) = (self.kept + paths, self.paths + paths);
     }
 }

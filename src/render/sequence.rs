@@ -66,7 +66,8 @@ impl<S: Simd> Addresses<S> {
         let index = scramble(self.reversed_index, self.key).reverse_bits();
         // The second coordinate's generator is Pascal's triangle modulo 2.
         let mut second = index;
-        for (mask, shift) in [(0xaaaa_aaaa, 1), (0xcccc_cccc, 2), (0xf0f0_f0f0, 4), (0xff00_ff00, 8), (0xffff_0000, 16)] {
+        for (mask, shift) in [(0xaaaa_aaaa, 1), (0xcccc_cccc, 2), (0xf0f0_f0f0, 4), (0xff00_ff00, 8), (0xffff_0000, 16)]
+        {
             second = second ^ (second & mask) >> shift;
         }
         let seeds = [(self.key ^ 0x68bc_21eb).hashed(), (self.key ^ 0x967a_889b).hashed()];
@@ -104,7 +105,8 @@ mod tests {
         let draw = |draw: u32| coordinates(address(sampler, 7, first + u64::from(draw / count)), count, draw % count);
         let points: Vec<_> = (0..256).map(draw).collect();
         (0..=8).flat_map(|bits| [(0, bits), (2, bits)]).all(|(axis, bits)| {
-            let cell = |p: &[f32; 4]| [p[axis] * (1 << bits) as f32, p[axis + 1] * (256 >> bits) as f32].map(|x| x as u32);
+            let cell =
+                |p: &[f32; 4]| [p[axis] * (1 << bits) as f32, p[axis + 1] * (256 >> bits) as f32].map(|x| x as u32);
             points.iter().map(cell).collect::<std::collections::HashSet<_>>().len() == 256
         })
     }

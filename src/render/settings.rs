@@ -128,6 +128,26 @@ impl FromStr for Sampler {
     }
 }
 
+/// One way in which [`Strategy::Auto`] adapts to a scene. [`Strategy::Guided`] has the first two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Adaptation {
+    /// Directions from a learned distribution of incoming light.
+    Guiding,
+    /// Roulette and splitting by expected contribution.
+    Splitting,
+    /// More paths for noisy pixels.
+    Allotment,
+}
+
+impl FromStr for Adaptation {
+    type Err = UnknownName;
+
+    fn from_str(text: &str) -> Result<Self, UnknownName> {
+        let named = [("guiding", Self::Guiding), ("splitting", Self::Splitting), ("allotment", Self::Allotment)];
+        by_name(text, &named, |(name, _)| name).map(|(_, adaptation)| adaptation)
+    }
+}
+
 /// How to render.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -137,6 +157,8 @@ pub struct Settings {
     pub sampler: Sampler,
     /// Different seeds are independent.
     pub seed: u64,
+    /// What to leave out, to see what it is worth.
+    pub without: Vec<Adaptation>,
 }
 
 /// When to stop.

@@ -13,7 +13,11 @@ fn built_in(name: &str, size: [u32; 2]) -> Scene {
 }
 
 fn picture(scene: &Scene, strategy: &Strategy, spp: u64, seed: u64) -> Picture {
-    let mut renderer = Renderer::new(scene, Settings { strategy: strategy.clone(), seed, ..Settings::default() }, Budget::Samples(spp));
+    let mut renderer = Renderer::new(
+        scene,
+        Settings { strategy: strategy.clone(), seed, ..Settings::default() },
+        Budget::Samples(spp),
+    );
     while renderer.step() {}
     assert_eq!(renderer.faults(), Faults::default());
     renderer.picture()
@@ -21,7 +25,9 @@ fn picture(scene: &Scene, strategy: &Strategy, spp: u64, seed: u64) -> Picture {
 
 /// The mean luminance of each of eight independent renders.
 fn brightness(scene: &Scene, strategy: &Strategy, spp: u64, first_seed: u64) -> Moments {
-    (first_seed..first_seed + 8).map(|seed| picture(scene, strategy, spp, seed).average(|pixel| luminance(pixel.mean.into()))).collect()
+    (first_seed..first_seed + 8)
+        .map(|seed| picture(scene, strategy, spp, seed).average(|pixel| luminance(pixel.mean.into())))
+        .collect()
 }
 
 fn agree(a: &Moments, b: &Moments) -> bool {
@@ -89,9 +95,16 @@ fn a_blend_of_a_material_with_itself_renders_as_that_material() {
         let part = std::sync::Arc::new(named.material.clone());
         (index, Material::Blend { weight: 0.3.into(), first: part.clone(), second: part })
     };
-    let blended = scene.materials().iter().enumerate().map(blend).fold(scene.clone(), |scene, (index, material)| scene.with_material(index, material));
+    let blended = scene
+        .materials()
+        .iter()
+        .enumerate()
+        .map(blend)
+        .fold(scene.clone(), |scene, (index, material)| scene.with_material(index, material));
     let [plain, blended] = [scene, blended].map(|scene| picture(&scene, &Strategy::Auto, 4096, 0));
-    let off = |(a, b): &(&PixelEstimate, &PixelEstimate)| (0..3).any(|c| (a.mean[c] - b.mean[c]).abs() > 3.0 * a.ci95[c].hypot(b.ci95[c]));
+    let off = |(a, b): &(&PixelEstimate, &PixelEstimate)| {
+        (0..3).any(|c| (a.mean[c] - b.mean[c]).abs() > 3.0 * a.ci95[c].hypot(b.ci95[c]))
+    };
     assert!(plain.pixels.iter().zip(&blended.pixels).filter(off).count() <= 1);
 }
 
@@ -145,7 +158,8 @@ fn intervals_cover_about_95_percent_and_narrower_ones_do_not() {
 fn an_error_budget_is_really_reached_and_not_overshot() {
     for name in ["box", "glossy-floor"] {
         let scene = built_in(name, [48, 32]);
-        let (truth, found) = (picture(&scene, &Strategy::Auto, 8192, 9), render(&scene, &Settings::default(), Budget::Error(0.02)));
+        let (truth, found) =
+            (picture(&scene, &Strategy::Auto, 8192, 9), render(&scene, &Settings::default(), Budget::Error(0.02)));
         let squares = truth.pixels.iter().zip(&found.pixels).map(|(truth, found)| {
             let (truth, found) = (Rgb::from(truth.mean), Rgb::from(found.mean));
             ((found - truth) * (found - truth) / (truth * truth + 0.01)).element_sum() / 3.0

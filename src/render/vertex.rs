@@ -20,7 +20,8 @@ const LIGHT_COST: [f32; 2] = [0.4, 0.6];
 pub(super) struct Vertex<'a, S: Simd> {
     tracer: &'a Tracer<'a>,
     at: &'a Vertices<S>,
-    bsdfs: &'a Bsdfs<'a, S>, pub receivers: Receivers<S>,
+    bsdfs: &'a Bsdfs<'a, S>,
+    pub receivers: Receivers<S>,
 }
 
 /// The directions' values, and their densities under the strategy and under the materials' lobes alone.
@@ -59,9 +60,20 @@ impl<'a, S: Simd> Vertex<'a, S> {
         wave.deposit(&at.paths, weight.times(light.radiance) * (1.0 / rate), clear);
 
         if let Some(trail) = &mut wave.trail {
-            let (wi, weight, incoming) = (aimed.select(light.wi, Rgb::ZERO), aimed.select(weight, Rgb::ZERO), clear.select(light.radiance, Rgb::ZERO));
-            let (pdf, cost) = ((aimed & !light.discrete).select(light.chance, 0.0), aimed.select(rate.constant(LIGHT_COST[1]), LIGHT_COST[0]));
-            trail.record(at, &Draws { technique: Technique::Light, wi, weight, incoming, pdf, lobe_pdf: pdf, rate, cost }, active);
+            let (wi, weight, incoming) = (
+                aimed.select(light.wi, Rgb::ZERO),
+                aimed.select(weight, Rgb::ZERO),
+                clear.select(light.radiance, Rgb::ZERO),
+            );
+            let (pdf, cost) = (
+                (aimed & !light.discrete).select(light.chance, 0.0),
+                aimed.select(rate.constant(LIGHT_COST[1]), LIGHT_COST[0]),
+            );
+            trail.record(
+                at,
+                &Draws { technique: Technique::Light, wi, weight, incoming, pdf, lobe_pdf: pdf, rate, cost },
+                active,
+            );
         }
     }
 
@@ -74,7 +86,8 @@ impl<'a, S: Simd> Vertex<'a, S> {
         // Roulette has passed only the numbers below the rate.
         let mut u = (u / rate.min(1.0)).min(BELOW_ONE);
         let has_deltas = (active & self.bsdfs.delta_probability.above(0.0)).any();
-        let delta = if has_deltas { active & u.chance(self.bsdfs.delta_probability) } else { Mask::splat(u.simd(), false) };
+        let delta =
+            if has_deltas { active & u.chance(self.bsdfs.delta_probability) } else { Mask::splat(u.simd(), false) };
 
         let (zero, smooth) = (Vectors::zero(u.simd()), active & !delta);
         let (mut wi, mut found) = (zero, Densities { value: zero, pdf: zero.x, lobe_pdf: zero.x });
@@ -83,8 +96,9 @@ impl<'a, S: Simd> Vertex<'a, S> {
             let choice = if needs_choice { address.branch(Purpose::Choice).square()[0] } else { u };
             (wi, found) = self.sample_smooth([u, v], choice, smooth);
         }
-        let (pdf, useful) = ((smooth & !wi.is_zero()).select(found.pdf, 0.0), smooth & !found.pdf.is(0.0) & !found.value.is_zero());
-let mut weight = useful.select(weight(found.value, found.pdf), Rgb::ZERO);
+        let (pdf, useful) =
+            ((smooth & !wi.is_zero()).select(found.pdf, 0.0), smooth & !found.pdf.is(0.0) & !found.value.is_zero());
+        let mut weight = useful.select(weight(found.value, found.pdf), Rgb::ZERO);
         if delta.any() {
             let (mirrored, factor) = self.bsdfs.sample_delta(u, delta);
             wi = delta.select(mirrored, wi);
@@ -94,13 +108,19 @@ let mut weight = useful.select(weight(found.value, found.pdf), Rgb::ZERO);
 
         let mut draw = at.paths.draw;
         if let Some(trail) = &mut wave.trail {
-            let (wi, lobe_pdf, cost) = ((going | pdf.above(0.0)).select(wi, Rgb::ZERO), found.lobe_pdf, rate.constant(1.0));
-            draw = trail.record(at, &Draws { technique: Technique::Scatter, wi, weight, incoming: zero, pdf, lobe_pdf, rate, cost }, active);
+            let (wi, lobe_pdf, cost) =
+                ((going | pdf.above(0.0)).select(wi, Rgb::ZERO), found.lobe_pdf, rate.constant(1.0));
+            draw = trail.record(
+                at,
+                &Draws { technique: Technique::Scatter, wi, weight, incoming: zero, pdf, lobe_pdf, rate, cost },
+                active,
+            );
         }
         let (throughput, primary) = (at.paths.throughput.times(weight) * (1.0 / rate), at.paths.primary & delta);
         let paths = Paths { throughput, address, depth: at.paths.depth + 1, primary, sample: at.paths.sample, draw };
         let (Rays { origin, leaves, .. }, pdf) = (at.departures.spawn(wi), pdf * self.scatters_per_light());
-        wave.segments.push(&Segments { paths, origin, direction: wi, leaves, normal: self.receivers.normal, pdf }, going);
+        wave.segments
+            .push(&Segments { paths, origin, direction: wi, leaves, normal: self.receivers.normal, pdf }, going);
     }
 
     /// MIS gives more of a light to the technique that draws more often.
@@ -118,10 +138,11 @@ let mut weight = useful.select(weight(found.value, found.pdf), Rgb::ZERO);
                 let learned = field.pdf(&self.at.site, &self.at.departures.position, &wi, guided);
                 self.at.guided.mul_add(learned - lobe_pdf, lobe_pdf)
             }
-            (Strategy::Uniform, _) => both_sides.select(cos.constant(0.25), cos.above(0.0).select(cos.constant(0.5), 0.0)) * FRAC_1_PI,
+            (Strategy::Uniform, _) => {
+                both_sides.select(cos.constant(0.25), cos.above(0.0).select(cos.constant(0.5), 0.0)) * FRAC_1_PI
+            }
             (Strategy::Cosine, _) => both_sides.select(0.5 * cos.abs(), cos.max(0.0)) * FRAC_1_PI,
             // A custom sampler shares no light with light sampling, and labels its own draws.
-
             _ => lobe_pdf,
         };
         let smooth = 1.0 - self.bsdfs.delta_probability;
@@ -130,10 +151,17 @@ let mut weight = useful.select(weight(found.value, found.pdf), Rgb::ZERO);
 
     /// Directions for the smooth part of the materials, with their densities.
     #[inline(always)]
-    fn sample_smooth(&self, [mut u, v]: [Floats<S>; 2], choice: Floats<S>, active: Mask<S>) -> (Vectors<S>, Densities<S>) {
+    fn sample_smooth(
+        &self,
+        [mut u, v]: [Floats<S>; 2],
+        choice: Floats<S>,
+        active: Mask<S>,
+    ) -> (Vectors<S>, Densities<S>) {
         let (bsdfs, at, mut claimed) = (self.bsdfs, self.at, None);
         let wi = match self.tracer.strategy {
-            Strategy::Uniform => bsdfs.frames.to_world(uniform_direction([u, v], bsdfs.transmits.select(u.constant(2.0), 1.0))),
+            Strategy::Uniform => {
+                bsdfs.frames.to_world(uniform_direction([u, v], bsdfs.transmits.select(u.constant(2.0), 1.0)))
+            }
             Strategy::Cosine => {
                 let behind = u.chance(bsdfs.transmits.select(u.constant(0.5), 0.0));
                 let local: Vectors<S> = cosine_direction([u, v]);
@@ -142,8 +170,11 @@ let mut weight = useful.select(weight(found.value, found.pdf), Rgb::ZERO);
             Strategy::Custom { sampler, .. } => {
                 let (mut wi, pdf) = (Vectors::zero(u.simd()), claimed.insert(u.constant(0.0)));
                 for lane in active.lanes() {
-                    let (frame, mut uniforms) = (bsdfs.frame(lane), Uniforms { choice: choice[lane], square: [u[lane], v[lane]] });
-                    let Some(drawn) = sampler.sample(frame.to_local(at.points.wo.get(lane)), &mut uniforms) else { continue };
+                    let (frame, mut uniforms) =
+                        (bsdfs.frame(lane), Uniforms { choice: choice[lane], square: [u[lane], v[lane]] });
+                    let Some(drawn) = sampler.sample(frame.to_local(at.points.wo.get(lane)), &mut uniforms) else {
+                        continue;
+                    };
                     wi.set(lane, frame.to_world(drawn.x));
                     pdf[lane] = drawn.pdf;
                 }
@@ -154,12 +185,21 @@ let mut weight = useful.select(weight(found.value, found.pdf), Rgb::ZERO);
                 let guided = if field.is_some() { active & u.chance(at.guided) } else { Mask::splat(u.simd(), false) };
                 let wi = bsdfs.sample([u, v], choice, active & !guided);
                 match field {
-                    Some(field) if guided.any() => guided.select(field.sample(&at.site, &at.departures.position, &[u, v], guided), wi),
+                    Some(field) if guided.any() => {
+                        guided.select(field.sample(&at.site, &at.departures.position, &[u, v], guided), wi)
+                    }
                     _ => wi,
                 }
             }
         };
         let found = self.densities(wi, active);
-        (wi, if let Some(pdf) = claimed { Densities { pdf: pdf * (1.0 - bsdfs.delta_probability), ..found } } else { found })
+        (
+            wi,
+            if let Some(pdf) = claimed {
+                Densities { pdf: pdf * (1.0 - bsdfs.delta_probability), ..found }
+            } else {
+                found
+            },
+        )
     }
 }

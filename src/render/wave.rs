@@ -90,7 +90,10 @@ impl Starts {
         }
         let paths = Paths {
             throughput: Vectors::at(&floats, 2),
-            address: Addresses::new(Uints::load(simd, &self.words[0][first..]), Uints::load(simd, &self.words[1][first..])),
+            address: Addresses::new(
+                Uints::load(simd, &self.words[0][first..]),
+                Uints::load(simd, &self.words[1][first..]),
+            ),
             depth: Uints::splat(simd, self.rays.as_ref().map_or(1, |(_, depth)| *depth)),
             primary: Mask::splat(simd, true),
             sample: Uints::lane_numbers(simd) + first as u32,
@@ -135,12 +138,14 @@ impl Wave {
 
     /// Adds samples of the pixel at `[x, y]`. Either all of a wave's samples have an importance, or none has.
     pub fn add(&mut self, [x, y]: [u32; 2], sampler: Sampler, key: u64, samples: Range<u64>, importance: Option<Rgb>) {
-        let (end, [r, g, b]) = (self.radiance.len() + (samples.end - samples.start) as usize, importance.unwrap_or(Rgb::ONE).into());
+        let (end, [r, g, b]) =
+            (self.radiance.len() + (samples.end - samples.start) as usize, importance.unwrap_or(Rgb::ONE).into());
         for (column, value) in self.starts.floats.iter_mut().zip([x as f32, y as f32, r, g, b]) {
             column.resize(end, value);
         }
         let ([keys, indices], count) = (&mut self.starts.words, (samples.end - samples.start) as u32);
-        let ([first_key, first], [last_key, _]) = (address(sampler, key, samples.start), address(sampler, key, samples.end.saturating_sub(1)));
+        let ([first_key, first], [last_key, _]) =
+            (address(sampler, key, samples.start), address(sampler, key, samples.end.saturating_sub(1)));
         if sampler == Sampler::Sobol && first_key == last_key {
             keys.resize(end, first_key);
             indices.extend((0..count).map(|step| first + step));

@@ -14,7 +14,8 @@ pub(super) struct Look {
     pub material: u32,
     /// The light of its first face, if it glows.
     pub first_light: Option<u32>,
- pub cull_back: bool, }
+    pub cull_back: bool,
+}
 
 /// The [`Look`] of an object in each lane.
 pub(crate) struct Seen<S: Simd> {
@@ -24,14 +25,15 @@ pub(crate) struct Seen<S: Simd> {
     /// Whether its material reads texture coordinates, and whether it has holes.
     pub textured: Mask<S>,
     pub masked: Mask<S>,
-/// Whether the camera sees through its back.
-pub culled: Mask<S>, }
+    /// Whether the camera sees through its back.
+    pub culled: Mask<S>,
+}
 
 /// Those of all objects.
 pub(crate) struct Looks {
     pub(super) objects: Vec<Look>,
     pub(super) any_masked: bool,
-pub(super) any_culled: bool,
+    pub(super) any_culled: bool,
     pub palette: Palette,
     table: Table,
 }
@@ -44,13 +46,14 @@ impl Looks {
         };
         let flags: Vec<u32> = materials.iter().map(flags).collect();
         let row = |&Look { material, first_light, cull_back }: &Look| {
-            let flags = flags[material as usize] | first_light.map_or(0, |_| GLOWS) | if cull_back { CULLED } else { 0 };
+            let flags =
+                flags[material as usize] | first_light.map_or(0, |_| GLOWS) | if cull_back { CULLED } else { 0 };
             Table::row(&[&[material, first_light.unwrap_or(0), flags].map(f32::from_bits)])
         };
         Self {
             any_masked: objects.iter().any(|look| flags[look.material as usize] & MASKED != 0),
             any_culled: objects.iter().any(|look| look.cull_back),
-palette: Palette::new(materials.iter().map(|named| named.material.clone()).collect()),
+            palette: Palette::new(materials.iter().map(|named| named.material.clone()).collect()),
             table: Table::new(objects.iter().map(row)),
             objects,
         }
@@ -60,6 +63,13 @@ palette: Palette::new(materials.iter().map(|named| named.material.clone()).colle
     pub fn of<S: Simd>(&self, object: Uints<S>) -> Seen<S> {
         let [material, first_light, flags] = self.table.gather(object);
         let (material, first_light, flags) = (material.to_bits(), first_light.to_bits(), flags.to_bits());
-        Seen { material, first_light, glows: flags.has(GLOWS), textured: flags.has(TEXTURED), masked: flags.has(MASKED), culled: flags.has(CULLED) }
+        Seen {
+            material,
+            first_light,
+            glows: flags.has(GLOWS),
+            textured: flags.has(TEXTURED),
+            masked: flags.has(MASKED),
+            culled: flags.has(CULLED),
+        }
     }
 }

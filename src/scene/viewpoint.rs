@@ -85,7 +85,8 @@ impl Viewpoint {
             Filter::Tent { radius } => [tent(u) * radius, tent(v) * radius],
             Filter::Gaussian { stddev } => {
                 let left = 1.0 - u * (1.0 - (-0.5 * GAUSSIAN_REACH * GAUSSIAN_REACH).exp());
-                let radius = (-2.0 * Floats::from_lanes(Mask::splat(u.simd(), true), |lane| left[lane].ln())).sqrt() * stddev;
+                let radius =
+                    (-2.0 * Floats::from_lanes(Mask::splat(u.simd(), true), |lane| left[lane].ln())).sqrt() * stddev;
                 let (sin, cos) = sin_cos_turns(v);
                 [sin * radius, cos * radius]
             }

@@ -31,9 +31,16 @@ impl Scene {
     /// The nearest solid hits of the rays in `active`. Those `from_camera` also pass through hidden emitters
     /// and the backs of single-sided surfaces.
     #[inline(always)]
-    pub(crate) fn intersect<S: Simd>(&self, rays: &Rays<S>, active: Mask<S>, from_camera: bool, stacks: &mut Stacks) -> Hits<S> {
+    pub(crate) fn intersect<S: Simd>(
+        &self,
+        rays: &Rays<S>,
+        active: Mask<S>,
+        from_camera: bool,
+        stacks: &mut Stacks,
+    ) -> Hits<S> {
         let mut hits = self.aggregate.intersect::<S, false>(rays, active, stacks);
-        if self.looks.any_masked || from_camera && (self.description().hide_emitters || self.looks.any_culled) { self.pass_through_holes(rays, &mut hits, from_camera, stacks);
+        if self.looks.any_masked || from_camera && (self.description().hide_emitters || self.looks.any_culled) {
+            self.pass_through_holes(rays, &mut hits, from_camera, stacks);
         }
         hits
     }
@@ -47,7 +54,11 @@ impl Scene {
         }
         // A cut-out may have been met out of order, so those rays start again and take their hits nearest first.
         let unsure = hits.found() & self.looks.of(self.aggregate.objects(&hits)).masked;
-        if unsure.any() { hits.found() & !unsure | self.intersect(rays, unsure, false, stacks).found() } else { hits.found() }
+        if unsure.any() {
+            hits.found() & !unsure | self.intersect(rays, unsure, false, stacks).found()
+        } else {
+            hits.found()
+        }
     }
 
     #[inline(never)]
@@ -57,18 +68,26 @@ impl Scene {
             loop {
                 let seen = self.looks.of(self.aggregate.objects(hits));
                 let seen_directly = fresh & Mask::splat(fresh.simd(), from_camera);
-let mut passing = seen_directly & seen.glows & Mask::splat(fresh.simd(), self.description().hide_emitters);
-let (masked, culled) = (fresh & seen.masked, seen_directly & seen.culled);
-if (masked | culled).any() { let at = self.aggregate.interactions(rays, hits, masked | culled);
-passing = passing | culled & at.geometric_normal.dot(rays.direction).above(0.0) | masked.filter(|lane| {
-                        let uv = self.aggregate.surface(hits, &at, lane, true).uv;
-                        coin(&rays.get(lane), hits.t[lane]) >= self.materials()[seen.material[lane] as usize].material.opacity(uv)
-                    });
+                let mut passing =
+                    seen_directly & seen.glows & Mask::splat(fresh.simd(), self.description().hide_emitters);
+                let (masked, culled) = (fresh & seen.masked, seen_directly & seen.culled);
+                if (masked | culled).any() {
+                    let at = self.aggregate.interactions(rays, hits, masked | culled);
+                    passing = passing
+                        | culled & at.geometric_normal.dot(rays.direction).above(0.0)
+                        | masked.filter(|lane| {
+                            let uv = self.aggregate.surface(hits, &at, lane, true).uv;
+                            coin(&rays.get(lane), hits.t[lane])
+                                >= self.materials()[seen.material[lane] as usize].material.opacity(uv)
+                        });
                 }
                 if !passing.any() {
                     return;
                 }
-                hits.replace(passing, &self.aggregate.intersect::<S, false>(&Rays { near: hits.t, ..*rays }, passing, stacks));
+                hits.replace(
+                    passing,
+                    &self.aggregate.intersect::<S, false>(&Rays { near: hits.t, ..*rays }, passing, stacks),
+                );
                 fresh = passing & hits.found();
             }
         });
@@ -76,14 +95,27 @@ passing = passing | culled & at.geometric_normal.dot(rays.direction).above(0.0) 
 
     /// The light that rays from `from` find at once, and the density with which `lights` draws their directions.
     #[inline(always)]
-    pub(crate) fn light_along<S: Simd>(&self, lights: &LightSampler, from: &Receivers<S>, rays: &Rays<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+    pub(crate) fn light_along<S: Simd>(
+        &self,
+        lights: &LightSampler,
+        from: &Receivers<S>,
+        rays: &Rays<S>,
+        active: Mask<S>,
+    ) -> (Vectors<S>, Floats<S>) {
         let hits = self.intersect(rays, active, false, &mut Stacks::default());
         let at = self.aggregate.interactions(rays, &hits, hits.found());
         let (seen, escaped) = (self.looks.of(at.object), active & !hits.found());
-        let (mut radiance, mut pdf) = lights.emitted(from, &rays.direction, &at, seen.first_light + at.face, hits.found() & seen.glows);
-        lights.background(from, rays.direction, escaped, #[inline(always)] |sky, density| {
-            (radiance, pdf) = (escaped.select(radiance + sky, radiance), escaped.select(pdf + density, pdf));
-        });
+        let (mut radiance, mut pdf) =
+            lights.emitted(from, &rays.direction, &at, seen.first_light + at.face, hits.found() & seen.glows);
+        lights.background(
+            from,
+            rays.direction,
+            escaped,
+            #[inline(always)]
+            |sky, density| {
+                (radiance, pdf) = (escaped.select(radiance + sky, radiance), escaped.select(pdf + density, pdf));
+            },
+        );
         (radiance, pdf)
     }
 

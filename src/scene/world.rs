@@ -2,17 +2,13 @@
 
 use std::sync::Arc;
 
-
-
 use super::looks::{Look, Looks};
 use super::viewpoint::Viewpoint;
 use super::{Camera, Description, Falloff, Light, NamedMaterial};
 use crate::bsdf::Material;
 use crate::geometry::{Aggregate, Placement};
+use crate::io::MAX_PIXELS;
 use crate::light::{Distant, Environment, Glow, Lights, Local, Spot};
-
-/// The most pixels of an image: 16,384 by 8,192.
-const MAX_PIXELS: u64 = 1 << 27;
 
 /// A [`Description`] that cannot be rendered.
 #[derive(Debug, thiserror::Error)]
@@ -68,9 +64,8 @@ impl Scene {
         for (object, placement) in description.objects.iter().zip(&placements) {
             let material = &description.materials[object.material].material;
             let (masked, first_light) = (material.is_masked(), object.emission.as_ref().map(|_| local.len() as u32));
-            
+
             if let Some(emission) = &object.emission {
-                
                 let (radiance, mask) = (emission.radiance.clone(), masked.then(|| material.clone()));
                 local.extend(Local::faces_of(Glow {
                     radiance,
@@ -158,7 +153,7 @@ impl Scene {
 /// Readers make sure of all this; a program that fills a description by hand may not.
 fn validate(description: &Description) -> Result<(), BuildError> {
     let [width, height] = description.size;
-    if !(1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height))) {
+    if !(1..=MAX_PIXELS as u64).contains(&(u64::from(width) * u64::from(height))) {
         return Err(BuildError::Size(width, height));
     }
     let mut seen = std::collections::HashSet::new();

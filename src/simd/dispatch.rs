@@ -10,9 +10,21 @@ macro_rules! dispatch {
         let level: fearless_simd::Level = $level;
         match (level.as_avx512(), level.as_avx2(), level.as_sse2()) {
             #[cfg(not(debug_assertions))]
-            (Some($simd), _, _) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work),
-            (_, Some($simd), _) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work),
-            (_, _, Some($simd)) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work),
+            (Some($simd), _, _) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $work,
+            ),
+            (_, Some($simd), _) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $work,
+            ),
+            (_, _, Some($simd)) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $work,
+            ),
             _ => unreachable!("every x86-64 processor has SSE2"),
         }
     }};
@@ -26,7 +38,11 @@ pub(crate) use fearless_simd::dispatch;
 /// The body of a large `#[inline(never)]` function, which is then compiled once for each choice and not once a caller.
 macro_rules! outlined {
     ($simd:expr, $work:expr) => {
-        fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work)
+        fearless_simd::Simd::vectorize(
+            $simd,
+            #[inline(always)]
+            || $work,
+        )
     };
 }
 

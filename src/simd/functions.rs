@@ -8,8 +8,16 @@ impl<S: Simd> Floats<S> {
     #[inline(always)]
     pub fn asin(self) -> Self {
         let a = self.abs().min(1.0);
-        let series =
-            [1.570_796_3, -0.214_598_8, 0.088_978_99, -0.050_174_303, 0.030_891_88, -0.017_088_126, 0.006_670_09, -0.001_262_491_1];
+        let series = [
+            FRAC_PI_2,
+            -0.214_598_8,
+            0.088_978_99,
+            -0.050_174_303,
+            0.030_891_88,
+            -0.017_088_126,
+            0.006_670_09,
+            -0.001_262_491_1,
+        ];
         (FRAC_PI_2 - (1.0 - a).sqrt() * a.polynomial(series)).copysign(self)
     }
 
@@ -17,8 +25,17 @@ impl<S: Simd> Floats<S> {
     pub fn atan2(self, x: Self) -> Self {
         let (across, along) = (self.abs(), x.abs());
         let ratio = across.min(along) / (across.max(along) + f32::MIN_POSITIVE);
-        let series =
-            [1.0, -0.333_331_45, 0.199_935_51, -0.142_089, 0.106_562_64, -0.075_289_64, 0.042_909_615, -0.016_165_737, 0.002_866_225_7];
+        let series = [
+            1.0,
+            -0.333_331_45,
+            0.199_935_51,
+            -0.142_089,
+            0.106_562_64,
+            -0.075_289_64,
+            0.042_909_615,
+            -0.016_165_737,
+            0.002_866_225_7,
+        ];
         let angle = ratio * ratio.squared().polynomial(series);
         let angle = across.above(along).select(FRAC_PI_2 - angle, angle);
         x.below(0.0).select(PI - angle, angle).copysign(self)

@@ -321,10 +321,12 @@ impl<S: Simd> Mask<S> {
     }
 
     #[inline(always)]
-pub fn count(self) -> usize { self.bits().count_ones() as usize }
+    pub fn count(self) -> usize {
+        self.bits().count_ones() as usize
+    }
 
-#[inline(always)]
-pub fn has(self, lane: usize) -> bool {
+    #[inline(always)]
+    pub fn has(self, lane: usize) -> bool {
         self.bits() >> lane & 1 == 1
     }
 

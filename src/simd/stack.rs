@@ -43,7 +43,9 @@ impl<const N: usize> Default for Stack<N> {
 impl<const N: usize> Stack<N> {
     /// How many lanes wait, or at least a batch's worth of them.
     #[inline(always)]
-    pub fn ready(&self) -> usize { if self.aside.is_empty() { self.height } else { HEIGHT } }
+    pub fn ready(&self) -> usize {
+        if self.aside.is_empty() { self.height } else { HEIGHT }
+    }
 
     /// Adds the lanes of `mask`, in order.
     #[inline(always)]

@@ -1,9 +1,11 @@
 //! The threads that render for the window.
 //!
-//! A pass cannot be cut short, and at full size may take a second. So one thread answers every change at once with a
-//! coarse picture, while another accumulates at full size once the changes have stopped. That one has a pool of its
+//! A pass at full size may take seconds. So one thread answers every change at once with a coarse picture, while
+//! another breaks off its pass and starts again at full size once the changes have stopped. That one has a pool of its
 //! own, since previews, composing and reloading would all queue behind its passes in the shared one.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
@@ -42,6 +44,8 @@ pub(super) struct Side {
 /// The threads end soon after this is dropped.
 pub(super) struct Workers {
     inboxes: [Sender<State>; 2],
+    /// Set while a state waits for the thread that accumulates.
+    news: Arc<AtomicBool>,
 }
 
 impl Workers {
@@ -51,13 +55,15 @@ impl Workers {
         let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build()?;
         let (shared, sender) = (settings.clone(), out.clone());
         std::thread::spawn(move || preview(&previews, &shared, &sender));
-        let shared = settings.clone();
-        std::thread::spawn(move || pool.install(move || accumulate(&fulls, &shared, &out)));
-        Ok(Self { inboxes: [to_preview, to_full] })
+        let workers = Self { inboxes: [to_preview, to_full], news: Arc::default() };
+        let (shared, news) = (settings.clone(), workers.news.clone());
+        std::thread::spawn(move || pool.install(move || accumulate(&fulls, &news, &shared, &out)));
+        Ok(workers)
     }
 
     pub fn send(&self, state: &State) {
         self.inboxes.iter().for_each(|inbox| drop(inbox.send(state.clone())));
+        self.news.store(true, Ordering::Relaxed);
     }
 }
 
@@ -77,12 +83,12 @@ impl Pair {
     }
 
     /// One pass of the side that is behind. Returns whether the two can now be shown as equals.
-    fn step(&mut self) -> bool {
+    fn step(&mut self, stop: &AtomicBool) -> bool {
         let [left, right] = self.renderers.each_ref().map(Renderer::progress);
         let behind = if self.state.equal_time { right.elapsed < left.elapsed } else { right.spp < left.spp };
-        self.renderers[usize::from(behind)].step_preview();
+        self.renderers[usize::from(behind)].step_preview_unless(stop);
         let [left, right] = self.renderers.each_ref().map(|renderer| renderer.progress().spp);
-        left.min(right) > 0.0 && (self.state.equal_time || left == right)
+        left.min(right) >= 1.0 && (self.state.equal_time || left == right)
     }
 
     fn frame(&self, full_size: bool) -> Input {
@@ -134,7 +140,7 @@ fn preview(inbox: &Receiver<State>, settings: &Settings, out: &Sender<Input>) {
         let shrink = (affordable / (width * height)).sqrt().min(1.0);
         let size = [width, height].map(|side| (side * shrink).round().max(1.0));
         let mut pair = Pair::new(state, size.map(|side| side as u32), settings);
-        while !pair.step() {}
+        while !pair.step(&AtomicBool::new(false)) {}
         let _ = out.send(pair.frame(false));
         let speedup = (PREVIEW_TIME / start.elapsed().as_secs_f64()).clamp(0.25, 1.5);
         affordable = (size[0] * size[1] * speedup).max(1500.0);
@@ -152,22 +158,31 @@ fn settled(inbox: &Receiver<State>, mut state: State) -> Option<State> {
     }
 }
 
-fn accumulate(inbox: &Receiver<State>, settings: &Settings, out: &Sender<Input>) -> Option<()> {
+fn accumulate(inbox: &Receiver<State>, news: &AtomicBool, settings: &Settings, out: &Sender<Input>) -> Option<()> {
     let mut next = inbox.recv().ok()?;
     loop {
         let size = next.scene.size();
-        let changed = accumulate_revision(Pair::new(next, size, settings), inbox, out)?;
+        let changed = accumulate_revision(Pair::new(next, size, settings), inbox, news, out)?;
         next = settled(inbox, changed)?;
     }
 }
 
 /// Renders until the revision changes, and returns the state in which it did.
-fn accumulate_revision(mut pair: Pair, inbox: &Receiver<State>, out: &Sender<Input>) -> Option<State> {
-    let (mut due, mut level, mut inspected) = (Instant::now(), false, None);
+fn accumulate_revision(
+    mut pair: Pair,
+    inbox: &Receiver<State>,
+    news: &AtomicBool,
+    out: &Sender<Input>,
+) -> Option<State> {
+    let (mut due, mut inspected) = (Instant::now(), None);
     loop {
-        // A pause begins only where the sides are level, so that even a change made while paused is shown.
-        let idle = pair.state.paused && level;
-        let awaited = if idle { Some(inbox.recv().ok()?) } else { None };
+        // A change that is made while paused shows in the coarse picture.
+        let awaited = if pair.state.paused && inspected.map(|(pixel, _)| pixel) == pair.state.inspected {
+            Some(inbox.recv().ok()?)
+        } else {
+            None
+        };
+        news.store(false, Ordering::Relaxed);
         match inbox.try_iter().last().or(awaited) {
             Some(state) if state.revision != pair.state.revision => return Some(state),
             Some(state) => pair.state = state,
@@ -182,11 +197,7 @@ fn accumulate_revision(mut pair: Pair, inbox: &Receiver<State>, out: &Sender<Inp
             let renders = [0, 1].map(|side| (pair.state.strategies[side].name(), &pair.renderers[side]));
             out.send(Input::Inspection(Inspection::new(&pair.state.scene, &renders, pixel, INSPECTED_PATHS)?)).ok()?;
         }
-        if idle {
-            continue;
-        }
-        level = pair.step();
-        if level && (pair.state.paused || Instant::now() >= due) {
+        if !pair.state.paused && pair.step(news) && Instant::now() >= due {
             let start = Instant::now();
             out.send(pair.frame(true)).ok()?;
             // Showing takes a small part of the time.

@@ -41,9 +41,15 @@ fn each_folder_imports_only_what_it_may_and_none_prints() {
     for (name, allowed) in RULES {
         for (path, text) in folder(name) {
             // It samples the renderer's own proposals.
-            let also: &[&str] = if name == "estimators" && path.ends_with("hemisphere.rs") { &["geometry", "bsdf"] } else { &[] };
-            for import in text.split("crate::").skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphabetic()).next()) {
-                assert!(import == name || allowed.contains(&import) || also.contains(&import), "{path} imports `{import}`");
+            let also: &[&str] =
+                if name == "estimators" && path.ends_with("hemisphere.rs") { &["geometry", "bsdf"] } else { &[] };
+            for import in
+                text.split("crate::").skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphabetic()).next())
+            {
+                assert!(
+                    import == name || allowed.contains(&import) || also.contains(&import),
+                    "{path} imports `{import}`"
+                );
             }
             assert!(!text.contains("println!") && !text.contains("print!"), "{path} prints");
         }
@@ -54,7 +60,14 @@ fn each_folder_imports_only_what_it_may_and_none_prints() {
 fn the_renderer_and_the_estimators_share_the_weights_and_accumulators_of_mc() {
     for client in ["render", "estimators"] {
         let texts = folder(client).into_iter().map(|(_, text)| text);
-        let imports: String = texts.flat_map(|text| text.split("use crate::mc::").skip(1).map(|rest| rest.split(';').take(1).collect()).collect::<Vec<String>>()).collect();
+        let imports: String = texts
+            .flat_map(|text| {
+                text.split("use crate::mc::")
+                    .skip(1)
+                    .map(|rest| rest.split(';').take(1).collect())
+                    .collect::<Vec<String>>()
+            })
+            .collect();
         assert!(imports.contains("weight") && imports.contains("Moments"), "{client}");
     }
 }

@@ -51,7 +51,11 @@ fn resuming_ends_at_the_unbroken_image_and_refuses_another_scene() {
 fn a_signal_or_a_kill_leaves_a_checkpoint_that_resumes() {
     for (signal, code) in [("-TERM", Some(130)), ("-KILL", None)] {
         let sandbox = Sandbox::new();
-        let mut child = sandbox.command(&format!("{SMALL} --spp 1000000000 --checkpoint 1ms -o a.exr --json")).stdout(std::process::Stdio::null()).spawn().unwrap();
+        let mut child = sandbox
+            .command(&format!("{SMALL} --spp 1000000000 --checkpoint 1ms -o a.exr --json"))
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap();
         while !sandbox.path("a.exr").exists() {
             assert!(child.try_wait().unwrap().is_none());
             std::thread::sleep(std::time::Duration::from_millis(1));
@@ -100,5 +104,7 @@ fn an_exr_of_format_1_still_opens_and_merges() {
     sandbox.write("old.exr", include_bytes!("../data/format-1.exr"));
     sandbox.run("merge old.exr -o new.exr", 0);
     let picture = read(&sandbox, "new.exr");
-    assert!(picture.pixels.len() == 12 && picture.pixels.iter().all(|pixel| pixel.samples == 32.0 && pixel.mean[0] > 0.4));
+    assert!(
+        picture.pixels.len() == 12 && picture.pixels.iter().all(|pixel| pixel.samples == 32.0 && pixel.mean[0] > 0.4)
+    );
 }

@@ -59,7 +59,8 @@ impl<S: Simd> Polished<S> {
         let (cos, glass) = (points.wo.dot(points.normal), recipes.flags.has(GLASS));
         let Boundary { eta, reflected, transmitted } = Boundary::new(recipes, points).split(cos);
         let reflected = glass.select(reflected, points.color.times(recipes.fresnel(cos)));
-        let split = Boundary { eta: glass.select(eta, 1.0), reflected, transmitted: glass.select(transmitted, Rgb::ZERO) };
+        let split =
+            Boundary { eta: glass.select(eta, 1.0), reflected, transmitted: glass.select(transmitted, Rgb::ZERO) };
         Self { wo: points.wo, normal: points.normal, split }
     }
 
@@ -93,8 +94,10 @@ impl<S: Simd> Frosted<S> {
             let normal = h * (h.z.signum() / h.length_squared().sqrt());
             let (cos_o, cos_i) = (facets.wo.dot(normal), wi.dot(normal));
             let ([density, shadowing], split) = (facets.density_and_shadowing(normal, wi), self.boundary.split(cos_o));
-            let (jacobian, chances) = ((!reflects).select(-4.0 * cos_o * cos_i / h.length_squared(), 1.0), split.chances());
-            let value = reflects.select(split.reflected, split.transmitted) * (density * facets.masking * shadowing * jacobian);
+            let (jacobian, chances) =
+                ((!reflects).select(-4.0 * cos_o * cos_i / h.length_squared(), 1.0), split.chances());
+            let value =
+                reflects.select(split.reflected, split.transmitted) * (density * facets.masking * shadowing * jacobian);
             let pdf = density * facets.visible * jacobian * reflects.select(chances[0], chances[1] * eta * eta);
             let faces_both = cos_o.above(0.0) & (cos_i * wi.z).above(0.0);
             Evaluations { value: faces_both.select(value, Rgb::ZERO), pdf: faces_both.select(pdf, 0.0) }

@@ -60,7 +60,9 @@ impl<'a, S: Simd> Glossy<'a, S> {
         let node = place.to_uints().min(COSINES as u32 - 2);
         let (index, mut low, mut high) = (self.material * COSINES as u32 + node, place, place);
         for lane in self.plastic.lanes() {
-            if let Some(&[first, second]) = self.palette.entering.get(index[lane] as usize..).and_then(<[_]>::first_chunk) {
+            if let Some(&[first, second]) =
+                self.palette.entering.get(index[lane] as usize..).and_then(<[_]>::first_chunk)
+            {
                 (low[lane], high[lane]) = (first, second);
             }
         }
@@ -73,7 +75,8 @@ impl<'a, S: Simd> Glossy<'a, S> {
             let (h, cos) = (self.facets.wo + *wi, wi.z);
             let [density, shadowing] = self.facets.density_and_shadowing(h, *wi);
             let color = self.specular.times(self.recipes.fresnel(0.5 * h.length_squared().sqrt()));
-            let (mut value, mut pdf) = (color * (density * self.facets.masking * shadowing), density * self.facets.visible);
+            let (mut value, mut pdf) =
+                (color * (density * self.facets.masking * shadowing), density * self.facets.visible);
             if self.plastic.any() {
                 let matte = cos * FRAC_1_PI;
                 value = self.base.mul_add(matte * self.entering(cos), value);

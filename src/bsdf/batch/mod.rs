@@ -16,7 +16,6 @@ use clear::{Frosted, Polished};
 use glossy::Glossy;
 pub(crate) use palette::{Family, Palette, Sorted};
 
-
 use super::{Bsdf, cosine_direction};
 use crate::geometry::{Frame, Frames};
 use crate::mc::Uniforms;
@@ -48,7 +47,7 @@ enum Lobes<'a, S: Simd> {
     Matte(Vectors<S>),
     Glossy(Glossy<'a, S>),
     Polished(Polished<S>),
-Frosted(Frosted<S>),
+    Frosted(Frosted<S>),
     /// One for each of the first lanes.
     General(&'a [Bsdf<'a>]),
 }
@@ -64,12 +63,20 @@ pub(crate) struct Bsdfs<'a, S: Simd> {
 impl<'a, S: Simd> Bsdfs<'a, S> {
     /// In the general family, the last of `general` are the materials of the lanes in `active`.
     #[inline(always)]
-    pub fn new(palette: &'a Palette, family: Family, points: &Points<S>, active: Mask<S>, general: &'a [Bsdf<'a>]) -> Self {
+    pub fn new(
+        palette: &'a Palette,
+        family: Family,
+        points: &Points<S>,
+        active: Mask<S>,
+        general: &'a [Bsdf<'a>],
+    ) -> Self {
         let (simd, frames) = (active.simd(), Frames::around(points.normal));
         let (never, opaque) = (Floats::splat(simd, 0.0), Mask::splat(simd, false));
         // Each kind is put in place where it is made: moving `Lobes` of unknown variant would copy the largest.
         match family {
-            Family::Matte => Self { frames, delta_probability: never, transmits: opaque, lobes: Lobes::Matte(points.color) },
+            Family::Matte => {
+                Self { frames, delta_probability: never, transmits: opaque, lobes: Lobes::Matte(points.color) }
+            }
             Family::Glossy => {
                 let lobes = Lobes::Glossy(Glossy::new(palette, points, frames.to_local(points.wo)));
                 Self { frames, delta_probability: never, transmits: opaque, lobes }
@@ -79,13 +86,19 @@ impl<'a, S: Simd> Bsdfs<'a, S> {
                 Self { frames, delta_probability: never + 1.0, transmits: opaque, lobes }
             }
             Family::Frosted => {
-                let lobes = Lobes::Frosted(Frosted::new(&palette.recipes(points.material), points, frames.to_local(points.wo)));
+                let lobes =
+                    Lobes::Frosted(Frosted::new(&palette.recipes(points.material), points, frames.to_local(points.wo)));
                 Self { frames, delta_probability: never, transmits: active, lobes }
             }
             Family::General => {
                 let own = &general[general.len() - active.count()..];
                 let delta_probability = Floats::from_lanes(active, |lane| own[lane].delta_probability());
-                Self { frames, delta_probability, transmits: active.filter(|lane| own[lane].transmits()), lobes: Lobes::General(own) }
+                Self {
+                    frames,
+                    delta_probability,
+                    transmits: active.filter(|lane| own[lane].transmits()),
+                    lobes: Lobes::General(own),
+                }
             }
         }
     }
@@ -106,7 +119,7 @@ impl<'a, S: Simd> Bsdfs<'a, S> {
                 found = Evaluations { value: *albedo * pdf, pdf };
             }
             Lobes::Glossy(glossy) => found = glossy.eval(&self.frames.to_local(wi)),
-Lobes::Frosted(frosted) => found = frosted.eval(&self.frames.to_local(wi)),
+            Lobes::Frosted(frosted) => found = frosted.eval(&self.frames.to_local(wi)),
             Lobes::Polished(_) => {}
             Lobes::General(bsdfs) => {
                 for lane in (active & !wi.is_zero()).lanes() {
@@ -132,7 +145,7 @@ Lobes::Frosted(frosted) => found = frosted.eval(&self.frames.to_local(wi)),
         match &self.lobes {
             Lobes::Matte(_) => wi = self.frames.to_world(cosine_direction(square)),
             Lobes::Glossy(glossy) => wi = self.frames.to_world(glossy.sample(square, active)),
-Lobes::Frosted(frosted) => wi = self.frames.to_world(frosted.sample(square, choice, active)),
+            Lobes::Frosted(frosted) => wi = self.frames.to_world(frosted.sample(square, choice, active)),
             Lobes::Polished(_) => {}
             Lobes::General(bsdfs) => {
                 for lane in active.lanes() {

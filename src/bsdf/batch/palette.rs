@@ -32,9 +32,10 @@ pub(crate) enum Family {
     Glossy,
     /// Mirrors and polished glass.
     Polished,
-/// Rough glass, of one isotropic roughness.
-Frosted,
-General, }
+    /// Rough glass, of one isotropic roughness.
+    Frosted,
+    General,
+}
 
 impl Family {
     pub const ALL: [Self; 5] = [Self::Matte, Self::Glossy, Self::Polished, Self::Frosted, Self::General];
@@ -125,8 +126,8 @@ pub(crate) struct Sorted<S: Simd> {
     /// The lanes that are not black.
     pub lit: Mask<S>,
     /// Those that have more than delta lobes.
- pub rough: Mask<S>,
-/// Those whose light comes from few directions.
+    pub rough: Mask<S>,
+    /// Those whose light comes from few directions.
     pub narrow: Mask<S>,
 }
 
@@ -149,7 +150,12 @@ impl Palette {
             Table::row(&[&color, &[recipe.flags, recipe.family as u32].map(f32::from_bits)])
         };
         let row = |Recipe { flags, alpha, eta, k, tint, internal, .. }: &Recipe| {
-            Table::row(&[&eta.to_array(), &k.to_array(), &tint.to_array(), &[f32::from_bits(*flags), *alpha, *internal]])
+            Table::row(&[
+                &eta.to_array(),
+                &k.to_array(),
+                &tint.to_array(),
+                &[f32::from_bits(*flags), *alpha, *internal],
+            ])
         };
         Self {
             looks: Table::new(recipes.iter().map(look)),
@@ -190,16 +196,18 @@ impl Palette {
         if is_general.any() {
             let (mut lit_bits, mut narrow_bits, mut delta_bits) = (0, 0, 0);
             for lane in is_general.lanes() {
-                let Some(bsdf) = self.materials[material[lane] as usize].bsdf(&surface(lane), wo.get(lane)) else { continue };
+                let Some(bsdf) = self.materials[material[lane] as usize].bsdf(&surface(lane), wo.get(lane)) else {
+                    continue;
+                };
                 color.set(lane, bsdf.albedo());
                 normal.set(lane, bsdf.normal());
                 lit_bits |= 1 << lane;
                 narrow_bits |= u32::from(bsdf.diffuse_share() < NARROW_SHARE) << lane;
                 delta_bits |= u32::from(bsdf.delta_probability() >= 1.0) << lane;
-general.push(bsdf);
+                general.push(bsdf);
             }
             lit = lit | Mask::from_bits(active.simd(), lit_bits);
-rough = rough & !Mask::from_bits(active.simd(), delta_bits);
+            rough = rough & !Mask::from_bits(active.simd(), delta_bits);
             narrow = narrow | Mask::from_bits(active.simd(), narrow_bits);
         }
         Sorted { points: Points { material, color, normal, wo, front }, family, lit, rough, narrow }

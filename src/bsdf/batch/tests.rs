@@ -12,7 +12,10 @@ use crate::simd::{Level, dispatch};
 fn materials() -> Vec<(Family, Material)> {
     let tint = Rgb::new(0.9, 0.5, 0.1);
     let mut all = vec![(Family::Matte, Material::diffuse(tint)), (Family::Matte, Material::diffuse(tint).two_sided())];
-    for (distribution, alpha) in [Distribution::Ggx, Distribution::Beckmann].into_iter().flat_map(|d| [0.0, 0.05, 0.4, 1.5].map(|alpha| (d, alpha))) {
+    for (distribution, alpha) in [Distribution::Ggx, Distribution::Beckmann]
+        .into_iter()
+        .flat_map(|d| [0.0, 0.05, 0.4, 1.5].map(|alpha| (d, alpha)))
+    {
         let roughness = Roughness { distribution, alpha: alpha.into(), alpha_v: None };
         let rough_or_polished = |family| if alpha > 0.0 { family } else { Family::Polished };
         for metal in [None, Metal::named("Au")] {
@@ -21,7 +24,12 @@ fn materials() -> Vec<(Family, Material)> {
         }
         let glass = Dielectric { roughness, transmittance: tint.into(), ..Dielectric::default() };
         all.push((rough_or_polished(Family::Frosted), Material::Dielectric(glass)));
-        let plastic = Plastic { coat: Coat::new(1.5, distribution, alpha), diffuse: tint.into(), specular: 0.8.into(), nonlinear: alpha < 0.1 };
+        let plastic = Plastic {
+            coat: Coat::new(1.5, distribution, alpha),
+            diffuse: tint.into(),
+            specular: 0.8.into(),
+            nonlinear: alpha < 0.1,
+        };
         all.push((if alpha > 0.0 { Family::Glossy } else { Family::General }, Material::Plastic(plastic)));
     }
     all
@@ -32,12 +40,21 @@ fn direction(random: &mut Stream) -> Vec3A {
 }
 
 fn assert_close(found: Vec3A, expected: Vec3A, material: &Material) {
-    assert!(found.abs_diff_eq(expected, 1e-4 + 5e-3 * expected.abs().max_element()), "{found}, not {expected}: {material:?}");
+    assert!(
+        found.abs_diff_eq(expected, 1e-4 + 5e-3 * expected.abs().max_element()),
+        "{found}, not {expected}: {material:?}"
+    );
 }
 
 /// Puts one point in all lanes, with a palette of every material.
 #[inline(always)]
-fn compare<S: Simd>(simd: S, palette: &Palette, index: u32, (family, material): &(Family, Material), random: &mut Stream) {
+fn compare<S: Simd>(
+    simd: S,
+    palette: &Palette,
+    index: u32,
+    (family, material): &(Family, Material),
+    random: &mut Stream,
+) {
     let (normal, wo, uniforms) = (direction(random), direction(random), Uniforms::from_stream(random));
     let surface = Surface { geometric_normal: normal, normal, uv: Vec2::ZERO, dp_du: Vec3A::X, dp_dv: Vec3A::Y };
     let (active, mut general) = (Mask::first(simd, 1), Vec::new());
@@ -47,7 +64,10 @@ fn compare<S: Simd>(simd: S, palette: &Palette, index: u32, (family, material): 
     assert_eq!((sorted.family[0], sorted.lit.any()), (*family as u32, expected.is_some()), "{material:?}");
     let Some(expected) = expected else { return };
     let bsdfs = Bsdfs::new(palette, *family, &sorted.points, active, &general);
-    assert_eq!((bsdfs.delta_probability[0], bsdfs.transmits.has(0)), (expected.delta_probability(), expected.transmits()));
+    assert_eq!(
+        (bsdfs.delta_probability[0], bsdfs.transmits.has(0)),
+        (expected.delta_probability(), expected.transmits())
+    );
 
     let square = [Floats::splat(simd, uniforms.square[0]), Floats::splat(simd, uniforms.square[1])];
     if let Some(delta) = expected.sample_delta(uniforms.square[0]) {

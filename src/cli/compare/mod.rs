@@ -175,7 +175,7 @@ impl CompareArgs {
             self.output.iter().chain(&self.csv).chain(&self.curves).cloned().chain(panels).collect();
         for file in &files {
             check_writable(file)?;
-            self.reference.iter().try_for_each(|reference| super::diff::check_distinct(file, reference))?;
+            self.reference.iter().try_for_each(|reference| super::output::check_distinct(file, reference))?;
         }
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! The file that an experiment's samples come from.
 
-use std::path::Path;
 use std::sync::OnceLock;
 
 use super::Failure;
@@ -12,14 +11,4 @@ pub(super) fn read_once<T>(cell: &OnceLock<T>, read: impl FnOnce() -> Result<T, 
     }
     let fresh = read()?;
     Ok(cell.get_or_init(|| fresh))
-}
-
-/// Fails if writing `output` would destroy the samples.
-pub(super) fn check_not_output(input: &Path, output: Option<&Path>) -> Result<(), String> {
-    match (input.canonicalize(), output.map(Path::canonicalize)) {
-        (Ok(read), Some(Ok(written))) if read == written => {
-            Err(format!("{} is the input, and writing to it would destroy it; choose another name", input.display()))
-        }
-        _ => Ok(()),
-    }
 }

@@ -130,7 +130,10 @@ pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
     plot.as_deref().map(Drawing::check_path).transpose()?;
     csv.as_deref().map(check_writable).transpose()?;
     let (_, experiment) = args.experiment.named();
-    experiment.inputs().into_iter().try_for_each(|file| input::check_not_output(file, csv.as_deref()))?;
+    experiment
+        .inputs()
+        .into_iter()
+        .try_for_each(|file| csv.iter().try_for_each(|csv| super::output::check_distinct(csv, file)))?;
     let study = study(args, common.seed).map_err(|failure| failure as Box<dyn Error>)?;
 
     // Neither a closed pipe nor a failed write may lose the other's results.

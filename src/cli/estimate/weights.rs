@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 
 use clap::Args;
 
-use super::input::{check_not_output, read_once};
+use super::input::read_once;
 use super::{Experiment, Failure, Runner, count};
+use crate::cli::output::check_distinct;
 use crate::estimators::{WeightColumns, WeightedSamples};
 use crate::io::check_writable;
 use crate::mc::LogSum;
@@ -56,7 +57,7 @@ impl Experiment for WeightsArgs {
 
 impl WeightsArgs {
     fn read_and_smooth(&self) -> Result<WeightedSamples, Failure> {
-        check_not_output(&self.file, self.smoothed.as_deref())?;
+        self.smoothed.iter().try_for_each(|smoothed| check_distinct(smoothed, &self.file))?;
         self.smoothed.as_deref().map(check_writable).transpose()?;
         let columns = WeightColumns {
             weight: self.column.clone(),

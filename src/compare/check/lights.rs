@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-
 use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A};
 
 use super::view::{Measured, VIEWS, Viewed, evenly_spread, toward};
@@ -20,7 +19,7 @@ pub(super) struct LightsView<'a> {
     scene: &'a Scene,
     lights: LightSampler<'a>,
     normal: Vec3A,
- level: Level,
+    level: Level,
     degrees: f32,
 }
 

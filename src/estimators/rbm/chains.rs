@@ -1,11 +1,11 @@
 //! Eight Gibbs chains side by side, so that every step is SIMD.
 
-use fearless_simd::{Level, dispatch};
 use rand::RngExt;
 
 use super::Rbm;
 use crate::mc::Stream;
 use crate::mc::batch::exp;
+use crate::simd::{Level, dispatch};
 
 pub(super) const LANES: usize = 8;
 
@@ -69,7 +69,7 @@ impl Chains {
 
     /// Brings `input` up to date.
     pub fn look_at(&mut self, model: &Rbm) {
-        dispatch!(Level::new(), _ => self.feed(model));
+        dispatch!(Level::new(), _simd => self.feed(model));
     }
 
     #[inline(always)]
@@ -85,7 +85,7 @@ impl Chains {
 impl Tempered<'_> {
     /// The log of the unnormalized probability of each visible state, with the hidden units summed out.
     pub fn log_density(&self, chains: &Chains) -> Lanes {
-        dispatch!(Level::new(), _ => self.free_energy_negated(chains))
+        dispatch!(Level::new(), _simd => self.free_energy_negated(chains))
     }
 
     #[inline(always)]
@@ -114,7 +114,7 @@ impl Tempered<'_> {
 
     /// One sweep of block Gibbs sampling: the hidden units, then the visible ones.
     pub fn gibbs(&self, chains: &mut Chains, stream: &mut Stream) {
-        dispatch!(Level::new(), _ => self.sweep(chains, stream));
+        dispatch!(Level::new(), _simd => self.sweep(chains, stream));
     }
 
     #[inline(always)]

@@ -3,11 +3,10 @@
 use std::convert::Infallible;
 use std::f64::consts::LN_2;
 
-use fearless_simd::{Level, dispatch};
-
 use super::Rbm;
 use super::chains::{Chains, LANES, Lanes, Tempered};
 use crate::mc::{LogSum, Stream, Weighted, log_add_exp, map_in_order, stream};
+use crate::simd::{Level, dispatch};
 
 /// The most units of the smaller layer whose states are enumerated.
 pub(super) const MAX_EXACT_UNITS: usize = 25;
@@ -31,7 +30,7 @@ impl Rbm {
             let Ok(sums) = map_in_order(high_states.div_ceil(per_job), |job| {
                 let states = job * per_job..high_states.min((job + 1) * per_job);
                 let highs = states.map(|bits| Part::new(self, bits << low_units, &self.visible_bias));
-                Ok::<_, Infallible>(LogSum::of(highs.map(|high| dispatch!(Level::new(), _ => high.sum_with(&low)))))
+                Ok::<_, Infallible>(LogSum::of(highs.map(|high| dispatch!(Level::new(), _simd => high.sum_with(&low)))))
             });
             LogSum::of(sums)
         })

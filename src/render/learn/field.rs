@@ -27,7 +27,7 @@ pub(super) struct Cell {
     pub guide: Guide,
     /// The probability of drawing from the guide rather than from the material.
     pub guided_share: f32,
-pub first_share: f32,
+
     /// By stage, of light samples and of scattered rays.
     pub worth: [[Worth; 2]; STAGES],
 }
@@ -53,7 +53,9 @@ impl Grid {
     pub fn octant(&self, position: Vec3A, level: u32) -> usize {
         // Adding 2²³ leaves the whole part in the low bits, with no conversion.
         let place = ((position - self.origin) * self.scale).max(Vec3A::ZERO).min(Vec3A::splat(LAST_PLACE));
-        let bits = UVec3::from((place + (1 << 23) as f32).to_array().map(f32::to_bits)) >> (LEVELS - 1).saturating_sub(level) & 1;
+        let bits = UVec3::from((place + (1 << 23) as f32).to_array().map(f32::to_bits))
+            >> (LEVELS - 1).saturating_sub(level)
+            & 1;
         (bits.x | bits.y << 1 | bits.z << 2) as usize
     }
 }
@@ -78,11 +80,13 @@ impl Field {
             if bounds.is_finite() { bounds.min - side * Vec3A::new(0.0113, 0.0139, 0.0171) } else { Vec3A::ZERO };
         let root = |class: usize| Cell {
             guide: Guide::new(Vec3A::AXES[class % 3] * if class % 6 < 3 { 1.0 } else { -1.0 }),
-            guided_share: 0.0, first_share: 0.0,
+            guided_share: 0.0,
+
             worth: [[Worth::UNKNOWN; 2]; STAGES],
         };
         let grid = Grid { origin, scale: (1 << LEVELS) as f32 / side.max(1e-20) };
-        let (children, cells, top) = (vec![[0; 8]; ROOTS], (0..ROOTS).map(root).collect(), vec![0; ROOTS << (3 * TOP_LEVELS)]);
+        let (children, cells, top) =
+            (vec![[0; 8]; ROOTS], (0..ROOTS).map(root).collect(), vec![0; ROOTS << (3 * TOP_LEVELS)]);
         let mut field = Self { grid, children, cells, top, links: Vec::new(), sites: Table::new([]) };
         field.publish();
         field
@@ -90,10 +94,14 @@ impl Field {
 
     /// Brings what paths read up to date with the cells.
     pub(super) fn publish(&mut self) {
-        let links = (0..).zip(&self.children).flat_map(|(cell, children)| children.map(|child| if child == 0 { cell } else { self.link(child) }));
+        let links = (0..)
+            .zip(&self.children)
+            .flat_map(|(cell, children)| children.map(|child| if child == 0 { cell } else { self.link(child) }));
         self.links = links.collect();
         (0..ROOTS).for_each(|root| self.fill_top(root as u16, root, 0));
-        let rows = self.cells.iter().flat_map(|Cell { worth, guided_share, first_share, .. }| { worth.iter().zip([first_share, guided_share, guided_share]).map(|([light, scatter], share)| Table::row(&[&light.figures(), &scatter.figures(), &[*share]])) });
+        let rows = self.cells.iter().flat_map(|Cell { worth, guided_share, .. }| {
+            worth.map(|[light, scatter]| Table::row(&[&light.figures(), &scatter.figures(), &[*guided_share]]))
+        });
         self.sites = Table::new(rows);
     }
 
@@ -115,7 +123,13 @@ impl Field {
 
     /// For vertices that may be their paths' first rough ones or their last, and whose paths have this importance.
     #[inline(always)]
-    pub fn advise<S: Simd>(&self, position: Vectors<S>, sorted: &Sorted<S>, [first, last]: [Mask<S>; 2], importance: Vectors<S>) -> Advice<S> {
+    pub fn advise<S: Simd>(
+        &self,
+        position: Vectors<S>,
+        sorted: &Sorted<S>,
+        [first, last]: [Mask<S>; 2],
+        importance: Vectors<S>,
+    ) -> Advice<S> {
         let (normal, size) = (sorted.points.normal, sorted.points.normal.abs());
         let (along_y, along_z) = (size.y.above(size.x), size.z.above(size.x.max(size.y)));
         let back = along_z.select(normal.z, along_y.select(normal.y, normal.x)).below(0.0);
@@ -154,11 +168,22 @@ impl Field {
 
     /// Directions from the guides.
     #[inline(never)]
-    pub fn sample<S: Simd>(&self, site: &Uints<S>, position: &Vectors<S>, [u, v]: &[Floats<S>; 2], active: Mask<S>) -> Vectors<S> {
+    pub fn sample<S: Simd>(
+        &self,
+        site: &Uints<S>,
+        position: &Vectors<S>,
+        [u, v]: &[Floats<S>; 2],
+        active: Mask<S>,
+    ) -> Vectors<S> {
         outlined!(active.simd(), {
             let mut wi = Vectors::zero(active.simd());
             for lane in active.lanes() {
-                wi.set(lane, self.guide(site[lane]).sample(active.simd(), position.get(lane), [u[lane], v[lane]]).unwrap_or_default());
+                wi.set(
+                    lane,
+                    self.guide(site[lane])
+                        .sample(active.simd(), position.get(lane), [u[lane], v[lane]])
+                        .unwrap_or_default(),
+                );
             }
             wi
         })

@@ -84,9 +84,9 @@ fn expect<S: Simd>(simd: S, guide: &Guide, records: &[Record], cap: f32) -> Sums
         for row in 0..5 {
             let scaled = robust * values[row];
             sums.first[row] += scaled;
-            for column in 0..=row {
+            for (column, &value) in values.iter().enumerate().take(row + 1) {
                 let sum = &mut sums.second[row * (row + 1) / 2 + column];
-                *sum = scaled.mul_add(values[column], *sum);
+                *sum = scaled.mul_add(value, *sum);
             }
         }
     }

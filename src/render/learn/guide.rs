@@ -163,7 +163,8 @@ mod tests {
         let mut guide = Guide::new(Vec3A::Y);
         let slopes = [Vec3A::new(0.2, 0.0, -0.1), Vec3A::new(0.0, 0.3, 0.1)];
         guide.set(2, &Lobe { share: 0.125, center: Vec2::new(0.3, -0.2), slopes, spread: [0.01, 0.006, 0.005] });
-        let passes = |elsewhere| chi_square(&Seen(guide.clone(), [Vec3A::ONE, elsewhere]), &Directions, 200_000, 0).passes(1);
+        let passes =
+            |elsewhere| chi_square(&Seen(guide.clone(), [Vec3A::ONE, elsewhere]), &Directions, 200_000, 0).passes(1);
         assert!(passes(Vec3A::ONE) && !passes(Vec3A::splat(1.1)));
     }
 }

@@ -13,6 +13,8 @@ use crate::render::trail::{Draw, Technique};
 const SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
 /// A cell keeps about this many of its latest records.
 const RECORDS: usize = 2048;
+/// The weight in a guide's trial of light that has not been found.
+const UNSEEN: f32 = 0.2;
 
 /// A settled [`Draw`], in fewer bytes.
 #[derive(Clone, Copy)]
@@ -55,9 +57,8 @@ pub(super) struct Rules {
     pub memory: f32,
     /// An octant with this many records becomes a cell.
     pub split_at: u32,
-    /// The factor by which a guide must lower the second moment, to pay for itself.
+    /// The factor by which a guide must lower the second moment, to pay for itself. Infinite where none is wanted.
     pub hurdle: f32,
-    pub first_hurdle: f32, pub splitting: [[f32; 2]; 3], pub refit: f32, pub rounds: usize,
 }
 
 #[derive(Clone, Default)]
@@ -67,6 +68,8 @@ pub(super) struct Student {
     priors: [[Tally; 2]; STAGES],
     /// The second moment that each of [`SHARES`] would have had, judged on draws that the guide had not yet seen.
     trials: [f32; 8],
+    /// The sum of the squares of the first trial's terms.
+    trial_squares: f32,
     records: Vec<Record>,
     /// How many of the records came since the last fit.
     fresh: usize,
@@ -78,6 +81,7 @@ pub(super) struct Student {
 impl Student {
     pub fn begin_batch(&mut self, rules: &Rules) {
         self.tallies.as_flattened_mut().iter_mut().for_each(|tally| *tally = tally.scaled(rules.memory));
+        self.trial_squares *= rules.memory * rules.memory;
         (self.trials, self.scattered) = (self.trials.map(|trial| trial * rules.memory), 0);
     }
 
@@ -96,6 +100,7 @@ impl Student {
             let pdfs = f32x8::load_array(simd, SHARES).mul_add(guided - seen.lobe_pdf, seen.lobe_pdf + 1e-9);
             self.trials =
                 pdfs.recip().mul_add(weight * weight * seen.pdf, f32x8::load_array(simd, self.trials)).to_array();
+            self.trial_squares += (weight * weight * seen.pdf / (seen.lobe_pdf + 1e-9)).powi(2);
             self.records.push(Record { position: seen.position, point, weight });
             self.fresh += 1;
             self.octants[rules.grid.octant(position, self.level)] += 1;
@@ -107,16 +112,19 @@ impl Student {
     pub fn publish<S: Simd>(&mut self, simd: S, cell: &mut Cell, rules: &Rules) {
         for (stage, worth) in cell.worth.iter_mut().enumerate() {
             *worth = [0, 1].map(|technique| {
-                self.tallies[stage][technique].plus(self.priors[stage][technique]).worth(rules.splitting[stage][technique])
+                self.tallies[stage][technique].plus(self.priors[stage][technique]).worth(stage, technique)
             });
         }
-        let best =
-            (1..SHARES.len()).fold(1, |best, share| if self.trials[share] < self.trials[best] { share } else { best });
-        cell.guided_share = if self.trials[best] * rules.hurdle < self.trials[0] { SHARES[best] } else { 0.0 };
-        cell.first_share = if self.trials[best] * rules.first_hurdle < self.trials[0] { SHARES[best] } else { 0.0 };
-if self.fresh >= 16.max((self.records.len() as f32 * rules.refit) as usize) {
-            self.records.drain(..self.records.len().saturating_sub(RECORDS));
-            fit(simd, &mut cell.guide, &self.records, rules.rounds);
+        // Light as bright as the brightest that was found may well come from where the guide does not look.
+        let unseen = UNSEEN * self.trial_squares / self.trials[0].max(f32::MIN_POSITIVE);
+        let trials: [f32; 8] = std::array::from_fn(|share| self.trials[share] + unseen / (1.0 - SHARES[share]));
+        let best = (1..SHARES.len()).fold(1, |best, share| if trials[share] < trials[best] { share } else { best });
+
+        cell.guided_share = if trials[best] * rules.hurdle < trials[0] { SHARES[best] } else { 0.0 };
+
+        self.records.drain(..self.records.len().saturating_sub(RECORDS));
+        if rules.hurdle.is_finite() && self.fresh >= 16.max(self.records.len() / 3) {
+            fit(simd, &mut cell.guide, &self.records, 2);
             self.fresh = 0;
         }
     }
@@ -130,7 +138,9 @@ if self.fresh >= 16.max((self.records.len() as f32 * rules.refit) as usize) {
         let moved = self.octants[octant] as f32 / self.octants.iter().sum::<u32>() as f32;
         let mut child = Self {
             level: self.level + 1,
+
             trials: self.trials.map(|trial| trial * 0.3 * moved),
+            trial_squares: self.trial_squares * 0.09 * moved,
             fresh: records.len(),
             records,
             ..Self::default()
@@ -146,6 +156,7 @@ if self.fresh >= 16.max((self.records.len() as f32 * rules.refit) as usize) {
         }
         (self.priors, self.octants[octant], self.fresh) = (child.priors, 0, self.records.len());
         self.trials = self.trials.map(|trial| trial * (1.0 - moved).max(0.1) * 0.5);
+        self.trial_squares *= 0.25 * (1.0 - moved).max(0.1);
         Some((octant, child))
     }
 }

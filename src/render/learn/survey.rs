@@ -5,12 +5,15 @@ use rayon::prelude::*;
 
 use crate::bsdf::Rgb;
 use crate::render::picture::DARK;
-use crate::render::tune;
 
 /// The samples of one visit to a plot: one stratified set, in one pixel.
 pub(super) const VISIT: usize = 8;
 /// In larger images a plot is a square of pixels.
 const MOST_PLOTS: usize = 1 << 17;
+/// An image with next to no noise must not make every vertex worth splitting.
+const LEAST_PRICE: f32 = 0.01;
+/// Shares would go as the root of variance over cost, were those known exactly and the samples independent.
+const SHARE_POWER: f32 = 0.45;
 
 /// Weighted sums over the visits to one plot.
 #[derive(Clone, Copy, Default)]
@@ -24,7 +27,7 @@ pub(super) struct Visits {
 
 impl Visits {
     /// One visit. Samples that are not finite are reported when the image meets them.
-    pub fn of(samples: &[Rgb], cost: f32, blend: f32) -> Self {
+    pub fn of(samples: &[Rgb], cost: f32) -> Self {
         let (first, second) = samples.split_at(VISIT / 2);
         let (first, second): (Rgb, Rgb) = (first.iter().sum(), second.iter().sum());
         let mean = (first + second) / VISIT as f32;
@@ -32,7 +35,7 @@ impl Visits {
             samples.iter().map(|&sample| (sample - mean) * (sample - mean)).sum::<Rgb>() / (VISIT - 1) as f32;
         // The halves show what stratification leaves, but with one degree of freedom.
         let stratified = (first - second) * (first - second) / VISIT as f32;
-        let variance = independent.lerp(stratified, blend);
+        let variance = independent.lerp(stratified, 0.7);
         if variance.is_finite() {
             Self { mean, variance, cost: cost / VISIT as f32, weight: 1.0 }
         } else {
@@ -48,6 +51,8 @@ pub(super) struct Finding {
     pub importance: Rgb,
     /// Its share of the paths, about 1.
     pub share: f32,
+    /// The work of one of them.
+    pub cost: f32,
 }
 
 /// How pixels are grouped in plots.
@@ -135,20 +140,19 @@ impl Survey {
             ));
         }
         let relative_variance = figures.iter().map(|figure| f64::from(figure.x)).sum::<f64>() / figures.len() as f64;
-        // A firefly says that its wider surroundings are noisy, and little about its own plot.
-        let roots: Vec<Vec4> = figures.iter().map(|figure| figure.sqrt()).collect();
-        let (typical, cap) = (self.plots.blur(&roots, tune("CAPR", 2.0) as usize), tune("CAP", 30.0));
-        let capped: Vec<Vec4> = figures.iter().zip(&typical).map(|(f, t)| f.with_x(f.x.min(cap * ((t.x * 25.0 - f.x.sqrt()) / 24.0).powi(2)))).collect();
-        let (near, far) = (self.plots.blur(&capped, 1), self.plots.blur(&capped, tune("FAR", 4.0) as usize));
-        let (a, b, c, d) = (tune("OWN", 0.3), tune("NEAR", 0.4), tune("WIDE", 0.28), tune("FLOOR", 0.02));
-        let variance = |plot: usize| a * capped[plot].x + b * near[plot].x + c * far[plot].x;
+        let (near, far) = (self.plots.blur(&figures, 1), self.plots.blur(&figures, 4));
+
+        let variance = |plot: usize| 0.3 * figures[plot].x + 0.4 * near[plot].x + 0.3 * far[plot].x;
         // The image's error for a unit of cost is the price against which every draw is weighed.
-        let (work, cost) = (0..near.len()).fold((0.0, 0.0), |(work, cost), plot| (work + f64::from(variance(plot) * near[plot].y).sqrt(), cost + f64::from(near[plot].y)));
-        let unit = ((work / cost) as f32).max(1e-4);
-        let (price, power) = (unit * tune("PRICE", 1.0), tune("POWER", 0.5));
+        let (work, cost) = (0..near.len()).fold((0.0, 0.0), |(work, cost), plot| {
+            (work + f64::from(variance(plot) * near[plot].y).sqrt(), cost + f64::from(near[plot].y))
+        });
+        let price = ((work / cost) as f32).max(LEAST_PRICE);
+
         let finding = |plot: usize| Finding {
             importance: scales[plot] / price,
-            share: (variance(plot) / near[plot].y / (unit * unit) + d).powf(power),
+            cost: near[plot].y,
+            share: (variance(plot) / near[plot].y / (price * price) + 0.02).powf(SHARE_POWER),
         };
         ((0..figures.len()).map(finding).collect(), relative_variance as f32)
     }

@@ -8,11 +8,11 @@ use super::survey::{Finding, Plots, Survey, VISIT, Visits};
 use crate::bsdf::Rgb;
 use crate::mc::hash;
 use crate::render::path::Tracer;
-use crate::render::tune;
 use crate::render::trail::NO_DRAW;
 use crate::render::wave::Wave;
-use crate::simd::dispatch;
+use crate::render::{Adaptation, Settings, Strategy};
 use crate::scene::Scene;
+use crate::simd::dispatch;
 
 /// The most visits in a batch, whose observations then still fit in the cache.
 const BATCH_VISITS: usize = 4096;
@@ -20,8 +20,13 @@ const TASK_VISITS: usize = 128;
 /// Cells are updated in this many groups at once.
 const SHELVES: usize = 32;
 const MOST_CELLS: usize = 20_000;
-/// Nothing is concluded from fewer sweeps.
-
+/// At first, an octant with this many records becomes a cell.
+const SPLIT_RECORDS: f32 = 500.0;
+/// What guiding adds to the cheapest bounces, in time and in lost stratification.
+const GUIDE_COST: f32 = 1.3;
+/// The part of the budget that training gets, and what is added where all rays are guided. Rates and shares are soon
+/// learned; guides repay more.
+const ALLOWANCE: [f64; 2] = [0.025, 0.22];
 /// However long the render, training ends after this many paths.
 const MOST_PATHS: f64 = (1 << 26) as f64;
 /// Visits step through the plots by this prime, so that every batch is spread over the image.
@@ -32,8 +37,9 @@ pub(in crate::render) struct Lesson {
     pub field: Field,
     plots: Plots,
     /// Empty until the first sweep ends.
-findings: Vec<Finding>,
-    gamma: f32,
+    findings: Vec<Finding>,
+    /// Whether rates are to go by what was learned.
+    splits: bool,
 }
 
 impl Lesson {
@@ -42,8 +48,17 @@ impl Lesson {
         self.findings[self.plots.of_pixel(pixel)].share
     }
 
+    /// The work of one of a pixel's paths.
+    pub fn cost(&self, pixel: usize) -> f32 {
+        self.findings[self.plots.of_pixel(pixel)].cost
+    }
+
     /// How much one of a pixel's paths matters, where pixels get their `shares` or else equal numbers.
-    pub fn importance(&self, pixel: usize, shares: bool) -> Option<Rgb> { let finding = self.findings.get(self.plots.of_pixel(pixel))?; Some(finding.importance / if shares { finding.share.powf(self.gamma) } else { 1.0 }) }
+    pub fn importance(&self, pixel: usize, shares: bool) -> Option<Rgb> {
+        let finding = self.findings.get(self.plots.of_pixel(pixel)).filter(|_| self.splits)?;
+        // A pixel that gets more paths needs fewer draws in each.
+        Some(finding.importance / if shares { finding.share.powf(0.75) } else { 1.0 })
+    }
 }
 
 /// One task's paths in a batch. It is kept for its memory.
@@ -61,22 +76,33 @@ pub(in crate::render) struct Training {
     visits: usize,
     /// Whether guiding was asked for by name, and so need not pay for itself.
     insists: bool,
+    /// See [`Rules::hurdle`].
+    hurdle: f32,
     /// The share of the latest scattered rays that left guided cells.
     guided: f64,
     relative_variance: f64,
 }
 
 impl Training {
-    pub fn new(scene: &Scene, insists: bool) -> Self {
+    pub fn new(scene: &Scene, settings: &Settings) -> Self {
+        let insists = settings.strategy == Strategy::Guided;
+        let cost = if insists { 0.0 } else { GUIDE_COST / scene.aggregate.bounce_cost.powf(1.5) };
+        let hurdle = if settings.without.contains(&Adaptation::Guiding) { f32::INFINITY } else { 1.0 + cost };
         let plots = Plots::new(scene.size().map(|side| side as usize));
         let findings = Vec::new();
         Self {
-            lesson: Lesson { field: Field::new(scene.aggregate.bounds), plots, findings, gamma: tune("GAMMA", 0.5) },
+            lesson: Lesson {
+                field: Field::new(scene.aggregate.bounds),
+                plots,
+                findings,
+                splits: !settings.without.contains(&Adaptation::Splitting),
+            },
             students: vec![Student::default(); ROOTS],
             survey: Survey::new(plots),
             tasks: Vec::new(),
             visits: 0,
             insists,
+            hurdle,
             guided: 0.0,
             relative_variance: f64::INFINITY,
         }
@@ -99,25 +125,15 @@ impl Training {
     /// Whether to go on, where the image will have this many paths.
     pub fn is_worth_more(&self, image_paths: f64) -> bool {
         let sweep = (self.lesson.plots.count() * VISIT) as f64;
-        if self.sweeps() < f64::from(tune("SWEEPS", 2.0)) {
-            return self.insists && self.sweeps() < 1.0 || f64::from(tune("SWEEPS", 2.0)) * sweep <= 0.5 * image_paths;
+        if self.sweeps() < 1.0 {
+            return self.insists || sweep <= 0.25 * image_paths;
         }
-        // Rates and shares are soon learned. Guides repay more, where they pay at all.
-        let allowance = f64::from(tune("BASE", 0.04)) + f64::from(tune("MORE", 0.2)) * self.guided;
+        let allowance = ALLOWANCE[0] + ALLOWANCE[1] * self.guided;
         self.sweeps() * sweep < (allowance * image_paths).min(MOST_PATHS)
     }
 
     /// The lesson, unless training stopped before it had one.
     pub fn finish(mut self) -> Option<Lesson> {
-        if std::env::var("DEBUG").is_ok() {
-            eprintln!(
-                "sweeps {:.1} cells {} guided {:.2} var {:.3}",
-                self.sweeps(),
-                self.students.len(),
-                self.guided,
-                self.relative_variance
-            );
-        }
         (self.sweeps() >= 1.0).then(|| {
             self.conclude();
             self.lesson
@@ -139,7 +155,9 @@ impl Training {
         let shelf = self.students.len().div_ceil(SHELVES);
         self.tasks.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, task)| {
             let start = first + index * TASK_VISITS;
-            WAVE.with_borrow_mut(|wave| task.run(&tracer, &self.lesson, wave, start..(start + TASK_VISITS).min(first + count), shelf));
+            WAVE.with_borrow_mut(|wave| {
+                task.run(&tracer, &self.lesson, wave, start..(start + TASK_VISITS).min(first + count), shelf)
+            });
         });
         let level = tracer.level;
         for (visit, &found) in (first..).zip(self.tasks.iter().flat_map(|task| &task.visits)) {
@@ -160,10 +178,9 @@ impl Training {
         let field = &mut self.lesson.field;
         let rules = Rules {
             grid: field.grid,
-            memory: growth.powf(tune("MEMORY", 1.5)),
-            split_at: (tune("SPLIT", 500.0) * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
-            hurdle: if self.insists { 1.0 } else { tune("H1", 2.5) },
-            refit: tune("REFIT", 0.33), rounds: tune("ROUNDS", 2.0) as usize, splitting: [[tune("L0", 0.5), tune("S0", 0.5)], [tune("L1", 1.0), tune("S1", 1.0)], [tune("L1", 1.0), tune("S1", 1.0)]], first_hurdle: if self.insists { 1.0 } else { tune("H0", 3.0) },
+            memory: growth.powf(1.5),
+            split_at: (SPLIT_RECORDS * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
+            hurdle: self.hurdle,
         };
         let shelves = self.students.par_chunks_mut(shelf).zip(field.cells.par_chunks_mut(shelf)).with_max_len(1);
         shelves.enumerate().for_each(|(index, (students, cells))| {
@@ -180,6 +197,7 @@ impl Training {
                 }
             });
         });
+
         let counts = self
             .students
             .iter()
@@ -197,8 +215,9 @@ impl Training {
             field.children[parent][octant] = self.students.len() as u16;
             field.children.push([0; 8]);
             field.cells.push(field.cells[parent].clone());
-            self.students.push(child); }
-field.publish();
+            self.students.push(child);
+        }
+        field.publish();
     }
 }
 
@@ -216,12 +235,11 @@ thread_local! {
 
 impl Task {
     fn run(&mut self, tracer: &Tracer, lesson: &Lesson, wave: &mut Wave, visits: std::ops::Range<usize>, shelf: usize) {
-        let blend = tune("BLEND", 0.5);
         wave.clear();
         for visit in visits {
             let (plot, sweep) = lesson.visit(visit);
             let (pixel, first) = (lesson.plots.pixel(plot, hash(visit as u64, 0)), (sweep * VISIT) as u64);
-            tracer.launch(wave, pixel, first..first + VISIT as u64, lesson.findings.get(plot).map(|finding| finding.importance));
+            tracer.launch(wave, pixel, first..first + VISIT as u64, lesson.importance(pixel, false));
         }
         tracer.trace(wave);
         let mut costs = [VISIT as f32; TASK_VISITS];
@@ -235,6 +253,6 @@ impl Task {
             }
         }
         self.visits.clear();
-        self.visits.extend(wave.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost, blend)));
+        self.visits.extend(wave.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost)));
     }
 }

@@ -8,6 +8,11 @@ use crate::simd::{Floats, Simd, Vectors};
 
 /// No estimate of a second moment is good enough for a lower rate, or needs a higher.
 const RATES: [f32; 2] = [0.04, 16.0];
+/// Roulette overrates the second moments of light samples and of scattered rays by these factors. Those have heavy tails,
+/// so are usually found too low, and the noise that roulette adds is of the kind that stratification cannot remove.
+const CAUTION: [f32; 2] = [8.0, 3.0];
+/// By stage, the part of the variance that more draws would remove. At the first vertex, stratification has had most.
+const SPLITTING: [f32; STAGES] = [0.45, 0.8, 0.8];
 /// A new region takes its parent's figures as this many draws.
 const PRIOR_DRAWS: f32 = 24.0;
 
@@ -82,13 +87,16 @@ impl Tally {
         self.scaled(PRIOR_DRAWS / self.draws.max(PRIOR_DRAWS))
     }
 
-    /// `splitting` is the part of the variance that more draws at the vertex would remove.
-    pub fn worth(self, splitting: f32) -> Worth {
+    /// For light samples (technique 0) or scattered rays (1), at a stage.
+    pub fn worth(self, stage: usize, technique: usize) -> Worth {
         if self.draws < PRIOR_DRAWS * 0.9 || !self.squares.is_finite() {
             return Worth::UNKNOWN;
         }
         let scale = 1.0 / (3.0 * self.cost);
         let variance = (self.squares - self.sum * self.sum / self.draws).max(Rgb::ZERO);
-        Worth { second_moment: self.squares * scale, variance: variance * (scale * splitting) }
+        Worth {
+            second_moment: self.squares * (scale * CAUTION[technique]),
+            variance: variance * (scale * SPLITTING[stage]),
+        }
     }
 }

@@ -1,0 +1,97 @@
+//! A second look at which pixels are noisy, once there are enough samples to show what stratification leaves.
+//!
+//! Each pixel is judged by its neighbours' samples and never by its own. So its count stays independent of its values,
+//! and the pilot's samples can stay in the image without biasing it.
+
+use glam::FloatExt;
+use rayon::prelude::*;
+
+use super::error_bars::block_variance;
+use super::film::Pixel;
+use super::learn::Lesson;
+use super::picture::DARK;
+
+/// Fewer samples a pixel say no more than training did, and more are not needed.
+const SAMPLES: [f64; 2] = [24.0, 128.0];
+/// The part of a budget that it may take.
+pub(super) const BUDGET_SHARE: f64 = 0.25;
+/// How far a neighbour may be.
+const REACH: usize = 3;
+/// Noise is averaged in this power of the variance, which tames fireflies without ignoring them.
+const POWER: f32 = 0.75;
+/// Training's share still counts for this much, since it has seen the pixel itself.
+const SURVEY_WEIGHT: f32 = 0.15;
+
+pub(super) struct Pilot {
+    /// The mean samples a pixel that it takes.
+    pub spp: f64,
+    /// For the pixels seen so far, the relative variance of one sample, in effect, to the [`POWER`].
+    noise: Vec<f32>,
+}
+
+impl Pilot {
+    /// For a render of about `spp` samples a pixel, unless that is too short, or the image too small.
+    pub fn new(spp: f64, pixels: usize) -> Option<Self> {
+        let spp = (spp * BUDGET_SHARE).min(SAMPLES[1]).floor();
+        (Self::suffices(spp) && pixels >= 1024).then_some(Self { spp, noise: Vec::new() })
+    }
+
+    pub fn suffices(spp: f64) -> bool {
+        spp >= SAMPLES[0]
+    }
+
+    /// How many pixels it has seen.
+    pub fn seen(&self) -> usize {
+        self.noise.len()
+    }
+
+    /// Takes in the next pixels.
+    pub fn observe(&mut self, pixels: &[Pixel]) {
+        self.noise.par_extend(pixels.par_iter().map(|pixel| {
+            let mean = glam::DVec3::from_slice(&pixel.moments.mean);
+            let relative = (block_variance(pixel) / (mean * mean + f64::from(DARK))).element_sum();
+            ((relative * pixel.moments.count as f64) as f32).min(1e12).powf(POWER)
+        }));
+    }
+
+    /// Each pixel's share of the paths, about 1.
+    pub fn shares(&self, width: usize, lesson: &Lesson) -> Vec<f32> {
+        let mut shares = self.deviations(width);
+        (0..).zip(&mut shares).for_each(|(pixel, share)| *share /= lesson.cost(pixel).sqrt());
+        let mean = (shares.iter().copied().map(f64::from).sum::<f64>() / shares.len() as f64).max(1e-30) as f32;
+        (0..)
+            .zip(&mut shares)
+            .for_each(|(pixel, share)| *share = (*share / mean).lerp(lesson.share(pixel), SURVEY_WEIGHT));
+        shares
+    }
+
+    /// The standard deviation around each pixel.
+    fn deviations(&self, width: usize) -> Vec<f32> {
+        let height = self.noise.len() / width;
+        let around = |pixel: usize| {
+            let (x, y, mut sum, mut total) = (pixel % width, pixel / width, 0.0, 0.0);
+            for row in y.saturating_sub(REACH)..height.min(y + REACH + 1) {
+                for column in x.saturating_sub(REACH)..width.min(x + REACH + 1) {
+                    let weight = [0.0, 7.0, 1.0, 1.0][row.abs_diff(y).max(column.abs_diff(x))];
+                    (sum, total) = (sum + weight * self.noise[row * width + column], total + weight);
+                }
+            }
+            f32::powf(sum / total, 0.5 / POWER)
+        };
+        (0..self.noise.len()).into_par_iter().map(around).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pixel_has_no_say_in_its_own_share() {
+        let mut pilot = Pilot { spp: 32.0, noise: vec![1.0; 100] };
+        let before = pilot.deviations(10);
+        pilot.noise[55] = 1e6;
+        let after = pilot.deviations(10);
+        assert!(after[55] == before[55] && after[54] > after[52] && after[52] > before[52]);
+    }
+}
