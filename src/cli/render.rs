@@ -88,6 +88,14 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         _ => {}
     }
     let finished = work(&mut renderer, outputs.exr.first().map(PathBuf::as_path), args.checkpoint)?;
+    if renderer.progress().spp == 0.0 {
+        // Until it has trained, a shard does not know which samples are its own.
+        if shard != Shard::WHOLE {
+            output::note("stopped before the first sample; nothing was written");
+            return Ok(INTERRUPTED.into());
+        }
+        renderer.step_preview();
+    }
     let picture = renderer.picture();
     outputs
         .write(&picture, args.exposure.unwrap_or(description.exposure), |path| renderer.save_picture(path, &picture))?;
@@ -127,10 +135,6 @@ fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Dur
     while renderer.step() {
         let progress = renderer.progress();
         if STOP.load(Ordering::Relaxed) {
-            if progress.spp == 0.0 {
-                renderer.step_preview();
-            }
-
             return Ok(false);
         }
         bar.show("", &progress);

@@ -238,7 +238,6 @@ mod tests {
     use rand_distr::StandardNormal;
 
     use super::*;
-    use crate::geometry::Frame;
     use crate::mc::{Directions, Line, LogDensity, Sample, Uniforms};
 
     /// Draws from N(3, `drawn`²), and claims `factor` times the density of N(3, `claimed`²).
@@ -285,7 +284,7 @@ mod tests {
 
     /// Even within a cone, whose sharp edge is the hard case for quadrature.
     struct Cone {
-        frame: Frame,
+        frame: glam::Quat,
         /// 1 - cos of the half angle.
         drop: f32,
     }
@@ -299,12 +298,13 @@ mod tests {
             let (drop, (sin, cos)) =
                 (self.drop * source.square[0], (std::f32::consts::TAU * source.square[1]).sin_cos());
             let radius = (drop * (2.0 - drop)).sqrt();
-            let x = self.frame.to_world(Vec3A::new(radius * cos, radius * sin, 1.0 - drop));
-            Some(Sample { x, pdf: self.pdf(&self.frame.normal) })
+            let x = self.frame * Vec3A::new(radius * cos, radius * sin, 1.0 - drop);
+            Some(Sample { x, pdf: self.pdf(&(self.frame * Vec3A::Z)) })
         }
 
         fn pdf(&self, x: &Vec3A) -> f32 {
-            f32::from(0.5 * x.distance_squared(self.frame.normal) <= self.drop) / (std::f32::consts::TAU * self.drop)
+            f32::from(0.5 * x.distance_squared(self.frame * Vec3A::Z) <= self.drop)
+                / (std::f32::consts::TAU * self.drop)
         }
     }
 
@@ -312,7 +312,10 @@ mod tests {
     fn right_samplers_get_p_values_that_are_no_smaller_than_uniform_ones() {
         let fit = |seed: u64| {
             let axis = if seed.is_multiple_of(10) { Vec3A::Z } else { Vec3A::new(seed as f32 - 50.0, 20.0, 9.0) };
-            let cone = Cone { frame: Frame::around(axis.normalize()), drop: [1.0, 1e-2, 1e-6][seed as usize % 3] };
+            let cone = Cone {
+                frame: glam::Quat::from_rotation_arc(glam::Vec3::Z, axis.normalize().into()),
+                drop: [1.0, 1e-2, 1e-6][seed as usize % 3],
+            };
             chi_square(&cone, &Directions, 10_000, seed)
         };
         let fits: Vec<Fit> = (0..200).map(fit).collect();

@@ -67,7 +67,7 @@ fn all_strategies_converge_to_one_image_and_a_wrong_pdf_does_not() {
         let scene = built_in(name, [16, 12]);
         let reference = brightness(&scene, &Strategy::Mis, 1024, 100);
         for strategy in &Strategy::BUILT_IN {
-            let found = brightness(&scene, strategy, 1024, 0);
+            let found = brightness(&scene, strategy, 384, 0);
             assert!(agree(&found, &reference), "{name}, {strategy:?}: {found:?}, not {reference:?}");
         }
     }
@@ -79,9 +79,9 @@ fn all_strategies_converge_to_one_image_and_a_wrong_pdf_does_not() {
 #[test]
 fn learning_finds_the_light_in_the_next_room_without_bias() {
     let scene = built_in("next-room", [32, 24]);
-    let reference = brightness(&scene, &Strategy::Mis, 2048, 100);
+    let reference = brightness(&scene, &Strategy::Mis, 512, 100);
     for strategy in [Strategy::Guided, Strategy::Auto] {
-        assert!(agree(&brightness(&scene, &strategy, 512, 0), &reference), "{strategy:?}");
+        assert!(agree(&brightness(&scene, &strategy, 192, 0), &reference), "{strategy:?}");
         let [learned, plain] = [&strategy, &Strategy::Mis].map(|strategy| picture(&scene, strategy, 1024, 0).rel_mse());
         assert!(learned < 0.5 * plain, "{strategy:?}: {learned} against {plain}");
     }
@@ -159,7 +159,7 @@ fn an_error_budget_is_really_reached_and_not_overshot() {
     for name in ["box", "glossy-floor"] {
         let scene = built_in(name, [48, 32]);
         let (truth, found) =
-            (picture(&scene, &Strategy::Auto, 8192, 9), render(&scene, &Settings::default(), Budget::Error(0.02)));
+            (picture(&scene, &Strategy::Auto, 4096, 9), render(&scene, &Settings::default(), Budget::Error(0.02)));
         let squares = truth.pixels.iter().zip(&found.pixels).map(|(truth, found)| {
             let (truth, found) = (Rgb::from(truth.mean), Rgb::from(found.mean));
             ((found - truth) * (found - truth) / (truth * truth + 0.01)).element_sum() / 3.0

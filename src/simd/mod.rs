@@ -5,6 +5,7 @@
 
 mod dispatch;
 mod functions;
+mod mask;
 mod numbers;
 mod pick;
 mod prefetch;
@@ -15,7 +16,8 @@ mod vectors;
 
 pub(crate) use dispatch::{dispatch, outlined};
 pub(crate) use fearless_simd::{Level, Simd};
-pub(crate) use numbers::{Floats, Mask, SetLanes, Uints, width};
+pub(crate) use mask::{Mask, SetLanes};
+pub(crate) use numbers::{Floats, Uints, width};
 pub(crate) use pick::{BELOW_ONE, pick_lane};
 pub(crate) use prefetch::prefetch;
 pub(crate) use real::Real;

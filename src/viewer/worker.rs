@@ -174,14 +174,10 @@ fn accumulate_revision(
     news: &AtomicBool,
     out: &Sender<Input>,
 ) -> Option<State> {
-    let (mut due, mut inspected) = (Instant::now(), None);
+    let (mut due, mut shown, mut inspected) = (Instant::now(), false, None);
     loop {
-        // A change that is made while paused shows in the coarse picture.
-        let awaited = if pair.state.paused && inspected.map(|(pixel, _)| pixel) == pair.state.inspected {
-            Some(inbox.recv().ok()?)
-        } else {
-            None
-        };
+        // A pause begins only after a first picture, so that even a change made while paused is shown.
+        let awaited = if pair.state.paused && shown { Some(inbox.recv().ok()?) } else { None };
         news.store(false, Ordering::Relaxed);
         match inbox.try_iter().last().or(awaited) {
             Some(state) if state.revision != pair.state.revision => return Some(state),
@@ -197,8 +193,9 @@ fn accumulate_revision(
             let renders = [0, 1].map(|side| (pair.state.strategies[side].name(), &pair.renderers[side]));
             out.send(Input::Inspection(Inspection::new(&pair.state.scene, &renders, pixel, INSPECTED_PATHS)?)).ok()?;
         }
-        if !pair.state.paused && pair.step(news) && Instant::now() >= due {
+        if !(pair.state.paused && shown) && pair.step(news) && Instant::now() >= due {
             let start = Instant::now();
+            shown = true;
             out.send(pair.frame(true)).ok()?;
             // Showing takes a small part of the time.
             due = Instant::now() + (6 * start.elapsed()).max(Duration::from_millis(80));

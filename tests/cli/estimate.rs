@@ -102,7 +102,7 @@ fn impossible_requests_name_their_cause() {
         ("anneal --evaluations 2000 --rungs 1000", "for 1000 rungs"),
         ("rbm short.json", "weights has 2 rows"),
         ("rbm m.json --data d.csv", "row 2, column 2"),
-        ("rbm m.json --data d.csv --csv d.csv", "is the input"),
+        ("rbm m.json --data d.csv --csv d.csv", "is an input"),
     ];
     for (arguments, cause) in cases {
         let output = run(folder.path(), arguments);

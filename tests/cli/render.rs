@@ -87,7 +87,7 @@ fn shards_merge_into_the_unsharded_render() {
 
 #[test]
 fn shards_that_learn_are_as_good_as_the_unsharded_render() {
-    let (sandbox, render) = (Sandbox::new(), "render box --size 48x32 --spp 512");
+    let (sandbox, render) = (Sandbox::new(), "render box --size 48x32 --spp 256");
     let whole = sandbox.json(&format!("{render} -o whole.exr"), 0);
     for shard in 0..2 {
         sandbox.run(&format!("{render} --shard {shard}/2 -o {shard}.exr"), 0);

@@ -79,7 +79,7 @@ fn smoothed_weights_read_back_and_never_replace_their_source() {
     let psis = result(&json(&["weights", "-", "--smoothed", file], &pareto_rows(0.6, 3.0)), "psis").clone();
     assert_figures(&json(&["weights", file], ""), &[("snis", "estimate", psis["estimate"].as_f64().unwrap())]);
     for option in ["--smoothed", "--csv"] {
-        assert!(error(&["weights", file, option, file], "").contains("is the input"));
+        assert!(error(&["weights", file, option, file], "").contains("is an input"));
     }
 }
 

@@ -1,5 +1,7 @@
 //! A render in progress: training first, where the strategy learns, then passes until the budget is spent.
 
+mod adapt;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -8,9 +10,9 @@ use super::error_bars::develop;
 use super::film::{Order, Pixel, expose};
 use super::learn::{Lesson, Training};
 use super::path::Tracer;
-use super::pilot::{self, Pilot};
-use super::{Adaptation, Budget, Picture, Settings, Shard, Strategy};
-use crate::bsdf::Rgb;
+use super::pilot::Pilot;
+use super::{Budget, Picture, Settings, Shard, Strategy};
+
 use crate::mc::hash;
 use crate::scene::Scene;
 
@@ -18,8 +20,7 @@ use crate::scene::Scene;
 const PASS_PATHS: f64 = (1 << 23) as f64;
 /// With fewer samples a pixel there are too few to share out, or to judge the error by.
 const FEW_SAMPLES: f64 = 32.0;
-/// The least that any pixel gets where they are shared out: one for each block.
-const FEWEST_SAMPLES: u64 = 8;
+
 /// An error budget aims this far under the squared target, since the estimate of the error is itself noisy.
 const ERROR_MARGIN: f64 = 0.9;
 
@@ -209,91 +210,8 @@ impl Renderer {
         }
     }
 
-    /// How much a pixel's paths matter, where that has been learned.
-    pub(super) fn importance(&self, pixel: usize) -> Option<Rgb> {
-        let adapts = matches!(self.allotment, Allotment::Ranked { .. });
-        self.learned()?.importance(pixel, adapts)
-    }
-
-    fn learned(&self) -> Option<&Lesson> {
-        self.lesson.as_ref().or(self.training.as_ref().map(Training::lesson))
-    }
-
-    /// The paths that the whole budget is expected to buy.
-    fn expected_paths(&self, training: &Training) -> f64 {
-        match self.budget {
-            // Every shard repeats the training, which must not outweigh its own part.
-            Budget::Samples(spp) => spp as f64 * self.area() * (4.0 / f64::from(self.shard.count)).min(1.0),
-            _ if self.paths == 0 => f64::INFINITY,
-            // The first batches are too short to judge the speed by.
-            Budget::Time(limit) if self.elapsed < limit / 16 && training.relative_variance().is_infinite() => {
-                f64::INFINITY
-            }
-            Budget::Time(limit) => self.paths as f64 * limit.as_secs_f64() / self.elapsed.as_secs_f64(),
-            Budget::Error(error) => training.relative_variance() / self.squared_target(error) * self.area(),
-        }
-    }
-
     fn squared_target(&self, error: f64) -> f64 {
         error * error * f64::from(self.shard.count)
-    }
-
-    fn train(&mut self) {
-        let Some(mut training) = self.training.take() else { return };
-        let expected = self.expected_paths(&training);
-        if training.is_worth_more(expected) {
-            self.paths += training.batch(&self.tracer());
-            self.training = Some(training);
-            return;
-        }
-        self.lesson = training.finish();
-        let spp = if let Budget::Samples(spp) = self.budget { spp as f64 } else { expected / self.area() };
-        let fewest = FEWEST_SAMPLES.max(self.split().count.into());
-        if let (Some(lesson), Strategy::Auto) = (&self.lesson, &self.settings.strategy)
-            && spp >= FEW_SAMPLES.max(4.0 * fewest as f64)
-            && !self.settings.without.contains(&Adaptation::Allotment)
-        {
-            self.allotment = Allotment::ranked((0..self.area() as usize).map(|pixel| (lesson.share(pixel), fewest)));
-            // Where the pilot is the start of a timed image, the clock can end it.
-            let timed = matches!(self.budget, Budget::Time(_)) && !self.resumed;
-            self.pilot = Pilot::new(if timed { f64::INFINITY } else { expected / self.area() }, self.area() as usize);
-        }
-    }
-
-    /// A shard, or a render that was resumed, has to trace the pilot's samples apart from its image.
-    fn holds_pilot(&self) -> bool {
-        self.split() == Shard::WHOLE && !self.resumed
-    }
-
-    fn pilot_is_due(&self) -> bool {
-        let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(pilot::BUDGET_SHARE));
-        let ready = |pilot: &Pilot| self.reached >= pilot.spp || late && Pilot::suffices(self.reached);
-        self.pilot.as_ref().is_some_and(|pilot| !self.holds_pilot() || ready(pilot))
-    }
-
-    /// Shows the pilot all pixels, or traces the next band of them for it. When it has seen all, allots again.
-    fn fly_pilot(&mut self) {
-        let (Some(mut pilot), Some(lesson), area) = (self.pilot.take(), &self.lesson, self.area() as usize) else {
-            return;
-        };
-        let level = self.allotment.level(if self.holds_pilot() { self.reached } else { pilot.spp });
-        if self.holds_pilot() {
-            pilot.observe(&self.pixels);
-        } else {
-            let mut band =
-                vec![Pixel::default(); ((self.pass_paths() / pilot.spp) as usize).clamp(1, area - pilot.seen())];
-            let order =
-                |pixel| Order { samples: 0..self.allotment.samples(pixel, level), importance: self.importance(pixel) };
-            let paths = (band.len() as f64 * pilot.spp) as u64;
-            self.paths += expose(pilot.seen(), &mut band, &self.tracer(), paths, &AtomicBool::new(false), order).0;
-            pilot.observe(&band);
-        }
-        if pilot.seen() < area {
-            self.pilot = Some(pilot);
-            return;
-        }
-        let shares = pilot.shares(self.scene.size()[0] as usize, lesson).into_iter().enumerate();
-        self.allotment = Allotment::ranked(shares.map(|(pixel, share)| (share, self.allotment.samples(pixel, level))));
     }
 
     fn pass_paths(&self) -> f64 {
