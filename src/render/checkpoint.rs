@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::film::{BLOCKS, Pixel};
 use super::{Budget, Picture, Renderer, Shard};
-use crate::bsdf::luminance;
+
 use crate::io::{Channels, ImageError, WriteError, write_channels};
 
 /// The name of the attribute that holds the [`Record`], as JSON.
@@ -125,11 +125,9 @@ pub(super) fn write(path: &Path, picture: &Picture, pixels: &[Pixel], record: &R
         &names,
         Some((ATTRIBUTE, &record.to_json())),
         |index, values| {
-            let Pixel { moments, first, blocks } = pixels.get(index).copied().unwrap_or_default();
-            let counts =
-                [moments.count % BASE, moments.count / BASE, first % BASE, first / BASE].map(|digit| digit as f32);
-            let parts =
-                [&picture.pixels[index].values()[..], &moments.m2.map(|m2| m2 as f32), &counts, blocks.as_flattened()];
+            let Pixel { first, count, m2, blocks, .. } = pixels.get(index).copied().unwrap_or_default();
+            let counts = [count % BASE, count / BASE, first % BASE, first / BASE].map(|digit| digit as f32);
+            let parts = [&picture.pixels[index].values()[..], &m2, &counts, blocks.as_flattened()];
             values.iter_mut().zip(parts.into_iter().flatten()).for_each(|(place, value)| *place = *value);
         },
     )
@@ -141,19 +139,16 @@ pub(super) fn read_state(path: &Path, file: Channels) -> Result<Vec<Pixel>, Rend
     }
     let mut pixels = vec![Pixel::default(); file.size[0] * file.size[1]];
     file.read(&[&Picture::channel_names()[..3], &state_names()].concat(), |index, channel, value| {
-        let Pixel { moments, first, blocks } = &mut pixels[index];
+        let Pixel { first, count, mean, m2, blocks } = &mut pixels[index];
         let digit = |high: bool| if high { u64::from(value as u32) * BASE } else { (value as u64).min(BASE) };
         match channel {
-            0..3 => moments.mean[channel] = value.into(),
-            3..7 => moments.m2[channel - 3] = value.into(),
-            7..9 => moments.count += digit(channel == 8),
+            0..3 => mean[channel] = value.into(),
+            3..7 => m2[channel - 3] = value,
+            7..9 => *count += digit(channel == 8),
             9..11 => *first += digit(channel == 10),
             _ => blocks.as_flattened_mut()[channel - 11] = value,
         }
     })?;
-    for Pixel { moments, .. } in &mut pixels {
-        moments.mean[3] = luminance(glam::DVec3::from_slice(&moments.mean).as_vec3a()).into();
-    }
     Ok(pixels)
 }
 
@@ -210,7 +205,7 @@ impl Renderer {
             return Err(RenderFileError::Mismatch { path: path.into(), difference, remedy });
         }
         (self.pixels, self.resumed) = (read_state(path, file)?, true);
-        self.kept = self.pixels.iter().fold(0, |kept, pixel| kept.saturating_add(pixel.moments.count));
+        self.kept = self.pixels.iter().fold(0, |kept, pixel| kept.saturating_add(pixel.count));
         Ok(())
     }
 }

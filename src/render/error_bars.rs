@@ -31,9 +31,9 @@ struct Spread {
 impl Spread {
     /// `None` for the later part of a sequence, which may lie within one block.
     fn of(pixel: &Pixel) -> Option<Self> {
-        let (size, count) = (pixel.block_size(), pixel.moments.count);
+        let (size, count) = (pixel.block_size(), pixel.count);
         (pixel.first == 0 && size > 1).then(|| {
-            let (mean, blocks) = (DVec3::from_slice(&pixel.moments.mean), count.div_ceil(size));
+            let (mean, blocks) = (DVec3::from_slice(&pixel.mean), count.div_ceil(size));
             let deviation = |block: u64| {
                 let length = size.min(count - block * size) as f64;
                 let gap = block_sum(pixel, block as usize) - mean * length;
@@ -57,7 +57,7 @@ fn block_sum(pixel: &Pixel, block: usize) -> DVec3 {
 
 /// s² / n. A lone sample stands for its own error.
 fn independent_variance(pixel: &Pixel) -> DVec3 {
-    let moments = &pixel.moments;
+    let moments = pixel.moments();
     DVec3::from_slice(&if moments.count > 1 { moments.variance_of_mean() } else { moments.mean.map(|y| y * y) })
 }
 
@@ -70,7 +70,7 @@ fn own_gain(pixel: &Pixel) -> Option<f32> {
 /// Squared differences between sibling blocks, at the finer and at the coarser of two sizes, scaled to sum to 1.
 /// At θ = 1 their expectations are equal, and in general their ratio is 2^(1 - θ).
 fn contrast(pixel: &Pixel) -> Option<[f64; 2]> {
-    let full = (pixel.moments.count / pixel.block_size()) as usize / 4 * 4;
+    let full = (pixel.count / pixel.block_size()) as usize / 4 * 4;
     let level = |width: usize| {
         let sum = |start: usize| (start..start + width).map(|block| block_sum(pixel, block)).sum::<DVec3>();
         let pairs = (0..full).step_by(2 * width).map(|start| (sum(start) - sum(start + width)).length_squared());
@@ -110,7 +110,7 @@ fn rates(pixels: &[Pixel], classes: &[f32]) -> [f64; CLASSES] {
 
 /// The true variance over [`Spread::variance`], where variance falls as n^-`rate`.
 fn correction(pixel: &Pixel, blocks: f64, rate: f64) -> f64 {
-    let (count, size) = (pixel.moments.count, pixel.block_size());
+    let (count, size) = (pixel.count, pixel.block_size());
     // Any count is a sum of powers of two, each a stratified set of its own.
     let parts = (0..=count.ilog2()).filter(|bit| count >> bit & 1 == 1);
     let whole: f64 = parts.map(|bit| ((f64::from(bit) - f64::from(size.ilog2())) * (2.0 - rate)).exp2()).sum();
@@ -126,7 +126,7 @@ pub(super) fn develop(pixels: &[Pixel], [width, height]: [u32; 2], sampler: Samp
     });
     let quantiles: Vec<f64> = (0..100).map(|freedom| t_quantile_975(f64::from(freedom.max(1)))).collect();
     let estimate = |(index, pixel): (usize, &Pixel)| {
-        let count = pixel.moments.count;
+        let count = pixel.count;
         let (variance, freedom) = match (&stratified, Spread::of(pixel)) {
             (Some((rates, classes)), Some(spread)) => {
                 let (class, share) = (classes[index] as usize, f64::from(classes[index].fract()));
@@ -137,10 +137,10 @@ pub(super) fn develop(pixels: &[Pixel], [width, height]: [u32; 2], sampler: Samp
         };
         let quantile = quantiles.get(freedom as usize).copied().unwrap_or_else(|| t_quantile_975(freedom as f64));
         PixelEstimate {
-            mean: DVec3::from_slice(&pixel.moments.mean).as_vec3().into(),
+            mean: DVec3::from_slice(&pixel.mean).as_vec3().into(),
             variance: variance.as_vec3().into(),
             ci95: (variance.map(f64::sqrt) * quantile).as_vec3().into(),
-            ess: pixel.moments.ess()[3] as f32,
+            ess: pixel.moments().ess()[3] as f32,
             samples: count as f32,
         }
     };

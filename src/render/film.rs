@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use glam::DVec4;
+use glam::{DVec3, DVec4};
 use rayon::prelude::*;
 
 use super::path::Tracer;
@@ -20,17 +20,30 @@ const TASKS: u64 = 512;
 /// The samples `first..first + count` of one pixel.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Pixel {
-    /// Of red, green, blue and luminance.
-    pub moments: Moments<4>,
     pub first: u64,
+    pub count: u64,
+    /// [`Pixel::moments`] in the fewest bytes, since these are most of a large render's memory.
+    pub mean: [f64; 3],
+    pub m2: [f32; 4],
     /// Block `b` sums the samples whose index over [`Pixel::block_size`] is `b`.
     pub blocks: [[f32; 3]; BLOCKS],
 }
 
 impl Pixel {
+    /// Of red, green, blue and luminance.
+    pub fn moments(&self) -> Moments<4> {
+        let [r, g, b] = self.mean;
+        let y = DVec3::from(self.mean).dot(DVec3::from([Rgb::X, Rgb::Y, Rgb::Z].map(|color| luminance(color).into())));
+        Moments { count: self.count, mean: [r, g, b, y], m2: self.m2.map(f64::from) }
+    }
+
+    fn set_moments(&mut self, Moments { count, mean: [r, g, b, _], m2 }: Moments<4>) {
+        (self.count, self.mean, self.m2) = (count, [r, g, b], m2.map(|m2| m2 as f32));
+    }
+
     /// The index after its last sample.
     pub fn end(&self) -> u64 {
-        self.first + self.moments.count
+        self.first + self.count
     }
 
     /// A power of two, so that each block is stratified in itself.
@@ -53,7 +66,9 @@ impl Pixel {
         for (sum, more) in self.blocks.iter_mut().zip(next.blocks) {
             *sum = (Rgb::from(*sum) + Rgb::from(more)).into();
         }
-        self.moments.merge(&next.moments);
+        let mut moments = self.moments();
+        moments.merge(&next.moments());
+        self.set_moments(moments);
     }
 
     /// Adds the next samples.
@@ -71,7 +86,7 @@ impl Pixel {
         }
         let mean = sum / count as f64;
         let m2: DVec4 = samples.iter().map(|sample| observed(sample) - mean).map(|gap| gap * gap).sum();
-        next.moments = Moments { count, mean: mean.into(), m2: m2.into() };
+        next.set_moments(Moments { count, mean: mean.into(), m2: m2.into() });
         self.merge(next);
     }
 }
@@ -135,7 +150,7 @@ impl Exposure<'_> {
     fn fill(&mut self, tracer: &Tracer, stop: &AtomicBool, order: impl Fn(usize) -> Order) {
         for place in (0..self.pixels.len()).take_while(|_| !stop.load(Ordering::Relaxed)) {
             let Order { samples, importance } = order(self.offset + place);
-            if self.pixels[place].moments.count == 0 {
+            if self.pixels[place].count == 0 {
                 self.pixels[place].first = samples.start;
             }
 

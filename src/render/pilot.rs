@@ -48,9 +48,9 @@ impl Pilot {
     /// Takes in the next pixels.
     pub fn observe(&mut self, pixels: &[Pixel]) {
         self.noise.par_extend(pixels.par_iter().map(|pixel| {
-            let mean = glam::DVec3::from_slice(&pixel.moments.mean);
+            let mean = glam::DVec3::from_slice(&pixel.mean);
             let relative = (block_variance(pixel) / (mean * mean + f64::from(DARK))).element_sum();
-            ((relative * pixel.moments.count as f64) as f32).min(1e12).powf(POWER)
+            ((relative * pixel.count as f64) as f32).min(1e12).powf(POWER)
         }));
     }
 

@@ -11,8 +11,7 @@ use crate::render::trail::{Draw, Technique};
 
 /// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
 const SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
-/// A cell keeps about this many of its latest records.
-const RECORDS: usize = 2048;
+
 /// The weight in a guide's trial of light that has not been found.
 const UNSEEN: f32 = 0.2;
 
@@ -57,6 +56,8 @@ pub(super) struct Rules {
     pub memory: f32,
     /// An octant with this many records becomes a cell.
     pub split_at: u32,
+    /// A cell keeps this many of its latest records.
+    pub records: usize,
     /// The factor by which a guide must lower the second moment, to pay for itself. Infinite where none is wanted.
     pub hurdle: f32,
 }
@@ -122,7 +123,10 @@ impl Student {
 
         cell.guided_share = if trials[best] * rules.hurdle < trials[0] { SHARES[best] } else { 0.0 };
 
-        self.records.drain(..self.records.len().saturating_sub(RECORDS));
+        self.records.drain(..self.records.len().saturating_sub(rules.records));
+        if self.records.capacity() > 2 * rules.records {
+            self.records.shrink_to(rules.records * 3 / 2);
+        }
         if rules.hurdle.is_finite() && self.fresh >= 16.max(self.records.len() / 3) {
             fit(simd, &mut cell.guide, &self.records, 2);
             self.fresh = 0;

@@ -19,7 +19,9 @@ const BATCH_VISITS: usize = 4096;
 const TASK_VISITS: usize = 128;
 /// Cells are updated in this many groups at once.
 const SHELVES: usize = 32;
-const MOST_CELLS: usize = 20_000;
+const MOST_CELLS: usize = 8192;
+/// The most records in one cell, and in all. The allocator seldom gives their memory back for the film to use.
+const RECORDS: [usize; 2] = [2048, 1 << 21];
 /// At first, an octant with this many records becomes a cell.
 const SPLIT_RECORDS: f32 = 500.0;
 /// What guiding adds to the cheapest bounces, in time and in lost stratification.
@@ -180,6 +182,7 @@ impl Training {
             grid: field.grid,
             memory: growth.powf(1.5),
             split_at: (SPLIT_RECORDS * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
+            records: RECORDS[0].min(RECORDS[1] / self.students.len()),
             hurdle: self.hurdle,
         };
         let shelves = self.students.par_chunks_mut(shelf).zip(field.cells.par_chunks_mut(shelf)).with_max_len(1);
