@@ -25,7 +25,7 @@ const RECORDS: [usize; 2] = [2048, 1 << 21];
 /// At first, an octant with this many records becomes a cell.
 const SPLIT_RECORDS: f32 = 500.0;
 /// What guiding adds to the cheapest bounces, in time and in lost stratification.
-const GUIDE_COST: f32 = 1.3;
+const GUIDE_COST: f32 = 3.0;
 /// The part of the budget that training gets, and what is added where all rays are guided. Rates and shares are soon
 /// learned; guides repay more.
 const ALLOWANCE: [f64; 2] = [0.025, 0.22];
@@ -78,8 +78,8 @@ pub(in crate::render) struct Training {
     visits: usize,
     /// Whether guiding was asked for by name, and so need not pay for itself.
     insists: bool,
-    /// See [`Rules::hurdle`].
-    hurdle: f32,
+    /// What a guide must save to pay for itself in an easy scene. Infinite where none is wanted.
+    guide_cost: f32,
     /// The share of the latest scattered rays that left guided cells.
     guided: f64,
     relative_variance: f64,
@@ -89,7 +89,7 @@ impl Training {
     pub fn new(scene: &Scene, settings: &Settings) -> Self {
         let insists = settings.strategy == Strategy::Guided;
         let cost = if insists { 0.0 } else { GUIDE_COST / scene.aggregate.bounce_cost.powf(1.5) };
-        let hurdle = if settings.without.contains(&Adaptation::Guiding) { f32::INFINITY } else { 1.0 + cost };
+        let guide_cost = if settings.without.contains(&Adaptation::Guiding) { f32::INFINITY } else { cost };
         let plots = Plots::new(scene.size().map(|side| side as usize));
         let findings = Vec::new();
         Self {
@@ -104,7 +104,7 @@ impl Training {
             tasks: Vec::new(),
             visits: 0,
             insists,
-            hurdle,
+            guide_cost,
             guided: 0.0,
             relative_variance: f64::INFINITY,
         }
@@ -120,6 +120,11 @@ impl Training {
         self.relative_variance
     }
 
+    /// About 0.2 in a well-lit scene, up to 4 where light is hard to find; 0 until the first sweep ends.
+    fn difficulty(&self) -> f64 {
+        if self.relative_variance.is_finite() { self.relative_variance.min(4.0) } else { 0.0 }
+    }
+
     fn sweeps(&self) -> f64 {
         self.visits as f64 / self.lesson.plots.count() as f64
     }
@@ -130,7 +135,8 @@ impl Training {
         if self.sweeps() < 1.0 {
             return self.insists || sweep <= 0.25 * image_paths;
         }
-        let allowance = ALLOWANCE[0] + ALLOWANCE[1] * self.guided;
+        // In a hard scene, guides need some sweeps before they begin to pay.
+        let allowance = ALLOWANCE[0] + ALLOWANCE[1] * self.guided.max(0.15 * self.difficulty());
         self.sweeps() * sweep < (allowance * image_paths).min(MOST_PATHS)
     }
 
@@ -177,13 +183,14 @@ impl Training {
     }
 
     fn study(&mut self, level: fearless_simd::Level, shelf: usize, growth: f32) {
-        let field = &mut self.lesson.field;
+        let (difficulty, field) = (self.difficulty() as f32, &mut self.lesson.field);
         let rules = Rules {
             grid: field.grid,
             memory: growth.powf(1.5),
             split_at: (SPLIT_RECORDS * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
             records: RECORDS[0].min(RECORDS[1] / self.students.len()),
-            hurdle: self.hurdle,
+            // The noisier a scene, the less stratification it has to lose.
+            hurdle: 1.0 + self.guide_cost / (2.0 * difficulty).max(1.0),
         };
         let shelves = self.students.par_chunks_mut(shelf).zip(field.cells.par_chunks_mut(shelf)).with_max_len(1);
         shelves.enumerate().for_each(|(index, (students, cells))| {

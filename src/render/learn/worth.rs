@@ -10,9 +10,9 @@ use crate::simd::{Floats, Simd, Vectors};
 const RATES: [f32; 2] = [0.04, 16.0];
 /// Roulette overrates the second moments of light samples and of scattered rays by these factors. Those have heavy tails,
 /// so are usually found too low, and the noise that roulette adds is of the kind that stratification cannot remove.
-const CAUTION: [f32; 2] = [8.0, 3.0];
+const CAUTION: [f32; 2] = [8.0, 4.0];
 /// By stage, the part of the variance that more draws would remove. At the first vertex, stratification has had most.
-const SPLITTING: [f32; STAGES] = [0.45, 0.8, 0.8];
+const SPLITTING: [f32; STAGES] = [0.3, 0.8, 0.5];
 /// A new region takes its parent's figures as this many draws.
 const PRIOR_DRAWS: f32 = 24.0;
 
