@@ -120,7 +120,7 @@ def race(binary: Path, scene: Path, ablations: dict[str, list[str]]) -> tuple[fl
 
 def scaling(binary: Path) -> bool:
     gigabytes = render(binary, "box", "--size", "3840x2160", "--spp", "32").gigabytes
-    pairs = [[render(binary, "box", "--spp", "128", "--threads", count).seconds for count in "12"] for _ in range(5)]
+    pairs = [[render(binary, "box", "--spp", "256", "--threads", count).seconds for count in "12"] for _ in range(5)]
     gain = statistics.median(one / two for one, two in pairs)
     print(f"two threads are {gain:.2f} times as fast as one; a 4K render takes {gigabytes:.2f} GB")
     return gain >= LEAST_THREAD_GAIN and gigabytes <= MOST_GIGABYTES
