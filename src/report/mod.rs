@@ -13,6 +13,7 @@ mod study;
 mod study_figure;
 
 pub use check::check_figure;
+#[cfg(feature = "cli")]
 pub(crate) use comparison::{describe_budget, efficiency_interval, times};
 pub use difference::draw_difference;
 pub use sheet::Sheet;
