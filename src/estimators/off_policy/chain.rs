@@ -31,7 +31,7 @@ const MAX_STEPS: u64 = 20_000_000;
 pub struct ChainWalk {
     /// The steps of an episode.
     pub horizon: u64,
-    /// From 0, where the policies agree, to 1, where the target always goes right. E[ρ²] is (1 + mismatch²)^horizon.
+    /// From 0, where the policies agree, to 1, where the target always goes right. `E[ρ²]` is (1 + mismatch²)^horizon.
     pub mismatch: f64,
     /// The episodes.
     pub n: u64,
