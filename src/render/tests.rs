@@ -63,14 +63,21 @@ fn a_matte_sphere_has_no_noise_under_cosine_and_three_quarters_of_the_ess_under_
 
 #[test]
 fn all_strategies_converge_to_one_image_and_a_wrong_pdf_does_not() {
-    for name in ["box", "glossy-floor", "glass"] {
-        let scene = built_in(name, [16, 12]);
-        let reference = brightness(&scene, &Strategy::Mis, 1024, 100);
-        for strategy in &Strategy::BUILT_IN {
+    let converge = |scene: Scene, strategies: &[Strategy]| {
+        let (name, reference) = (&scene.description().name, brightness(&scene, &Strategy::Mis, 1024, 100));
+        for strategy in strategies {
             let found = brightness(&scene, strategy, 384, 0);
             assert!(agree(&found, &reference), "{name}, {strategy:?}: {found:?}, not {reference:?}");
         }
-    }
+    };
+    converge(built_in("box", [16, 12]), &Strategy::BUILT_IN);
+    converge(built_in("glossy-floor", [16, 12]), &Strategy::BUILT_IN);
+    converge(built_in("glass", [16, 12]), &[Strategy::Lobe, Strategy::Light, Strategy::Guided, Strategy::Auto]);
+    // Blind draws through two narrow lobes have weights too heavy-tailed for eight renders to show their variance.
+    let set = vec![("frosted.roughness".into(), "0.9".into())];
+    let rougher = load("glass".as_ref(), &Overrides { set, size: Some([16, 12]), ..Overrides::default() }).unwrap();
+    converge(Scene::new(&rougher).unwrap(), &Strategy::BUILT_IN);
+
     let scene = built_in("box", [16, 12]);
     let wrong = brightness(&scene, &Strategy::custom("boastful", |_| Boastful), 4096, 0);
     assert!(!agree(&wrong, &brightness(&scene, &Strategy::Mis, 1024, 100)));
