@@ -10,7 +10,7 @@ use fearless_simd::{f32x8, prelude::*, u32x8};
 
 use super::build::MAX_DEPTH;
 use super::{Bounds, Item, Rays, Tree, WIDTH, build_tree};
-use crate::simd::{Floats, Mask, SetLanes, Uints, prefetch};
+use crate::simd::{Floats, LANES, Mask, SetLanes, Uints, prefetch};
 
 const LEAF: u32 = 1 << 31;
 /// What lies at the bottom of every stack. A child that is not a leaf is below it.
@@ -41,7 +41,7 @@ struct Trail {
 }
 
 /// One for each lane. It is reused, since clearing it costs more than a traversal.
-pub(super) struct Stack(Box<[Trail; 16]>);
+pub(super) struct Stack(Box<[Trail; LANES]>);
 
 impl Default for Stack {
     fn default() -> Self {
@@ -117,7 +117,7 @@ impl Bvh {
         while at_nodes | at_leaves != 0 {
             for lane in SetLanes(std::mem::take(&mut at_nodes)) {
                 let (node, trail, top) =
-                    (&self.nodes[current[lane] as usize], &mut trails[lane % 16], tops[lane] as usize % HEIGHT);
+                    (&self.nodes[current[lane] as usize], &mut trails[lane % LANES], tops[lane] as usize % HEIGHT);
                 let (entries, hit) = slabs.test(lane, node, far[lane]);
                 let (children, count) =
                     (u32x8::load_array_ref(simd, &node.children), hit.to_bitmask().count_ones() as usize);
@@ -142,7 +142,7 @@ impl Bvh {
             }
             leaves.prepare(at_leaves, current & !LEAF);
             for lane in SetLanes(std::mem::take(&mut at_leaves)) {
-                let (trail, before) = (&trails[lane % 16], far[lane]);
+                let (trail, before) = (&trails[lane % LANES], far[lane]);
                 far[lane] = leaves.test(lane, (current[lane] & !LEAF) as usize, before);
                 let mut top = (tops[lane] as usize).wrapping_sub(1) % HEIGHT;
                 if ANY {

@@ -4,7 +4,7 @@ use glam::{Vec2, Vec3A};
 
 use super::analytic::settle_on_shapes;
 use super::{Aggregate, Hits, Interactions, PlacedMesh, Placement, Primitive, Rays, Surface};
-use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined, prefetch};
+use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, outlined, prefetch};
 
 /// A triangle that was hit, in the world.
 struct Face<'a> {
@@ -63,7 +63,7 @@ impl Aggregate {
     ) {
         let (zero, [s, t]) = (Vectors::zero(active.simd()), hits.barycentric);
         let ([mut corner, mut first, mut second, mut smooth, mut placement], mut winding) = ([zero; 5], zero.x);
-        let mut curved = [None; 16];
+        let mut curved = [None; LANES];
         for lane in active.lanes() {
             let face = self.face(hits.primitive.get(lane));
             corner.set(lane, face.corner);
@@ -71,16 +71,16 @@ impl Aggregate {
             second.set(lane, face.edges[1]);
             placement.set(lane, face.mesh.to_world.translation);
             (at.object[lane], at.face[lane], winding[lane]) = (face.object, face.index, face.mesh.winding);
-            curved[lane % 16] = face.mesh.curved(face.index).map(|corners| (face.mesh, corners));
-            curved[lane % 16].inspect(|(_, corners)| prefetch::<S, 1>(active.simd(), corners.as_ptr().cast()));
+            curved[lane % LANES] = face.mesh.curved(face.index).map(|corners| (face.mesh, corners));
+            curved[lane % LANES].inspect(|(_, corners)| prefetch::<S, 1>(active.simd(), corners.as_ptr().cast()));
         }
-        for (mesh, corners) in active.lanes().filter_map(|lane| curved[lane % 16]) {
+        for (mesh, corners) in active.lanes().filter_map(|lane| curved[lane % LANES]) {
             corners.iter().for_each(|&corner| {
                 prefetch::<S, 1>(active.simd(), mesh.mesh.normals.as_ptr().wrapping_add(corner as usize).cast())
             });
         }
         for lane in active.lanes() {
-            if let Some((mesh, corners)) = curved[lane % 16] {
+            if let Some((mesh, corners)) = curved[lane % LANES] {
                 smooth.set(lane, mesh.blend_normals(corners, [s[lane], t[lane]]));
             }
         }

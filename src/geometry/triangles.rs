@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::bvh::{Bvh, Leaves, Stack};
 use super::{Bounds, Hits, Item, Primitives, Rays, WIDTH};
-use crate::simd::{Floats, Mask, Uints, Vectors, outlined, prefetch};
+use crate::simd::{Floats, LANES, Mask, Uints, Vectors, outlined, prefetch};
 
 #[repr(C, align(32))]
 struct Pack {
@@ -110,7 +110,7 @@ struct Sheared<'a, S: Simd> {
     skipped: Uints<S>,
     /// The nearest triangle so far, and the barycentric coordinates in all of its pack. The last of those is a spare.
     found: Uints<S>,
-    weights: [[[f32; WIDTH]; 2]; 17],
+    weights: [[[f32; WIDTH]; 2]; LANES + 1],
 }
 
 impl<'a, S: Simd> Sheared<'a, S> {
@@ -122,7 +122,16 @@ impl<'a, S: Simd> Sheared<'a, S> {
         let axes = [x.flag(1) | y.flag(2), x.flag(2) | (!x & !y).flag(1), y.flag(1) | (!x & !y).flag(2)];
         let (scale, skipped) = (1.0 / direction[2], rays.leaves.group.is(group).select(rays.leaves.index, u32::MAX));
         let shear = [-direction[0] * scale, -direction[1] * scale, scale];
-        Self { packs, axes, origin, shear, near: rays.near, skipped, found: skipped, weights: [[[0.0; WIDTH]; 2]; 17] }
+        Self {
+            packs,
+            axes,
+            origin,
+            shear,
+            near: rays.near,
+            skipped,
+            found: skipped,
+            weights: [[[0.0; WIDTH]; 2]; LANES + 1],
+        }
     }
 
     #[inline(always)]
@@ -167,7 +176,8 @@ impl<S: Simd> Leaves<S> for Sheared<'_, S> {
         let (nearer, triangle) =
             (nearest < far, (leaf * WIDTH) as u32 + t.simd_eq(nearest).to_bitmask().trailing_zeros());
         self.found[lane] = select_unpredictable(nearer, triangle, self.found[lane]);
-        self.weights[select_unpredictable(nearer, lane % 16, 16)] = [(v * scale).to_array(), (w * scale).to_array()];
+        self.weights[select_unpredictable(nearer, lane % LANES, LANES)] =
+            [(v * scale).to_array(), (w * scale).to_array()];
         if nearer { nearest } else { far }
     }
 }

@@ -3,7 +3,7 @@
 use fearless_simd::{f32x16, prelude::*};
 use rayon::prelude::*;
 
-use crate::simd::{BELOW_ONE, Floats, Mask, Uints, width};
+use crate::simd::{BELOW_ONE, Floats, LANES, Mask, Uints};
 
 const FAN: usize = 16;
 
@@ -62,7 +62,7 @@ impl Steps {
         // Level by level, so that the lanes' cache misses overlap.
         for Level { lines, row_lines } in self.levels.iter().rev() {
             let (line, mut passed) = (row * *row_lines as u32 + step, step);
-            for lane in 0..width::<S>() {
+            for lane in 0..LANES {
                 let sums = f32x16::load_array_ref(active.simd(), &lines[line[lane] as usize].0);
                 passed[lane] = sums.simd_le(u[lane]).to_bitmask().count_ones();
             }
@@ -79,7 +79,7 @@ impl Steps {
         let (Level { lines, row_lines }, zero) = (&self.levels[0], Floats::splat(step.simd(), 0.0));
         let (place, sum) = (row * (row_lines * FAN) as u32 + step, |place: usize| lines[place / FAN].0[place % FAN]);
         let (mut start, mut end) = (zero, zero);
-        for lane in 0..width::<S>() {
+        for lane in 0..LANES {
             (start[lane], end[lane]) = (sum(place[lane] as usize), sum(place[lane] as usize + 1));
         }
         [start, end - start]

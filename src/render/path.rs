@@ -16,7 +16,7 @@ use crate::geometry::{Departures, Rays};
 use crate::light::{LightSampler, Receivers};
 use crate::mc::{hash, power_heuristic};
 use crate::scene::Scene;
-use crate::simd::{Floats, Level, Mask, Real, Simd, Uints, dispatch, outlined, width};
+use crate::simd::{Floats, LANES, Level, Mask, Real, Simd, Uints, dispatch, outlined};
 
 /// With nothing learned, roulette takes paths past their first rough surface whose throughput falls below this.
 const ROULETTE_THROUGHPUT: f32 = 0.15;
@@ -70,10 +70,10 @@ impl<'a> Tracer<'a> {
             let family = Family::ALL.into_iter().max_by_key(|&family| wave.vertices[family as usize].ready());
             let family = family.unwrap_or(Family::Matte);
             let (rays, vertices) = (wave.segments.ready(), wave.vertices[family as usize].ready());
-            if rays.max(vertices) < width::<S>() && started < wave.radiance.len() {
+            if rays.max(vertices) < LANES && started < wave.radiance.len() {
                 self.start(simd, wave, started, &mut general);
-                started += width::<S>();
-            } else if rays >= vertices.clamp(1, width::<S>()) {
+                started += LANES;
+            } else if rays >= vertices.clamp(1, LANES) {
                 let (segments, active): (Segments<S>, _) = wave.segments.pop(simd);
                 let rays = Rays::new(segments.origin, segments.direction, segments.leaves);
                 self.extend(&segments, &rays, active, wave, &mut general);

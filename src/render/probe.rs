@@ -10,7 +10,7 @@ use super::{Renderer, Sampler, Settings, Strategy};
 use crate::bsdf::{Bsdf, Bsdfs, Family, Rgb};
 use crate::geometry::{Frame, Ray, Rays};
 use crate::scene::Contact;
-use crate::simd::{Simd, dispatch, width};
+use crate::simd::{LANES, Simd, dispatch};
 
 /// How many mirrors and panes are followed in search of a rough surface.
 const MOST_DELTA_BOUNCES: u32 = 16;
@@ -121,7 +121,7 @@ impl Probe<'_> {
     /// Sends the probe's ray down every lane, and asks the vertices that the path loop makes of it.
     #[inline(always)]
     fn find_pdfs<S: Simd>(&self, simd: S, tracer: &Tracer, rays: &[Ray], pdfs: &mut [[f32; 2]]) {
-        let (mut wave, mut general) = (wave_along(vec![self.ray; width::<S>()], self.depth, 0), Vec::new());
+        let (mut wave, mut general) = (wave_along(vec![self.ray; LANES], self.depth, 0), Vec::new());
         wave.starts.pad();
         tracer.start(simd, &mut wave, 0, &mut general);
         let Some(family) = Family::ALL.into_iter().find(|&family| wave.vertices[family as usize].ready() > 0) else {
@@ -130,7 +130,7 @@ impl Probe<'_> {
         let (at, active): (Vertices<S>, _) = wave.vertices[family as usize].pop(simd);
         let bsdfs = Bsdfs::new(&tracer.scene.looks.palette, family, &at.points, active, &general);
         let vertex = Vertex::new(tracer, &at, &bsdfs);
-        for (rays, pdfs) in rays.chunks(width::<S>()).zip(pdfs.chunks_mut(width::<S>())) {
+        for (rays, pdfs) in rays.chunks(LANES).zip(pdfs.chunks_mut(LANES)) {
             let (rays, given) = Rays::from_slice(simd, rays);
             let scatter = vertex.densities(rays.direction, given & active).pdf;
             let (_, light) = tracer.scene.light_along(&tracer.lights, &vertex.receivers, &rays, given & active);

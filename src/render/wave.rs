@@ -7,7 +7,7 @@ use super::sequence::{Addresses, address};
 use super::trail::{NO_DRAW, Trail};
 use crate::bsdf::{Family, Points, Rgb};
 use crate::geometry::{Departures, Primitives, Ray, Stacks};
-use crate::simd::{Floats, Mask, Simd, Stack, Uints, Vectors, columns};
+use crate::simd::{Floats, LANES, Mask, Simd, Stack, Uints, Vectors, columns};
 
 /// Enough that the last few paths, which leave lanes idle, do not count.
 pub(super) const WAVE_PATHS: usize = 4096;
@@ -77,8 +77,8 @@ pub(super) struct Starts {
 impl Starts {
     /// Lets the last batch be read whole.
     pub fn pad(&mut self) {
-        self.floats.iter_mut().for_each(|column| column.extend([1.0; 16]));
-        self.words.iter_mut().for_each(|column| column.extend([0; 16]));
+        self.floats.iter_mut().for_each(|column| column.extend([1.0; LANES]));
+        self.words.iter_mut().for_each(|column| column.extend([0; LANES]));
     }
 
     /// The pixels and paths of the samples from `first` on.

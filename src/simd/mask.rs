@@ -2,30 +2,30 @@
 
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
-use fearless_simd::{ExtractToken, prelude::*};
+use fearless_simd::{ExtractToken, mask32x16, prelude::*};
 
 use super::numbers::{Choice, Spread};
-use super::{Uints, width};
+use super::{LANES, Uints};
 
 #[derive(Clone, Copy)]
-pub struct Mask<S: Simd>(pub S::mask32s);
+pub struct Mask<S: Simd>(pub mask32x16<S>);
 
 impl<S: Simd> Mask<S> {
     /// The lanes whose bits are set.
     #[inline(always)]
     pub fn from_bits(simd: S, bits: u32) -> Self {
-        Self(S::mask32s::from_bitmask(simd, bits.into()))
+        Self(mask32x16::from_bitmask(simd, bits.into()))
     }
 
     /// The first `count` lanes, or all.
     #[inline(always)]
     pub fn first(simd: S, count: usize) -> Self {
-        Self::from_bits(simd, (1 << count.min(width::<S>())) - 1)
+        Self::from_bits(simd, (1 << count.min(LANES)) - 1)
     }
 
     #[inline(always)]
     pub fn splat(simd: S, value: bool) -> Self {
-        Self(S::mask32s::splat(simd, value))
+        Self(mask32x16::splat(simd, value))
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! One path in each SIMD lane: numbers, vectors, tables and queues as wide as the processor.
+//! One path in each SIMD lane: numbers, vectors, tables and stacks, sixteen wide.
 //!
 //! Code over these types reads like scalar code, with a [`Mask`] in place of each branch. It gets its instructions
 //! from [`dispatch`] or [`outlined`], and so all that lies between must be `#[inline(always)]`, closures too.
@@ -17,7 +17,7 @@ mod vectors;
 pub(crate) use dispatch::{dispatch, outlined};
 pub(crate) use fearless_simd::{Level, Simd};
 pub(crate) use mask::{Mask, SetLanes};
-pub(crate) use numbers::{Floats, Uints, width};
+pub(crate) use numbers::{Floats, LANES, Uints};
 pub(crate) use pick::{BELOW_ONE, pick_lane};
 pub(crate) use prefetch::prefetch;
 pub(crate) use real::Real;

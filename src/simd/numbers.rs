@@ -2,21 +2,19 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Index, IndexMut, Mul, Neg, Shl, Shr, Sub};
 
-use fearless_simd::{ExtractToken, prelude::*};
+use fearless_simd::{ExtractToken, f32x16, i32x16, prelude::*, u32x16};
 
 use super::Mask;
 
-/// The number of lanes: 4, 8 or 16.
-pub const fn width<S: Simd>() -> usize {
-    S::f32s::LEN
-}
+/// Also where that takes several registers: their instructions overlap, and so do more rays' cache misses.
+pub const LANES: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Floats<S: Simd>(pub S::f32s);
+pub struct Floats<S: Simd>(pub f32x16<S>);
 
 /// Its arithmetic wraps.
 #[derive(Clone, Copy, Debug)]
-pub struct Uints<S: Simd>(pub S::u32s);
+pub struct Uints<S: Simd>(pub u32x16<S>);
 
 /// Lanes of type `T`, or one value for all of them.
 pub trait Spread<S: Simd, T>: Copy {
@@ -33,13 +31,13 @@ macro_rules! number {
         impl<S: Simd> $name<S> {
             #[inline(always)]
             pub fn splat(simd: S, value: $scalar) -> Self {
-                Self(S::$native::splat(simd, value))
+                Self($native::splat(simd, value))
             }
 
-            /// The start of a slice that has at least [`width`] values.
+            /// The start of a slice that has at least [`LANES`] values.
             #[inline(always)]
             pub fn load(simd: S, values: &[$scalar]) -> Self {
-                Self(S::$native::from_slice(simd, &values[..width::<S>()]))
+                Self($native::from_slice(simd, &values[..LANES]))
             }
 
             /// `value(lane)` in the lanes of `mask`, and 0 in the others.
@@ -109,14 +107,14 @@ macro_rules! number {
 
             #[inline(always)]
             fn index(&self, lane: usize) -> &$scalar {
-                &self.0.as_slice()[lane % width::<S>()]
+                &self.0.as_slice()[lane % LANES]
             }
         }
 
         impl<S: Simd> IndexMut<usize> for $name<S> {
             #[inline(always)]
             fn index_mut(&mut self, lane: usize) -> &mut $scalar {
-                &mut self.0.as_mut_slice()[lane % width::<S>()]
+                &mut self.0.as_mut_slice()[lane % LANES]
             }
         }
 
@@ -140,8 +138,8 @@ macro_rules! number {
     };
 }
 
-number!(Floats, f32s, f32; Add add, Sub sub, Mul mul, Div div);
-number!(Uints, u32s, u32; Add add, Sub sub, Mul mul, BitAnd bitand, BitOr bitor, BitXor bitxor);
+number!(Floats, f32x16, f32; Add add, Sub sub, Mul mul, Div div);
+number!(Uints, u32x16, u32; Add add, Sub sub, Mul mul, BitAnd bitand, BitOr bitor, BitXor bitxor);
 
 impl<S: Simd> Floats<S> {
     /// `self * factor + term`.
@@ -194,7 +192,7 @@ impl<S: Simd> Floats<S> {
     /// The whole part of a number from 0 to 2³¹.
     #[inline(always)]
     pub fn to_uints(self) -> Uints<S> {
-        Uints(self.0.to_int::<S::i32s>().cast_unsigned())
+        Uints(self.0.to_int::<i32x16<S>>().cast_unsigned())
     }
 }
 
@@ -218,7 +216,7 @@ impl<S: Simd> Uints<S> {
     #[inline(always)]
     pub fn look_up(self, table: &[u16]) -> Self {
         let (mut found, last) = (self, table.len() - 1);
-        for lane in 0..width::<S>() {
+        for lane in 0..LANES {
             found[lane] = table[last.min(self[lane] as usize)].into();
         }
         found
@@ -227,7 +225,7 @@ impl<S: Simd> Uints<S> {
     /// The floats that have these bits.
     #[inline(always)]
     pub fn as_floats(self) -> Floats<S> {
-        Floats(S::f32s::from_bits(self.0))
+        Floats(f32x16::from_bits(self.0))
     }
 
     /// The values of numbers below 2³¹.

@@ -2,23 +2,23 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Floats, Mask, Uints, Vectors, width};
+use super::{Floats, LANES, Mask, Uints, Vectors};
 
 /// Past this height the columns are set aside. A fixed size spares a bounds check for each of them.
 const HEIGHT: usize = 64;
 
-type Column = [u32; HEIGHT + 16];
+type Column = [u32; HEIGHT + LANES];
 
 /// Lanes that a [`Stack`] can hold. [`columns`] implements it for a struct.
 pub trait Columns<S: Simd>: Sized {
-    fn write(&self, writer: &mut Writer<S>);
+    fn write(&self, writer: &mut Writer);
     fn read(reader: &mut Reader<S>) -> Self;
 }
 
-pub struct Writer<'a, S: Simd> {
+pub struct Writer<'a> {
     columns: std::slice::IterMut<'a, Column>,
     height: usize,
-    mask: Mask<S>,
+    mask: u32,
 }
 
 pub struct Reader<'a, S: Simd> {
@@ -36,7 +36,7 @@ pub struct Stack<const N: usize> {
 
 impl<const N: usize> Default for Stack<N> {
     fn default() -> Self {
-        Self { columns: Box::new([[0; HEIGHT + 16]; N]), height: 0, aside: Vec::new() }
+        Self { columns: Box::new([[0; HEIGHT + LANES]; N]), height: 0, aside: Vec::new() }
     }
 }
 
@@ -54,7 +54,7 @@ impl<const N: usize> Stack<N> {
         if self.height + count >= HEIGHT {
             self.set_aside();
         }
-        lanes.write(&mut Writer { columns: self.columns.iter_mut(), height: self.height % HEIGHT, mask });
+        lanes.write(&mut Writer { columns: self.columns.iter_mut(), height: self.height % HEIGHT, mask: mask.bits() });
         self.height += count;
     }
 
@@ -67,7 +67,7 @@ impl<const N: usize> Stack<N> {
     /// Takes up to a batch of the latest lanes, in the order in which they came. They fill its first lanes.
     #[inline(always)]
     pub fn pop<S: Simd, T: Columns<S>>(&mut self, simd: S) -> (T, Mask<S>) {
-        let count = self.height.min(width::<S>());
+        let count = self.height.min(LANES);
         self.height -= count;
         let lanes = T::read(&mut Reader { simd, columns: self.columns.iter(), height: self.height % HEIGHT });
         if self.height == 0
@@ -81,9 +81,16 @@ impl<const N: usize> Stack<N> {
 
 impl<S: Simd> Columns<S> for Uints<S> {
     #[inline(always)]
-    fn write(&self, writer: &mut Writer<S>) {
+    fn write(&self, writer: &mut Writer) {
         let column = writer.columns.next().expect("a stack has a column for each word of its lanes");
-        self.0.compress(writer.mask.0).store_slice(&mut column[writer.height..][..width::<S>()]);
+        // Register by register, which spares the shuffles that would join them.
+        let (simd, width) = (self.simd(), S::u32s::LEN);
+        for first in (0..LANES).step_by(width) {
+            let (before, mask) = (writer.mask & ((1 << first) - 1), u64::from(writer.mask >> first));
+            let kept = S::u32s::from_slice(simd, &self.0.as_slice()[first..][..width])
+                .compress(S::mask32s::from_bitmask(simd, mask));
+            kept.store_slice(&mut column[writer.height + before.count_ones() as usize..][..width]);
+        }
     }
 
     #[inline(always)]
@@ -95,7 +102,7 @@ impl<S: Simd> Columns<S> for Uints<S> {
 
 impl<S: Simd> Columns<S> for Floats<S> {
     #[inline(always)]
-    fn write(&self, writer: &mut Writer<S>) {
+    fn write(&self, writer: &mut Writer) {
         self.to_bits().write(writer);
     }
 
@@ -107,7 +114,7 @@ impl<S: Simd> Columns<S> for Floats<S> {
 
 impl<S: Simd> Columns<S> for Mask<S> {
     #[inline(always)]
-    fn write(&self, writer: &mut Writer<S>) {
+    fn write(&self, writer: &mut Writer) {
         self.flag(1).write(writer);
     }
 
@@ -122,7 +129,7 @@ macro_rules! columns {
     ($name:ident { $($field:ident),* $(,)? }) => {
         impl<S: $crate::simd::Simd> $crate::simd::Columns<S> for $name<S> {
             #[inline(always)]
-            fn write(&self, writer: &mut $crate::simd::Writer<S>) {
+            fn write(&self, writer: &mut $crate::simd::Writer) {
                 $($crate::simd::Columns::write(&self.$field, writer);)*
             }
 

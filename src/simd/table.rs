@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Floats, Uints, width};
+use super::{Floats, LANES, Uints};
 
 /// The numbers in a row: one cache line.
 const COLUMNS: usize = 16;
@@ -36,33 +36,46 @@ impl Table {
     /// The first `N` columns of each lane's row. A lane whose index is past the end gets some other row.
     #[inline(always)]
     pub fn gather<S: Simd, const N: usize>(&self, index: Uints<S>) -> [Floats<S>; N] {
-        let (simd, last) = (index.simd(), self.rows.len() - 1);
+        let (simd, last, width) = (index.simd(), self.rows.len() - 1, S::f32s::LEN);
         let (index, mut found) = (index.min(last as u32), [Floats::splat(simd, 0.0); N]);
-        if last < width::<S>() {
-            let bytes = (index * 0x0404_0404 + 0x0302_0100).0.to_bytes();
+        if last < width {
+            let bytes = index * 0x0404_0404 + 0x0302_0100;
             for (found, column) in found.iter_mut().zip(&*self.columns) {
-                *found = Floats(Floats::load(simd, &column.0).0.swizzle_dyn(bytes));
+                let column = S::f32s::from_slice(simd, &column.0[..width]);
+                for first in (0..LANES).step_by(width) {
+                    let bytes = S::u32s::from_slice(simd, &bytes.0.as_slice()[first..][..width]).to_bytes();
+                    column.swizzle_dyn(bytes).store_slice(&mut found.0.as_mut_slice()[first..][..width]);
+                }
             }
             return found;
         }
         // Loading whole rows and transposing them is several times faster than a gather for each column.
-        let half = width::<S>() / 2;
-        for block in 0..N.div_ceil(width::<S>()) {
-            let mut square = [found[0].0; COLUMNS];
-            for lane in 0..width::<S>() {
-                square[lane] = Floats::load(simd, &self.rows[index[lane] as usize].0[block * width::<S>()..]).0;
-            }
-            for _ in 0..width::<S>().ilog2() {
-                let before = square;
-                for pair in 0..half {
-                    (square[2 * pair], square[2 * pair + 1]) = before[pair].interleave(before[pair + half]);
+        for first in (0..LANES).step_by(width) {
+            for (block, found) in found.chunks_mut(width).enumerate() {
+                let mut square = [S::f32s::splat(simd, 0.0); COLUMNS];
+                for lane in 0..width {
+                    let row = &self.rows[index[first + lane] as usize].0;
+                    square[lane] = S::f32s::from_slice(simd, &row[block * width..][..width]);
                 }
-            }
-            for column in 0..width::<S>().min(N - block * width::<S>()) {
-                found[block * width::<S>() + column] = Floats(square[column]);
+                transpose::<S>(&mut square);
+                for (found, column) in found.iter_mut().zip(square) {
+                    column.store_slice(&mut found.0.as_mut_slice()[first..][..width]);
+                }
             }
         }
         found
+    }
+}
+
+/// Transposes as many registers as each has lanes.
+#[inline(always)]
+fn transpose<S: Simd>(square: &mut [S::f32s; COLUMNS]) {
+    let half = S::f32s::LEN / 2;
+    for _ in 0..S::f32s::LEN.ilog2() {
+        let before = *square;
+        for pair in 0..half {
+            (square[2 * pair], square[2 * pair + 1]) = before[pair].interleave(before[pair + half]);
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::bsdf::microfacet::{MAX_ALPHA, MIN_ALPHA};
 use crate::bsdf::shade::MIN_COS;
 use crate::bsdf::{Bsdf, Distribution, Material, Rgb, Roughness, Texture};
 use crate::geometry::Surface;
-use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors, prefetch};
+use crate::simd::{Floats, LANES, Mask, Simd, Table, Uints, Vectors, prefetch};
 
 /// A material with less than this [`Bsdf::diffuse_share`] counts as narrow.
 const NARROW_SHARE: f32 = 0.3;
@@ -181,15 +181,15 @@ impl Palette {
         let (cos, is_general) = (normal.dot(wo), active & family.is(Family::General as u32));
         let (mut normal, front) = (normal * cos.signum(), cos.above(0.0) | flags.has(TWO_SIDED));
         let mut lit = active & !is_general & cos.abs().above(MIN_COS) & (front | flags.has(GLASS));
-        let (textured, mut uvs) = (lit & flags.has(TEXTURED), [Vec2::ZERO; 16]);
+        let (textured, mut uvs) = (lit & flags.has(TEXTURED), [Vec2::ZERO; LANES]);
         for lane in textured.lanes() {
-            uvs[lane % 16] = surface(lane).uv;
+            uvs[lane % LANES] = surface(lane).uv;
             if let Texture::Bitmap(bitmap) = &self.colors[material[lane] as usize] {
-                bitmap.rows_at(uvs[lane % 16]).into_iter().for_each(|texels| prefetch::<S, 1>(active.simd(), texels));
+                bitmap.rows_at(uvs[lane % LANES]).into_iter().for_each(|texels| prefetch::<S, 1>(active.simd(), texels));
             }
         }
         for lane in textured.lanes() {
-            color.set(lane, self.colors[material[lane] as usize].color(uvs[lane % 16]));
+            color.set(lane, self.colors[material[lane] as usize].color(uvs[lane % LANES]));
         }
         lit = lit & (!color.is_zero() | flags.has(GLASS | PLASTIC));
         let (mut narrow, mut rough) = (flags.has(NARROW), !family.is(Family::Polished as u32));
