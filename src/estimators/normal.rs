@@ -1,11 +1,13 @@
 //! The normal distribution: as a proposal, and its far tail.
 
+use std::convert::Infallible;
 use std::f64::consts::SQRT_2;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::mc::{Cause, Estimate, LogDensity, Proposal, Sample, Stream, Verdict};
+use crate::mc::{Cause, Estimate, LogDensity, Proposal, Sample, Stream, Verdict, Weighted, weight};
+use crate::simd::{Level, dispatch};
 
 /// ln √(2π).
 pub(crate) const LOG_SQRT_TAU: f64 = 0.918_938_533_204_672_8;
@@ -41,6 +43,26 @@ impl Normal {
         Self { mean, scale, log_scale: scale.ln() }
     }
 
+    /// The sample that lies `z` standard deviations from the mean.
+    #[inline(always)]
+    fn at(&self, z: f64) -> Sample<f64, LogDensity> {
+        Sample { x: self.mean + self.scale * z, pdf: LogDensity(standard_normal(&z).0 - self.log_scale) }
+    }
+
+    /// [`Weighted::draw`] for a standard normal target. Drawing a whole batch first lets the weights be found in SIMD.
+    pub fn weigh(&self, n: u64, seed: u64, address: u64, f: impl Fn(&f64) -> f64 + Sync) -> Weighted {
+        let Ok(weighted) = Weighted::sample(n, seed, address, |stream, log_weights, values| {
+            values.fill_with(|| stream.sample(StandardNormal));
+            let proposal = *self;
+            dispatch!(Level::new(), _simd => for (log_weight, value) in log_weights.iter_mut().zip(values) {
+                let Sample { x, pdf } = proposal.at(*value);
+                (*log_weight, *value) = (weight(standard_normal(&x), pdf).0, f(&x));
+            });
+            Ok::<_, Infallible>(())
+        });
+        weighted
+    }
+
     /// Objects to weighting a standard normal by this one where the variance is infinite. The weights then have
     /// Pareto shape 1 - scale², but it may show only after more samples than anyone draws.
     pub fn check_width(&self, estimate: &mut Estimate) {
@@ -56,8 +78,7 @@ impl Proposal for Normal {
 
     #[inline]
     fn sample(&self, stream: &mut Stream) -> Option<Sample<f64, LogDensity>> {
-        let z: f64 = stream.sample(StandardNormal);
-        Some(Sample { x: self.mean + self.scale * z, pdf: LogDensity(standard_normal(&z).0 - self.log_scale) })
+        Some(self.at(stream.sample(StandardNormal)))
     }
 
     #[inline]

@@ -51,14 +51,14 @@ impl TailProbability {
         require_samples(n)?;
 
         let (tilted, optimal) = (Normal::new(shift, scale), NormalTail::new(threshold));
-        let hit = |x: &f64| f64::from(*x > threshold);
+        let hit = move |x: &f64| f64::from(*x > threshold);
         let (mut results, mut running, mut histogram) = (Vec::new(), Vec::new(), None);
         for method in chosen_methods(&self.methods, &["crude", "is", "optimal"])? {
             let (weighted, variance) = match method {
                 "optimal" => (Weighted::draw(n, seed, 2, &optimal, standard_normal, hit), f64::NEG_INFINITY),
                 _ => {
                     let (address, shift, scale) = if method == "is" { (1, shift, scale) } else { (0, 0.0, 1.0) };
-                    let weighted = Weighted::draw(n, seed, address, &Normal::new(shift, scale), standard_normal, hit);
+                    let weighted = Normal::new(shift, scale).weigh(n, seed, address, hit);
                     (weighted, log_relative_variance(threshold, shift, scale))
                 }
             };

@@ -100,13 +100,12 @@ impl Weighted {
         f: impl Fn(&P::Point) -> f64 + Sync,
     ) -> Self {
         let Ok(weighted) = Self::sample(n, seed, address, |stream, log_weights, values| {
-            dispatch!(Level::new(), _simd => for (log_weight, value) in log_weights.iter_mut().zip(values) {
+            for (log_weight, value) in log_weights.iter_mut().zip(values) {
                 (*log_weight, *value) = match proposal.sample(stream) {
                     Some(sample) => (weight(target(&sample.x), sample.pdf).0, f(&sample.x)),
                     None => (f64::NEG_INFINITY, 0.0),
                 };
-            });
-
+            }
             Ok::<_, Infallible>(())
         });
         weighted
