@@ -131,7 +131,7 @@ fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Dur
     ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
     let bar = Bar::new();
     let (start, shortest) = (Instant::now(), Duration::from_secs(2));
-    let mut due = interval.unwrap_or(shortest);
+    let (mut due, mut saved) = (interval.unwrap_or(shortest), renderer.progress().spp);
     while renderer.step() {
         let progress = renderer.progress();
         if STOP.load(Ordering::Relaxed) {
@@ -139,7 +139,8 @@ fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Dur
         }
         bar.show("", &progress);
         let now = start.elapsed();
-        if let Some(path) = checkpoint.filter(|_| now >= due && !progress.training && progress.spp > 0.0) {
+        if let Some(path) = checkpoint.filter(|_| now >= due && progress.spp > saved) {
+            saved = progress.spp;
             // The render is still good in memory, and the disk may have room again by the end.
             if let Err(error) = renderer.save(path) {
                 bar.0.suspend(|| output::note(format_args!("warning: {error}")));

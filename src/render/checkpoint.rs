@@ -106,6 +106,13 @@ impl Record {
     }
 }
 
+/// The seeds whose samples a file holds, where it is one of ours and says so.
+#[cfg(feature = "cli")]
+pub(crate) fn seeds_of(path: &Path) -> Vec<u64> {
+    let record = Channels::open(path).ok().and_then(|file| Record::read(path, &file).ok());
+    record.iter().flat_map(|record| &record.parts).map(|part| part.seed).collect()
+}
+
 fn state_names() -> Vec<String> {
     let named =
         ["m2.R", "m2.G", "m2.B", "m2.Y", "count.low", "count.high", "first.low", "first.high"].map(String::from);
@@ -191,6 +198,7 @@ impl Renderer {
                 format!("--size {}x{}", file.size[0], file.size[1]),
             ),
             (saved.scene != ours.scene, "another scene, or this scene before it changed".into()),
+            (saved.parts.len() > 1, "several seeds, or some of its shards, and then merged".into()),
             (theirs.strategy != part.strategy, format!("--strategy {}", theirs.strategy)),
             (theirs.sampler != part.sampler, format!("--sampler {}", theirs.sampler)),
             (theirs.seed != part.seed, format!("--seed {}", theirs.seed)),
@@ -204,8 +212,7 @@ impl Renderer {
             let remedy = "resume with the same scene and settings, or write to another file";
             return Err(RenderFileError::Mismatch { path: path.into(), difference, remedy });
         }
-        (self.pixels, self.resumed) = (read_state(path, file)?, true);
-        self.kept = self.pixels.iter().fold(0, |kept, pixel| kept.saturating_add(pixel.count));
+        self.restore(read_state(path, file)?);
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Pools renders of one scene.
 //!
-//! All the shards of a sample budget join into the very sequences of the unsharded render. Any other set is averaged as
-//! independent estimates, each pixel by its number of paths, which was fixed before they were drawn.
+//! Consecutive shards of a sample budget join into the very sequences of the unsharded render. Any other set is averaged
+//! as independent estimates, each pixel by its number of paths, which was fixed before they were drawn.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -70,12 +70,14 @@ pub fn merge(paths: &[impl AsRef<Path>]) -> Result<Merged, RenderFileError> {
     let mut record = inputs[0].record.clone();
     let lead = record.parts[0].clone();
     let alike = |input: &Input| input.has_state && Part { shard: lead.shard, ..input.record.parts[0].clone() } == lead;
-    if missing.is_empty()
-        && inputs.iter().all(alike)
+    record.parts = inputs.iter().flat_map(|input| input.record.parts.iter().cloned()).collect();
+    if inputs.iter().all(alike)
         && let Ok(sampler) = lead.sampler.parse()
         && let Some(pixels) = join(&inputs)?
     {
-        record.parts = vec![Part { shard: Shard::WHOLE, divided: None, ..lead }];
+        if missing.is_empty() {
+            record.parts = vec![Part { shard: Shard::WHOLE, divided: None, ..lead }];
+        }
         let picture = develop(&pixels, inputs[0].size.map(|side| side as u32), sampler);
         return Ok(Merged { picture, missing, record, pixels: Some(pixels) });
     }
@@ -86,7 +88,6 @@ pub fn merge(paths: &[impl AsRef<Path>]) -> Result<Merged, RenderFileError> {
             .iter_mut()
             .zip(Picture::read_exr(input.path)?.pixels)
             .for_each(|(sum, more)| *sum = pool(sum, &more));
-        record.parts.extend(input.record.parts.iter().cloned());
     }
     Ok(Merged { picture, missing, record, pixels: None })
 }
@@ -112,10 +113,10 @@ fn missing_shards(inputs: &[Input]) -> Result<Vec<Shard>, RenderFileError> {
     Ok(absent.collect())
 }
 
-/// The shards end to end, unless a pixel has a gap, as an unfinished shard leaves.
+/// The shards end to end, unless a pixel has a gap, as a missing or unfinished shard leaves.
 fn join(inputs: &[Input]) -> Result<Option<Vec<Pixel>>, RenderFileError> {
-    let mut joined = vec![Pixel::default(); inputs[0].size[0] * inputs[0].size[1]];
-    for input in inputs {
+    let mut joined = read_state(inputs[0].path, Channels::open(inputs[0].path)?)?;
+    for input in &inputs[1..] {
         for (pixel, next) in joined.iter_mut().zip(read_state(input.path, Channels::open(input.path)?)?) {
             if next.first != pixel.end() {
                 return Ok(None);

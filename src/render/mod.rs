@@ -30,6 +30,8 @@ mod vertex;
 mod wave;
 
 pub use checkpoint::RenderFileError;
+#[cfg(feature = "cli")]
+pub(crate) use checkpoint::seeds_of;
 pub use merge::{Merged, merge};
 pub use picture::{Picture, PixelEstimate};
 pub use probe::{Probe, ProbedDraw};

@@ -94,6 +94,23 @@ fn learning_finds_the_light_in_the_next_room_without_bias() {
     }
 }
 
+#[test]
+fn a_render_that_is_stopped_while_it_trains_still_advances() {
+    let (scene, folder) = (built_in("plates", [32, 24]), tempfile::tempdir().unwrap());
+    let (path, mut spp) = (folder.path().join("a.exr"), 0.0);
+    for _ in 0..2 {
+        let mut renderer = Renderer::new(&scene, Settings::default(), Budget::Samples(1 << 30));
+        if spp > 0.0 {
+            renderer.resume(&path).unwrap();
+        }
+        while renderer.progress().spp < spp + 64.0 {
+            assert!(renderer.step() && renderer.progress().training);
+        }
+        spp = renderer.progress().spp;
+        renderer.save(&path).unwrap();
+    }
+}
+
 /// A blend goes lane by lane, through roulette and splitting, and must stay with its own path.
 #[test]
 fn a_blend_of_a_material_with_itself_renders_as_that_material() {

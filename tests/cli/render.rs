@@ -79,6 +79,11 @@ fn shards_merge_into_the_unsharded_render() {
     sandbox.run("merge 2.exr 0.exr 1.exr -o merged.exr", 0);
     assert_alike(&read(&sandbox, "merged.exr"), &read(&sandbox, "whole.exr"));
 
+    sandbox.run("merge 1.exr 2.exr -o later.exr", 0);
+    sandbox.run("merge later.exr 0.exr -o staged.exr", 0);
+    assert_alike(&read(&sandbox, "staged.exr"), &read(&sandbox, "whole.exr"));
+    sandbox.refuses(&format!("{SMALL} --spp 200 --shard 1/3 -o later.exr --resume"), "and then merged");
+
     assert!(sandbox.run("merge 0.exr 2.exr -o some.exr", 0).concat().contains("1/3"));
     sandbox.refuses("merge 0.exr 1.exr 0.exr -o twice.exr", "repeats samples");
     sandbox.run("render plates --size 24x16 --spp 8 --seed 1 -o other.exr", 0);

@@ -185,7 +185,10 @@ impl Palette {
         for lane in textured.lanes() {
             uvs[lane % LANES] = surface(lane).uv;
             if let Texture::Bitmap(bitmap) = &self.colors[material[lane] as usize] {
-                bitmap.rows_at(uvs[lane % LANES]).into_iter().for_each(|texels| prefetch::<S, 1>(active.simd(), texels));
+                bitmap
+                    .rows_at(uvs[lane % LANES])
+                    .into_iter()
+                    .for_each(|texels| prefetch::<S, 1>(active.simd(), texels));
             }
         }
         for lane in textured.lanes() {

@@ -24,6 +24,14 @@ impl Renderer {
         self.lesson.as_ref().or(self.training.as_ref().map(Training::lesson))
     }
 
+    /// Long training leaves a fifth of its time to the image, so that there is soon something to save, and a render
+    /// that is often stopped still advances. A shard does not yet know which samples are its own.
+    pub(super) fn image_lags(&self) -> bool {
+        let apart = self.training.is_some() || !self.holds_pilot();
+        let (image, preparation) = ((self.paths - self.preparation) as f64, self.preparation as f64);
+        apart && self.split() == Shard::WHOLE && 4.0 * image < preparation - 0.25 * self.pass_paths()
+    }
+
     /// The paths that the whole budget is expected to buy.
     fn expected_paths(&self, training: &Training) -> f64 {
         match self.budget {
@@ -54,6 +62,7 @@ impl Renderer {
             && spp >= FEW_SAMPLES.max(4.0 * fewest as f64)
             && !self.settings.without.contains(&Adaptation::Allotment)
         {
+            let fewest = if self.resumed { fewest } else { fewest.max(self.reached as u64) };
             self.allotment = Allotment::ranked((0..self.area() as usize).map(|pixel| (lesson.share(pixel), fewest)));
             // Where the pilot is the start of a timed image, the clock can end it.
             let timed = matches!(self.budget, Budget::Time(_)) && !self.resumed;

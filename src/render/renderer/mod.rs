@@ -57,7 +57,7 @@ pub struct Progress {
     pub elapsed: Duration,
     /// A guess at the time left, once there is one.
     pub remaining: Option<Duration>,
-    /// Whether it is still learning, and so has nothing to show.
+    /// Whether it is still learning.
     pub training: bool,
 }
 
@@ -70,18 +70,20 @@ pub struct Renderer {
     /// Empty until the first pass, so that it and training's memory are not held at once.
     pub(super) pixels: Vec<Pixel>,
     /// The paths in the pixels.
-    pub(super) kept: u64,
+    kept: u64,
     training: Option<Training>,
     lesson: Option<Lesson>,
     allotment: Allotment,
     /// Until it has refined the allotment.
     pilot: Option<Pilot>,
     /// Whether its pixels held samples before it began.
-    pub(super) resumed: bool,
+    resumed: bool,
     /// The mean samples a pixel that the passes so far have asked for, and that they are heading for.
     reached: f64,
     goal: f64,
     paths: u64,
+    /// Those of the paths that went to training, or to a pilot outside the image.
+    preparation: u64,
     elapsed: Duration,
     /// The latest measure of speed.
     paths_a_second: f64,
@@ -118,19 +120,38 @@ impl Renderer {
             reached: 0.0,
             goal,
             paths: 0,
+            preparation: 0,
             elapsed: Duration::ZERO,
             paths_a_second: 0.0,
             faults: Faults::default(),
         }
     }
 
+    /// Takes up the pixels of an earlier render.
+    pub(super) fn restore(&mut self, pixels: Vec<Pixel>) {
+        self.kept = pixels.iter().fold(0, |kept, pixel| kept.saturating_add(pixel.count));
+        if self.split() == Shard::WHOLE
+            && self.training.is_some()
+            && pixels.iter().any(|pixel| pixel.count != pixels[0].count)
+        {
+            // Until it has trained again, the earlier shares are the best that it knows.
+            let spp = (self.kept as f64 / self.area()) as f32;
+            self.allotment =
+                Allotment::ranked(pixels.iter().map(|pixel| (pixel.count as f32 / spp, pixel.count.min(1 << 62))));
+        }
+        (self.pixels, self.resumed) = (pixels, true);
+    }
+
     /// Does a fraction of a second's work. Returns whether any is left.
     pub fn step(&mut self) -> bool {
         let (start, before) = (Instant::now(), self.paths);
-        if self.training.is_some() {
-            self.train();
-        } else if self.pilot_is_due() {
-            self.fly_pilot();
+        if (self.training.is_some() || self.pilot_is_due()) && !self.image_lags() {
+            if self.training.is_some() {
+                self.train()
+            } else {
+                self.fly_pilot()
+            }
+            self.preparation += self.paths - before;
         } else if let Some(spp) = self.next_pass() {
             self.pass(spp, &AtomicBool::new(false));
         } else {
@@ -247,7 +268,8 @@ impl Renderer {
             }
             _ => {}
         }
-        let end = self.pilot.as_ref().map_or(self.goal, |pilot| pilot.spp.min(self.goal));
+        let end =
+            self.pilot.as_ref().filter(|_| self.holds_pilot()).map_or(self.goal, |pilot| pilot.spp.min(self.goal));
         (self.reached < end).then(|| (self.reached + more).min(end))
     }
 
