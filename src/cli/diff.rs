@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Common, Outcome, output};
 use crate::compare::{Difference, Range};
 use crate::io::Image;
-use crate::render::Picture;
+use crate::render::{Picture, seeds_of};
 use crate::report::plot::Drawing;
 use crate::report::{draw_difference, percent, significant};
 
@@ -69,6 +69,12 @@ impl DiffArgs {
             );
             let values = image.pixels.iter_mut().chain(&mut reference.pixels).flat_map(|pixel| &mut pixel.mean);
             values.filter(|value| value.is_finite()).for_each(|value| *value = value.clamp(0.0, 1.0));
+        }
+        let taken = seeds_of(&self.reference);
+        if let Some(seed) = seeds_of(&self.image).into_iter().find(|seed| taken.contains(seed)) {
+            output::note(format_args!(
+                "warning: both were rendered with seed {seed}, so noise that they share does not show; to measure error, render one with another --seed"
+            ));
         }
         let names = [&self.image, &self.reference].map(|path| path.display().to_string());
         let difference = Difference::new(&image, &reference, range, self.tolerance.tolerance)

@@ -118,9 +118,7 @@ impl Comparison {
             let settings =
                 Settings { strategy: strategy.clone(), sampler: plan.sampler, seed: plan.seed, ..Settings::default() };
             let (name, renderer) = (strategy.name(), Renderer::new(scene, settings, plan.budget));
-            let mut trial = Trial::run(name, renderer, truth, &mut |renderer| watch(name, renderer));
-            trials.first().inspect(|first| trial.rate_against(first));
-            trials.push(trial);
+            trials.push(Trial::run(name, renderer, truth, &mut |renderer| watch(name, renderer)));
         }
 
         let steadiest = trials.iter().max_by(|a, b| a.ess_fraction.total_cmp(&b.ess_fraction));
@@ -128,6 +126,9 @@ impl Comparison {
         match truth {
             Some(truth) => measure(&mut trials, truth, plan.tolerance),
             None => trials.iter_mut().for_each(|trial| trial.understated = trial.understatement(&steadiest)),
+        }
+        if let [first, others @ ..] = &mut trials[..] {
+            others.iter_mut().for_each(|trial| trial.rate_against(first));
         }
         let crops = match &plan.crops[..] {
             [] => {

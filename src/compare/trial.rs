@@ -27,7 +27,8 @@ pub struct Trial {
     pub ess_fraction: f64,
     /// 1 / (`rel_mse` × `seconds`), over that of the first strategy.
     pub efficiency: f64,
-    /// A 95% interval for that, from the scatter of the pixels' errors and of the passes' times.
+    /// A 95% interval for that, from the scatter of the pixels' errors and of the passes' times. Where either
+    /// strategy's error is understated, it also spans the ratio that the larger figure gives.
     pub efficiency_ci95: [f64; 2],
     /// The mean HDR-FLIP error, if there is a reference.
     pub flip: Option<f64>,
@@ -55,11 +56,13 @@ pub struct Understated {
     pub against: String,
     /// The relative MSE, with that strategy's render as the reference.
     pub rel_mse: f64,
+    /// Its standard error.
+    pub std_error: f64,
 }
 
 impl fmt::Display for Understated {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "error understated: {} against {}", significant(self.rel_mse, 2), self.against)
+        write!(f, "understated: rel. MSE {} against {}", significant(self.rel_mse, 2), self.against)
     }
 }
 
@@ -134,16 +137,27 @@ impl Trial {
 
     /// Its error against `steadiest`, if the variance of the two explains under a third of that.
     pub(super) fn understatement(&self, steadiest: &Self) -> Option<Understated> {
-        let (rel_mse, _) = rel_mse(&self.picture, Some(&steadiest.picture));
+        let (rel_mse, std_error) = rel_mse(&self.picture, Some(&steadiest.picture));
         // The floor is for renders that are exact but for rounding.
         let explained = (self.rel_mse + steadiest.rel_mse).max(1e-9);
-        (rel_mse > 3.0 * explained).then(|| Understated { against: steadiest.strategy.clone(), rel_mse })
+        (rel_mse > 3.0 * explained).then(|| Understated { against: steadiest.strategy.clone(), rel_mse, std_error })
+    }
+
+    /// `rel_mse` × `seconds` and the variance of its log: as stated, then as another render shows it.
+    fn costs(&self) -> [(f64, f64); 2] {
+        let stated = (self.rel_mse * self.seconds, self.log_cost_variance);
+        let shown =
+            |seen: &Understated| (seen.rel_mse * self.seconds, stated.1 + (seen.std_error / seen.rel_mse).powi(2));
+        [stated, self.understated.as_ref().map_or(stated, shown)]
     }
 
     /// States the efficiency as a multiple of that of `first`.
     pub(super) fn rate_against(&mut self, first: &Self) {
-        self.efficiency = (first.rel_mse * first.seconds) / (self.rel_mse * self.seconds);
-        let reach = (1.96 * (self.log_cost_variance + first.log_cost_variance).sqrt()).exp();
-        self.efficiency_ci95 = [self.efficiency / reach, self.efficiency * reach];
+        let [[ratio, low, high], [_, other_low, other_high]] = [0, 1].map(|which| {
+            let [(theirs, their_variance), (own, variance)] = [first.costs()[which], self.costs()[which]];
+            let reach = (1.96 * (variance + their_variance).sqrt()).exp();
+            [1.0, 1.0 / reach, reach].map(|factor| factor * theirs / own)
+        });
+        (self.efficiency, self.efficiency_ci95) = (ratio, [low.min(other_low), high.max(other_high)]);
     }
 }

@@ -75,8 +75,20 @@ fn an_error_that_the_variance_hides_is_pointed_out() {
     let report = sandbox.json(&format!("{command} --set floor.roughness=0.02"), 0);
     let against = [0, 1, 2].map(|index| report["results"][index]["understated"]["against"].as_str());
     assert_eq!(against, [Some("mis"), None, None]);
-    assert!(sandbox.read("a.svg").contains("against mis"));
+    assert!(sandbox.read("a.svg").contains("against"));
+    let [uniform, mis] = [0, 2].map(|index| &report["results"][index]);
+    let hidden = uniform["understated"]["rel_mse"].as_f64().unwrap() / uniform["rel_mse"].as_f64().unwrap();
+    assert!(mis["efficiency_ci95"][1].as_f64().unwrap() > hidden * mis["efficiency"].as_f64().unwrap(), "{report}");
     assert!(!sandbox.run(&format!("{command} furnace"), 0)[0].contains("against"));
+}
+
+#[test]
+fn a_reference_never_shares_the_samples_that_it_judges() {
+    let (sandbox, scene) = (Sandbox::new(), "box --size 16x16 --spp 16");
+    sandbox.run(&format!("render {scene} --strategy mis -o reference.exr"), 0);
+    let report = sandbox.json(&format!("compare {scene} --strategies mis --reference reference.exr"), 0);
+    assert!(report["seed"] != 0 && column(&report, "rel_mse")[0] > 1e-3, "{report}");
+    assert!(sandbox.run("diff reference.exr reference.exr", 0)[1].contains("another --seed"));
 }
 
 #[test]

@@ -15,13 +15,15 @@ use super::scene_args::SceneArgs;
 use super::{Common, Outcome, output};
 use crate::compare::{Comparison, Crop, Origin, Plan, Reference};
 use crate::io::{WriteError, check_writable};
-use crate::render::{Budget, Strategy};
+use crate::render::{Budget, Strategy, seeds_of};
 use crate::report::Sheet;
 use crate::report::plot::Drawing;
 use crate::scene::Scene;
 
 /// A page holds so many columns, rows or insets and can still be read.
 const MOST: usize = 16;
+/// Far enough that runs under the seeds 0, 1, 2 and so on stay independent of each other.
+const SEED_STEP: u64 = 1_000_000;
 
 /// Render a scene under several strategies, and draw them side by side
 #[derive(Args)]
@@ -110,7 +112,7 @@ impl CompareArgs {
             rows.push((label, comparison));
         }
         // The figures come first, so that a full disk does not lose them; a closed pipe must not lose the files.
-        let printed = if common.json { output::json(&print::to_json(&rows, common.seed)) } else { print::table(&rows) };
+        let printed = if common.json { output::json(&print::to_json(&rows, plan.seed)) } else { print::table(&rows) };
         rows.iter().for_each(|(_, comparison)| print::note_reference(comparison));
         self.write(&rows)?;
         printed?;
@@ -139,11 +141,22 @@ impl CompareArgs {
                 cache: self.cache.clone().or_else(user_cache),
             }),
         };
+        // A reference that shares a render's samples would hide their error.
+        let (taken, mut seed) = (given.map(seeds_of).unwrap_or_default(), common.seed);
+        while taken.contains(&seed) {
+            seed = seed.wrapping_add(SEED_STEP);
+        }
+        if seed != common.seed {
+            output::note(format_args!(
+                "note: the reference was rendered with seed {}, so the strategies use {seed}",
+                common.seed
+            ));
+        }
         Ok(Plan {
             strategies: self.strategies.clone(),
             budget: self.budget.budget().unwrap_or(Plan::default().budget),
             sampler: self.budget.sampler,
-            seed: common.seed,
+            seed,
             reference,
             tolerance: self.tolerance.tolerance,
             crops: self.crop.clone(),
