@@ -46,9 +46,9 @@ impl<'a> Target<'a> {
     /// Fails if the density is flat along the last coordinate, since it then has no normalizer.
     pub fn require_proper(&self) -> Result<(), InvalidOption> {
         let used = self.formula.dimension();
-        let expected = format_args!("{used}, the last variable of --log-target, or the integral is infinite");
+        let expected = format_args!("a function of x{} too, or the integral is infinite", self.dimension);
         require(used > 0, "--log-target", self.formula, "a function of x, or its integral is infinite")?;
-        require(used == self.dimension, "--dim", self.dimension, expected)
+        require(used == self.dimension, "--log-target", self.formula, expected)
     }
 
     /// The log density at each of `points`, which lie one after another.

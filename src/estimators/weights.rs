@@ -8,7 +8,7 @@ use crate::io::{Column, Table, TableError};
 use crate::mc::{Cause, Estimate, LogSum, Moments, Sums, Verdict, Weighted, pareto_smooth};
 
 const NAMES: [&str; 6] = ["log_weight", "log_weights", "log_w", "lw", "weight", "weights"];
-const PLAIN_NAMES: [&str; 2] = ["weight", "weights"];
+const PLAIN_NAMES: [&str; 3] = ["weight", "weights", "normalized_weight"];
 
 /// Which columns of a file hold the weights and f. `None` stands for the usual name.
 #[derive(Clone, Debug, Default)]
@@ -19,7 +19,7 @@ pub struct WeightColumns {
     pub f: Option<String>,
     /// A column to subtract from the log weights, such as the proposal's log density.
     pub minus: Option<String>,
-    /// Whether the weights are plain and not logs. Unless given, only a column called `weight` is.
+    /// Whether the weights are plain and not logs. Unless given, only a column called `weight` or `normalized_weight` is.
     pub plain: Option<bool>,
 }
 

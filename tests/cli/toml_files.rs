@@ -76,6 +76,8 @@ fn errors_give_the_line_and_the_nearest_name() {
         ("version = 1", "version = 2", 1, "newer"),
         ("[0, 1, 4]", "[0, 0, 0]", 2, "look_at"),
         ("angle = 30", "angle = ", 14, ""),
+        ("angle = 30", "angle = 30,5", 14, "as in 0.25"),
+        ("angle = 30", "angle = .5", 14, "as in 0.25"),
     ] {
         assert_refused(
             sandbox.load("room.toml", ROOM.replace(right, wrong)),

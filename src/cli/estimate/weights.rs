@@ -19,7 +19,7 @@ use crate::report::csv;
 pub(super) struct WeightsArgs {
     /// A CSV, TSV, CmdStan or .npy file, or - for standard input
     file: PathBuf,
-    /// The weights, by name or position: logs, unless the name is `weight` [default: log_weight, else weight]
+    /// The weights, by name or position: logs, unless the name is `weight` or `normalized_weight` [default: log_weight, else weight]
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
     /// The values to average [default: f, if there is one]

@@ -156,11 +156,16 @@ impl Table {
 
     /// An error about the file, or about one of its data rows, which count from 0.
     pub fn error(&self, row: Option<usize>, message: impl Display) -> TableError {
-        let line = row.map(|row| {
-            let (start, line) = self.jumps[self.jumps.partition_point(|jump| jump.0 <= row) - 1];
-            line + (row - start) as u64
-        });
-        TableError::Content { file: self.file.clone(), line, message: message.to_string() }
+        TableError::Content {
+            file: self.file.clone(),
+            line: row.map(|row| self.line(row)),
+            message: message.to_string(),
+        }
+    }
+
+    fn line(&self, row: usize) -> u64 {
+        let (start, line) = self.jumps[self.jumps.partition_point(|jump| jump.0 <= row) - 1];
+        line + (row - start) as u64
     }
 }
 
@@ -175,9 +180,27 @@ fn read_any(source: &mut dyn Read, columns: &[Column]) -> Result<Table, Fault> {
             return refuse("this is a workbook or an archive (.xlsx, .ods, .npz, .zip); save the table as CSV or .npy");
         }
         [0x1f, 0x8b, ..] => return refuse("this is compressed; pipe it in, as in `gzip -dc FILE | reweight ... -`"),
-        _ => text::read(&mut whole, columns)?,
+        _ => refuse_totals(text::read(&mut whole, columns)?, columns)?,
     };
     if table.jumps.is_empty() { refuse("it has no rows of data; check the program that wrote it") } else { Ok(table) }
+}
+
+/// A spreadsheet's row of totals need not have a label.
+fn refuse_totals(table: Table, columns: &[Column]) -> Result<Table, Fault> {
+    let numbers = table.columns.iter().zip(columns).filter(|(_, column)| !column.labels);
+    let parts: Vec<(&f64, &[f64])> = numbers.filter_map(|(values, _)| values.split_last()).collect();
+    let is_sum = |&(last, above): &(&f64, &[f64])| (above.iter().sum::<f64>() / last - 1.0).abs() < 1e-4;
+    // Short or constant columns are typed as examples, and may add up by design.
+    let stands_out = |(last, above): &&(&f64, &[f64])| {
+        above.len() >= 8 && above.iter().any(|&x| x != above[0]) && above.iter().all(|x| 2.0 * x.abs() < last.abs())
+    };
+    match parts.iter().find(stands_out) {
+        Some((_, above)) if parts.iter().all(is_sum) => {
+            let message = "it holds the sums of the rows above; remove the row or, if it is data, move it up";
+            Err(Fault::Content(Some(table.line(above.len())), message.into()))
+        }
+        _ => Ok(table),
+    }
 }
 
 /// Every number of a table.

@@ -52,6 +52,7 @@ fn doubtful_files_get_their_row_and_cause() {
         ("log_weight;f\n0,5;2\n1;1.234\n", "row 3: `1.234` may hold"),
         ("log_weight;f\n1;1.234,5\n", "without thousands separators"),
         ("id,log_weight\n1,2\nTotal,2\n", "row 3: `Total` starts a summary"),
+        ("id,log_weight\n1,1\n2,2\n3,1\n4,2\n5,1\n6,2\n7,1\n8,3\n,13\n", "row 10: it holds the sums"),
         ("log_weight,note\n1,\"a\n2,b\n3,c\n", "quote"),
         ("A title\nlw,g\n1,2\n", "no column `log_weight`, only `lw`, `g`; choose one with --column"),
         ("log_weight,log_weight\n1,2\n", "columns 1 and 2"),

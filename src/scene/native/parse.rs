@@ -17,9 +17,20 @@ const SETTINGS: [&str; 6] = ["size", "spp", "max_depth", "hide_emitters", "filte
 pub(super) fn parse(path: &Path, text: String) -> Result<Table> {
     let source = Rc::new(Source { path: path.into(), text });
     let origin = |span| Origin::File(source.clone(), span);
-    let root =
-        DeTable::parse(&source.text).map_err(|error| origin(error.span().unwrap_or(0..0)).error(error.message()))?;
+    let root = DeTable::parse(&source.text).map_err(|error| {
+        let span = error.span().unwrap_or(0..0);
+        let hint =
+            if is_by_a_loose_decimal(source.text.as_bytes(), &span) { "; write decimals as in 0.25" } else { "" };
+        origin(span).error(format!("{}{hint}", error.message()))
+    })?;
     Ok(table(root.get_ref(), 0..0, &origin))
+}
+
+/// Whether a fault touches a number such as `0,25` or `.25`.
+fn is_by_a_loose_decimal(text: &[u8], span: &Range<usize>) -> bool {
+    let near = text.get(span.start.saturating_sub(8)..text.len().min(span.end + 2)).unwrap_or_default();
+    near.windows(3)
+        .any(|part| matches!(part, [b'0'..=b'9', b',', b'0'..=b'9'] | [b' ' | b'=' | b'[' | b'-', b'.', b'0'..=b'9']))
 }
 
 fn table(parsed: &DeTable, span: Range<usize>, origin: &dyn Fn(Range<usize>) -> Origin) -> Table {
