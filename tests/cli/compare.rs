@@ -75,7 +75,7 @@ fn an_error_that_the_variance_hides_is_pointed_out() {
     let report = sandbox.json(&format!("{command} --set floor.roughness=0.02"), 0);
     let against = [0, 1, 2].map(|index| report["results"][index]["understated"]["against"].as_str());
     assert_eq!(against, [Some("mis"), None, None]);
-    assert!(sandbox.read("a.svg").contains("against"));
+    assert!(sandbox.read("a.svg").contains("against mis"));
     let [uniform, mis] = [0, 2].map(|index| &report["results"][index]);
     let hidden = uniform["understated"]["rel_mse"].as_f64().unwrap() / uniform["rel_mse"].as_f64().unwrap();
     assert!(mis["efficiency_ci95"][1].as_f64().unwrap() > hidden * mis["efficiency"].as_f64().unwrap(), "{report}");
