@@ -143,21 +143,36 @@ impl Trial {
         (rel_mse > 3.0 * explained).then(|| Understated { against: steadiest.strategy.clone(), rel_mse, std_error })
     }
 
-    /// `rel_mse` × `seconds` and the variance of its log: as stated, then as another render shows it.
-    fn costs(&self) -> [(f64, f64); 2] {
-        let stated = (self.rel_mse * self.seconds, self.log_cost_variance);
-        let shown =
-            |seen: &Understated| (seen.rel_mse * self.seconds, stated.1 + (seen.std_error / seen.rel_mse).powi(2));
-        [stated, self.understated.as_ref().map_or(stated, shown)]
+    fn stated_cost(&self) -> Cost {
+        Cost { value: self.rel_mse * self.seconds, log_variance: self.log_cost_variance }
+    }
+
+    /// The cost as another render shows it, where the error is understated.
+    fn shown_cost(&self) -> Cost {
+        let Some(Understated { rel_mse, std_error, .. }) = self.understated else { return self.stated_cost() };
+        Cost { value: rel_mse * self.seconds, log_variance: self.log_cost_variance + (std_error / rel_mse).powi(2) }
     }
 
     /// States the efficiency as a multiple of that of `first`.
     pub(super) fn rate_against(&mut self, first: &Self) {
-        let [[ratio, low, high], [_, other_low, other_high]] = [0, 1].map(|which| {
-            let [(theirs, their_variance), (own, variance)] = [first.costs()[which], self.costs()[which]];
-            let reach = (1.96 * (variance + their_variance).sqrt()).exp();
-            [1.0, 1.0 / reach, reach].map(|factor| factor * theirs / own)
-        });
-        (self.efficiency, self.efficiency_ci95) = (ratio, [low.min(other_low), high.max(other_high)]);
+        let (efficiency, stated) = first.stated_cost().over(self.stated_cost());
+        let (_, shown) = first.shown_cost().over(self.shown_cost());
+        self.efficiency = efficiency;
+        self.efficiency_ci95 = [stated[0].min(shown[0]), stated[1].max(shown[1])];
+    }
+}
+
+/// Relative MSE × seconds, and the variance of its log.
+struct Cost {
+    value: f64,
+    log_variance: f64,
+}
+
+impl Cost {
+    /// The ratio, and its 95% interval.
+    fn over(self, other: Self) -> (f64, [f64; 2]) {
+        let ratio = self.value / other.value;
+        let reach = (1.96 * (self.log_variance + other.log_variance).sqrt()).exp();
+        (ratio, [ratio / reach, ratio * reach])
     }
 }

@@ -63,6 +63,7 @@ pub struct Exhibit {
     /// Which of them are logarithmic.
     pub log: [bool; 2],
     /// The ends of the y axis, where they should not just follow the data.
+    /// An infinite end fits the data.
     pub y_range: Option<[f64; 2]>,
     /// What is drawn.
     pub series: Vec<Series>,
@@ -108,6 +109,8 @@ impl Exhibit {
         }
         let bars = (0..BINS).map(|bin| [(ends[0] + width * bin as f64) / LN_10, counts[bin]]);
         let series = vec![Series::new("", Mark::Bars, bars)];
-        Self { log: [false, true], ..Self::new(title, &format!("log10 of {of}"), "samples", series) }
+        // Bars that stood on the shortest of them would blow up small differences.
+        let y_range = Some([0.5, f64::INFINITY]);
+        Self { log: [false, true], y_range, ..Self::new(title, &format!("log10 of {of}"), "samples", series) }
     }
 }

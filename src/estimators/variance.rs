@@ -45,7 +45,7 @@ impl SecondMoment {
         require_samples(n)?;
 
         let (proposal, square) = (blended(scale, blend), |x: &f64| x * x);
-        let crude = Weighted::draw(n, seed, 0, &Normal::new(0.0, 1.0), standard_normal, square);
+        let crude = Normal::new(0.0, 1.0).weigh(n, seed, 0, square);
         let is = Weighted::draw(n, seed, 1, &proposal, standard_normal, square);
         let optimal = Weighted::draw(n, seed, 2, &Optimal, standard_normal, square);
         let variances = [CRUDE_VARIANCE, exact_variance(scale, blend), 0.0];

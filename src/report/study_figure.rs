@@ -119,10 +119,6 @@ fn chart(exhibit: &Exhibit, methods: &[&str]) -> Chart {
         y = y.range(low, high);
     }
     let histograms = exhibit.series.iter().filter(|series| series.mark == Mark::Bars).count();
-    if histograms > 0 && exhibit.log[1] && exhibit.y_range.is_none() {
-        // Bars that stood on the shortest of them would blow up small differences.
-        y = y.from(0.5);
-    }
     let mut chart = Chart::new(&exhibit.title, x, y);
     let mut named = 0;
     for series in &exhibit.series {

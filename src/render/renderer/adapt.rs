@@ -24,7 +24,7 @@ impl Renderer {
         self.lesson.as_ref().or(self.training.as_ref().map(Training::lesson))
     }
 
-    /// Long training leaves a fifth of its time to the image, so that there is soon something to save, and a render
+    /// Long training leaves a fifth of the paths to the image, so that there is soon something to save, and a render
     /// that is often stopped still advances. A shard does not yet know which samples are its own.
     pub(super) fn image_lags(&self) -> bool {
         let apart = self.training.is_some() || !self.holds_pilot();

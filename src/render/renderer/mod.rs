@@ -67,7 +67,7 @@ pub struct Renderer {
     pub(super) settings: Settings,
     pub(super) budget: Budget,
     pub(super) shard: Shard,
-    /// Empty until the first pass, so that it and training's memory are not held at once.
+    /// Empty until the first pass, so that short training has its memory to itself.
     pub(super) pixels: Vec<Pixel>,
     /// The paths in the pixels.
     kept: u64,

@@ -43,7 +43,7 @@ impl Axis {
         Self { kind, ..self }
     }
 
-    /// Fixes both ends. An end that is NaN still fits the data.
+    /// Fixes both ends. An end that is not finite still fits the data.
     pub fn range(self, low: f64, high: f64) -> Self {
         Self { limits: [Some(low), Some(high)], ..self }
     }
