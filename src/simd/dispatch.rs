@@ -3,7 +3,7 @@
 /// Runs `$work` with `$simd` bound to the best instructions that `$level` allows. All that it calls must be inlined.
 ///
 /// Each choice is a full copy of the work to compile, so x86 gets fewer of them than `fearless_simd` offers, and
-/// AVX-512 is left to release builds.
+/// a debug build gets AVX2 alone.
 #[cfg(target_arch = "x86_64")]
 macro_rules! dispatch {
     ($level:expr, $simd:ident => $work:expr) => {{
@@ -20,12 +20,13 @@ macro_rules! dispatch {
                 #[inline(always)]
                 || $work,
             ),
+            #[cfg(not(debug_assertions))]
             (_, _, Some($simd)) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
                 || $work,
             ),
-            _ => unreachable!("every x86-64 processor has SSE2"),
+            _ => unreachable!("every x86-64 processor has SSE2, and a debug build needs AVX2"),
         }
     }};
 }
