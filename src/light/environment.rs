@@ -6,8 +6,8 @@ use std::sync::Arc;
 use glam::Mat3A;
 use rayon::prelude::*;
 
-use super::LightSamples;
-use super::steps::Steps;
+use super::distribution::Distribution2d;
+use super::sample::LightSamples;
 use crate::bsdf::Rgb;
 use crate::geometry::sin_cos_turns;
 use crate::io::Image;
@@ -15,6 +15,8 @@ use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined, prefetch};
 
 /// The share of its radiance by which a texel below the mean is still sampled.
 const DEFENSIVE_SHARE: f32 = 0.01;
+/// A larger map is sampled in blocks of cells, so that its distribution takes little memory beside its texels.
+const MOST_COLUMNS: usize = 2048;
 
 /// Light from all around. Cells lie between four texel centres, and the first and last rows are at the poles.
 #[derive(Debug)]
@@ -23,9 +25,9 @@ pub(crate) struct Environment {
     scale: Rgb,
     to_world: Mat3A,
     to_local: Mat3A,
-    band_count: usize,
-    bands: Steps,
-    cells: Steps,
+    /// The rows of cells.
+    bands: usize,
+    distribution: Distribution2d,
     /// Roughly the irradiance that sampling it is there to find.
     pub(super) irradiance: f32,
 }
@@ -44,42 +46,42 @@ impl Environment {
         let band_mean = |band| (0..width).map(|column| brightness(band, column)).sum::<f32>() * share(band);
         let mean: f32 = (0..bands).into_par_iter().map(band_mean).collect::<Vec<_>>().iter().sum();
         // Scattered rays find the even part of the sky, so light samples go to the rest (Karlík et al. 2019).
-
         let compensated = |value: f32| (value - mean).max(value * DEFENSIVE_SHARE);
-        let (cells, sums) = Steps::new(bands, width, |band, column| compensated(brightness(band, column)));
-        let (band_count, (bands, total)) = (bands, Steps::new(1, bands, |_, band| sums[band] * share(band)));
+        let shares: Vec<f32> = (0..bands).map(share).collect();
+        let size = [width.min(MOST_COLUMNS), bands.min(MOST_COLUMNS / 2)];
+        let block = |_, [x, y]: [usize; 2]| {
+            let cells = overlaps(y, size[1], bands).flat_map(|(band, down)| {
+                overlaps(x, size[0], width).map(move |(column, across)| (band, column, down * across))
+            });
+            cells.map(|(band, column, part)| compensated(brightness(band, column)) * shares[band] * part).sum()
+        };
+        let (distribution, total) = Distribution2d::new(1, size, block);
         // Only the rotation counts.
         let to_world =
             Mat3A::from_cols(to_world.x_axis.normalize(), to_world.y_axis.normalize(), to_world.z_axis.normalize());
-        Self { map, scale, to_world, to_local: to_world.inverse(), band_count, bands, cells, irradiance: PI * total[0] }
+        Self { map, scale, to_world, to_local: to_world.inverse(), bands, distribution, irradiance: PI * total[0] }
     }
 
     /// The radiance from `wi`, and the density with which [`Environment::sample`] draws that direction.
     #[inline(never)]
     pub(super) fn eval<S: Simd>(&self, wi: &Vectors<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
         outlined!(active.simd(), {
-            let (local, width) = (turn(&self.to_local, *wi), self.map.width as f32);
+            let local = turn(&self.to_local, *wi);
             let sin_theta = local.x.mul_add(local.x, local.z * local.z).sqrt();
-            let x = local.x.atan2(-local.z) * (width / TAU) - 0.5;
-            let x = x.below(0.0).select(x + width, x);
-            let y = sin_theta.atan2(local.y) * (self.band_count as f32 / PI);
-            let (column, band) =
-                (x.to_uints().min(self.map.width as u32 - 1), y.to_uints().min(self.band_count as u32 - 1));
-            let [_, of_band] = self.bands.interval(Uints::splat(active.simd(), 0), band);
-            let [_, of_cell] = self.cells.interval(band, column);
-            let radiance = self.radiance([(column, x - column.to_floats()), (band, y - band.to_floats())], active);
-            (radiance, self.density(of_band * of_cell, sin_theta))
+            let x = local.x.atan2(-local.z) * (1.0 / TAU) - 0.5 / self.map.width as f32;
+            let point = [x.below(0.0).select(x + 1.0, x), sin_theta.atan2(local.y) * (1.0 / PI)];
+            let pdf = self.distribution.pdf(Uints::splat(active.simd(), 0), point, active);
+            (self.radiance(point, active), per_solid_angle(pdf, sin_theta))
         })
     }
 
-    /// For a column and a band, each with the place within it.
+    /// At a point of the unit square, which the cells fill.
     #[inline(always)]
-    fn radiance<S: Simd>(
-        &self,
-        [(column, across), (band, down)]: [(Uints<S>, Floats<S>); 2],
-        active: Mask<S>,
-    ) -> Vectors<S> {
+    fn radiance<S: Simd>(&self, [x, y]: [Floats<S>; 2], active: Mask<S>) -> Vectors<S> {
         let (width, mut radiance) = (self.map.width as u32, Vectors::zero(active.simd()));
+        let (x, y) = (x * width as f32, y * self.bands as f32);
+        let (column, band) = (x.to_uints().min(width - 1), y.to_uints().min(self.bands as u32 - 1));
+        let (across, down) = (x - column.to_floats(), y - band.to_floats());
         let (upper, lower) = (band * width, (band + 1).min(self.map.height as u32 - 1) * width);
         let next = (column + 1).below(width).select(column + 1, 0);
         let corners = [upper + column, upper + next, lower + column, lower + next];
@@ -95,26 +97,30 @@ impl Environment {
         radiance
     }
 
-    /// Within a cell that has this probability.
-    #[inline(always)]
-    fn density<S: Simd>(&self, probability: Floats<S>, sin_theta: Floats<S>) -> Floats<S> {
-        probability * (self.map.width as f32 * self.band_count as f32 / (TAU * PI)) / sin_theta.max(1e-7)
-    }
-
     #[inline(never)]
-    pub(super) fn sample<S: Simd>(&self, &[mut down, mut across]: &[Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
+    pub(super) fn sample<S: Simd>(&self, square: &[Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
         outlined!(active.simd(), {
-            let (band, of_band) = self.bands.sample(Uints::splat(active.simd(), 0), &mut down, active);
-            let (column, of_cell) = self.cells.sample(band, &mut across, active);
-            let (sin_theta, cos_theta) = sin_cos_turns((band.to_floats() + down) * (0.5 / self.band_count as f32));
-            let turns = (column.to_floats() + across + 0.5) / self.map.width as f32;
+            let ([x, y], pdf) = self.distribution.sample(Uints::splat(active.simd(), 0), *square, active);
+            let (sin_theta, cos_theta) = sin_cos_turns(y * 0.5);
+            let turns = x + 0.5 / self.map.width as f32;
             let (sin_phi, cos_phi) = sin_cos_turns(turns.above(1.0).select(turns - 1.0, turns));
             let wi = turn(&self.to_world, Vectors::new(sin_phi * sin_theta, cos_theta, -cos_phi * sin_theta));
-            let (radiance, chance) =
-                (self.radiance([(column, across), (band, down)], active), self.density(of_band * of_cell, sin_theta));
-            LightSamples { wi, radiance, chance, ..LightSamples::failed(active.simd()) }
+            LightSamples::distant(wi, self.radiance([x, y], active), per_solid_angle(pdf, sin_theta))
         })
     }
+}
+
+/// The cells that a block overlaps along one axis, each with the part of it that lies inside.
+fn overlaps(block: usize, blocks: usize, cells: usize) -> impl Iterator<Item = (usize, f32)> {
+    let (start, end) = (block * cells, (block + 1) * cells);
+    let part = move |cell: usize| (end.min((cell + 1) * blocks) - start.max(cell * blocks)) as f32 / blocks as f32;
+    (start / blocks..end.div_ceil(blocks)).map(move |cell| (cell, part(cell)))
+}
+
+/// From a density over the unit square.
+#[inline(always)]
+fn per_solid_angle<S: Simd>(pdf: Floats<S>, sin_theta: Floats<S>) -> Floats<S> {
+    pdf * (1.0 / (TAU * PI)) / sin_theta.max(1e-7)
 }
 
 #[inline(always)]

@@ -5,74 +5,20 @@
 
 use std::f32::consts::{PI, TAU};
 
-use glam::Vec3A;
-
-use super::Sightings;
+use super::sample::{ShapeSamples, SurfacePoints};
 use crate::geometry::sin_cos_turns;
 use crate::simd::{Floats, Mask, Real, Simd, Vectors};
 
 /// Below this many steradians the spherical formulas lose their precision.
 const SMALLEST_SOLID_ANGLE: f32 = 0.01;
-/// Within this many radii of its middle, a light counts as near.
-const NEAR: f32 = 3.0;
 
-/// The points `corner + s * edges[0] + t * edges[1]`.
-#[derive(Clone, Debug)]
-pub(super) struct Flat {
-    pub corner: Vec3A,
-    pub edges: [Vec3A; 2],
-    pub normal: Vec3A,
-    pub is_triangle: bool,
-}
-
-impl Flat {
-    pub fn triangle([a, b, c]: [Vec3A; 3], normal: Vec3A) -> Self {
-        Self { corner: a, edges: [b - a, c - a], normal, is_triangle: true }
-    }
-
-    pub fn parallelogram(corner: Vec3A, edges: [Vec3A; 2], normal: Vec3A) -> Self {
-        Self { corner, edges, normal, is_triangle: false }
-    }
-
-    /// Whether its edges are at right angles.
-    pub fn is_rectangle(&self) -> bool {
-        let [s, t] = self.edges;
-        s.dot(t).abs() < 1e-5 * s.length() * t.length()
-    }
-
-    pub fn area(&self) -> f32 {
-        let [s, t] = self.edges.map(Vec3A::as_dvec3);
-        s.cross(t).length() as f32 * if self.is_triangle { 0.5 } else { 1.0 }
-    }
-
-    /// The square of the distance from its middle within which it is sampled by solid angle.
-    pub fn near_squared(&self) -> f32 {
-        let middle = self.corner + (self.edges[0] + self.edges[1]) * if self.is_triangle { 1.0 / 3.0 } else { 0.5 };
-        self.corners().map(|corner| corner.distance_squared(middle)).fold(0.0, f32::max) * NEAR * NEAR
-    }
-
-    pub fn corners(&self) -> impl Iterator<Item = Vec3A> {
-        let [s, t] = self.edges;
-        [Vec3A::ZERO, s, t, s + t]
-            .map(|offset| self.corner + offset)
-            .into_iter()
-            .take(4 - usize::from(self.is_triangle))
-    }
-
-    /// The `[s, t]` of a point of the plane.
-    pub fn coordinates(&self, point: Vec3A) -> [f32; 2] {
-        let ([s, t], offset) = (self.edges, point - self.corner);
-        let scale = s.cross(t).dot(self.normal);
-        [offset.cross(t).dot(self.normal) / scale, s.cross(offset).dot(self.normal) / scale]
-    }
-}
-
-/// A [`Flat`] in each lane, with the viewer at the origin.
+/// In each lane the points `corner + s * edges[0] + t * edges[1]`, with the viewer at the origin.
 pub(super) struct Flats<S: Simd> {
     pub corner: Vectors<S>,
     pub edges: [Vectors<S>; 2],
     pub normal: Vectors<S>,
     pub area: Floats<S>,
+    /// The square of the distance from its middle within which it is sampled by solid angle.
     pub near_squared: Floats<S>,
     pub triangle: Mask<S>,
     pub rectangle: Mask<S>,
@@ -85,33 +31,53 @@ impl<S: Simd> Flats<S> {
         (self.edges[0] + self.edges[1]).mul_add(middle, self.corner).length_squared().below(self.near_squared)
     }
 
+    /// Coordinates that cover it evenly.
     #[inline(always)]
-    pub fn sample(&self, [u, v]: [Floats<S>; 2], active: Mask<S>) -> Sightings<S> {
-        let (root, near) = (u.sqrt(), active & self.near());
-        let (s, t) = (self.triangle.select(root * v, u), self.triangle.select(root * (1.0 - v), v));
-        let mut seen =
-            Sightings::by_area(self.edges[0].mul_add(s, self.edges[1].mul_add(t, self.corner)), self.normal, self.area);
+    pub fn spread(&self, [u, v]: [Floats<S>; 2]) -> [Floats<S>; 2] {
+        let root = u.sqrt();
+        [self.triangle.select(root * v, u), self.triangle.select(root * (1.0 - v), v)]
+    }
+
+    #[inline(always)]
+    pub fn at(&self, [s, t]: [Floats<S>; 2]) -> SurfacePoints<S> {
+        let offset = self.edges[0].mul_add(s, self.edges[1].mul_add(t, self.corner));
+        SurfacePoints { offset, normal: self.normal, area: self.area }
+    }
+
+    /// The inverse of [`Flats::at`].
+    #[inline(always)]
+    pub fn coordinates(&self, offset: Vectors<S>) -> [Floats<S>; 2] {
+        let ([s, t], offset) = (self.edges, offset - self.corner);
+        let scale = 1.0 / s.cross(t).dot(self.normal);
+        [offset.cross(t).dot(self.normal) * scale, s.cross(offset).dot(self.normal) * scale]
+    }
+
+    #[inline(always)]
+    pub fn sample(&self, [u, v]: [Floats<S>; 2], active: Mask<S>) -> ShapeSamples<S> {
+        let near = active & self.near();
+        let mut samples = ShapeSamples::by_area(self.at(self.spread([u, v])));
         if (near & self.rectangle).any() {
             let rectangles = SphericalRectangles::new(self);
-            seen.replace(near & rectangles.sound, self.along(rectangles.sample([u, v]), rectangles.solid_angle));
+            samples.replace(near & rectangles.sound, self.along(rectangles.sample([u, v]), rectangles.solid_angle));
         }
         if (near & self.triangle).any() {
             let triangles = SphericalTriangles::new(self);
-            seen.replace(near & triangles.sound, self.along(triangles.sample([u, v]), triangles.solid_angle));
+            samples.replace(near & triangles.sound, self.along(triangles.sample([u, v]), triangles.solid_angle));
         }
-        seen
+        samples
     }
 
     #[inline(always)]
-    fn along(&self, wi: Vectors<S>, solid_angle: Floats<S>) -> Sightings<S> {
+    fn along(&self, wi: Vectors<S>, solid_angle: Floats<S>) -> ShapeSamples<S> {
         let cos = -self.normal.dot(wi);
-        Sightings { wi, distance: -self.normal.dot(self.corner) / cos, cos, pdf: 1.0 / solid_angle }
+        ShapeSamples { wi, distance: -self.normal.dot(self.corner) / cos, cos, pdf: 1.0 / solid_angle }
     }
 
-    /// The density of the direction to their point `point`.
+    /// The density of the direction to their point at `offset`.
     #[inline(always)]
-    pub fn pdf(&self, point: Vectors<S>, active: Mask<S>) -> Floats<S> {
-        let (mut pdf, near) = (Sightings::by_area(point, self.normal, self.area).pdf, active & self.near());
+    pub fn pdf(&self, offset: Vectors<S>, active: Mask<S>) -> Floats<S> {
+        let near = active & self.near();
+        let mut pdf = ShapeSamples::by_area(SurfacePoints { offset, normal: self.normal, area: self.area }).pdf;
         if (near & self.rectangle).any() {
             let rectangles = SphericalRectangles::new(self);
             pdf = (near & rectangles.sound).select(1.0 / rectangles.solid_angle, pdf);

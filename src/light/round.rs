@@ -2,32 +2,86 @@
 
 use std::f32::consts::{PI, TAU};
 
-use glam::Vec3A;
+use glam::Vec2;
 
-use super::Sightings;
+use super::sample::{ShapeSamples, SurfacePoints};
 use crate::bsdf::polar;
-use crate::geometry::{Analytic, Frames, Kind};
+use crate::geometry::{Frames, Kind};
 use crate::simd::{Floats, Mask, Real, Simd, Vectors};
 
-/// A point drawn evenly over the shape in its own space.
-pub(super) fn local_point(kind: Kind, [u, v]: [f32; 2]) -> Vec3A {
-    let (radius, z) = match kind {
-        Kind::Sphere => (2.0 * (u * (1.0 - u)).sqrt(), 1.0 - 2.0 * u),
-        Kind::Cylinder => (1.0, u),
-        _ => (u.sqrt(), 0.0),
-    };
-    polar(radius, z, v)
+/// A round shape in each lane, with the viewer at the origin.
+///
+/// Its coordinates `[s, t]` cover it evenly before it is stretched: `s` goes outward or along the axis, and `t` around.
+pub(super) struct Rounds<S: Simd> {
+    pub center: Vectors<S>,
+    /// The images of its own axes over `scale`, which keeps their products within `f32`.
+    pub axes: [Vectors<S>; 3],
+    pub scale: Floats<S>,
+    /// -1 where it faces inward.
+    pub side: Floats<S>,
+    pub disk: Mask<S>,
+    pub cylinder: Mask<S>,
 }
 
-/// The shape's area if it were stretched everywhere as at `local` (Nanson's formula), and the normal there.
-pub(super) fn element(shape: &Analytic, local: Vec3A) -> (f32, Vec3A) {
-    let (area, normal) = match shape.kind {
-        Kind::Sphere => (2.0 * TAU, local),
-        Kind::Cylinder => (TAU, local.with_z(0.0)),
-        _ => (PI, Vec3A::Z),
-    };
-    let (normal, stretch) = (shape.normal_matrix * normal).normalize_and_length();
-    (area * stretch * shape.to_world.matrix3.determinant().abs(), normal * shape.side)
+/// The texture coordinates at `[s, t]` of a shape.
+pub(super) fn uv(kind: Kind, [s, t]: [f32; 2]) -> Vec2 {
+    match kind {
+        Kind::Rectangle | Kind::Cube => Vec2::new(s, t),
+        Kind::Disk => Vec2::new(s.sqrt(), t),
+        Kind::Cylinder => Vec2::new(t, s),
+        Kind::Sphere => Vec2::new(t, (1.0 - 2.0 * s).clamp(-1.0, 1.0).acos() / PI),
+    }
+}
+
+impl<S: Simd> Rounds<S> {
+    /// The rows of the inverse of `axes`, and the volume that those span.
+    #[inline(always)]
+    fn inverse(&self) -> ([Vectors<S>; 3], Floats<S>) {
+        let [x, y, z] = self.axes;
+        let volume = x.dot(y.cross(z));
+        let scale = 1.0 / volume;
+        ([y.cross(z) * scale, z.cross(x) * scale, x.cross(y) * scale], volume.abs())
+    }
+
+    #[inline(always)]
+    pub fn at(&self, [s, t]: [Floats<S>; 2]) -> SurfacePoints<S> {
+        let (disk, cylinder) = (self.disk, self.cylinder);
+        let radius = cylinder.select(s.constant(1.0), disk.select(s, 4.0 * s * (1.0 - s))).root();
+        let local: Vectors<S> = polar(radius, cylinder.select(s, (!disk).select(1.0 - 2.0 * s, 0.0)), t);
+        let outward = (!disk).select(Vectors { z: (!cylinder).select(local.z, 0.0), ..local }, glam::Vec3A::Z);
+        let normal = combine(self.inverse().0, outward).normalize() * self.side;
+        SurfacePoints {
+            offset: combine(self.axes, local).mul_add(self.scale, self.center),
+            normal,
+            area: self.area(normal),
+        }
+    }
+
+    /// The area that each would have if it were stretched everywhere as where it has this normal (Nanson's formula).
+    #[inline(always)]
+    pub fn area(&self, normal: Vectors<S>) -> Floats<S> {
+        let own = self.disk.select(self.scale.constant(PI), self.cylinder.select(self.scale.constant(TAU), 2.0 * TAU));
+        own * self.scale.squared() * self.inverse().1 / project(self.axes, normal).length_squared().sqrt()
+    }
+
+    /// The inverse of [`Rounds::at`].
+    #[inline(always)]
+    pub fn coordinates(&self, offset: Vectors<S>) -> [Floats<S>; 2] {
+        let Vectors { x, y, z } = project(self.inverse().0, (offset - self.center) * (1.0 / self.scale));
+        let turns = y.atan2(x) * (1.0 / TAU);
+        let s = self.disk.select(x * x + y * y, self.cylinder.select(z, 0.5 - 0.5 * z));
+        [s, turns.below(0.0).select(turns + 1.0, turns)]
+    }
+}
+
+#[inline(always)]
+fn combine<S: Simd>([x, y, z]: [Vectors<S>; 3], v: Vectors<S>) -> Vectors<S> {
+    x.mul_add(v.x, y.mul_add(v.y, z * v.z))
+}
+
+#[inline(always)]
+fn project<S: Simd>([x, y, z]: [Vectors<S>; 3], v: Vectors<S>) -> Vectors<S> {
+    Vectors::new(x.dot(v), y.dot(v), z.dot(v))
 }
 
 /// The directions that meet spheres.
@@ -59,12 +113,12 @@ impl<S: Simd> Cones<S> {
     }
 
     #[inline(always)]
-    pub fn sample(&self, [u, v]: [Floats<S>; 2], side: Floats<S>) -> Sightings<S> {
+    pub fn sample(&self, [u, v]: [Floats<S>; 2], side: Floats<S>) -> ShapeSamples<S> {
         let (drop, length) = (u * self.versine, self.squared.sqrt());
         let sin2 = drop * (2.0 - drop);
         let wi = Frames::around(self.offset * (1.0 / length)).to_world(polar(sin2.sqrt(), 1.0 - drop, v));
         let facing = (1.0 - sin2 / self.sin2).max(1e-6).sqrt();
-        Sightings {
+        ShapeSamples {
             wi,
             distance: length * (1.0 - drop - self.sin2.sqrt() * facing),
             cos: facing * side,

@@ -2,11 +2,14 @@
 
 use std::sync::OnceLock;
 
-use super::local::Locals;
-use super::tree::LightTree;
-use super::{Distant, LightSamples, Local, Receivers};
+use super::area::AreaLights;
+use super::distant::Distant;
+use super::lamp::Lamp;
+use super::point::{Point, Points};
+use super::sample::{LightSamples, Receivers};
+use super::tree::{Cluster, LightTree};
 use crate::geometry::Interactions;
-use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined};
+use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors, outlined};
 
 /// Which lights a strategy samples. Scattered rays must find the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +23,11 @@ pub(crate) enum Coverage {
 
 /// Everything that emits.
 pub(crate) struct Lights {
-    local: Locals,
+    areas: AreaLights,
+    points: Table,
+    /// The lights that have a place: those of `areas`, and from `first_point` on those of `points`.
+    clusters: Vec<Cluster>,
+    first_point: u32,
     distant: Vec<Distant>,
     selections: [OnceLock<Selection>; 3],
 }
@@ -33,15 +40,18 @@ struct Selection {
 }
 
 impl Lights {
-    pub fn new(local: Vec<Local>, distant: Vec<Distant>) -> Self {
-        Self { local: Locals::new(local), distant, selections: Default::default() }
+    pub fn new(lamps: Vec<Lamp>, points: &[Point], distant: Vec<Distant>) -> Self {
+        let (areas, mut clusters) = AreaLights::new(lamps);
+        let first_point = clusters.len() as u32;
+        clusters.extend(points.iter().map(Point::cluster));
+        let points = Table::new(points.iter().map(Point::row));
+        Self { areas, points, clusters, first_point, distant, selections: Default::default() }
     }
 
     /// Its tables are built on first use, in parallel: call this outside rayon's tasks.
     pub fn sampler(&self, coverage: Coverage) -> LightSampler<'_> {
         let selection = self.selections[coverage as usize].get_or_init(|| {
-            let covered = |light: &Local| coverage != Coverage::Unreachable || matches!(light, Local::Point { .. });
-            let clusters: Vec<_> = self.local.all.iter().map(|light| covered(light).then(|| light.cluster())).collect();
+            let first = if coverage == Coverage::Unreachable { self.first_point as usize } else { 0 };
             let irradiance = |light: &Distant| match (coverage, light) {
                 (Coverage::Unreachable, Distant::Environment(_))
                 | (Coverage::Unreachable | Coverage::Uneven, Distant::Sky(_)) => 0.0,
@@ -49,7 +59,7 @@ impl Lights {
             };
             let distant_irradiance: f32 = self.distant.iter().map(irradiance).sum();
             let shares = self.distant.iter().map(|light| irradiance(light) / distant_irradiance.max(f32::MIN_POSITIVE));
-            Selection { tree: LightTree::new(&clusters), shares: shares.collect(), distant_irradiance }
+            Selection { tree: LightTree::new(&self.clusters, first), shares: shares.collect(), distant_irradiance }
         });
         LightSampler { lights: self, selection }
     }
@@ -85,7 +95,8 @@ impl LightSampler<'_> {
     pub fn sample<S: Simd>(&self, from: &Receivers<S>, &square: &[Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
         outlined!(active.simd(), {
             let (simd, [mut u, v], distant) = (active.simd(), square, self.distant_share(from));
-            let (mut samples, mut near) = (LightSamples::failed(simd), active);
+            let (zero, mut near) = (Vectors::zero(simd), active);
+            let mut samples = LightSamples::distant(zero, zero, zero.x);
             if self.selection.distant_irradiance > 0.0 {
                 let (mut left, mut rest) = (active & u.chance(distant), 1.0);
                 let mut u = u;
@@ -106,29 +117,33 @@ impl LightSampler<'_> {
                     Some(light) => (Uints::splat(simd, light), Floats::splat(simd, 1.0)),
                     None => tree.pick(&tree.root(from), from, &mut square, near),
                 };
-                let near = near & probability.above(0.0);
-                samples.replace(
-                    near,
-                    &self.lights.local.sample(light, from.position, square, near),
-                    (1.0 - distant) * probability,
-                );
+                let (Lights { areas, points, first_point, .. }, near) = (self.lights, near & probability.above(0.0));
+                let (area, probability) = (near & light.below(*first_point), (1.0 - distant) * probability);
+                if area.any() {
+                    samples.replace(area, &areas.sample(light, from.position, square, area), probability);
+                }
+                let point = near & !area;
+                if point.any() {
+                    let drawn = Points::sample(points, light - *first_point, &from.position, point);
+                    samples.replace(point, &drawn, probability);
+                }
             }
             samples
         })
     }
 
-    /// What local lights that rays have hit send back, and the density with which [`LightSampler::sample`] finds it.
+    /// What lamps that rays have hit send back, and the density with which [`LightSampler::sample`] finds it.
     #[inline(never)]
     pub fn emitted<S: Simd>(
         &self,
         from: &Receivers<S>,
         wi: &Vectors<S>,
         at: &Interactions<S>,
-        light: Uints<S>,
+        lamp: Uints<S>,
         active: Mask<S>,
     ) -> (Vectors<S>, Floats<S>) {
         outlined!(active.simd(), {
-            let (radiance, pdf) = self.lights.local.emitted(light, from.position, *wi, at, active);
+            let (light, radiance, pdf) = self.lights.areas.emitted(lamp, from.position, *wi, at, active);
             let probability = match &self.selection.tree {
                 None => Floats::splat(active.simd(), 0.0),
                 Some(LightTree { only: Some(only), .. }) => {

@@ -3,7 +3,7 @@
 use fearless_simd::{f32x8, prelude::*};
 use glam::Vec3A;
 
-use super::Receivers;
+use super::sample::Receivers;
 use crate::geometry::{Bounds, Item, Tree, WIDTH, build_tree};
 use crate::simd::{BELOW_ONE, Floats, Mask, Uints, Vectors, pick_lane};
 
@@ -60,14 +60,10 @@ pub(super) struct LightTree {
 }
 
 impl LightTree {
-    /// A tree over the clusters that are given and have power, unless there are none.
-    pub fn new(clusters: &[Option<Cluster>]) -> Option<Self> {
-        let bright = |(light, cluster): (u32, &Option<Cluster>)| {
-            cluster
-                .filter(|cluster| cluster.power > 0.0 && cluster.power.is_finite())
-                .map(|cluster| Item::new(cluster.bounds, light, 0))
-        };
-        let mut items: Vec<Item> = (0..).zip(clusters).filter_map(bright).collect();
+    /// A tree over the lights from `first` on that have power, unless there are none.
+    pub fn new(clusters: &[Cluster], first: usize) -> Option<Self> {
+        let bright = (0..).zip(clusters).skip(first).filter(|(_, light)| light.power > 0.0 && light.power.is_finite());
+        let mut items: Vec<Item> = bright.map(|(light, cluster)| Item::new(cluster.bounds, light, 0)).collect();
         let only = match items[..] {
             [] => return None,
             [item] => Some(item.object),
@@ -80,7 +76,7 @@ impl LightTree {
         Some(built)
     }
 
-    fn add(&mut self, tree: &Tree, parent: Option<Slot>, items: &[Item], clusters: &[Option<Cluster>]) -> Cluster {
+    fn add(&mut self, tree: &Tree, parent: Option<Slot>, items: &[Item], clusters: &[Cluster]) -> Cluster {
         let index = self.nodes.len();
         self.nodes.push(Node { parent, ..Node::default() });
         let lanes = if tree.children.is_empty() { tree.items.len() } else { tree.children.len() };
@@ -89,7 +85,7 @@ impl LightTree {
             let slot = Some(Slot { node: index as u32, lane: lane as u8 });
             let (child, cluster) = match tree.children.get(lane) {
                 Some(branch) if branch.items.len() > 1 => {
-                    (self.nodes.len() as u32, Some(self.add(branch, slot, items, clusters)))
+                    (self.nodes.len() as u32, self.add(branch, slot, items, clusters))
                 }
                 branch => {
                     let light = items[branch.map_or(tree.items.start + lane, |branch| branch.items.start)].object;
@@ -97,7 +93,8 @@ impl LightTree {
                     (light | LIGHT, clusters[light as usize])
                 }
             };
-            parts.extend(cluster.inspect(|cluster| self.nodes[index].set(lane, child, cluster)));
+            self.nodes[index].set(lane, child, &cluster);
+            parts.push(cluster);
         }
         Cluster::of(&parts)
     }

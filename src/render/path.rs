@@ -133,8 +133,7 @@ impl<'a> Tracer<'a> {
             let at = scene.aggregate.interactions(rays, &hits, hit);
             let seen = scene.looks.of(at.object);
             if (hit & seen.glows).any() {
-                let (radiance, light_pdf) =
-                    self.lights.emitted(&from, &wi, &at, seen.first_light + at.face, hit & seen.glows);
+                let (radiance, light_pdf) = self.lights.emitted(&from, &wi, &at, seen.lamp, hit & seen.glows);
                 wave.gather(paths, radiance * self.scatter_share(segments.pdf, light_pdf), hit & seen.glows);
             }
 

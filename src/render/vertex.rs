@@ -44,13 +44,13 @@ impl<'a, S: Simd> Vertex<'a, S> {
         let (at, rate) = (self.at, self.at.light_rate);
         let square = at.paths.address.split(rate, at.round).branch(Purpose::Light).square();
         let light = self.tracer.lights.sample(&self.receivers, &square, active);
-        let drawn = active & light.chance.above(0.0);
+        let drawn = active & light.pdf.above(0.0);
         let found = self.densities(light.wi, drawn);
         let share = match self.tracer.strategy {
             Strategy::Light => rate.constant(1.0),
-            _ => (!light.discrete).select(power_heuristic(light.chance, found.pdf * self.scatters_per_light()), 1.0),
+            _ => (!light.discrete).select(power_heuristic(light.pdf, found.pdf * self.scatters_per_light()), 1.0),
         };
-        let weight = weight(found.value * share, light.chance);
+        let weight = weight(found.value * share, light.pdf);
         let aimed = drawn & !found.value.times(light.radiance).is_zero();
 
         // A ray through the surface starts a little nearer to the light.
@@ -66,7 +66,7 @@ impl<'a, S: Simd> Vertex<'a, S> {
                 clear.select(light.radiance, Rgb::ZERO),
             );
             let (pdf, cost) = (
-                (aimed & !light.discrete).select(light.chance, 0.0),
+                (aimed & !light.discrete).select(light.pdf, 0.0),
                 aimed.select(rate.constant(LIGHT_COST[1]), LIGHT_COST[0]),
             );
             trail.record(

@@ -12,15 +12,15 @@ const CULLED: u32 = 8;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Look {
     pub material: u32,
-    /// The light of its first face, if it glows.
-    pub first_light: Option<u32>,
+    /// Its place among the objects that glow.
+    pub lamp: Option<u32>,
     pub cull_back: bool,
 }
 
 /// The [`Look`] of an object in each lane.
 pub(crate) struct Seen<S: Simd> {
     pub material: Uints<S>,
-    pub first_light: Uints<S>,
+    pub lamp: Uints<S>,
     pub glows: Mask<S>,
     /// Whether its material reads texture coordinates, and whether it has holes.
     pub textured: Mask<S>,
@@ -45,10 +45,9 @@ impl Looks {
             false => TEXTURED * u32::from(material.needs_uv()),
         };
         let flags: Vec<u32> = materials.iter().map(flags).collect();
-        let row = |&Look { material, first_light, cull_back }: &Look| {
-            let flags =
-                flags[material as usize] | first_light.map_or(0, |_| GLOWS) | if cull_back { CULLED } else { 0 };
-            Table::row(&[&[material, first_light.unwrap_or(0), flags].map(f32::from_bits)])
+        let row = |&Look { material, lamp, cull_back }: &Look| {
+            let flags = flags[material as usize] | lamp.map_or(0, |_| GLOWS) | if cull_back { CULLED } else { 0 };
+            Table::row(&[&[material, lamp.unwrap_or(0), flags].map(f32::from_bits)])
         };
         Self {
             any_masked: objects.iter().any(|look| flags[look.material as usize] & MASKED != 0),
@@ -61,11 +60,11 @@ impl Looks {
 
     #[inline(always)]
     pub fn of<S: Simd>(&self, object: Uints<S>) -> Seen<S> {
-        let [material, first_light, flags] = self.table.gather(object);
-        let (material, first_light, flags) = (material.to_bits(), first_light.to_bits(), flags.to_bits());
+        let [material, lamp, flags] = self.table.gather(object);
+        let (material, lamp, flags) = (material.to_bits(), lamp.to_bits(), flags.to_bits());
         Seen {
             material,
-            first_light,
+            lamp,
             glows: flags.has(GLOWS),
             textured: flags.has(TEXTURED),
             masked: flags.has(MASKED),

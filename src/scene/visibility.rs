@@ -105,8 +105,7 @@ impl Scene {
         let hits = self.intersect(rays, active, false, &mut Stacks::default());
         let at = self.aggregate.interactions(rays, &hits, hits.found());
         let (seen, escaped) = (self.looks.of(at.object), active & !hits.found());
-        let (mut radiance, mut pdf) =
-            lights.emitted(from, &rays.direction, &at, seen.first_light + at.face, hits.found() & seen.glows);
+        let (mut radiance, mut pdf) = lights.emitted(from, &rays.direction, &at, seen.lamp, hits.found() & seen.glows);
         lights.background(
             from,
             rays.direction,

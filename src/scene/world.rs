@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::looks::{Look, Looks};
 use super::viewpoint::Viewpoint;
-use super::{Camera, Description, Falloff, Light, NamedMaterial};
+use super::{Camera, Description, Emission, Falloff, Light, NamedMaterial};
 use crate::bsdf::Material;
 use crate::geometry::{Aggregate, Placement};
 use crate::io::MAX_PIXELS;
-use crate::light::{Distant, Environment, Glow, Lights, Local, Spot};
+use crate::light::{Directional, Distant, Environment, Lamp, Lights, Point, Sky, Spot};
 
 /// A [`Description`] that cannot be rendered.
 #[derive(Debug, thiserror::Error)]
@@ -60,36 +60,30 @@ impl Scene {
         let placements: Vec<Placement> = ((0..).zip(&description.objects))
             .map(|(index, object)| Placement::new(&object.shape, object.to_world, object.flip_normals, index))
             .collect();
-        let (mut local, mut distant, mut looks) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut lamps, mut points, mut distant, mut looks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (object, placement) in description.objects.iter().zip(&placements) {
             let material = &description.materials[object.material].material;
-            let (masked, first_light) = (material.is_masked(), object.emission.as_ref().map(|_| local.len() as u32));
-
-            if let Some(emission) = &object.emission {
-                let (radiance, mask) = (emission.radiance.clone(), masked.then(|| material.clone()));
-                local.extend(Local::faces_of(Glow {
-                    radiance,
-                    two_sided: emission.two_sided,
-                    mask,
-                    placement: placement.clone(),
-                }));
+            let lamp = object.emission.as_ref().map(|_| lamps.len() as u32);
+            if let Some(Emission { radiance, two_sided }) = object.emission.clone() {
+                let mask = material.is_masked().then(|| material.clone());
+                lamps.push(Lamp { placement: placement.clone(), radiance, two_sided, mask });
             }
-            looks.push(Look { material: object.material as u32, first_light, cull_back: object.cull_back });
+            looks.push(Look { material: object.material as u32, lamp, cull_back: object.cull_back });
         }
         for light in &description.lights {
             match *light {
-                Light::Sky { radiance } => distant.push(Distant::Sky(radiance)),
+                Light::Sky { radiance } => distant.push(Distant::Sky(Sky { radiance })),
                 Light::Environment { ref map, scale, to_world } => {
                     distant.push(Distant::Environment(Box::new(Environment::new(map.clone(), scale, to_world))));
                 }
                 Light::Directional { direction, irradiance } => {
-                    distant.push(Distant::Directional { toward: -direction.normalize(), irradiance });
+                    distant.push(Distant::Directional(Directional { toward: -direction.normalize(), irradiance }));
                 }
-                Light::Point { position, intensity } => local.push(Local::Point { position, intensity, spot: None }),
+                Light::Point { position, intensity } => points.push(Point { position, intensity, spot: None }),
                 Light::Spot { position, direction, intensity, inner, outer, falloff } => {
                     let angles = [inner, outer].map(f32::to_radians);
                     let spot = Spot { direction: direction.normalize(), angles, smooth: falloff == Falloff::Smooth };
-                    local.push(Local::Point { position, intensity, spot: Some(spot) });
+                    points.push(Point { position, intensity, spot: Some(spot) });
                 }
             }
         }
@@ -99,7 +93,7 @@ impl Scene {
             size: description.size,
             viewpoint: Viewpoint::new(description.camera, description.size, description.filter),
             aggregate: Arc::new(Aggregate::new(placements)),
-            lights: Arc::new(Lights::new(local, distant)),
+            lights: Arc::new(Lights::new(lamps, &points, distant)),
             looks: Arc::new(Looks::new(looks, &description.materials)),
         })
     }

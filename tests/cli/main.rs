@@ -8,6 +8,7 @@ mod estimate;
 mod gltf_files;
 mod imports;
 mod known_answers;
+mod lights;
 mod mesh_files;
 mod mitsuba_files;
 mod render;

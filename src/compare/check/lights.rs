@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A};
+use glam::{Affine2, Affine3A, Mat3A, Quat, Vec3, Vec3A};
 
 use super::view::{Measured, VIEWS, Viewed, evenly_spread, toward};
 use super::{Kind, Subject};
-use crate::bsdf::{CosineHemisphere, Material, Rgb};
+use crate::bsdf::{Checker, CosineHemisphere, Material, Rgb};
 use crate::geometry::{Frame, Mesh, Primitives, Rays, Shape};
 use crate::io::Image;
 use crate::light::{Coverage, LightSampler, Receivers};
@@ -77,7 +77,7 @@ impl Proposal for LightsView<'_> {
         dispatch!(self.level, simd => {
             let square = [Floats::splat(simd, source.square[0]), Floats::splat(simd, source.square[1])];
             let drawn = self.lights.sample(&self.receivers(simd), &square, Mask::first(simd, 1));
-            (drawn.chance[0] > 0.0 && !drawn.discrete.has(0)).then_some(Sample { x: drawn.wi.get(0), pdf: drawn.chance[0] })
+            (drawn.pdf[0] > 0.0 && !drawn.discrete.has(0)).then_some(Sample { x: drawn.wi.get(0), pdf: drawn.pdf[0] })
         })
     }
 
@@ -108,6 +108,10 @@ pub(super) fn built_in() -> impl Iterator<Item = Subject> {
     let positions = vec![Vec3::new(-1.0, -1.0, 0.0), Vec3::new(1.0, -0.5, 0.0), Vec3::Y];
     let triangle = Shape::Mesh(Arc::new(Mesh { positions, triangles: vec![[0, 1, 2]], ..Mesh::default() }));
     let near = |shape: &Shape, scale: Vec3| vec![lamp(shape.clone(), scale, Vec3::new(0.5, 0.4, 2.2), 1.0)];
+    let chequered = |shape: &Shape, scale: Vec3| {
+        let radiance = Checker { even: 1.0.into(), odd: 0.1.into(), to_uv: Affine2::IDENTITY }.into();
+        vec![Object { emission: Some(Emission { radiance, two_sided: false }), ..near(shape, scale).remove(0) }]
+    };
     let shapes = [Shape::Rectangle, Shape::Sphere, triangle.clone(), Shape::Disk];
     let scattered = (0..40_u8).map(|index| {
         let (step, z) = (f32::from(index), 0.95 - f32::from(index) / 21.0);
@@ -120,6 +124,8 @@ pub(super) fn built_in() -> impl Iterator<Item = Subject> {
         ("triangle", near(&triangle, Vec3::splat(2.0)), None),
         ("disk", near(&Shape::Disk, Vec3::ONE), None),
         ("sphere", near(&Shape::Sphere, Vec3::ONE), None),
+        ("textured triangle", chequered(&triangle, Vec3::splat(2.0)), None),
+        ("textured disk", chequered(&Shape::Disk, Vec3::ONE), None),
         ("cube", near(&Shape::Cube, Vec3::splat(0.4)), None),
         ("tree of 40", scattered.collect(), None),
         ("sky", Vec::new(), Some(Light::Sky { radiance: Rgb::ONE })),

@@ -21,12 +21,12 @@ struct Level {
 
 /// Several distributions over the same number of steps.
 #[derive(Debug)]
-pub(super) struct Steps {
+pub(super) struct Distribution1d {
     /// The first has every step, and each further one every sixteenth of the one before.
     levels: Vec<Level>,
 }
 
-impl Steps {
+impl Distribution1d {
     /// Takes the weights row by row. Also returns each row's sum.
     pub fn new(rows: usize, steps: usize, weight: impl Fn(usize, usize) -> f32 + Sync) -> (Self, Vec<f32>) {
         let row_lines = (steps + 1).div_ceil(FAN);
@@ -73,9 +73,14 @@ impl Steps {
         (step, probability)
     }
 
+    #[inline(always)]
+    pub fn probability<S: Simd>(&self, row: Uints<S>, step: Uints<S>) -> Floats<S> {
+        self.interval(row, step)[1]
+    }
+
     /// Where a step starts, and its probability.
     #[inline(always)]
-    pub fn interval<S: Simd>(&self, row: Uints<S>, step: Uints<S>) -> [Floats<S>; 2] {
+    fn interval<S: Simd>(&self, row: Uints<S>, step: Uints<S>) -> [Floats<S>; 2] {
         let (Level { lines, row_lines }, zero) = (&self.levels[0], Floats::splat(step.simd(), 0.0));
         let (place, sum) = (row * (row_lines * FAN) as u32 + step, |place: usize| lines[place / FAN].0[place % FAN]);
         let (mut start, mut end) = (zero, zero);
@@ -83,5 +88,51 @@ impl Steps {
             (start[lane], end[lane]) = (sum(place[lane] as usize), sum(place[lane] as usize + 1));
         }
         [start, end - start]
+    }
+}
+
+/// Several distributions over the same grid of cells: a row is drawn first, and then a cell of it.
+#[derive(Debug)]
+pub(super) struct Distribution2d {
+    size: [u32; 2],
+    marginal: Distribution1d,
+    conditional: Distribution1d,
+}
+
+impl Distribution2d {
+    /// Takes the weight of each layer's cells by column and row. Also returns each layer's sum.
+    pub fn new(
+        layers: usize,
+        [columns, rows]: [usize; 2],
+        weight: impl Fn(usize, [usize; 2]) -> f32 + Sync,
+    ) -> (Self, Vec<f32>) {
+        let (conditional, sums) =
+            Distribution1d::new(layers * rows, columns, |row, column| weight(row / rows, [column, row % rows]));
+        let (marginal, totals) = Distribution1d::new(layers, rows, |layer, row| sums[layer * rows + row]);
+        (Self { size: [columns as u32, rows as u32], marginal, conditional }, totals)
+    }
+
+    /// A point of the unit square, and its density.
+    #[inline(always)]
+    pub fn sample<S: Simd>(
+        &self,
+        layer: Uints<S>,
+        [mut down, mut across]: [Floats<S>; 2],
+        active: Mask<S>,
+    ) -> ([Floats<S>; 2], Floats<S>) {
+        let (layer, [columns, rows]) = (active.select(layer, 0), self.size.map(|side| side as f32));
+        let (row, of_row) = self.marginal.sample(layer, &mut down, active);
+        let (column, of_cell) = self.conditional.sample(layer * self.size[1] + row, &mut across, active);
+        let point = [(column.to_floats() + across) * columns.recip(), (row.to_floats() + down) * rows.recip()];
+        (point, of_row * of_cell * (columns * rows))
+    }
+
+    #[inline(always)]
+    pub fn pdf<S: Simd>(&self, layer: Uints<S>, [x, y]: [Floats<S>; 2], active: Mask<S>) -> Floats<S> {
+        let (layer, [columns, rows]) = (active.select(layer, 0), self.size);
+        let column = (x * columns as f32).max(0.0).to_uints().min(columns - 1);
+        let row = (y * rows as f32).max(0.0).to_uints().min(rows - 1);
+        let of_cell = self.conditional.probability(layer * rows + row, column);
+        self.marginal.probability(layer, row) * of_cell * (columns as f32 * rows as f32)
     }
 }
