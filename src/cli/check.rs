@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::json;
 
+use super::guard::Guard;
 use super::{Common, Outcome, output};
 use crate::compare::check::{Checked, Finding, Status, Subject, Test, check};
 use crate::report::plot::Drawing;
@@ -35,11 +36,14 @@ pub(super) struct CheckArgs {
 pub(super) fn run(args: &CheckArgs, common: Common) -> Outcome {
     // The default path is not tried beforehand, so that a check that passes needs no writable folder.
     args.output.as_deref().map(Drawing::check_path).transpose()?;
+    let mut guard = Guard::default();
+    guard.write(&args.output)?;
     let subjects = match &args.scene {
         None => Subject::built_in(),
         Some(path) => {
             let description = scene::load(path, &Overrides { set: args.set.clone(), ..Overrides::default() })?;
             description.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
+            guard.read(&description.files)?;
             description.materials.into_iter().map(|named| Subject::material(named.name, named.material)).collect()
         }
     };
@@ -48,7 +52,10 @@ pub(super) fn run(args: &CheckArgs, common: Common) -> Outcome {
     let passed = checked.iter().all(Checked::passed);
 
     let path = args.output.as_deref().unwrap_or(Path::new("check.png"));
-    let saved = check_figure(&checked).map(|figure| figure.draw().save(path));
+    let saved = check_figure(&checked).map(|figure| -> Result<(), Box<dyn std::error::Error>> {
+        guard.write(args.output.is_none().then_some(path))?;
+        Ok(figure.draw().save(path)?)
+    });
     let picture = matches!(saved, Some(Ok(()))).then(|| path.display().to_string());
     let printed = if common.json {
         let result = |c: &Checked| json!({ "name": c.name, "passed": c.passed(), "findings": c.findings });

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::json;
 
+use super::guard::Guard;
 use super::{Common, Outcome, output};
 use crate::compare::{Difference, Range};
 use crate::io::Image;
@@ -56,10 +57,10 @@ pub(super) fn open_image(path: &Path) -> Result<(Picture, Range), Box<dyn Error>
 
 impl DiffArgs {
     pub(super) fn run(self, common: Common) -> Outcome {
-        if let Some(path) = &self.output {
-            Drawing::check_path(path)?;
-            [&self.image, &self.reference].into_iter().try_for_each(|input| output::check_distinct(path, input))?;
-        }
+        self.output.as_deref().map(Drawing::check_path).transpose()?;
+        let mut guard = Guard::default();
+        guard.read([&self.image, &self.reference])?;
+        guard.write(&self.output)?;
         let ((mut image, image_range), (mut reference, reference_range)) =
             (open_image(&self.image)?, open_image(&self.reference)?);
         let range = if image_range == reference_range { image_range } else { Range::Low };

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
+use super::guard::Guard;
 use super::scene_args::SceneArgs;
 use super::{Common, Outcome, output};
 use crate::compare::{InspectedStrategy, Inspection};
@@ -52,6 +53,9 @@ impl InspectArgs {
         }
         Drawing::check_path(&self.output)?;
         let scene = Scene::new(&self.scene.load()?)?;
+        let mut guard = Guard::default();
+        guard.read(&scene.description().files)?;
+        guard.write([&self.output])?;
         let [width, height] = scene.size();
         let pixel @ [x, y] = self.pixel.unwrap_or([width / 2, height / 2]);
         let settings = |strategy: &Strategy| Settings {

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
+use super::guard::Guard;
 use super::picture_output::{Outputs, parse_exposure, summarize};
 use super::{Common, Outcome, output};
 use crate::render::merge;
@@ -26,7 +27,7 @@ pub(super) struct MergeArgs {
 
 pub(super) fn run(args: &MergeArgs, common: Common) -> Outcome {
     // An input may be the output: the pool holds all of its samples.
-    let outputs = Outputs::new(&args.output, &[])?;
+    let outputs = Outputs::new(&args.output, &mut Guard::default())?;
     let merged = merge(&args.inputs)?;
     outputs.write(&merged.picture, args.exposure.unwrap_or(merged.exposure()), |path| merged.save(path))?;
     let missing: Vec<String> = merged.missing.iter().map(ToString::to_string).collect();

@@ -36,13 +36,3 @@ pub(super) fn note(text: impl Display) {
 pub(super) fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
-
-/// Refuses to write over an input.
-pub(super) fn check_distinct(output: &std::path::Path, input: &std::path::Path) -> Result<(), String> {
-    match (output.canonicalize(), input.canonicalize()) {
-        (Ok(written), Ok(read)) if written == read => {
-            Err(format!("{} is an input, and would be overwritten; choose another output", input.display()))
-        }
-        _ => Ok(()),
-    }
-}

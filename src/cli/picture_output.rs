@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::guard::Guard;
 use super::output;
-use crate::io::{WriteError, check_writable};
+use crate::io::WriteError;
 use crate::render::Picture;
 use crate::report::{percent, significant};
 
@@ -16,8 +17,7 @@ pub(super) struct Outputs {
 }
 
 impl Outputs {
-    /// Fails unless every path can be written, and none is among the `inputs`.
-    pub fn new(paths: &[PathBuf], inputs: &[PathBuf]) -> Result<Self, Box<dyn std::error::Error>> {
+    pub fn new(paths: &[PathBuf], guard: &mut Guard) -> Result<Self, Box<dyn std::error::Error>> {
         let mut outputs = Self { exr: Vec::new(), png: Vec::new() };
         for path in paths {
             match path.extension().map(|extension| extension.to_ascii_lowercase()) {
@@ -29,9 +29,8 @@ impl Outputs {
                     );
                 }
             }
-            inputs.iter().try_for_each(|input| output::check_distinct(path, input))?;
-            check_writable(path)?;
         }
+        guard.write(paths)?;
         Ok(outputs)
     }
 

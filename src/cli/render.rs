@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use clap::Args;
 
 use super::budget_args::{BudgetArgs, parse_time};
+use super::guard::Guard;
 use super::picture_output::{Outputs, parse_exposure, summarize};
 use super::progress::Bar;
 use super::scene_args::SceneArgs;
@@ -63,9 +64,10 @@ fn parse_shard(text: &str) -> Result<Shard, String> {
 }
 
 pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
-    Outputs::new(&args.output, &[])?;
+    let mut guard = Guard::default();
+    let outputs = Outputs::new(&args.output, &mut guard)?;
     let description = args.scene.load()?;
-    let outputs = Outputs::new(&args.output, &description.files)?;
+    guard.read(&description.files)?;
     let budget = args.budget.budget().unwrap_or(Budget::Samples(description.spp.map_or(DEFAULT_SPP, u64::from)));
     let shard = args.shard.unwrap_or(Shard::WHOLE);
     if (args.resume || args.shard.is_some()) && outputs.exr.is_empty() {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use super::staged::{Staged, folder_of, remove_orphans};
 
 /// An output file could not be written. Whatever was at its path is untouched.
 #[derive(Debug, thiserror::Error)]
@@ -26,43 +26,65 @@ fn remedy(cause: &io::Error) -> &'static str {
 
 /// Fails now if `path` cannot be written later, so that long work is not lost.
 pub fn check_writable(path: &Path) -> Result<(), WriteError> {
-    temporary_beside(&resolve(path)).map(drop).map_err(|cause| WriteError { path: path.into(), cause })
+    if is_stream(path) {
+        return Ok(());
+    }
+    let target = resolve(path);
+    remove_orphans(&target);
+    Staged::beside(&target).map(drop).map_err(|cause| WriteError { path: path.into(), cause })
 }
 
-/// Lets `write` fill a temporary file, then renames that to `path`.
+/// Lets `write` fill a new file, which then takes the place and the permissions of the one at `path`.
+/// A pipe, a device or a descriptor such as `/dev/stdout` is appended to instead.
 pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&mut File>) -> io::Result<()>,
 ) -> Result<(), WriteError> {
-    let target = resolve(path);
-    let attempt = || {
-        let mut temporary = temporary_beside(&target)?;
-        let mut buffered = BufWriter::with_capacity(1 << 18, temporary.as_file_mut());
+    let fill = |file: &mut File| {
+        let mut buffered = BufWriter::with_capacity(1 << 18, file);
         write(&mut buffered)?;
-        buffered.flush()?;
-        drop(buffered);
-        // Only a file that replaces another has something to lose in a power cut.
-        if target.exists() {
-            temporary.as_file().sync_data()?;
+        buffered.flush()
+    };
+    let attempt = || {
+        if is_stream(path) {
+            return fill(&mut standard_stream(path).map_or_else(|| File::options().append(true).open(path), Ok)?);
         }
-        temporary.persist(&target)?;
-        Ok(())
+        let target = resolve(path);
+        let mut staged = Staged::beside(&target)?;
+        fill(&mut staged.file)?;
+        staged.replace(&target)
     };
     attempt().map_err(|cause| WriteError { path: path.into(), cause })
 }
 
-/// A link is written through, not replaced.
-fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+/// Whether writing to `path` adds to what is there, and replaces nothing.
+pub(crate) fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+        || ["/dev/fd", "/proc/self/fd"].iter().any(|descriptors| path.starts_with(descriptors))
+        || standard_stream(path).is_some()
 }
 
-fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return Err(io::Error::other("it is a folder or a device"));
-    }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Opening it here gives the umask's permissions, and errors that do not name the temporary file.
-    tempfile::Builder::new().prefix(".reweight-").suffix(".tmp").make_in(folder, |path| File::create_new(path))
+/// Our own stdout or stderr, if `path` leads there. Opened anew, it would have an offset of its own.
+#[cfg(unix)]
+fn standard_stream(path: &Path) -> Option<File> {
+    use std::os::{fd::AsFd, unix::fs::MetadataExt};
+    let identity = |found: std::fs::Metadata| (found.dev(), found.ino());
+    let wanted = path.metadata().map(identity).ok()?;
+    let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    streams.into_iter().flatten().map(File::from).find(|file| file.metadata().map(identity).ok() == Some(wanted))
+}
+
+#[cfg(not(unix))]
+fn standard_stream(_: &Path) -> Option<File> {
+    None
+}
+
+/// The one name of the file that `path` leads to, which need not exist. A link is written through, not replaced.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    let links = std::iter::successors(Some(path.to_owned()), |link| Some(folder_of(link).join(link.read_link().ok()?)));
+    let end = links.take(40).last().unwrap_or_default();
+    let in_folder = || Some(folder_of(&end).canonicalize().ok()?.join(end.file_name()?));
+    end.canonicalize().ok().or_else(in_folder).unwrap_or(end)
 }
 
 #[cfg(test)]

@@ -17,6 +17,8 @@ use super::{ImageError, WriteError, write_atomically};
 /// The most pixels of a render: 16,384 by 8,192.
 pub(crate) const MAX_PIXELS: usize = 1 << 27;
 
+const SOFTWARE: &str = "reweight";
+
 /// Writes 32-bit channels. `fill` gives a pixel's values in the order of `names`. Names and the note are ASCII.
 pub(crate) fn write_channels(
     path: &Path,
@@ -37,6 +39,7 @@ pub(crate) fn write_channels(
         LineOrder::Increasing,
     );
     header.own_attributes.layer_name = None;
+    header.own_attributes.software_name = Some(Text::from(SOFTWARE));
     header
         .own_attributes
         .other
@@ -99,6 +102,13 @@ impl<'a> Channels<'a> {
         }
         let names = header.channels.list.iter().map(|channel| channel.name.to_string()).collect();
         Ok(Self { path, reader, size, names })
+    }
+
+    /// Whether this program wrote it, as it says or as its channels show.
+    #[cfg(feature = "cli")]
+    pub fn is_ours(&self) -> bool {
+        self.reader.headers()[0].own_attributes.software_name == Some(Text::from(SOFTWARE))
+            || self.names.iter().any(|name| name == "ci95.R")
     }
 
     /// A text attribute.

@@ -4,10 +4,15 @@ mod atomic;
 mod channels;
 mod image;
 pub(crate) mod number;
+mod source;
+mod staged;
 mod table;
 
 pub use atomic::{WriteError, check_writable, write_atomically};
+#[cfg(feature = "cli")]
+pub(crate) use atomic::{is_stream, resolve};
 pub(crate) use channels::{Channels, MAX_PIXELS, write_channels};
 pub use image::{Image, ImageError};
 pub(crate) use image::{decode_image, srgb_to_linear};
+pub use source::{Loan, open};
 pub use table::{Column, Matrix, Table, TableError, read_matrix};

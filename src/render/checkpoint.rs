@@ -10,7 +10,7 @@ use super::{Budget, Picture, Renderer, Shard};
 use crate::io::{Channels, ImageError, WriteError, write_channels};
 
 /// The name of the attribute that holds the [`Record`], as JSON.
-pub(super) const ATTRIBUTE: &str = "reweight";
+pub(crate) const ATTRIBUTE: &str = "reweight";
 const FORMAT: u32 = 1;
 /// Counts are stored as two digits in this base, each of which an `f32` holds exactly.
 const BASE: u64 = 1 << 24;

@@ -31,7 +31,7 @@ mod wave;
 
 pub use checkpoint::RenderFileError;
 #[cfg(feature = "cli")]
-pub(crate) use checkpoint::seeds_of;
+pub(crate) use checkpoint::{ATTRIBUTE as RECORD_ATTRIBUTE, seeds_of};
 pub use merge::{Merged, merge};
 pub use picture::{Picture, PixelEstimate};
 pub use probe::{Probe, ProbedDraw};

@@ -10,11 +10,12 @@ use clap::Args;
 
 use super::budget_args::BudgetArgs;
 use super::diff::{ToleranceArgs, open_image};
+use super::guard::Guard;
 use super::progress::Bar;
 use super::scene_args::SceneArgs;
 use super::{Common, Outcome, output};
 use crate::compare::{Comparison, Crop, Origin, Plan, Reference};
-use crate::io::{WriteError, check_writable};
+use crate::io::WriteError;
 use crate::render::{Budget, Strategy, seeds_of};
 use crate::report::Sheet;
 use crate::report::plot::Drawing;
@@ -102,7 +103,7 @@ impl CompareArgs {
     pub(super) fn run(self, common: Common) -> Outcome {
         let plan = self.plan(common)?;
         let scenes = self.scenes()?;
-        self.check_outputs()?;
+        self.check_files(&scenes)?;
         let mut rows: Vec<Row> = Vec::new();
         for (label, scene) in scenes {
             let bar = Bar::new();
@@ -176,19 +177,17 @@ impl CompareArgs {
         values.iter().map(step).collect()
     }
 
-    fn check_outputs(&self) -> Result<(), Box<dyn Error>> {
+    fn check_files(&self, scenes: &[(String, Scene)]) -> Result<(), Box<dyn Error>> {
         if let Some(folder) = &self.panels {
             std::fs::create_dir_all(folder).map_err(|cause| WriteError { path: folder.clone(), cause })?;
         }
         self.output.iter().try_for_each(|path| Drawing::check_path(path))?;
-        let steps = self.sweep.as_ref().map_or(1, |sweep| sweep.values.len());
-        let panels = (0..steps)
-            .flat_map(|step| self.strategies.iter().filter_map(move |strategy| self.panel(step, strategy.name())));
-        let files: Vec<PathBuf> =
-            self.output.iter().chain(&self.csv).chain(&self.curves).cloned().chain(panels).collect();
-        for file in &files {
-            check_writable(file)?;
-            self.reference.iter().try_for_each(|reference| super::output::check_distinct(file, reference))?;
+        let mut guard = Guard::default();
+        guard.read(scenes.iter().flat_map(|(_, scene)| &scene.description().files).chain(&self.reference))?;
+        guard.write(self.output.iter().chain(&self.csv).chain(&self.curves))?;
+        let renders_reference = self.reference_spp.is_some() || self.reference.as_deref() == Some(Path::new("auto"));
+        for name in self.strategies.iter().map(Strategy::name).chain(renders_reference.then_some("reference")) {
+            guard.write_unnamed((0..scenes.len()).filter_map(|step| self.panel(step, name)))?;
         }
         Ok(())
     }

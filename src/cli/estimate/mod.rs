@@ -20,10 +20,10 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 
+use super::guard::Guard;
 use super::{Common, Outcome, output};
 use crate::estimators::{Findings, repeat};
 use crate::formula::Formula;
-use crate::io::check_writable;
 use crate::report::plot::Drawing;
 use crate::report::{Study, StudyPoint};
 use sweep::Sweep;
@@ -46,6 +46,11 @@ trait Experiment {
     /// Every file that it reads.
     fn inputs(&self) -> Vec<&PathBuf> {
         self.file().into_iter().collect()
+    }
+
+    /// The files that it writes itself.
+    fn outputs(&self) -> Vec<&PathBuf> {
+        Vec::new()
     }
 }
 
@@ -128,12 +133,10 @@ fn formula(option: &str, text: &str) -> Result<Formula, String> {
 pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
     let StudyArgs { plot, csv, .. } = &args.study;
     plot.as_deref().map(Drawing::check_path).transpose()?;
-    csv.as_deref().map(check_writable).transpose()?;
     let (_, experiment) = args.experiment.named();
-    experiment
-        .inputs()
-        .into_iter()
-        .try_for_each(|file| csv.iter().try_for_each(|csv| super::output::check_distinct(csv, file)))?;
+    let mut guard = Guard::default();
+    guard.read(experiment.inputs())?;
+    guard.write(plot.iter().chain(csv).chain(experiment.outputs()))?;
     let study = study(args, common.seed).map_err(|failure| failure as Box<dyn Error>)?;
 
     // Neither a closed pipe nor a failed write may lose the other's results.

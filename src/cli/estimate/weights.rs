@@ -7,9 +7,7 @@ use clap::Args;
 
 use super::input::read_once;
 use super::{Experiment, Failure, Runner, count};
-use crate::cli::output::check_distinct;
 use crate::estimators::{WeightColumns, WeightedSamples};
-use crate::io::check_writable;
 use crate::mc::LogSum;
 use crate::report::csv;
 
@@ -53,12 +51,14 @@ impl Experiment for WeightsArgs {
     fn file(&self) -> Option<&PathBuf> {
         Some(&self.file)
     }
+
+    fn outputs(&self) -> Vec<&PathBuf> {
+        self.smoothed.iter().collect()
+    }
 }
 
 impl WeightsArgs {
     fn read_and_smooth(&self) -> Result<WeightedSamples, Failure> {
-        self.smoothed.iter().try_for_each(|smoothed| check_distinct(smoothed, &self.file))?;
-        self.smoothed.as_deref().map(check_writable).transpose()?;
         let columns = WeightColumns {
             weight: self.column.clone(),
             f: self.f_column.clone(),

@@ -10,7 +10,6 @@ mod tests;
 mod text;
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -93,11 +92,8 @@ pub struct Table {
 impl Table {
     /// Reads the file at `path`, or standard input for `-`. The content, not the extension, decides the format.
     pub fn open(path: &Path, columns: &[Column]) -> Result<Self, TableError> {
-        if path == Path::new("-") {
-            return Self::read("standard input", &mut io::stdin().lock(), columns);
-        }
-        let file = path.display().to_string();
-        match File::open(path) {
+        let file = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+        match super::open(path) {
             Ok(mut source) => Self::read(&file, &mut source, columns),
             Err(cause) => Err(TableError::Read { file, cause }),
         }
@@ -179,7 +175,6 @@ fn read_any(source: &mut dyn Read, columns: &[Column]) -> Result<Table, Fault> {
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             return refuse("this is a workbook or an archive (.xlsx, .ods, .npz, .zip); save the table as CSV or .npy");
         }
-        [0x1f, 0x8b, ..] => return refuse("this is compressed; pipe it in, as in `gzip -dc FILE | reweight ... -`"),
         _ => refuse_totals(text::read(&mut whole, columns)?, columns)?,
     };
     if table.jumps.is_empty() { refuse("it has no rows of data; check the program that wrote it") } else { Ok(table) }
