@@ -7,9 +7,10 @@ use glam::{Affine3A, Vec3A};
 use rayon::prelude::*;
 
 use super::bvh::{Bvh, Leaves, Stack};
+use super::passed::Passed;
 use super::triangles::Triangles;
-use super::{Analytic, Bounds, Hits, Item, Kind, PlacedMesh, Primitive, Primitives, Rays, Shape};
-use crate::simd::{Mask, SetLanes, Simd, Table, Uints, outlined};
+use super::{Analytic, Bounds, Hits, Item, Kind, PlacedMesh, Primitive, Primitives, Rays, Shape, vast};
+use crate::simd::{Floats, Mask, SetLanes, Simd, Table, Uints, outlined};
 
 /// Up to this many analytic shapes, testing each against a vector of rays beats a hierarchy.
 const FEW_SHAPES: usize = 48;
@@ -59,6 +60,7 @@ pub(crate) struct Aggregate {
     pub(super) shapes: Vec<Analytic>,
     pub(super) shape_table: Table,
     shape_bvh: Option<Bvh>,
+    pub(super) any_vast: bool,
     pub(super) triangles: Option<Triangles>,
     pub(super) instances: Vec<Instance>,
     instance_bvh: Option<Bvh>,
@@ -81,6 +83,15 @@ impl Aggregate {
                 Placement::Nothing => {}
             }
         }
+        let mut mesh_sizes = HashMap::new();
+        let mesh_sizes = meshes.iter().filter(|_| !shapes.is_empty()).map(|(_, placed)| {
+            let own = || Bounds::of(placed.mesh.positions.iter().map(|&position| position.into()));
+            mesh_sizes.entry(Arc::as_ptr(&placed.mesh)).or_insert_with(own).transformed(&placed.to_world)
+        });
+        let sizes = shapes.iter().map(Analytic::bounds).chain(mesh_sizes).map(|bounds| bounds.size().max_element());
+        let smallest = sizes.fold(f32::INFINITY, f32::min);
+        shapes.iter_mut().for_each(|shape| shape.is_vast = vast::is_vast(shape, smallest));
+        let any_vast = shapes.iter().any(|shape| shape.is_vast);
         let primitives = shapes.len() as f32 + meshes.iter().map(|(_, placed)| placed.faces() as f32).sum::<f32>();
         let bounce_cost = 0.8 + ((primitives + 8.0).log2() / 7.0).powi(2);
         let (instanced, copied): (Vec<_>, Vec<_>) = meshes.into_iter().partition(|(_, placed)| {
@@ -105,7 +116,7 @@ impl Aggregate {
             (None, shapes)
         };
         let shape_table = Table::new(shapes.iter().map(Analytic::row));
-        Self { placements, shapes, shape_table, shape_bvh, triangles, instances, instance_bvh, bounds, bounce_cost }
+        Self { placements, shapes, shape_table, shape_bvh, any_vast, triangles, instances, instance_bvh, bounds, bounce_cost }
     }
 
     fn instances(meshes: &[(u32, &PlacedMesh)]) -> (Option<Bvh>, Vec<Instance>) {
@@ -135,12 +146,12 @@ impl Aggregate {
         outlined!(active.simd(), {
             let mut hits = Hits { t: active.select(rays.far, 0.0), ..Hits::misses(rays) };
             if self.shape_bvh.is_none() {
-                self.sweep_shapes(rays, &mut hits);
+                self.sweep_shapes(rays, &stacks.passed, &mut hits);
             }
             if let Some(triangles) = &self.triangles {
                 let active = if ANY { active & !hits.found() } else { active };
                 let world = Uints::splat(active.simd(), Primitive::WORLD_TRIANGLES);
-                triangles.trace::<S, ANY>(rays, active, world, &mut stacks.outer, &mut hits);
+                triangles.trace::<S, ANY>(rays, active, world, (&mut stacks.outer, &stacks.passed), &mut hits);
             }
             if self.shape_bvh.is_some() || self.instance_bvh.is_some() {
                 self.trace_crowds::<S, ANY>(rays, active, stacks, &mut hits);
@@ -151,11 +162,11 @@ impl Aggregate {
 
     /// Every shape against all the rays.
     #[inline(always)]
-    fn sweep_shapes<S: Simd>(&self, rays: &Rays<S>, hits: &mut Hits<S>) {
+    fn sweep_shapes<S: Simd>(&self, rays: &Rays<S>, passed: &Passed, hits: &mut Hits<S>) {
         let simd = hits.t.simd();
         let (mut nearest, mut found) = (hits.t, hits.primitive.index);
         for (index, shape) in (0..).zip(&self.shapes) {
-            let Some(t) = shape.distance(rays, nearest) else { continue };
+            let Some(t) = distance(shape, index, rays, passed, nearest) else { continue };
             let nearer = t.below(nearest);
             (nearest, found) = (nearer.select(t, nearest), nearer.select(Uints::splat(simd, index), found));
         }
@@ -175,17 +186,31 @@ impl Aggregate {
         outlined!(active.simd(), {
             if let Some(bvh) = &self.shape_bvh {
                 let (mut far, active) = (hits.t, if ANY { active & !hits.found() } else { active });
-                let mut leaves = ShapeLeaves { shapes: &self.shapes, rays, hits };
+                let mut leaves = ShapeLeaves { shapes: &self.shapes, rays, passed: &stacks.passed, hits };
                 bvh.traverse::<S, ANY>(rays, &mut far, active, &mut stacks.outer, &mut leaves);
             }
             if let Some(bvh) = &self.instance_bvh {
                 let (mut far, active) = (hits.t, if ANY { active & !hits.found() } else { active });
                 let mut leaves =
-                    InstanceLeaves::<S, ANY> { instances: &self.instances, rays, stack: &mut stacks.inner, hits };
+                    InstanceLeaves::<S, ANY> { instances: &self.instances, rays, stack: &mut stacks.inner, passed: &stacks.passed, hits };
                 bvh.traverse::<S, ANY>(rays, &mut far, active, &mut stacks.outer, &mut leaves);
             }
         });
     }
+}
+
+/// [`Analytic::distance`]. A ray that has passed through the shape may still meet its far side.
+#[inline(always)]
+fn distance<S: Simd>(shape: &Analytic, index: u32, rays: &Rays<S>, passed: &Passed, far: Floats<S>) -> Option<Floats<S>> {
+    let mut near = rays.near;
+    if passed.any() {
+        for lane in Mask::splat(far.simd(), true).lanes() {
+            if passed.of(lane).contains(&Primitive { group: Primitive::ANALYTIC, index }) {
+                near[lane] = near[lane].next_up();
+            }
+        }
+    }
+    shape.distance(rays, near, far)
 }
 
 /// Working memory for [`Aggregate::intersect`].
@@ -193,11 +218,13 @@ impl Aggregate {
 pub(crate) struct Stacks {
     outer: Stack,
     inner: Stack,
+    pub passed: Passed,
 }
 
 struct ShapeLeaves<'a, S: Simd> {
     shapes: &'a [Analytic],
     rays: &'a Rays<S>,
+    passed: &'a Passed,
     hits: &'a mut Hits<S>,
 }
 
@@ -209,7 +236,7 @@ impl<S: Simd> Leaves<S> for ShapeLeaves<'_, S> {
 
     #[inline(always)]
     fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32 {
-        if let Some(t) = self.shapes[leaf].distance(self.rays, self.hits.t)
+        if let Some(t) = distance(&self.shapes[leaf], leaf as u32, self.rays, self.passed, self.hits.t)
             && t[lane] < far
         {
             self.hits.t[lane] = t[lane];
@@ -223,6 +250,7 @@ struct InstanceLeaves<'a, S: Simd, const ANY: bool> {
     instances: &'a [Instance],
     rays: &'a Rays<S>,
     stack: &'a mut Stack,
+    passed: &'a Passed,
     hits: &'a mut Hits<S>,
 }
 
@@ -245,7 +273,7 @@ impl<S: Simd, const ANY: bool> Leaves<S> for InstanceLeaves<'_, S, ANY> {
         while let Some(first) = SetLanes(lanes).next() {
             let mesh = |lane: usize| &self.instances[leaves[lane] as usize].triangles;
             let alike = Mask::from_bits(leaves.simd(), lanes).filter(|lane| Arc::ptr_eq(mesh(lane), mesh(first)));
-            mesh(first).trace::<S, ANY>(&local, alike, leaves, self.stack, self.hits);
+            mesh(first).trace::<S, ANY>(&local, alike, leaves, (self.stack, self.passed), self.hits);
             lanes &= !alike.bits();
         }
     }

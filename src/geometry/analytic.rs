@@ -29,6 +29,8 @@ pub(crate) struct Analytic {
     /// -1 where normals are flipped.
     pub side: f32,
     pub object: u32,
+    /// Whether it dwarfs what stands on it, and so is traced in double precision.
+    pub(super) is_vast: bool,
 }
 
 impl Analytic {
@@ -48,7 +50,7 @@ impl Analytic {
         let to_local = Mat3A::from(inverse.as_mat3());
 
         let side = if flip_normals { -1.0 } else { 1.0 };
-        let shape = Self { kind, to_world, to_local, normal_matrix: to_local.transpose(), side, object };
+        let shape = Self { kind, to_world, to_local, normal_matrix: to_local.transpose(), side, object, is_vast: false };
         (to_local.is_finite() && shape.bounds().is_finite()).then_some(shape)
     }
 
@@ -61,9 +63,12 @@ impl Analytic {
         Bounds { min: Vec3A::new(-1.0, -1.0, bottom), max: Vec3A::new(1.0, 1.0, top) }.transformed(&self.to_world)
     }
 
-    /// Each ray's distance to the shape past its `near`; infinite or NaN where it misses. `None` where none is under `far`.
+    /// Each ray's distance to the shape past `near`; infinite or NaN where it misses. `None` where none is under `far`.
     #[inline(always)]
-    pub(super) fn distance<S: Simd>(&self, rays: &Rays<S>, far: Floats<S>) -> Option<Floats<S>> {
+    pub(super) fn distance<S: Simd>(&self, rays: &Rays<S>, near: Floats<S>, far: Floats<S>) -> Option<Floats<S>> {
+        if self.is_vast {
+            return Some(super::vast::distances(self, &Rays { near, ..*rays }));
+        }
         let (start, miss) = (rays.origin - self.to_world.translation, Floats::splat(far.simd(), f32::INFINITY));
         let rows = &self.normal_matrix;
         let origin = Vectors::new(start.dot(rows.x_axis), start.dot(rows.y_axis), start.dot(rows.z_axis));
@@ -73,7 +78,7 @@ impl Analytic {
         let (first, second) = match self.kind {
             Kind::Rectangle | Kind::Disk => {
                 let t = -origin.z / direction.z;
-                let ahead = t.above(rays.near) & t.below(far);
+                let ahead = t.above(near) & t.below(far);
                 if !ahead.any() {
                     return None;
                 }
@@ -102,7 +107,7 @@ impl Analytic {
                 (entry_on_tube.select(entry, -miss), exit_on_tube.select(exit, -miss))
             }
         };
-        Some(first.above(rays.near).select(first, second.above(rays.near).select(second, miss)))
+        Some(first.above(near).select(first, second.above(near).select(second, miss)))
     }
 
     /// Its row of the table that [`settle_on_shapes`] reads.

@@ -1,6 +1,6 @@
 //! From a hit to its point, normals and texture coordinates.
 
-use glam::{Vec2, Vec3A};
+use glam::{Vec2, Vec3A, Vec4};
 
 use super::analytic::settle_on_shapes;
 use super::{Aggregate, Hits, Interactions, PlacedMesh, Placement, Primitive, Rays, Surface};
@@ -40,6 +40,19 @@ impl Aggregate {
                 let (position, error) = (zero, Floats::splat(simd, 0.0));
                 (Interactions { position, geometric_normal: zero, normal: zero, error, object: none, face: none }, zero)
             };
+            if self.any_vast {
+                for lane in analytic.lanes() {
+                    let shape = &self.shapes[hits.primitive.index[lane] as usize];
+                    if shape.is_vast {
+                        let (position, normal) = super::vast::settle(shape, &rays.get(lane), hits.t[lane]);
+                        at.position.set(lane, position);
+                        at.geometric_normal.set(lane, normal);
+                        at.normal.set(lane, normal);
+                        // Double precision errs too, by this share of what single precision would.
+                        extent.set(lane, extent.get(lane) * 1e-8);
+                    }
+                }
+            }
             if (active & !analytic).any() {
                 self.settle_on_triangles(hits, active & !analytic, &mut at, &mut extent);
             }
@@ -63,7 +76,7 @@ impl Aggregate {
     ) {
         let (zero, [s, t]) = (Vectors::zero(active.simd()), hits.barycentric);
         let ([mut corner, mut first, mut second, mut smooth, mut placement], mut winding) = ([zero; 5], zero.x);
-        let mut curved = [None; LANES];
+        let (mut curved, mut by_winding) = ([None; LANES], 0);
         for lane in active.lanes() {
             let face = self.face(hits.primitive.get(lane));
             corner.set(lane, face.corner);
@@ -71,6 +84,7 @@ impl Aggregate {
             second.set(lane, face.edges[1]);
             placement.set(lane, face.mesh.to_world.translation);
             (at.object[lane], at.face[lane], winding[lane]) = (face.object, face.index, face.mesh.winding);
+            by_winding |= u32::from(face.mesh.mesh.front_by_winding) << lane;
             curved[lane % LANES] = face.mesh.curved(face.index).map(|corners| (face.mesh, corners));
             curved[lane % LANES].inspect(|(_, corners)| prefetch::<S, 1>(active.simd(), corners.as_ptr().cast()));
         }
@@ -89,8 +103,10 @@ impl Aggregate {
         // Scaled, since the square of a tiny or huge triangle's area is beyond `f32`.
         let flat = ((first * (1.0 / longest)).cross(second * (1.0 / longest)) * 1e9).normalize() * winding;
         let (smooth, is_smooth) = (smooth.normalize(), smooth.length_squared().above(1e-30));
-        // Vertex normals say which side is the front, as in Mitsuba, whatever the winding.
-        let flat = flat * is_smooth.select(smooth.dot(flat).signum(), 1.0);
+        // Where the two disagree on the front, the face turns over, or the shading normal is mirrored in it.
+        let (agreement, by_winding) = (smooth.dot(flat), Mask::from_bits(active.simd(), by_winding));
+        let smooth = flat.mul_add(by_winding.select(agreement.min(0.0) * -2.0, 0.0), smooth);
+        let flat = flat * (is_smooth & !by_winding).select(agreement.signum(), 1.0);
         let instanced = !hits.primitive.group.is(Primitive::WORLD_TRIANGLES);
         *extent = active.select(sizes + instanced.select(position.abs() + placement.abs(), Vec3A::ZERO), *extent);
         at.position = active.select(position, at.position);
@@ -108,6 +124,17 @@ impl Aggregate {
         }
         let barycentric = [hits.barycentric[0][lane], hits.barycentric[1][lane]];
         self.textured(surface, hits.primitive.get(lane), at.position.get(lane), at.face[lane], barycentric)
+    }
+
+    /// One of [`Mesh::attributes`](super::Mesh::attributes) at one lane's hit, or 1 if its shape lacks that.
+    #[allow(dead_code)]
+    pub fn attribute<S: Simd>(&self, slot: usize, hits: &Hits<S>, lane: usize) -> Vec4 {
+        let primitive = hits.primitive.get(lane);
+        if primitive.group == Primitive::ANALYTIC {
+            return Vec4::ONE;
+        }
+        let Face { mesh, index, .. } = self.face(primitive);
+        mesh.attribute(slot, index, [hits.barycentric[0][lane], hits.barycentric[1][lane]])
     }
 
     fn textured(

@@ -7,12 +7,14 @@ mod build;
 mod bvh;
 mod frame;
 mod interaction;
+mod passed;
 mod placed_mesh;
 mod ray;
 mod shape;
 #[cfg(test)]
 mod tests;
 mod triangles;
+mod vast;
 
 pub(crate) use aggregate::{Aggregate, Placement, Stacks};
 pub(crate) use analytic::{Analytic, Kind};
@@ -23,4 +25,4 @@ pub use frame::{Frame, sin_cos_turns};
 pub(crate) use placed_mesh::PlacedMesh;
 
 pub(crate) use ray::{Departures, Hits, Interactions, Primitive, Primitives, Ray, Rays};
-pub use shape::{Mesh, Shape, Surface};
+pub use shape::{ATTRIBUTES, Mesh, Shape, Surface};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{Affine3A, Mat3A, Vec2, Vec3A};
+use glam::{Affine3A, Mat3A, Vec2, Vec3A, Vec4};
 
 use super::{Mesh, Surface};
 
@@ -63,7 +63,7 @@ impl PlacedMesh {
         let [a, b, c] = self.vertices(face).map(Vec3A::as_dvec3);
         let flat = (b - a).cross(c - a).normalize_or_zero().as_vec3a() * self.winding;
         let smooth = self.curved(face).map_or(flat, |corners| self.blend_normals(corners, [1.0 / 3.0; 2]));
-        if smooth.dot(flat) < 0.0 { -flat } else { flat }
+        if smooth.dot(flat) < 0.0 && !self.mesh.front_by_winding { -flat } else { flat }
     }
 
     /// The texture coordinates at barycentric `[s, t]` of a face.
@@ -71,6 +71,16 @@ impl PlacedMesh {
     pub fn uv(&self, face: u32, [s, t]: [f32; 2]) -> Vec2 {
         let ([i, j, k], uvs) = (self.corners(face), &self.mesh.uvs);
         if uvs.is_empty() { Vec2::new(s, t) } else { uvs[i] * (1.0 - s - t) + uvs[j] * s + uvs[k] * t }
+    }
+
+    /// One of [`Mesh::attributes`] at barycentric `[s, t]` of a face, or 1 if the mesh lacks it.
+    #[inline]
+    #[allow(dead_code)]
+    pub fn attribute(&self, slot: usize, face: u32, [s, t]: [f32; 2]) -> Vec4 {
+        let Some(values) = self.mesh.attributes.get(slot).filter(|values| !values.is_empty()) else { return Vec4::ONE };
+        // This form of the mix gives equal values back exactly.
+        let [a, b, c] = self.corners(face).map(|corner| values[corner]);
+        a + (b - a) * s + (c - a) * t
     }
 
     /// Replaces the barycentric parameterization with the mesh's own.

@@ -21,6 +21,9 @@ pub enum Shape {
     Mesh(Arc<Mesh>),
 }
 
+/// The most [`Mesh::attributes`] that one material reads.
+pub const ATTRIBUTES: usize = 4;
+
 /// Indexed triangles. Each attribute is either empty or has one entry for every position.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mesh {
@@ -32,8 +35,14 @@ pub struct Mesh {
     pub uvs: Vec<Vec2>,
     /// Tangents for normal maps; `w` is the sign of the bitangent, as in glTF.
     pub tangents: Vec<Vec4>,
+    /// Further values that textures read, [`ATTRIBUTES`] at most. The first is the linear colour, with alpha in `w`.
+    /// The others are numbers, or sets of texture coordinates in `x` and `y`.
+    pub attributes: Vec<Vec<Vec4>>,
     /// Three indices a face, counter-clockwise seen from the front.
     pub triangles: Vec<[u32; 3]>,
+    /// Whether the winding alone says which side is the front, as in glTF. Otherwise shading normals overrule it, as in
+    /// Mitsuba.
+    pub front_by_winding: bool,
 }
 
 /// What a material needs to know of the point that it shades, in world space.

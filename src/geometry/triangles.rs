@@ -7,6 +7,7 @@ use glam::Vec3A;
 use rayon::prelude::*;
 
 use super::bvh::{Bvh, Leaves, Stack};
+use super::passed::Passed;
 use super::{Bounds, Hits, Item, Primitives, Rays, WIDTH};
 use crate::simd::{Floats, LANES, Mask, Uints, Vectors, outlined, prefetch};
 
@@ -79,11 +80,11 @@ impl Triangles {
         rays: &Rays<S>,
         active: Mask<S>,
         group: Uints<S>,
-        stack: &mut Stack,
+        (stack, passed): (&mut Stack, &Passed),
         hits: &mut Hits<S>,
     ) {
         outlined!(active.simd(), {
-            let (mut sheared, mut far) = (Sheared::new(&self.packs, rays, group), hits.t);
+            let (mut sheared, mut far) = (Sheared::new(&self.packs, rays, group, passed), hits.t);
             self.bvh.traverse::<S, ANY>(rays, &mut far, active, stack, &mut sheared);
             let (nearer, mut barycentric) = (far.below(hits.t), hits.barycentric);
             for lane in nearer.lanes().filter(|_| !ANY) {
@@ -108,6 +109,8 @@ struct Sheared<'a, S: Simd> {
     shear: [Floats<S>; 3],
     near: Floats<S>,
     skipped: Uints<S>,
+    group: Uints<S>,
+    passed: Option<&'a Passed>,
     /// The nearest triangle so far, and the barycentric coordinates in all of its pack. The last of those is a spare.
     found: Uints<S>,
     weights: [[[f32; WIDTH]; 2]; LANES + 1],
@@ -115,7 +118,7 @@ struct Sheared<'a, S: Simd> {
 
 impl<'a, S: Simd> Sheared<'a, S> {
     #[inline(always)]
-    fn new(packs: &'a [Pack], rays: &Rays<S>, group: Uints<S>) -> Self {
+    fn new(packs: &'a [Pack], rays: &Rays<S>, group: Uints<S>, passed: &'a Passed) -> Self {
         let size = rays.direction.abs();
         let (x, y) = (size.x.above(size.y.max(size.z)), size.y.above(size.z));
         let ([origin, direction], y) = ([rotated(rays.origin, x, y), rotated(rays.direction, x, y)], y & !x);
@@ -129,6 +132,8 @@ impl<'a, S: Simd> Sheared<'a, S> {
             shear,
             near: rays.near,
             skipped,
+            group,
+            passed: passed.any().then_some(passed),
             found: skipped,
             weights: [[[0.0; WIDTH]; 2]; LANES + 1],
         }
@@ -169,8 +174,13 @@ impl<S: Simd> Leaves<S> for Sheared<'_, S> {
         let inside = u.min(v).min(w).simd_ge(0.0) | u.max(v).max(w).simd_le(0.0);
         let scale = (u + v + w).recip();
         let t = u.mul_add(az, v.mul_add(bz, w * cz)) * self.shear[2][lane] * scale;
-        let others =
-            (u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + (leaf * WIDTH) as u32).simd_ne(self.skipped[lane]);
+        let indices = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + (leaf * WIDTH) as u32;
+        let mut others = indices.simd_ne(self.skipped[lane]);
+        if let Some(passed) = self.passed {
+            for primitive in passed.of(lane) {
+                others &= indices.simd_ne(if primitive.group == self.group[lane] { primitive.index } else { u32::MAX });
+            }
+        }
         let t = (inside & others & t.simd_gt(self.near[lane])).select(t, f32x8::splat(simd, f32::INFINITY));
         let nearest = t.reduce_min();
         let (nearer, triangle) =

@@ -77,17 +77,15 @@ impl Scene {
                         | culled & at.geometric_normal.dot(rays.direction).above(0.0)
                         | masked.filter(|lane| {
                             let uv = self.aggregate.surface(hits, &at, lane, true).uv;
-                            coin(&rays.get(lane), hits.t[lane])
+                            coin(&rays.get(lane), hits.t[lane], at.object[lane])
                                 >= self.materials()[seen.material[lane] as usize].material.opacity(uv)
                         });
                 }
                 if !passing.any() {
-                    return;
+                    return stacks.passed.clear();
                 }
-                hits.replace(
-                    passing,
-                    &self.aggregate.intersect::<S, false>(&Rays { near: hits.t, ..*rays }, passing, stacks),
-                );
+                let near = stacks.passed.add(hits, passing);
+                hits.replace(passing, &self.aggregate.intersect::<S, false>(&Rays { near, ..*rays }, passing, stacks));
                 fresh = passing & hits.found();
             }
         });
@@ -137,9 +135,9 @@ impl Scene {
     }
 }
 
-/// A number in [0, 1) from a ray's own random bits, which decides whether it passes through a cut-out at `t`.
-fn coin(ray: &Ray, t: f32) -> f32 {
+/// A number in [0, 1) from a ray's own random bits, which decides whether it passes through an object's cut-out at `t`.
+fn coin(ray: &Ray, t: f32, object: u32) -> f32 {
     let words = [ray.origin.to_array(), ray.direction.to_array(), [t; 3]];
-    let bits = words.as_flattened().iter().fold(0, |bits, word| hash(bits, word.to_bits().into()));
+    let bits = words.as_flattened().iter().fold(object.into(), |bits, word| hash(bits, word.to_bits().into()));
     (bits >> 40) as f32 / (1 << 24) as f32
 }

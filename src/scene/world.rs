@@ -160,7 +160,7 @@ fn validate(description: &Description) -> Result<(), BuildError> {
         {
             let count = mesh.positions.len();
             let attributes = [mesh.normals.len(), mesh.uvs.len(), mesh.tangents.len()];
-            if attributes.iter().any(|&length| length != 0 && length != count)
+            if attributes.into_iter().chain(mesh.attributes.iter().map(Vec::len)).any(|length| length != 0 && length != count)
                 || mesh.triangles.as_flattened().iter().any(|&vertex| vertex as usize >= count)
             {
                 return Err(BuildError::Mesh(index));

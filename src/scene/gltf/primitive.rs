@@ -44,7 +44,8 @@ pub(super) fn read(
             four,
         )?,
         positions,
-        triangles: Vec::new(),
+        front_by_winding: true,
+        ..Mesh::default()
     };
     let colors = per_vertex(data, attribute(Semantic::Colors(0)), count, |rgba| four(rgba).truncate())?;
     let indices = primitive

@@ -128,6 +128,8 @@ pub(super) fn pick_vertices(mesh: &Mesh, vertices: &[u32]) -> Mesh {
         normals: pick(&mesh.normals, vertices),
         uvs: pick(&mesh.uvs, vertices),
         tangents: pick(&mesh.tangents, vertices),
+        attributes: mesh.attributes.iter().map(|values| pick(values, vertices)).collect(),
         triangles: Vec::new(),
+        front_by_winding: mesh.front_by_winding,
     }
 }
