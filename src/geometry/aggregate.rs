@@ -116,7 +116,18 @@ impl Aggregate {
             (None, shapes)
         };
         let shape_table = Table::new(shapes.iter().map(Analytic::row));
-        Self { placements, shapes, shape_table, shape_bvh, any_vast, triangles, instances, instance_bvh, bounds, bounce_cost }
+        Self {
+            placements,
+            shapes,
+            shape_table,
+            shape_bvh,
+            any_vast,
+            triangles,
+            instances,
+            instance_bvh,
+            bounds,
+            bounce_cost,
+        }
     }
 
     fn instances(meshes: &[(u32, &PlacedMesh)]) -> (Option<Bvh>, Vec<Instance>) {
@@ -191,8 +202,13 @@ impl Aggregate {
             }
             if let Some(bvh) = &self.instance_bvh {
                 let (mut far, active) = (hits.t, if ANY { active & !hits.found() } else { active });
-                let mut leaves =
-                    InstanceLeaves::<S, ANY> { instances: &self.instances, rays, stack: &mut stacks.inner, passed: &stacks.passed, hits };
+                let mut leaves = InstanceLeaves::<S, ANY> {
+                    instances: &self.instances,
+                    rays,
+                    stack: &mut stacks.inner,
+                    passed: &stacks.passed,
+                    hits,
+                };
                 bvh.traverse::<S, ANY>(rays, &mut far, active, &mut stacks.outer, &mut leaves);
             }
         });
@@ -201,7 +217,13 @@ impl Aggregate {
 
 /// [`Analytic::distance`]. A ray that has passed through the shape may still meet its far side.
 #[inline(always)]
-fn distance<S: Simd>(shape: &Analytic, index: u32, rays: &Rays<S>, passed: &Passed, far: Floats<S>) -> Option<Floats<S>> {
+fn distance<S: Simd>(
+    shape: &Analytic,
+    index: u32,
+    rays: &Rays<S>,
+    passed: &Passed,
+    far: Floats<S>,
+) -> Option<Floats<S>> {
     let mut near = rays.near;
     if passed.any() {
         for lane in Mask::splat(far.simd(), true).lanes() {

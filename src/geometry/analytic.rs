@@ -50,7 +50,8 @@ impl Analytic {
         let to_local = Mat3A::from(inverse.as_mat3());
 
         let side = if flip_normals { -1.0 } else { 1.0 };
-        let shape = Self { kind, to_world, to_local, normal_matrix: to_local.transpose(), side, object, is_vast: false };
+        let shape =
+            Self { kind, to_world, to_local, normal_matrix: to_local.transpose(), side, object, is_vast: false };
         (to_local.is_finite() && shape.bounds().is_finite()).then_some(shape)
     }
 

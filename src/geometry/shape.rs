@@ -29,7 +29,7 @@ pub const ATTRIBUTES: usize = 4;
 pub struct Mesh {
     /// Vertex positions.
     pub positions: Vec<Vec3>,
-    /// Shading normals. Without them the faces are flat.
+    /// Shading normals. Without them, or where they are zero, the faces are flat.
     pub normals: Vec<Vec3>,
     /// Texture coordinates. Without them a face's barycentric coordinates serve.
     pub uvs: Vec<Vec2>,

@@ -1,5 +1,7 @@
 //! Pictures read from EXR, Radiance HDR, PNG, JPEG, TGA, BMP and PFM files.
 
+mod openexr;
+
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
@@ -74,7 +76,7 @@ pub(crate) fn decode_image(bytes: &[u8], name: &Path) -> Result<DynamicImage, St
         DynamicImage::from_decoder(decoder).map_err(|cause| damaged(&cause))
     };
     match bytes {
-        [0x76, 0x2f, 0x31, 0x01, ..] => decode_exr(bytes),
+        [0x76, 0x2f, 0x31, 0x01, ..] => openexr::decode(bytes),
         [b'P', b'F' | b'f', b'\n' | b'\r' | b' ', ..] => decode_pfm(bytes),
         // The strict decoder knows only one of the signatures in use.
         [b'#', b'?', ..] => finish(Box::new(HdrDecoder::new_nonstrict(bytes).map_err(|cause| damaged(&cause))?)),
@@ -106,46 +108,6 @@ fn check_size(width: usize, height: usize, file: &[u8]) -> Result<(), String> {
         }
         _ => Ok(()),
     }
-}
-
-fn decode_exr(bytes: &[u8]) -> Result<DynamicImage, String> {
-    use exr::prelude::{MetaData, ReadChannels, ReadLayers, ReadSpecificChannel, read};
-
-    let explain = |cause: exr::error::Error| match cause {
-        exr::error::Error::NotSupported(what) => format!("{what} is not supported; save it with ZIP compression"),
-        cause => format!("{cause}; the file may be damaged or cut short"),
-    };
-    let meta = MetaData::read_from_buffered(bytes, false).map_err(explain)?;
-    for header in &meta.headers {
-        check_size(header.layer_size.width(), header.layer_size.height(), bytes)?;
-    }
-    let channels = || meta.headers.iter().flat_map(|header| &header.channels.list).map(|found| found.name.to_string());
-    // Blender names its channels after the view layer and the pass.
-    let prefix = channels().filter_map(|name| name.strip_suffix('R').map(String::from)).min_by_key(String::len);
-    let names = match prefix.filter(|prefix| prefix.is_ascii()) {
-        Some(prefix) => ["R", "G", "B"].map(|channel| format!("{prefix}{channel}")),
-        None if channels().any(|name| name == "Y") => ["Y", "absent.G", "absent.B"].map(String::from),
-        None => return Err("it has neither R, G and B channels nor a Y channel".into()),
-    };
-    let grey = names[0] == "Y";
-    let reader = read()
-        .no_deep_data()
-        .largest_resolution_level()
-        .specific_channels()
-        .required(names[0].as_str())
-        .optional(names[1].as_str(), 0.0f32)
-        .optional(names[2].as_str(), 0.0f32)
-        .collect_pixels(
-            |size, _| Rgb32FImage::new(size.width() as u32, size.height() as u32),
-            move |picture, at, (red, green, blue): (f32, f32, f32)| {
-                picture[(at.x() as u32, at.y() as u32)].0 = if grey { [red; 3] } else { [red, green, blue] };
-            },
-        )
-        .first_valid_layer()
-        .all_attributes();
-    // Starting the decoder's own threads costs more than a small file does.
-    let reader = if bytes.len() < 1 << 20 { reader.non_parallel() } else { reader };
-    Ok(reader.from_buffered(Cursor::new(bytes)).map_err(explain)?.layer_data.channel_data.pixels.into())
 }
 
 fn decode_pfm(bytes: &[u8]) -> Result<DynamicImage, String> {

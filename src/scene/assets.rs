@@ -5,13 +5,13 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glam::Mat3A;
+use glam::{DVec3, Mat3A};
 use image::DynamicImage;
 use rayon::prelude::*;
 
 use super::error::{Result, SceneError};
 use super::files::{self, Files};
-use super::mesh::{self, Model};
+use super::mesh::{self, Model, Smoothing};
 use crate::bsdf::Texels;
 use crate::geometry::Mesh;
 use crate::io::{Image, decode_image};
@@ -26,10 +26,13 @@ pub(super) enum MeshFormat {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Normals {
     Flat,
-    /// The file's, or flat.
+    /// The file's, or those of its smoothing groups, or flat.
     AsSaved,
-    /// The file's, or computed as if the mesh had first been stretched by the matrix that has these bits.
-    Smooth {
+    /// The file's, or computed.
+    Smooth,
+    /// The file's, or computed as Mitsuba does: apart on the two sides of a seam of texture coordinates, and as if the
+    /// mesh had first been stretched by the matrix that has these bits.
+    Mitsuba {
         stretch: Option<[u32; 9]>,
     },
 }
@@ -41,11 +44,15 @@ pub(super) struct MeshRequest {
     pub(super) normals: Normals,
     /// Whether the file's v runs up the picture.
     pub(super) flip_v: bool,
+    /// The attributes to keep, by their names in Mitsuba.
+    pub(super) attributes: Vec<String>,
 }
 
 #[derive(Clone)]
 pub(super) struct LoadedMesh {
     pub(super) mesh: Arc<Mesh>,
+    /// The point of the file's space that the positions are measured from.
+    pub(super) origin: DVec3,
     pub(super) has_saved_normals: bool,
 }
 
@@ -151,29 +158,39 @@ fn fetch<K: Clone + Eq + Hash, V: Clone>(
     Ok(value)
 }
 
-pub(super) fn load_model(path: &Path, format: MeshFormat) -> Result<(Model, u64)> {
-    match format {
-        MeshFormat::Obj => files::stream(path, |file, _| mesh::read_obj(file)),
-        MeshFormat::Ply => files::stream(path, mesh::read_ply),
-        MeshFormat::Serialized { index } => mesh::read_serialized(path, index),
+pub(super) fn load_model(request: &MeshRequest) -> Result<(Model, u64)> {
+    let MeshRequest { path, attributes, .. } = request;
+    let smoothing = match request.normals {
+        Normals::AsSaved => Smoothing::Groups,
+        Normals::Smooth => Smoothing::All,
+        Normals::Flat | Normals::Mitsuba { .. } => Smoothing::Unset,
+    };
+    match request.format {
+        MeshFormat::Obj => files::stream(path, |file, _| mesh::read_obj(file, smoothing, attributes)),
+        MeshFormat::Ply => files::stream(path, |file, length| mesh::read_ply(file, length, attributes)),
+        MeshFormat::Serialized { index } => mesh::read_serialized(path, index, attributes),
     }
 }
 
 fn load_mesh(request: &MeshRequest) -> Result<(LoadedMesh, u64)> {
-    let (Model { mut mesh, .. }, hash) = load_model(&request.path, request.format)?;
+    let (Model { mut mesh, origin, .. }, hash) = load_model(request)?;
     if request.normals == Normals::Flat {
         mesh.normals = Vec::new();
     }
     let has_saved_normals = !mesh.normals.is_empty();
     mesh::wind_toward_normals(&mut mesh);
-    if let (Normals::Smooth { stretch }, false) = (request.normals, has_saved_normals) {
-        let stretch = stretch.map(|bits| Mat3A::from_cols_array(&bits.map(f32::from_bits)));
-        mesh.normals = mesh::smooth_normals(&mesh, stretch);
+    match request.normals {
+        Normals::Smooth if !has_saved_normals => mesh.normals = mesh::smooth_normals(&mesh, None),
+        Normals::Mitsuba { stretch } if !has_saved_normals => {
+            let stretch = stretch.map(|bits| Mat3A::from_cols_array(&bits.map(f32::from_bits)));
+            mesh.normals = mesh::smooth_normals(&mesh, stretch);
+        }
+        _ => {}
     }
     if request.flip_v {
         mesh::flip_v(&mut mesh);
     }
-    Ok((LoadedMesh { mesh: Arc::new(mesh), has_saved_normals }, hash))
+    Ok((LoadedMesh { mesh: Arc::new(mesh), origin, has_saved_normals }, hash))
 }
 
 fn load_texels(path: &Path) -> Result<(Arc<Texels>, u64)> {

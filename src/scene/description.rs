@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::{Affine3A, Mat3A, Vec3A};
+use glam::{Affine3A, DVec3, Mat3A, Vec2, Vec3A};
 
 use crate::bsdf::{Material, Rgb, Texture};
 use crate::geometry::Shape;
@@ -18,6 +18,10 @@ pub struct Description {
     pub camera: Camera,
     /// Width and height in pixels.
     pub size: [u32; 2],
+    /// The part of the camera's frame that those pixels show.
+    pub window: Window,
+    /// The point of the file's space that is the origin here. A scene in survey coordinates is moved, for precision.
+    pub origin: DVec3,
     /// The pixel filter.
     pub filter: Filter,
     /// The most segments of a path: 1 shows only emitters. `None` is no limit.
@@ -40,6 +44,9 @@ pub struct Description {
     pub files: Vec<PathBuf>,
     /// A hash of the files' contents and of the overrides. Paths and sample counts given apart do not enter it.
     pub fingerprint: u64,
+    /// A hash like [`fingerprint`](Self::fingerprint) that leaves out what cannot change the radiance: comments, layout,
+    /// the sample count and the exposure.
+    pub content: u64,
 }
 
 impl Default for Description {
@@ -48,6 +55,8 @@ impl Default for Description {
             name: String::new(),
             camera: Camera::default(),
             size: [640, 480],
+            window: Window::default(),
+            origin: DVec3::ZERO,
             filter: Filter::Box,
             max_depth: None,
             spp: None,
@@ -59,6 +68,7 @@ impl Default for Description {
             notices: Vec::new(),
             files: Vec::new(),
             fingerprint: 0,
+            content: 0,
         }
     }
 }
@@ -108,6 +118,22 @@ impl Camera {
         let back = (position - target).as_dvec3().try_normalize()?;
         let right = up.as_dvec3().cross(back).try_normalize()?;
         Some(Affine3A::from_cols(right.as_vec3a(), back.cross(right).as_vec3a(), back.as_vec3a(), position))
+    }
+}
+
+/// A part of a camera's frame, in shares of the frame's width and height. It may reach outside, as a shifted lens does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Window {
+    /// Its top left corner, from that of the frame.
+    pub offset: Vec2,
+    /// Its width and height.
+    pub extent: Vec2,
+}
+
+impl Default for Window {
+    /// The whole frame.
+    fn default() -> Self {
+        Self { offset: Vec2::ZERO, extent: Vec2::ONE }
     }
 }
 

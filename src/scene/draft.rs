@@ -1,8 +1,8 @@
 //! A scene as a reader leaves it, before overrides and defaults complete it.
 
-use glam::{Affine3A, DAffine3, DMat3};
+use glam::{Affine3A, DAffine3, DMat3, DVec3};
 
-use super::{Camera, Description, Light, Object};
+use super::{Camera, Description, Filter, Light, Object, Window};
 use crate::geometry::Shape;
 
 /// Instances count one each.
@@ -11,22 +11,69 @@ pub(super) const MAX_OBJECTS: usize = 2_000_000;
 #[derive(Default)]
 pub(super) struct Draft {
     pub(super) scene: Description,
-    /// The file's cameras, with their names.
-    pub(super) cameras: Vec<(String, Camera)>,
+    /// Where each of the scene's objects and lights is, in double precision.
+    pub(super) object_positions: Vec<DVec3>,
+    pub(super) light_positions: Vec<DVec3>,
+    /// The file's cameras.
+    pub(super) views: Vec<View>,
     /// The keys of `--set` that the reader has taken, or would have.
     pub(super) parameters: Vec<String>,
     /// Whether the file's lights, or its lack of any, are taken at their word.
     pub(super) stays_dark: bool,
 }
 
+/// One of a file's cameras.
+pub(super) struct View {
+    pub(super) name: String,
+    pub(super) camera: Camera,
+    /// The camera's position, in double precision.
+    pub(super) position: DVec3,
+    /// `None` where the camera has no film of its own.
+    pub(super) film: Option<Film>,
+}
+
+/// The settings of a [`Description`] that a camera may bring along.
+#[derive(Clone, Copy)]
+pub(super) struct Film {
+    pub(super) size: [u32; 2],
+    pub(super) window: Window,
+    pub(super) filter: Filter,
+    pub(super) spp: Option<u32>,
+    pub(super) exposure: Option<f32>,
+}
+
+impl Film {
+    pub(super) fn new(size: [u32; 2], filter: Filter) -> Self {
+        Self { size, window: Window::default(), filter, spp: None, exposure: None }
+    }
+
+    pub(super) fn apply(self, scene: &mut Description) {
+        (scene.size, scene.window, scene.filter, scene.spp) = (self.size, self.window, self.filter, self.spp);
+        scene.exposure = self.exposure.unwrap_or(scene.exposure);
+    }
+}
+
+/// An object that has yet to be placed, with its position in double precision.
+#[derive(Clone)]
+pub(super) struct Part {
+    pub(super) object: Object,
+    position: DVec3,
+}
+
+impl Part {
+    pub(super) fn new(shape: Shape, to_world: DAffine3, material: usize) -> Self {
+        Self { object: Object::new(shape, to_world.as_affine3a(), material), position: to_world.translation }
+    }
+}
+
 impl Draft {
-    /// Adds copies of `objects`, moved by `to_world`. Those with no area are left out.
-    pub(super) fn place(&mut self, objects: &[Object], to_world: DAffine3) -> Result<(), String> {
-        if self.scene.objects.len() + objects.len() > MAX_OBJECTS {
+    /// Adds copies of `parts`, moved by `to_world`. Those with no area are left out.
+    pub(super) fn place(&mut self, parts: &[Part], to_world: DAffine3) -> Result<(), String> {
+        if self.scene.objects.len() + parts.len() > MAX_OBJECTS {
             return Err(format!("the scene has over {MAX_OBJECTS} objects and instances; merge some into one mesh"));
         }
-        for object in objects {
-            let mut placed = to_world * object.to_world.as_daffine3();
+        for Part { object, position } in parts {
+            let mut placed = to_world * DAffine3 { translation: *position, ..object.to_world.as_daffine3() };
             if !placed.as_affine3a().is_finite() {
                 return Err("a transform is too large, or not a number".into());
             }
@@ -34,16 +81,25 @@ impl Draft {
             if let (Some(matrix), false) = (invertible(placed.matrix3), is_empty) {
                 placed.matrix3 = matrix;
                 self.scene.objects.push(Object { to_world: placed.as_affine3a(), ..object.clone() });
+                self.object_positions.push(placed.translation);
             }
         }
         Ok(())
     }
 
-    pub(super) fn add_light(&mut self, light: Light) -> Result<(), String> {
+    /// Takes its objects, to be placed in another scene.
+    pub(super) fn take_parts(&mut self) -> Vec<Part> {
+        let objects = self.scene.objects.drain(..).zip(self.object_positions.drain(..));
+        objects.map(|(object, position)| Part { object, position }).collect()
+    }
+
+    /// `position` is the light's own, in double precision, if it has one.
+    pub(super) fn add_light(&mut self, light: Light, position: DVec3) -> Result<(), String> {
         if surrounds(&light) && self.scene.lights.iter().any(surrounds) {
             return Err("a scene has one sky or environment map at most; remove one".into());
         }
         self.scene.lights.push(light);
+        self.light_positions.push(position);
         Ok(())
     }
 }

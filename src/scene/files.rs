@@ -13,18 +13,30 @@ use super::error::{Result, SceneError};
 /// For scene files, whose trees take many times their size in memory.
 pub(super) const MAX_TEXT_BYTES: usize = 256 << 20;
 
+/// Deflate shrinks nothing by more.
+pub(super) const MAX_COMPRESSION: u64 = 1032;
+
 /// The files that a scene has used so far.
 #[derive(Default)]
 pub(super) struct Files {
     /// Folders to look in after that of the file that names another.
     pub(super) search: Vec<PathBuf>,
+    /// Folders to look in before it, the last one first.
+    pub(super) preferred: Vec<PathBuf>,
     pub(super) paths: Vec<PathBuf>,
     seen: HashSet<PathBuf>,
     pub(super) hash: Xxh3,
+    /// As `hash`, but of what scene files say and not of their text.
+    pub(super) content: Xxh3,
 }
 
 impl Files {
     pub(super) fn record(&mut self, path: &Path, hash: u64) {
+        self.record_source(path, hash);
+        self.content.update(&hash.to_le_bytes());
+    }
+
+    fn record_source(&mut self, path: &Path, hash: u64) {
         if self.seen.insert(path.into()) {
             self.paths.push(path.into());
         }
@@ -38,24 +50,35 @@ impl Files {
     }
 
     pub(super) fn text(&mut self, path: &Path) -> Result<String> {
+        self.source(path).inspect(|text| self.content.update(text.as_bytes()))
+    }
+
+    /// The text of a scene file, whose reader must add what it says to `content`.
+    pub(super) fn source(&mut self, path: &Path) -> Result<String> {
         if path.metadata().is_ok_and(|found| found.len() > MAX_TEXT_BYTES as u64) {
             return Err(SceneError::file(path, format!("it is over the limit of {} MB", MAX_TEXT_BYTES >> 20)));
         }
-        to_text(&self.bytes(path)?).map_err(|cause| SceneError::file(path, cause))
+        let (bytes, hash) = read_bytes(path)?;
+        self.record_source(path, hash);
+        to_text(&bytes).map_err(|cause| SceneError::file(path, cause))
     }
 
     /// The file that `name` means in a file in `folder`. Scenes made on Windows have backslashes, careless letter case
     /// and the maker's own absolute paths. If nothing fits, the path as written.
     pub(super) fn find(&self, folder: &Path, name: &str) -> PathBuf {
         let written = folder.join(name);
-        if written.exists() {
-            return written;
+        let preferred = self.preferred.iter().rev().map(|folder| folder.join(name));
+        if let Some(found) = preferred.chain([written.clone()]).find(|path| path.exists()) {
+            return found;
         }
         let name = name.trim().replace('\\', "/");
         let parts: Vec<&str> = name.split('/').filter(|part| !part.is_empty()).collect();
         let is_absolute = name.starts_with('/') || parts.first().is_some_and(|drive| drive.ends_with(':'));
         let starts = if is_absolute { 1..parts.len() } else { 0..1 };
-        let folders = || std::iter::once(folder).chain(self.search.iter().map(PathBuf::as_path));
+        let folders = || {
+            let others = self.preferred.iter().rev().chain(&self.search);
+            std::iter::once(folder).chain(others.map(PathBuf::as_path))
+        };
         let found =
             starts.flat_map(|start| folders().map(move |folder| (start, folder))).find_map(|(start, folder)| {
                 parts[start..].iter().try_fold(folder.to_path_buf(), |folder, part| in_any_case(&folder, part))
@@ -98,8 +121,8 @@ pub(super) fn read_bytes(path: &Path) -> Result<(Vec<u8>, u64)> {
     Ok((bytes, hash))
 }
 
-/// Gives `read` the file and its length, and hashes what it reads.
-pub(super) fn stream<T>(path: &Path, read: fn(&mut dyn Read, u64) -> Result<T, String>) -> Result<(T, u64)> {
+/// Gives `read` the file, unzipped if its name ends in `.gz`, and the most bytes that it can hold. Hashes what is read.
+pub(super) fn stream<T>(path: &Path, read: impl FnOnce(&mut dyn Read, u64) -> Result<T, String>) -> Result<(T, u64)> {
     struct Hashing(File, Xxh3);
     impl Read for Hashing {
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -108,7 +131,11 @@ pub(super) fn stream<T>(path: &Path, read: fn(&mut dyn Read, u64) -> Result<T, S
     }
     let (file, length) = open(path)?;
     let mut file = Hashing(file, Xxh3::new());
-    let value = read(&mut file, length).map_err(|problem| SceneError::file(path, problem))?;
+    let value = match extension(path).as_str() {
+        "gz" => read(&mut flate2::read::MultiGzDecoder::new(&mut file), length.saturating_mul(MAX_COMPRESSION)),
+        _ => read(&mut file, length),
+    };
+    let value = value.map_err(|problem| SceneError::file(path, problem))?;
     Ok((value, file.1.digest()))
 }
 

@@ -2,14 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use glam::Mat3A;
-
 use super::assets::Assets;
-use super::draft::{Draft, surrounds};
+use super::draft::{Draft, Film, View, surrounds};
 use super::error::{Result, SceneError, suggest};
 use super::vocabulary::SIDES;
-use super::{BUILT_IN, Description, Light, files, gltf, mitsuba, model, native, studio};
-use crate::bsdf::Rgb;
+use super::{BUILT_IN, Description, Window, files, gltf, lighting, mitsuba, model, native, studio, survey};
 
 /// Changes to a scene that leave its files as they are.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,6 +41,12 @@ pub fn load(name_or_path: &Path, overrides: &Overrides) -> Result<Description, S
         None => read_file(name_or_path, &mut assets, &overrides.set)?,
     };
     draft.scene.name = name_or_path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    survey::move_to_origin(&mut draft);
+    let view = choose_view(&draft, &overrides.set, &mut assets)?;
+    let (camera, film) = (view.map(|view| view.camera), view.or(draft.views.first()).and_then(|view| view.film));
+    if let Some(film) = film {
+        Film { window: if camera.is_some() { film.window } else { Window::default() }, ..film }.apply(&mut draft.scene);
+    }
     if let Some(size @ [width, height]) = overrides.size {
         if !size.iter().all(|&side| SIDES.contains(&side.into())) {
             let problem = format!("each side must be from {} to {}", SIDES.start(), SIDES.end());
@@ -54,20 +57,27 @@ pub fn load(name_or_path: &Path, overrides: &Overrides) -> Result<Description, S
     if let Some(depth) = overrides.max_depth {
         draft.scene.max_depth = (depth != u32::MAX).then_some(depth);
     }
-    choose_light(&mut draft, overrides.env.as_deref(), &mut assets)?;
-    choose_camera(&mut draft, &overrides.set, &mut assets);
+    lighting::choose(&mut draft, overrides.env.as_deref(), &mut assets)?;
+    draft.scene.camera = camera.unwrap_or_else(|| studio::frame(&draft.scene.objects, draft.scene.size));
     for (key, value) in &overrides.set {
-        if !draft.parameters.contains(key) {
+        if !draft.parameters.contains(key) && key != "camera" {
             let option = format!("--set {key}={value}");
             set(&mut draft, key, value).map_err(|problem| SceneError::Override { option, problem })?;
         }
     }
 
-    let Draft { mut scene, .. } = draft;
+    let Draft { mut scene, parameters, .. } = draft;
     let settings: std::collections::BTreeMap<_, _> = overrides.set.iter().cloned().collect();
     let decisive: Vec<_> = settings.iter().filter(|(key, _)| !["spp", "exposure"].contains(&key.as_str())).collect();
     let has_sky = scene.lights.iter().any(surrounds);
     let sky_by_name = overrides.env.as_ref().filter(|env| !env.is_file());
+    // The readers have hashed what came of their own parameters.
+    let general: Vec<_> = decisive.iter().filter(|(key, _)| !parameters.contains(key)).collect();
+    assets
+        .files
+        .content
+        .update(format!("{:?}", (general, scene.size, scene.max_depth, has_sky, sky_by_name)).as_bytes());
+    scene.content = assets.files.content.digest();
     assets.files.hash.update(format!("{:?}", (decisive, scene.size, scene.max_depth, has_sky, sky_by_name)).as_bytes());
     (scene.fingerprint, scene.files, scene.notices) = (assets.files.hash.digest(), assets.files.paths, assets.notices);
     Ok(scene)
@@ -76,7 +86,7 @@ pub fn load(name_or_path: &Path, overrides: &Overrides) -> Result<Description, S
 pub(super) fn read_file(path: &Path, assets: &mut Assets, set: &[(String, String)]) -> Result<Draft> {
     assets.files.search.push(files::folder_of(path).into());
     match files::extension(path).as_str() {
-        "toml" => native::read(path, assets.files.text(path)?, assets, set),
+        "toml" => native::read(path, assets.files.source(path)?, assets, set),
         "xml" => mitsuba::read(path, assets, set),
         "gltf" | "glb" => gltf::read(path, assets),
         "obj" | "ply" => model::read(path, assets),
@@ -94,48 +104,28 @@ pub(super) fn read_file(path: &Path, assets: &mut Assets, set: &[(String, String
     }
 }
 
-fn choose_light(draft: &mut Draft, env: Option<&Path>, assets: &mut Assets) -> Result<()> {
-    let Description { lights, objects, .. } = &mut draft.scene;
-    if let Some(path) = env {
-        lights.retain(|light| !surrounds(light));
-        lights.extend(match path.to_str().filter(|_| !path.is_file()) {
-            Some("none") => None,
-            Some("studio") => Some(studio::sky()),
-            _ => Some(Light::Environment { map: assets.map(path)?, scale: Rgb::ONE, to_world: Mat3A::IDENTITY }),
-        });
-        return Ok(());
-    }
-    if !lights.is_empty() {
-        return Ok(());
-    }
-    // The glow of a lone model, such as its dials, is not meant to light it.
-    let glows = objects.iter().any(|object| object.emission.is_some());
-    let notice = match (draft.stays_dark, glows) {
-        (true, true) => return Ok(()),
-        (false, true) if !draft.cameras.is_empty() => return Ok(()),
-        (true, false) => "the scene has no light, so it is black; --env studio or --env FILE supplies one",
-        (false, true) => "the model has no camera or lamps, so a studio sky lights it; --env none leaves its own glow",
-        (false, false) => "the scene has no light, so a studio sky lights it; --env FILE supplies another",
+/// The camera that `--set camera` names, or else the first; `None` frames the objects.
+fn choose_view<'a>(draft: &'a Draft, set: &[(String, String)], assets: &mut Assets) -> Result<Option<&'a View>> {
+    let views = &draft.views;
+    let Some((_, value)) = set.iter().rfind(|(key, _)| key == "camera" && !draft.parameters.contains(key)) else {
+        if views.len() > 1 {
+            assets.notice(format!("using the first of {} cameras; --set camera=1 takes the next", views.len()));
+        }
+        return Ok(views.first());
     };
-    lights.extend((!draft.stays_dark).then(studio::sky));
-    assets.notice(notice.into());
-    Ok(())
-}
-
-fn choose_camera(draft: &mut Draft, set: &[(String, String)], assets: &mut Assets) {
-    draft.scene.camera = match &draft.cameras[..] {
-        [] => studio::frame(&draft.scene.objects, draft.scene.size),
-        [(_, first), ..] => *first,
-    };
-    if draft.cameras.len() > 1 && !set.iter().any(|(key, _)| key == "camera") {
-        assets.notice(format!("using the first of {} cameras; --set camera=1 takes the next", draft.cameras.len()));
+    match views.iter().find(|view| view.name == *value).or_else(|| views.get(value.parse::<usize>().ok()?)) {
+        None if value != "auto" => Err(SceneError::Override {
+            option: format!("--set camera={value}"),
+            problem: format!("give `auto`, a name, or a number from 0; the scene has {} cameras", views.len()),
+        }),
+        view => Ok(view),
     }
 }
 
 /// The keys that a scene of any format has.
 fn set(draft: &mut Draft, key: &str, value: &str) -> Result<(), String> {
     let number = |most: f32| value.trim().parse().ok().filter(|number: &f32| number.abs() <= most);
-    let Draft { scene, cameras, parameters, .. } = draft;
+    let Draft { scene, parameters, .. } = draft;
     let material = key.strip_suffix(".roughness");
     let is_named =
         |found: &&mut super::NamedMaterial| Some(&*found.name) == material && found.material.roughness().is_some();
@@ -146,18 +136,6 @@ fn set(draft: &mut Draft, key: &str, value: &str) -> Result<(), String> {
         named.for_each(|found| found.material = found.material.with_roughness(roughness));
     } else if key == "exposure" {
         scene.exposure = number(100.0).ok_or("an exposure is a number of stops, from -100 to 100")?;
-    } else if key == "camera" {
-        let by_name = cameras.iter().find(|(name, _)| name == value);
-        scene.camera = match by_name.or_else(|| cameras.get(value.parse::<usize>().ok()?)) {
-            Some((_, camera)) => *camera,
-            None if value == "auto" => studio::frame(&scene.objects, scene.size),
-            None => {
-                return Err(format!(
-                    "give `auto`, a name, or a number from 0; the scene has {} cameras",
-                    cameras.len()
-                ));
-            }
-        };
     } else {
         let glossy = scene.materials.iter().filter(|found| found.material.roughness().is_some());
         let known: Vec<String> = glossy.map(|found| format!("{}.roughness", found.name)).collect();

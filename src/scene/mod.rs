@@ -8,6 +8,7 @@ mod draft;
 mod error;
 mod files;
 mod gltf;
+mod lighting;
 mod load;
 mod looks;
 mod mesh;
@@ -16,7 +17,9 @@ mod model;
 mod native;
 mod origin;
 mod parts;
+mod spectrum;
 mod studio;
+mod survey;
 mod table;
 mod viewpoint;
 mod visibility;
@@ -25,7 +28,7 @@ mod world;
 
 pub use built_in::{BUILT_IN, BuiltIn};
 pub use description::{
-    Camera, Description, Emission, Falloff, Filter, FovAxis, Light, NamedMaterial, Object, Projection,
+    Camera, Description, Emission, Falloff, Filter, FovAxis, Light, NamedMaterial, Object, Projection, Window,
 };
 pub use error::SceneError;
 pub use load::{Overrides, load};

@@ -8,30 +8,39 @@ use glam::{DVec3, Mat3A, Vec3, Vec3A};
 
 use super::{Camera, FovAxis, Light, Object, Projection};
 use crate::bsdf::Rgb;
-use crate::geometry::Shape;
+use crate::geometry::{Mesh, Shape};
 use crate::io::Image;
 
 const FOV: f64 = 30.0;
 /// The share of the picture's width or height that the model's bounds fill.
 const FILL: f64 = 0.92;
 
+/// Finds boxes around objects, and reads each mesh once.
+#[derive(Default)]
+pub(super) struct Extents(HashMap<*const Mesh, [Vec3; 2]>);
+
+impl Extents {
+    /// The least and greatest corner.
+    pub(super) fn of(&mut self, object: &Object) -> [DVec3; 2] {
+        let own = match &object.shape {
+            Shape::Sphere | Shape::Cube => [Vec3::NEG_ONE, Vec3::ONE],
+            Shape::Rectangle | Shape::Disk => [Vec3::new(-1.0, -1.0, 0.0), Vec3::new(1.0, 1.0, 0.0)],
+            Shape::Cylinder => [Vec3::new(-1.0, -1.0, 0.0), Vec3::ONE],
+            Shape::Mesh(mesh) => *self.0.entry(Arc::as_ptr(mesh)).or_insert_with(|| {
+                let used = mesh.triangles.as_flattened().iter().map(|&index| mesh.positions[index as usize]);
+                used.fold([Vec3::MAX, Vec3::MIN], |[low, high], point| [low.min(point), high.max(point)])
+            }),
+        };
+        let to_world = object.to_world.as_daffine3();
+        let points = corners(own.map(Vec3::as_dvec3)).map(|corner| to_world.transform_point3(corner));
+        points.into_iter().fold([DVec3::MAX, DVec3::MIN], |[low, high], point| [low.min(point), high.max(point)])
+    }
+}
+
 /// The least and greatest corner of a box around the objects.
 pub(super) fn bounds(objects: &[Object]) -> Option<[DVec3; 2]> {
-    let mut of_meshes = HashMap::new();
-    let mut own = |shape: &Shape| match shape {
-        Shape::Sphere | Shape::Cube => [Vec3::NEG_ONE, Vec3::ONE],
-        Shape::Rectangle | Shape::Disk => [Vec3::new(-1.0, -1.0, 0.0), Vec3::new(1.0, 1.0, 0.0)],
-        Shape::Cylinder => [Vec3::new(-1.0, -1.0, 0.0), Vec3::ONE],
-        Shape::Mesh(mesh) => *of_meshes.entry(Arc::as_ptr(mesh)).or_insert_with(|| {
-            let used = mesh.triangles.as_flattened().iter().map(|&index| mesh.positions[index as usize]);
-            used.fold([Vec3::MAX, Vec3::MIN], |[low, high], point| [low.min(point), high.max(point)])
-        }),
-    };
-    let points = objects.iter().flat_map(|object| {
-        let to_world = object.to_world.as_daffine3();
-        corners(own(&object.shape).map(Vec3::as_dvec3)).map(|corner| to_world.transform_point3(corner))
-    });
-    points.map(|point| [point; 2]).reduce(|[low, high], [point, _]| [low.min(point), high.max(point)])
+    let mut extents = Extents::default();
+    objects.iter().map(|object| extents.of(object)).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
 }
 
 fn corners(bounds: [DVec3; 2]) -> [DVec3; 8] {
@@ -60,8 +69,8 @@ pub(super) fn frame(objects: &[Object], [width, height]: [u32; 2]) -> Camera {
     Camera { to_world, projection: Projection::pinhole(FOV as f32, FovAxis::Smaller), ..Camera::default() }
 }
 
-pub(super) fn sky() -> Light {
-    Light::Environment { map: map(), scale: Rgb::ONE, to_world: Mat3A::IDENTITY }
+pub(super) fn sky(strength: f32) -> Light {
+    Light::Environment { map: map(), scale: Rgb::splat(strength), to_world: Mat3A::IDENTITY }
 }
 
 /// A dark backdrop and floor, a lighter dome behind the viewer, and three soft boxes: key, fill and rim.

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use glam::{DAffine3, DVec3};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::error::{Result, SceneError, suggest};
 use super::files::Files;
@@ -13,6 +14,9 @@ use super::origin::Origin;
 pub(super) const ANY: RangeInclusive<f64> = f32::MIN as f64..=f32::MAX as f64;
 pub(super) const NOT_NEGATIVE: RangeInclusive<f64> = 0.0..=f32::MAX as f64;
 pub(super) const POSITIVE: RangeInclusive<f64> = f32::MIN_POSITIVE as f64..=f32::MAX as f64;
+
+pub(super) const BACKSLASHES: &str =
+    "between double quotes a backslash starts an escape, so write a path with / or in 'single quotes'";
 
 pub(super) enum Value {
     Bool(bool),
@@ -94,7 +98,11 @@ impl Entry {
     }
 
     pub(super) fn path(&self, files: &Files) -> Result<PathBuf> {
-        Ok(files.find(self.origin.folder(), self.text()?))
+        let name = self.text()?;
+        if name.trim().contains(char::is_control) {
+            return Err(self.error(format!("`{}` holds a control character; {BACKSLASHES}", name.escape_debug())));
+        }
+        Ok(files.find(self.origin.folder(), name))
     }
 
     /// A list of `N` finite numbers, or one that stands for all.
@@ -212,5 +220,28 @@ impl Table {
             let remedy = suggest(&entry.key, self.asked.borrow().iter().copied());
             Err(entry.error(format!("unknown key `{:.60}`; {remedy}", entry.key)))
         })
+    }
+}
+
+/// Adds the entries to a hash, but for the keys in `skipped`: at any depth if `everywhere`, and else at the top.
+pub(super) fn hash(entries: &[Entry], skipped: &[&str], everywhere: bool, sum: &mut Xxh3) {
+    let inside = if everywhere { skipped } else { &[] };
+    for Entry { key, value, .. } in entries.iter().filter(|entry| !skipped.contains(&entry.key.as_str())) {
+        sum.update(key.as_bytes());
+        sum.update(b"=");
+        match value {
+            Value::Bool(flag) => sum.update(&[u8::from(*flag)]),
+            Value::Number(number) => sum.update(&number.to_le_bytes()),
+            Value::Text(text) | Value::Reference(text) => sum.update(text.as_bytes()),
+            Value::Spectrum(text) => sum.update(format!("spectrum {text}").as_bytes()),
+            Value::Vector(vector) => sum.update(bytemuck::cast_slice(&vector.to_array())),
+            Value::Transform(transform) => sum.update(bytemuck::cast_slice(&transform.to_cols_array())),
+            Value::List(list) => hash(list, inside, everywhere, sum),
+            Value::Table(Table { tag, kind, id, is_old, entries, .. }) => {
+                sum.update(format!("{:?}", (tag, kind, id, is_old)).as_bytes());
+                hash(entries, inside, everywhere, sum);
+            }
+        }
+        sum.update(b";");
     }
 }

@@ -2,7 +2,7 @@
 
 use glam::{Vec2, Vec3A};
 
-use super::{Camera, Filter, FovAxis, Projection};
+use super::{Camera, Filter, FovAxis, Projection, Window};
 use crate::geometry::{Primitives, Ray, Rays, sin_cos_turns};
 use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch};
 
@@ -14,6 +14,7 @@ const GAUSSIAN_REACH: f32 = 4.0;
 pub(crate) struct Viewpoint {
     camera: Camera,
     filter: Filter,
+    /// Where the camera's axis meets the image, in pixels.
     middle: Vec2,
     /// Unit vectors: right, down, and ahead.
     axes: [Vec3A; 3],
@@ -22,8 +23,8 @@ pub(crate) struct Viewpoint {
 }
 
 impl Viewpoint {
-    pub fn new(camera: Camera, size: [u32; 2], filter: Filter) -> Self {
-        let middle = Vec2::new(size[0] as f32, size[1] as f32) / 2.0;
+    pub fn new(camera: Camera, size: [u32; 2], window: Window, filter: Filter) -> Self {
+        let middle = Vec2::new(size[0] as f32, size[1] as f32) / window.extent / 2.0;
         let matrix = camera.to_world.matrix3;
         let pitch = match camera.projection {
             Projection::Perspective { fov, axis, .. } => {
@@ -39,7 +40,7 @@ impl Viewpoint {
             Projection::Orthographic { half_height } => half_height / middle.y,
         };
         let axes = [matrix.x_axis, -matrix.y_axis, -matrix.z_axis].map(Vec3A::normalize);
-        Self { camera, filter, middle, axes, pitch }
+        Self { camera, filter, middle: middle * (1.0 - 2.0 * window.offset), axes, pitch }
     }
 
     /// Whether [`Viewpoint::rays`] reads its `on_lens`.

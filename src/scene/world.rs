@@ -91,7 +91,7 @@ impl Scene {
             description: Arc::new(description.clone()),
             camera: description.camera,
             size: description.size,
-            viewpoint: Viewpoint::new(description.camera, description.size, description.filter),
+            viewpoint: Viewpoint::new(description.camera, description.size, description.window, description.filter),
             aggregate: Arc::new(Aggregate::new(placements)),
             lights: Arc::new(Lights::new(lamps, &points, distant)),
             looks: Arc::new(Looks::new(looks, &description.materials)),
@@ -120,7 +120,8 @@ impl Scene {
 
     /// The same scene through another camera.
     pub fn with_camera(&self, camera: Camera) -> Self {
-        Self { camera, viewpoint: Viewpoint::new(camera, self.size, self.description.filter), ..self.clone() }
+        let Description { window, filter, .. } = *self.description;
+        Self { camera, viewpoint: Viewpoint::new(camera, self.size, window, filter), ..self.clone() }
     }
 
     /// The same scene at another size, of at least one pixel each way.
@@ -160,7 +161,10 @@ fn validate(description: &Description) -> Result<(), BuildError> {
         {
             let count = mesh.positions.len();
             let attributes = [mesh.normals.len(), mesh.uvs.len(), mesh.tangents.len()];
-            if attributes.into_iter().chain(mesh.attributes.iter().map(Vec::len)).any(|length| length != 0 && length != count)
+            if attributes
+                .into_iter()
+                .chain(mesh.attributes.iter().map(Vec::len))
+                .any(|length| length != 0 && length != count)
                 || mesh.triangles.as_flattened().iter().any(|&vertex| vertex as usize >= count)
             {
                 return Err(BuildError::Mesh(index));

@@ -12,16 +12,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use data::{Data, Uri, item};
-use glam::{Affine3A, DAffine3, DMat4};
+use glam::{DAffine3, DMat4};
 use gltf::json::Node;
 use material::Look;
 use primitive::Pose;
 use rayon::prelude::*;
 
 use super::assets::{Assets, decode_texels};
-use super::draft::Draft;
+use super::draft::{Draft, Film, Part, View};
 use super::error::{Result, SceneError};
-use super::{Object, files, mesh};
+use super::{Filter, files, mesh};
 use crate::bsdf::{Texels, Texture};
 use crate::geometry::{Mesh, Shape};
 
@@ -87,6 +87,8 @@ fn read_bytes(bytes: &[u8], folder: &Path, assets: &mut Assets) -> Result<Draft,
     if draft.scene.objects.is_empty() {
         assets.notice("the file's scene has no triangles".into());
     }
+    let glows = draft.scene.objects.iter().any(|object| object.emission.is_some());
+    draft.stays_dark = !draft.views.is_empty() && (glows || !draft.scene.lights.is_empty());
     draft.scene.exposure = nodes::exposure(&draft.scene);
     if draft.scene.exposure != 0.0 {
         let stops = draft.scene.exposure;
@@ -125,7 +127,7 @@ struct Reader<'a> {
     /// The index in the description of each material, on meshes with tangents and without.
     materials: HashMap<(Option<usize>, bool), usize>,
     /// The objects of each mesh in its own pose.
-    meshes: HashMap<usize, Vec<Object>>,
+    meshes: HashMap<usize, Vec<Part>>,
     /// The mesh and vertex colours made from each set of accessors.
     primitives: HashMap<String, (Arc<Mesh>, Option<Texture>)>,
     elements: usize,
@@ -137,15 +139,14 @@ impl Reader<'_> {
         let root = self.data.root;
         if let Some(index) = node.camera {
             let (camera, aspect) = nodes::camera(item(&root.cameras, index.value(), "camera")?, place)?;
-            if let (Some(aspect), true) = (aspect, self.draft.cameras.is_empty()) {
-                self.draft.scene.size = [(HEIGHT * aspect).round() as u32, HEIGHT as u32];
-            }
-            self.draft.cameras.push((node.name.clone().unwrap_or_default(), camera));
+            let film = aspect.map(|aspect| Film::new([(HEIGHT * aspect).round() as u32, HEIGHT as u32], Filter::Box));
+            let name = node.name.clone().unwrap_or_default();
+            self.draft.views.push(View { name, camera, position: place.translation, film });
         }
         if let Some(used) = node.extensions.as_ref().and_then(|extensions| extensions.khr_lights_punctual.as_ref()) {
             let lights = root.extensions.as_ref().and_then(|extensions| extensions.khr_lights_punctual.as_ref());
             let light = item(lights.map_or(&[][..], |all| &all.lights), used.light.value(), "light")?;
-            self.draft.add_light(nodes::light(light, place)?)?;
+            self.draft.add_light(nodes::light(light, place)?, place.translation)?;
         }
         let Some(index) = node.mesh.map(|index| index.value()) else { return Ok(()) };
         let mesh = item(&root.meshes, index, "mesh")?;
@@ -172,7 +173,7 @@ impl Reader<'_> {
         skin.joints.iter().zip(primitive::bind_matrices(&self.data, skin)?).map(joint).collect()
     }
 
-    fn objects(&mut self, source: &gltf::json::Mesh, pose: &Pose) -> Result<Vec<Object>, String> {
+    fn objects(&mut self, source: &gltf::json::Mesh, pose: &Pose) -> Result<Vec<Part>, String> {
         let (root, mut objects) = (self.data.root, Vec::new());
         for primitive in &source.primitives {
             let which = primitive.material.map(|index| index.value());
@@ -226,8 +227,9 @@ impl Reader<'_> {
                 Some(_) => add(paint),
                 None => *self.materials.entry((which, has_tangents)).or_insert_with(|| add(None)),
             };
-            let object = Object::new(Shape::Mesh(mesh), Affine3A::IDENTITY, material);
-            objects.push(Object { emission: look.emission.clone(), cull_back: !look.double_sided, ..object });
+            let mut part = Part::new(Shape::Mesh(mesh), DAffine3::IDENTITY, material);
+            (part.object.emission, part.object.cull_back) = (look.emission.clone(), !look.double_sided);
+            objects.push(part);
         }
         Ok(objects)
     }

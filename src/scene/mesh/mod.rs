@@ -5,6 +5,7 @@ mod obj;
 mod obj_lines;
 mod paint;
 mod ply;
+mod ply_attributes;
 mod ply_header;
 mod ply_values;
 mod polygons;
@@ -14,49 +15,51 @@ mod words;
 use std::io::Read;
 use std::path::Path;
 
-use glam::{Vec2, Vec3};
+use glam::{DVec3, Vec2, Vec3, Vec4};
 pub(super) use normals::{smooth_normals, wind_toward_normals};
-pub(super) use paint::{MAX_PAINTED_TRIANGLES, paint};
+pub(super) use obj::Smoothing;
+pub(super) use paint::paint;
 pub(super) use polygons::Polygons;
 
-use super::{SceneError, files};
+use super::{SceneError, color, files};
 use crate::geometry::Mesh;
 
+/// Asks for the colours of the vertices or else of the faces, as a model shows them: sRGB, whatever their type.
+pub(super) const SHOWN_COLOR: &str = "color";
 pub(super) const NO_FACES: &str = "it has no faces; it may be a point cloud, cut short, or in another format";
 
 /// What a mesh file holds.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Model {
     pub(super) mesh: Mesh,
-    /// sRGB colours of the vertices, or none.
-    pub(super) colors: Vec<Vec3>,
-    /// Where an OBJ changes its material or smoothing, in order.
+    /// The point of the file's space that the positions are measured from.
+    pub(super) origin: DVec3,
+    /// Where an OBJ changes its material, or a PLY its picture, in order.
     pub(super) groups: Vec<Group>,
     /// An OBJ's `mtllib` lines.
     pub(super) libraries: Vec<String>,
-    /// The picture that a PLY names.
-    pub(super) texture: Option<String>,
+    /// The pictures that a PLY names. Its groups give their numbers.
+    pub(super) textures: Vec<String>,
 }
 
-/// The settings of the triangles from `first_triangle` up to the next group's.
+/// The material of the triangles from `first_triangle` up to the next group's.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Group {
     pub(super) first_triangle: usize,
     pub(super) material: String,
-    pub(super) smooth: bool,
 }
 
-pub(super) fn read_obj(file: &mut dyn Read) -> Result<Model, String> {
-    obj::read(file).and_then(Model::checked)
+pub(super) fn read_obj(file: &mut dyn Read, smoothing: Smoothing, attributes: &[String]) -> Result<Model, String> {
+    obj::read(file, smoothing, attributes)
 }
 
-pub(super) fn read_ply(file: &mut dyn Read, file_bytes: u64) -> Result<Model, String> {
-    ply::read(file, file_bytes).and_then(Model::checked)
+pub(super) fn read_ply(file: &mut dyn Read, file_bytes: u64, attributes: &[String]) -> Result<Model, String> {
+    ply::read(file, file_bytes, attributes).and_then(Model::checked)
 }
 
 /// Reads one of the file's meshes, and gives the hash of that one's bytes.
-pub(super) fn read_serialized(path: &Path, index: usize) -> Result<(Model, u64), SceneError> {
-    let read = serialized::read(&mut files::open(path)?.0, index).and_then(Model::checked);
+pub(super) fn read_serialized(path: &Path, index: usize, attributes: &[String]) -> Result<(Model, u64), SceneError> {
+    let read = serialized::read(&mut files::open(path)?.0, index, attributes).and_then(Model::checked);
     let model = read.map_err(|problem| SceneError::file(path, problem))?;
     let hash = content_hash(&model.mesh);
     Ok((model, hash))
@@ -65,10 +68,21 @@ pub(super) fn read_serialized(path: &Path, index: usize) -> Result<(Model, u64),
 fn content_hash(mesh: &Mesh) -> u64 {
     let mut hash = xxhash_rust::xxh3::Xxh3::new();
     let vectors = mesh.positions.iter().chain(&mesh.normals).flat_map(Vec3::to_array);
-    let numbers = vectors.chain(mesh.uvs.iter().flat_map(Vec2::to_array));
+    let attributes = mesh.attributes.iter().flatten().flat_map(Vec4::to_array);
+    let numbers = vectors.chain(mesh.uvs.iter().flat_map(Vec2::to_array)).chain(attributes);
     hash.update(bytemuck::cast_slice(&numbers.collect::<Vec<f32>>()));
     hash.update(bytemuck::cast_slice(mesh.triangles.as_flattened()));
     hash.digest()
+}
+
+/// The attributes that were asked for, of a file that has no more than vertex colours.
+fn color_attributes(wanted: &[String], colors: &[Vec3]) -> Vec<Vec<Vec4>> {
+    let attribute = |name: &String| match name.as_str() {
+        SHOWN_COLOR => colors.iter().map(|&color| Vec3::from(color::from_srgb(color.into())).extend(1.0)).collect(),
+        "vertex_color" => colors.iter().map(|color| color.extend(1.0)).collect(),
+        _ => Vec::new(),
+    };
+    wanted.iter().map(attribute).collect()
 }
 
 /// Turns v from running up the picture to running down it.
@@ -94,6 +108,7 @@ pub(super) fn check(mesh: &mut Mesh) -> Result<(), String> {
         mesh.positions.iter_mut().filter(|unused| !unused.is_finite()).for_each(|unused| *unused = Vec3::ZERO);
     }
     mesh.uvs.iter_mut().filter(|uv| !uv.is_finite()).for_each(|uv| *uv = Vec2::ZERO);
+    mesh.attributes.iter_mut().flatten().filter(|value| !value.is_finite()).for_each(|value| *value = Vec4::ZERO);
     if !mesh.tangents.iter().all(|tangent| tangent.is_finite()) {
         mesh.tangents = Vec::new();
     }

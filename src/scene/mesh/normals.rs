@@ -14,6 +14,11 @@ pub(super) fn unit(v: Vec3A) -> Vec3A {
 ///
 /// Angles change under an uneven `stretch`; they are measured after it, and the normals are carried back.
 pub(crate) fn smooth_normals(mesh: &Mesh, stretch: Option<Mat3A>) -> Vec<Vec3> {
+    welded_normals(mesh, stretch, |vertex| vertex)
+}
+
+/// The same, where each vertex counts as the one that `weld` gives. Only those get normals.
+pub(super) fn welded_normals(mesh: &Mesh, stretch: Option<Mat3A>, weld: impl Fn(u32) -> u32) -> Vec<Vec3> {
     let mut sums = vec![Vec3::ZERO; mesh.positions.len()];
     for triangle in &mesh.triangles {
         let [a, b, c] = triangle.map(|index| Vec3A::from(mesh.positions[index as usize]));
@@ -22,7 +27,7 @@ pub(crate) fn smooth_normals(mesh: &Mesh, stretch: Option<Mat3A>) -> Vec<Vec3> {
         let normal = unit(edges[2].cross(edges[0]));
         let angles = acos(-Vec3A::new(edges[2].dot(edges[0]), edges[0].dot(edges[1]), edges[1].dot(edges[2])));
         for (&index, angle) in triangle.iter().zip(angles.to_array()) {
-            sums[index as usize] += Vec3::from(normal * angle);
+            sums[weld(index) as usize] += Vec3::from(normal * angle);
         }
     }
     let back = stretch.map_or(Mat3A::IDENTITY, |stretch| stretch.transpose() * stretch.determinant().signum());

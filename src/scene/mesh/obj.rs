@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::io::Read;
 
-use glam::{Vec2, Vec3};
+use glam::{DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 
 use super::obj_lines::{ABSENT, RELATIVE, Setting, Statements, whole_statements};
 use super::polygons::Polygons;
 use super::{Group, Model};
 use crate::geometry::Mesh;
+use crate::scene::survey;
 
 const BLOCK_BYTES: u64 = 1 << 18;
 const BLOCKS_AT_ONCE: usize = 32;
@@ -17,9 +18,24 @@ const MAX_LINE_BYTES: usize = 1 << 24;
 const NONE: u32 = u32::MAX;
 const KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 
-pub(super) fn read(file: &mut dyn Read) -> Result<Model, String> {
+/// Added to a smoothing group's number, to stand in for the index of a normal that is to be computed.
+const COMPUTED: u32 = 1 << 31;
+
+/// The normals of corners for which the file has none.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Smoothing {
+    /// Computed only if other corners have some.
+    #[default]
+    Unset,
+    /// Computed within each smoothing group. Faces in no group are flat.
+    Groups,
+    /// As if all faces were in one group.
+    All,
+}
+
+pub(super) fn read(file: &mut dyn Read, smoothing: Smoothing, attributes: &[String]) -> Result<Model, String> {
     let mut text = crate::scene::files::decoded(file);
-    let mut builder = Builder::default();
+    let mut builder = Builder { smoothing, group: u32::from(smoothing == Smoothing::All), ..Builder::default() };
     let mut unfinished = Vec::new();
     let mut at_end = false;
     while !at_end {
@@ -43,13 +59,17 @@ pub(super) fn read(file: &mut dyn Read) -> Result<Model, String> {
                 .map_err(|(line, problem)| format!("line {}: {problem}", first_line + line))?;
         }
     }
-    builder.finish()
+    builder.finish(attributes)
 }
 
 /// Joins the runs in order, making one vertex of each distinct corner.
 #[derive(Default)]
 struct Builder {
-    positions: Vec<Vec3>,
+    smoothing: Smoothing,
+    /// The number that stands for the current smoothing group, or 0; and those of all groups.
+    group: u32,
+    group_numbers: HashMap<u32, u32>,
+    positions: Vec<DVec3>,
     colors: Vec<Vec3>,
     uvs: Vec<Vec2>,
     normals: Vec<Vec3>,
@@ -100,6 +120,10 @@ impl Builder {
                         self.highest[kind] = (key[kind] + 1, line);
                     }
                 }
+                // Exporters write `f 1/1/1` for meshes that have no normals at all.
+                if self.group != 0 && (key[2] == NONE || self.normals.is_empty() && !self.positions.is_empty()) {
+                    key[2] = COMPUTED + self.group;
+                }
                 polygon.push(self.vertex(key));
             }
             self.polygons.push(&polygon);
@@ -129,18 +153,23 @@ impl Builder {
     }
 
     fn apply(&mut self, setting: Setting) -> Result<(), String> {
-        let mut group = self.model.groups.last().cloned().unwrap_or_default();
         match setting {
             Setting::Library(name) => self.model.libraries.push(name),
-            Setting::Material(name) => group.material = name,
-            Setting::Smooth(smooth) => group.smooth = smooth,
+            Setting::Material(material) => {
+                self.model.groups.push(Group { first_triangle: self.polygons.triangles.len(), material });
+            }
+            Setting::Smooth(_) if self.smoothing != Smoothing::Groups => {}
+            Setting::Smooth(0) => self.group = 0,
+            Setting::Smooth(group) => {
+                let next = self.group_numbers.len() as u32 + 1;
+                self.group = *self.group_numbers.entry(group).or_insert(next);
+            }
             Setting::FreeForm => return Err("free-form surfaces are not supported; export polygons".into()),
         }
-        self.model.groups.push(Group { first_triangle: self.polygons.triangles.len(), ..group });
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Model, String> {
+    fn finish(mut self, attributes: &[String]) -> Result<Model, String> {
         let counts = [self.positions.len(), self.uvs.len(), self.normals.len()];
         for (kind, (index, line)) in self.highest.into_iter().enumerate() {
             // Exporters write `f 1/1/1` for meshes that have no uvs or normals at all.
@@ -158,24 +187,53 @@ impl Builder {
             return Err(super::NO_FACES.into());
         }
         drop((self.first_at, self.others));
-        let mesh = Mesh {
-            positions: gather(&self.vertices, 0, self.positions),
-            uvs: gather(&self.vertices, 1, self.uvs),
-            normals: gather(&self.vertices, 2, self.normals),
-            ..Mesh::default()
-        };
+        let (positions, origin) = survey::centred(self.positions);
         if !self.colors.is_empty() {
             self.colors.resize(counts[0], Vec3::ONE);
         }
-        let colors = gather(&self.vertices, 0, self.colors);
-        let triangles = self.polygons.triangulate(&mesh.positions)?;
-        Ok(Model { mesh: Mesh { triangles, ..mesh }, colors, ..self.model })
+        let mut mesh = Mesh {
+            positions: gather(&self.vertices, 0, positions),
+            uvs: gather(&self.vertices, 1, self.uvs),
+            normals: gather(&self.vertices, 2, self.normals),
+            attributes: super::color_attributes(attributes, &gather(&self.vertices, 0, self.colors)),
+            ..Mesh::default()
+        };
+        mesh.triangles = self.polygons.triangulate(&mesh.positions)?;
+        super::check(&mut mesh)?;
+        if self.smoothing != Smoothing::Unset {
+            smooth_groups(&mut mesh, &self.vertices, counts[0]);
+        }
+        Ok(Model { mesh, origin, ..self.model })
     }
+}
+
+/// Computes the normals of smoothing groups, across seams of texture coordinates. Flat faces get normals of zero.
+fn smooth_groups(mesh: &mut Mesh, vertices: &[[u32; 3]], positions: usize) {
+    let is_computed = |vertex: &[u32; 3]| (COMPUTED..NONE).contains(&vertex[2]);
+    if vertices.iter().any(is_computed) {
+        let (mut first_at, mut others) = (vec![NONE; positions], HashMap::new());
+        let weld = |(index, &[position, _, group]): (u32, &[u32; 3])| match &mut first_at[position as usize] {
+            first @ &mut NONE => {
+                *first = index;
+                index
+            }
+            first if vertices[*first as usize][2] == group => *first,
+            _ => *others.entry([position, group]).or_insert(index),
+        };
+        let welds: Vec<u32> = (0..).zip(vertices).map(weld).collect();
+        let computed = super::normals::welded_normals(mesh, None, |vertex| welds[vertex as usize]);
+        mesh.normals.resize(vertices.len(), Vec3::ZERO);
+        for (index, _) in vertices.iter().enumerate().filter(|(_, vertex)| is_computed(vertex)) {
+            mesh.normals[index] = computed[welds[index] as usize];
+        }
+    }
+    let flat = mesh.normals.iter_mut().zip(vertices).filter(|(_, vertex)| vertex[2] == NONE);
+    flat.for_each(|(normal, _)| *normal = Vec3::ZERO);
 }
 
 /// One attribute of every vertex, zero where a vertex lacks it; empty if all do.
 fn gather<T: Copy + Default>(vertices: &[[u32; 3]], kind: usize, values: Vec<T>) -> Vec<T> {
-    if values.is_empty() || vertices.iter().all(|vertex| vertex[kind] == NONE) {
+    if values.is_empty() || vertices.iter().all(|vertex| vertex[kind] >= COMPUTED) {
         return Vec::new();
     }
     vertices.iter().map(|vertex| values.get(vertex[kind] as usize).copied().unwrap_or_default()).collect()

@@ -1,6 +1,6 @@
 //! The statements in a run of OBJ lines. Runs are parsed apart from each other, in parallel.
 
-use glam::{Vec2, Vec3};
+use glam::{DVec3, Vec2, Vec3};
 
 use super::words::{Words, is_blank};
 
@@ -13,13 +13,14 @@ pub(super) const RELATIVE: i32 = -(1 << 30);
 pub(super) enum Setting {
     Library(String),
     Material(String),
-    Smooth(bool),
+    /// A smoothing group, or 0 for none.
+    Smooth(u32),
     FreeForm,
 }
 
 #[derive(Default)]
 pub(super) struct Statements {
-    pub(super) positions: Vec<Vec3>,
+    pub(super) positions: Vec<DVec3>,
     /// Empty, or as long as `positions` was at the last vertex that had a colour.
     pub(super) colors: Vec<Vec3>,
     pub(super) uvs: Vec<Vec2>,
@@ -68,7 +69,7 @@ impl Statements {
         // Files that were joined keep their byte order marks.
         match keyword.strip_prefix(b"\xef\xbb\xbf").unwrap_or(keyword) {
             b"v" | b"V" => {
-                self.positions.push(vector(&mut words)?);
+                self.positions.push(DVec3::new(words.float()?, words.float()?, words.float()?));
                 // One more number is a weight, for curves. Three more are a colour.
                 if words.has_more()
                     && let Ok(color) = vector(&mut words)
@@ -88,7 +89,10 @@ impl Statements {
                 let setting = match &*keyword.to_ascii_lowercase() {
                     b"mtllib" => Setting::Library(words.rest()),
                     b"usemtl" => Setting::Material(words.rest()),
-                    b"s" => Setting::Smooth(!matches!(&*words.word().to_ascii_lowercase(), b"off" | b"0" | b"")),
+                    b"s" => Setting::Smooth(match &*words.word().to_ascii_lowercase() {
+                        b"off" | b"" => 0,
+                        word => Words(word).integer().map_or(1, |group| group as u32),
+                    }),
                     b"surf" => Setting::FreeForm,
                     _ => {
                         self.has_unknown_lines = true;

@@ -2,19 +2,25 @@
 
 use std::io::{BufReader, Read};
 
-use glam::{Vec2, Vec3};
+use glam::{DVec3, Vec2, Vec3, Vec4};
 
-use super::Model;
-use super::ply_header::{Element, Encoding, Header, Property, Scalar};
+use super::ply_attributes::Columns;
+use super::ply_header::{Element, Encoding, Header, Property};
 use super::ply_values::Values;
 use super::polygons::Polygons;
+use super::{Group, Model};
 use crate::geometry::Mesh;
+use crate::scene::survey;
 
-pub(super) fn read(file: &mut dyn Read, file_bytes: u64) -> Result<Model, String> {
+/// A zipped file says little of its size, so its header is believed only this far.
+const MAX_RESERVED: usize = 1 << 25;
+
+pub(super) fn read(file: &mut dyn Read, file_bytes: u64, attributes: &[String]) -> Result<Model, String> {
     let mut file = BufReader::new(crate::scene::files::decoded(file));
-    let Header { encoding, elements, texture } = Header::read(&mut file)?;
+    let Header { encoding, elements, textures } = Header::read(&mut file)?;
     let mut values = Values::new(&mut file, encoding);
-    let mut model = Model { texture, ..Model::default() };
+    let mut model = Model { textures, ..Model::default() };
+    model.mesh.attributes.resize(attributes.len(), Vec::new());
     let mut faces = Faces::default();
     for element in elements.iter().filter(|element| !element.properties.is_empty()) {
         let least = |property: &Property| match encoding {
@@ -26,8 +32,8 @@ pub(super) fn read(file: &mut dyn Read, file_bytes: u64) -> Result<Model, String
             return Err(format!("{file_bytes} bytes cannot hold `element {name} {count}`; it is damaged or cut short"));
         }
         match name.as_str() {
-            "vertex" if model.mesh.positions.is_empty() => read_vertices(element, &mut values, &mut model)?,
-            "face" | "tristrips" => faces.read(element, &mut values)?,
+            "vertex" if model.mesh.positions.is_empty() => read_vertices(element, attributes, &mut values, &mut model)?,
+            "face" | "tristrips" => faces.read(element, attributes, &mut values, &mut model)?,
             _ => for_each_row(element, || properties.iter().try_for_each(|property| values.skip(property)))?,
         }
     }
@@ -44,70 +50,71 @@ fn for_each_row(element: &Element, mut read: impl FnMut() -> Result<(), String>)
     (1..=*count).try_for_each(|row| read().map_err(|problem| format!("{name} {row} of {count}: {problem}")))
 }
 
-fn read_vertices(element: &Element, values: &mut Values, model: &mut Model) -> Result<(), String> {
-    const UNUSED: usize = 11;
-    let slot = |property: &Property| match property.name.as_str() {
-        _ if property.length.is_some() => UNUSED,
-        "x" => 0,
-        "y" => 1,
-        "z" => 2,
-        "nx" | "normal_x" => 3,
-        "ny" | "normal_y" => 4,
-        "nz" | "normal_z" => 5,
-        "u" | "s" | "texture_u" | "texture_s" => 6,
-        "v" | "t" | "texture_v" | "texture_t" => 7,
-        "r" | "red" | "diffuse_red" => 8,
-        "g" | "green" | "diffuse_green" => 9,
-        "b" | "blue" | "diffuse_blue" => 10,
-        _ => UNUSED,
+fn read_vertices(element: &Element, wanted: &[String], values: &mut Values, model: &mut Model) -> Result<(), String> {
+    let column = |names: &[&str]| {
+        element.properties.iter().position(|found| found.length.is_none() && names.contains(&found.name.as_str()))
     };
-    let slots: Vec<(usize, &Property)> = element.properties.iter().map(|property| (slot(property), property)).collect();
-    let find = |wanted: usize| slots.iter().find(|(slot, _)| *slot == wanted).map(|(_, property)| property.scalar);
-    let [has_positions, has_normals, has_uvs, has_colors] =
-        [0..3, 3..6, 6..8, 8..11].map(|mut wanted| wanted.all(|slot| find(slot).is_some()));
-    if !has_positions {
-        return Err("its vertices lack the property x, y or z".into());
-    }
-    let white = match find(8) {
-        Some(Scalar::F32 | Scalar::F64) => 1.0,
-        Some(Scalar::U16) => 65535.0,
-        _ => 255.0,
-    };
-    let Model { mesh: Mesh { positions, normals, uvs, .. }, colors, .. } = model;
-    positions.reserve_exact(element.count as usize);
+    let triple = |x, y, z| Some([column(x)?, column(y)?, column(z)?]);
+    let position = triple(&["x"], &["y"], &["z"]).ok_or("its vertices lack the property x, y or z")?;
+    let normal = triple(&["nx", "normal_x"], &["ny", "normal_y"], &["nz", "normal_z"]);
+    let uv = column(&["u", "s", "texture_u", "texture_s"]).zip(column(&["v", "t", "texture_v", "texture_t"]));
+    let columns: Vec<_> = wanted.iter().map(|name| Columns::find(element, name)).collect();
+    let Mesh { normals, uvs, attributes, .. } = &mut model.mesh;
+    let (mut positions, mut row) = (Vec::new(), vec![0.0; element.properties.len()]);
+    positions.reserve_exact((element.count as usize).min(MAX_RESERVED));
     for_each_row(element, || {
-        let mut row = [0.0; UNUSED];
-        for &(slot, property) in &slots {
-            match row.get_mut(slot) {
-                Some(value) => *value = values.next(property.scalar)? as f32,
-                None => values.skip(property)?,
+        for (value, property) in row.iter_mut().zip(&element.properties) {
+            match property.length {
+                None => *value = values.next(property.scalar)?,
+                Some(_) => values.skip(property)?,
             }
         }
-        positions.push(Vec3::from_slice(&row));
-        normals.extend(has_normals.then(|| Vec3::from_slice(&row[3..])));
-        uvs.extend(has_uvs.then(|| Vec2::from_slice(&row[6..])));
-        colors.extend(has_colors.then(|| Vec3::from_slice(&row[8..]) / white));
+        positions.push(DVec3::from(position.map(|at| row[at])));
+        normals.extend(normal.map(|normal| Vec3::from(normal.map(|at| row[at] as f32))));
+        uvs.extend(uv.map(|(u, v)| Vec2::new(row[u] as f32, row[v] as f32)));
+        for (attribute, columns) in attributes.iter_mut().zip(&columns) {
+            attribute.extend(columns.as_ref().map(|columns| columns.value(&row)));
+        }
         Ok(())
-    })
+    })?;
+    (model.mesh.positions, model.origin) = survey::centred(positions);
+    Ok(())
 }
 
 #[derive(Default)]
 struct Faces {
     polygons: Polygons,
-    /// Where faces carry their own uvs, as MeshLab's do, `polygons` indexes these pairs of vertex and uv.
-    corners: Vec<(u32, Vec2)>,
+    /// Where faces carry their own uvs or attributes, `polygons` indexes their corners. These are the corners' vertices.
+    corners: Vec<u32>,
+    uvs: Vec<Vec2>,
+    attributes: Vec<Vec<Vec4>>,
 }
 
 impl Faces {
-    fn read(&mut self, element: &Element, values: &mut Values) -> Result<(), String> {
-        let list = |names: &[&str]| {
-            element.properties.iter().position(|found| found.length.is_some() && names.contains(&found.name.as_str()))
+    fn read(
+        &mut self,
+        element: &Element,
+        wanted: &[String],
+        values: &mut Values,
+        model: &mut Model,
+    ) -> Result<(), String> {
+        let column = |names: &[&str], is_list: bool| {
+            let is_it = |found: &Property| found.length.is_some() == is_list && names.contains(&found.name.as_str());
+            element.properties.iter().position(is_it)
         };
-        let indices_at = list(&["vertex_indices", "vertex_index", "vertex_ids", "indices"]);
+        let indices_at = column(&["vertex_indices", "vertex_index", "vertex_ids", "indices"], true);
         let indices_at = indices_at.ok_or("its faces have no list called vertex_indices")?;
-        let (uvs_at, is_strip) = (list(&["texcoord"]), element.name == "tristrips");
-        let (mut polygon, mut uvs) = (Vec::new(), Vec::new());
-        self.polygons.triangles.reserve_exact(element.count as usize);
+        let (uvs_at, picture_at) = (column(&["texcoord"], true), column(&["texnumber"], false));
+        let own = |(name, of_vertices): (&String, &Vec<Vec4>)| {
+            Columns::find(element, name).filter(|_| of_vertices.is_empty())
+        };
+        let columns: Vec<_> = wanted.iter().zip(&model.mesh.attributes).map(own).collect();
+        let is_strip = element.name == "tristrips";
+        let has_corners = !is_strip && (uvs_at.is_some() || columns.iter().any(Option::is_some));
+        let (mut polygon, mut uvs, mut row, mut picture) =
+            (Vec::new(), Vec::new(), vec![0.0; element.properties.len()], 0.0);
+        self.attributes.resize(wanted.len(), Vec::new());
+        self.polygons.triangles.reserve_exact((element.count as usize).min(MAX_RESERVED));
         for_each_row(element, || {
             polygon.clear();
             uvs.clear();
@@ -125,15 +132,17 @@ impl Faces {
                 } else if Some(at) == uvs_at {
                     values.each(property, |coordinate| uvs.push(coordinate as f32))?;
                 } else {
-                    values.skip(property)?;
+                    values.each(property, |value| row[at] = value)?;
                 }
             }
-            if uvs_at.is_some() {
-                uvs.resize(2 * polygon.len(), 0.0);
-                for (index, &uv) in polygon.iter_mut().zip(uvs.as_chunks().0) {
-                    self.corners.push((*index, Vec2::from_array(uv)));
-                    *index = self.corners.len() as u32 - 1;
-                }
+            if let Some(at) = picture_at.filter(|&at| row[at] != picture) {
+                picture = row[at];
+                model
+                    .groups
+                    .push(Group { first_triangle: self.polygons.triangles.len(), material: picture.to_string() });
+            }
+            if has_corners {
+                self.add_corners(&mut polygon, uvs_at.map(|_| &mut uvs), &columns, &row);
             }
             if is_strip {
                 self.polygons.triangles.extend(polygon.split(|&index| index == u32::MAX).flat_map(super::strip));
@@ -144,14 +153,38 @@ impl Faces {
         })
     }
 
-    fn finish(self, model: &mut Model) -> Result<(), String> {
-        if !self.corners.is_empty() {
-            let (vertices, uvs): (Vec<u32>, _) = self.corners.into_iter().unzip();
-            super::check_indices(&[[vertices.iter().copied().max().unwrap_or(0); 3]], model.mesh.positions.len())?;
-            model.colors = super::pick(&model.colors, &vertices);
-            model.mesh = Mesh { uvs, ..super::pick_vertices(&model.mesh, &vertices) };
+    /// Gives a face corners of its own, and renumbers it.
+    fn add_corners(
+        &mut self,
+        polygon: &mut [u32],
+        uvs: Option<&mut Vec<f32>>,
+        columns: &[Option<Columns>],
+        row: &[f64],
+    ) {
+        if let Some(uvs) = uvs {
+            uvs.resize(2 * polygon.len(), 0.0);
+            self.uvs.extend(uvs.as_chunks().0.iter().copied().map(Vec2::from_array));
         }
-        model.mesh.triangles = self.polygons.triangulate(&model.mesh.positions)?;
+        for (attribute, columns) in self.attributes.iter_mut().zip(columns) {
+            attribute.extend(columns.iter().flat_map(|columns| std::iter::repeat_n(columns.value(row), polygon.len())));
+        }
+        for index in polygon {
+            self.corners.push(*index);
+            *index = self.corners.len() as u32 - 1;
+        }
+    }
+
+    fn finish(self, Model { mesh, .. }: &mut Model) -> Result<(), String> {
+        if let Some(&last) = self.corners.iter().max() {
+            super::check_indices(&[[last; 3]], mesh.positions.len())?;
+            *mesh = super::pick_vertices(mesh, &self.corners);
+            if self.uvs.len() == self.corners.len() {
+                mesh.uvs = self.uvs;
+            }
+            let own = mesh.attributes.iter_mut().zip(self.attributes);
+            own.filter(|(_, own)| own.len() == self.corners.len()).for_each(|(attribute, own)| *attribute = own);
+        }
+        mesh.triangles = self.polygons.triangulate(&mesh.positions)?;
         Ok(())
     }
 }

@@ -68,14 +68,14 @@ pub(super) struct Element {
 pub(super) struct Header {
     pub(super) encoding: Encoding,
     pub(super) elements: Vec<Element>,
-    /// The picture named by MeshLab's `comment TextureFile`.
-    pub(super) texture: Option<String>,
+    /// The pictures named by MeshLab's `comment TextureFile`.
+    pub(super) textures: Vec<String>,
 }
 
 impl Header {
     pub(super) fn read(file: &mut dyn BufRead) -> Result<Self, String> {
         let mut file = file.take(MAX_HEADER_BYTES);
-        let mut header = Self { encoding: Encoding::Text, elements: Vec::new(), texture: None };
+        let mut header = Self { encoding: Encoding::Text, elements: Vec::new(), textures: Vec::new() };
         let mut start = Vec::new();
         (&mut file).take(12).read_to_end(&mut start).map_err(|cause| cause.to_string())?;
         let mut file = start.as_slice().chain(file);
@@ -118,7 +118,7 @@ impl Header {
             ["comment", "texturefile", ..] => {
                 let mut words = Words(line);
                 let _ = (words.word(), words.word());
-                self.texture = Some(words.rest());
+                self.textures.push(words.rest());
             }
             // Comments, and the bare remarks that some exporters leave.
             _ => {}

@@ -6,16 +6,15 @@ use glam::{Vec2, Vec3};
 
 use super::Model;
 use crate::geometry::Mesh;
+use crate::scene::files::MAX_COMPRESSION;
 
 const HAS_NORMALS: u32 = 0x1;
 const HAS_UVS: u32 = 0x2;
 const HAS_COLORS: u32 = 0x8;
 const DOUBLE_PRECISION: u32 = 0x2000;
-/// Deflate shrinks nothing by more.
-const MAX_COMPRESSION: u64 = 1032;
 
 /// Reads mesh number `index`, and nothing else: one file often holds the hundreds of meshes of a scene.
-pub(super) fn read(file: &mut (impl Read + Seek), index: usize) -> Result<Model, String> {
+pub(super) fn read(file: &mut (impl Read + Seek), index: usize, attributes: &[String]) -> Result<Model, String> {
     let damaged = |cause: io::Error| format!("mesh {index}: {cause}; the file is damaged or cut short");
     let length = file.seek(SeekFrom::End(0)).map_err(damaged)?;
     let mut version = version_at(file, 0)?;
@@ -30,7 +29,9 @@ pub(super) fn read(file: &mut (impl Read + Seek), index: usize) -> Result<Model,
         version = version_at(file, start)?;
     }
     let mut inflated = BufReader::new(flate2::read::ZlibDecoder::new(file));
-    let mesh = read_mesh(&mut inflated, version == 4, length.saturating_mul(MAX_COMPRESSION)).map_err(damaged)?;
+    let (mut mesh, colors) =
+        read_mesh(&mut inflated, version == 4, length.saturating_mul(MAX_COMPRESSION)).map_err(damaged)?;
+    mesh.attributes = super::color_attributes(attributes, &colors);
     Ok(Model { mesh, ..Model::default() })
 }
 
@@ -48,7 +49,7 @@ fn number_at(file: &mut (impl Read + Seek), place: SeekFrom, width: u64) -> io::
     file.read_exact(&mut number[..width as usize]).map(|()| u64::from_le_bytes(number))
 }
 
-fn read_mesh(stream: &mut impl BufRead, has_name: bool, most_bytes: u64) -> io::Result<Mesh> {
+fn read_mesh(stream: &mut impl BufRead, has_name: bool, most_bytes: u64) -> io::Result<(Mesh, Vec<Vec3>)> {
     let flags = u32::from_le_bytes(bytes(stream)?);
     if has_name {
         stream.skip_until(0)?;
@@ -66,10 +67,11 @@ fn read_mesh(stream: &mut impl BufRead, has_name: bool, most_bytes: u64) -> io::
     let positions = (0..vertices).map(|_| vector()).collect::<io::Result<_>>()?;
     let normals = (0..count(HAS_NORMALS)).map(|_| vector()).collect::<io::Result<_>>()?;
     let uvs = (0..count(HAS_UVS)).map(|_| Ok(Vec2::new(number()?, number()?))).collect::<io::Result<_>>()?;
-    (0..3 * count(HAS_COLORS)).try_for_each(|_| number().map(drop))?;
+    let colors = (0..count(HAS_COLORS)).map(|_| Ok(Vec3::new(number()?, number()?, number()?)));
+    let colors = colors.collect::<io::Result<_>>()?;
     let mut index = || bytes(stream).map(u32::from_le_bytes);
     let triangles = (0..faces).map(|_| Ok([index()?, index()?, index()?])).collect::<io::Result<_>>()?;
-    Ok(Mesh { positions, normals, uvs, triangles, ..Mesh::default() })
+    Ok((Mesh { positions, normals, uvs, triangles, ..Mesh::default() }, colors))
 }
 
 #[inline]

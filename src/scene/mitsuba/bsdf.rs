@@ -39,7 +39,8 @@ const KINDS: [&str; 18] = [
 impl<'a> Reader<'a> {
     /// The index of a shape's material. One that has none is grey, or black if it glows.
     pub(super) fn material_index(&mut self, bsdf: Option<&'a Table>, glows: bool) -> Result<usize> {
-        let key = (bsdf.map(std::ptr::from_ref), glows && bsdf.is_none());
+        let key = (bsdf.map(std::ptr::from_ref), glows);
+        self.is_lamp = glows;
         if let Some(&index) = self.materials.get(&key) {
             return Ok(index);
         }
@@ -122,7 +123,7 @@ impl<'a> Reader<'a> {
                 let base_color = self.texture(bsdf, "base_color", 0.5, Role::Reflectance)?;
                 vocabulary::principled(base_color, eta, |key, default| self.texture(bsdf, key, default, Role::Number))?
             }
-            "null" => Material::Mask { opacity: 0.0.into(), cutoff: None, material: Arc::default() },
+            "null" => self.masked(0.0.into(), Arc::default()),
             _ => return Err(unsupported(bsdf, &KINDS)),
         })
     }
@@ -133,16 +134,17 @@ impl<'a> Reader<'a> {
         bsdf.ignore(&["flip_invalid_normals", "use_shadowing_function"]);
         Ok(match (bsdf.kind.as_str(), &inner[..]) {
             ("twosided", [front, back @ ..]) if back.len() < 2 => {
-                if inner.iter().any(|side| side.is_transparent() && !side.is_masked()) {
+                let transmits = inner.iter().any(|side| side.is_transparent() && !side.is_masked());
+                if !bsdf.flag("allow_transmission", false)? && transmits && !self.is_lamp {
                     return Err(bsdf
                         .origin
-                        .error("a material that transmits cannot be `twosided`; remove the wrapper"));
+                        .error("a material that transmits cannot be `twosided`; remove the wrapper, or set `allow_transmission`"));
                 }
                 Material::TwoSided { front: front.clone(), back: back.first().cloned() }
             }
             ("mask", [material]) => {
                 let opacity = self.texture(bsdf, "opacity", 0.5, Role::Number)?;
-                Material::Mask { opacity, cutoff: None, material: material.clone() }
+                self.masked(opacity, material.clone())
             }
             ("blendbsdf", [first, second]) => {
                 let weight = self.texture(bsdf, "weight", 0.5, Role::Number)?;
@@ -162,6 +164,15 @@ impl<'a> Reader<'a> {
                 return Err(bsdf.origin.error(format!("`{kind}` wraps {wanted} <bsdf>, but here has {}", inner.len())));
             }
         })
+    }
+
+    /// A lamp shines in full from its holes too, so rays must meet it everywhere, and pass by a lobe of its material.
+    fn masked(&self, opacity: Texture, material: Arc<Material>) -> Material {
+        if !self.is_lamp {
+            return Material::Mask { opacity, cutoff: None, material };
+        }
+        let clear = Material::ThinDielectric { eta: 1.0, reflectance: 0.0.into(), transmittance: 1.0.into() };
+        Material::Blend { weight: opacity, first: Arc::new(clear), second: material }
     }
 
     fn only_texture(&mut self, bsdf: &'a Table) -> Result<Texture> {
@@ -207,8 +218,9 @@ impl<'a> Reader<'a> {
     fn conductor(&mut self, bsdf: &'a Table) -> Result<Conductor> {
         let named = bsdf.or("material", None, vocabulary::metal)?;
         let metal = if bsdf.get("eta").or(bsdf.get("k")).is_some() {
-            let (eta, k) = (self.color(bsdf, "eta", 0.0, Role::Number)?, self.color(bsdf, "k", 1.0, Role::Number)?);
-            Some(crate::bsdf::Metal { eta, k })
+            // Conversion from spectra leaves some slightly negative. Fresnel's equations square them.
+            let (eta, k) = (self.color(bsdf, "eta", 0.0, Role::Signed)?, self.color(bsdf, "k", 1.0, Role::Signed)?);
+            Some(crate::bsdf::Metal { eta: eta.abs(), k: k.abs() })
         } else {
             named
         };

@@ -12,6 +12,7 @@ impl<'a> Reader<'a> {
         let to_world = transform::named(emitter, "to_world")?;
         let collapsed = || emitter.origin.error("this emitter's `to_world` scales it to nothing");
         let axis = || to_world.matrix3.z_axis.try_normalize().ok_or_else(collapsed);
+        let mut position = to_world.translation;
         let light = match emitter.kind.as_str() {
             "constant" => Light::Sky { radiance: self.color(emitter, "radiance", 1.0, Role::Emission)? },
             "envmap" => {
@@ -21,10 +22,13 @@ impl<'a> Reader<'a> {
                 let to_world = crate::scene::draft::unit_axes(to_world).ok_or_else(collapsed)?.matrix3;
                 Light::Environment { map, scale, to_world }
             }
-            "point" => Light::Point {
-                position: emitter.or("position", to_world.translation, Entry::vector)?.as_vec3a(),
-                intensity: self.color(emitter, "intensity", 1.0, Role::Emission)?,
-            },
+            "point" => {
+                position = emitter.or("position", position, Entry::vector)?;
+                Light::Point {
+                    position: position.as_vec3a(),
+                    intensity: self.color(emitter, "intensity", 1.0, Role::Emission)?,
+                }
+            }
             "spot" => {
                 let outer = emitter.number("cutoff_angle", 20.0, 0.0..=180.0)?;
                 Light::Spot {
@@ -46,6 +50,6 @@ impl<'a> Reader<'a> {
         };
         emitter.ignore(&["sampling_weight", "mis_compensation", "cache"]);
         self.finish(emitter)?;
-        self.draft.add_light(light).map_err(|problem| emitter.origin.error(problem))
+        self.draft.add_light(light, position).map_err(|problem| emitter.origin.error(problem))
     }
 }

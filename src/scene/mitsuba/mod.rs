@@ -5,6 +5,8 @@
 mod bsdf;
 mod element;
 mod emitter;
+mod film;
+mod integrator;
 mod markup;
 mod sensor;
 mod shape;
@@ -16,17 +18,17 @@ mod xml;
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::Object;
 use super::assets::{Assets, Request};
-use super::draft::Draft;
+use super::draft::{Draft, Part};
 use super::error::{Result, SceneError, suggest};
 use super::parts::Parts;
-use super::table::{Entry, Table, Value};
+use super::table::{self, Entry, Table, Value};
 
 pub(super) fn read(path: &Path, assets: &mut Assets, set: &[(String, String)]) -> Result<Draft> {
     let mut parser = xml::Parser::new(&mut assets.files, set);
     let entries = parser.file(path, None, false)?;
     let xml::Parser { parameters, aliases, .. } = parser;
+    table::hash(&entries, &["sample_count", "exposure"], true, &mut assets.files.content);
     let mut plugins = Vec::new();
     collect_plugins(&entries, &mut plugins);
 
@@ -42,14 +44,16 @@ pub(super) fn read(path: &Path, assets: &mut Assets, set: &[(String, String)]) -
             ids.insert(alias, plugin);
         }
     }
-    let requests: Vec<Request> = plugins.iter().filter_map(|plugin| request(plugin, assets)).collect();
+    let attributes = Vec::new();
+    let requests: Vec<Request> = plugins.iter().filter_map(|plugin| request(plugin, &attributes, assets)).collect();
     assets.preload(requests);
 
     let parameters = parameters.into_iter().filter(|(_, (_, is_known))| *is_known).map(|(name, _)| name).collect();
     let draft = Draft { parameters, stays_dark: true, ..Draft::default() };
     let (materials, groups, parts) = Default::default();
-    let mut reader = Reader { assets, draft, ids, materials, groups, parts };
+    let mut reader = Reader { assets, draft, ids, attributes, materials, groups, parts, is_lamp: false };
     reader.scene(&entries)?;
+    reader.assets.files.preferred.clear();
     Ok(reader.draft)
 }
 
@@ -63,10 +67,12 @@ fn collect_plugins<'a>(entries: &'a [Entry], plugins: &mut Vec<&'a Table>) {
 }
 
 /// The file that a plugin will ask for.
-fn request(plugin: &Table, assets: &Assets) -> Option<Request> {
+fn request(plugin: &Table, attributes: &[String], assets: &Assets) -> Option<Request> {
     let path = || plugin.get("filename")?.path(&assets.files).ok();
     match (plugin.tag.as_str(), plugin.kind.as_str()) {
-        ("shape", "obj" | "ply" | "serialized") => shape::mesh_request(plugin, &assets.files).ok().map(Request::Mesh),
+        ("shape", "obj" | "ply" | "serialized") => {
+            shape::mesh_request(plugin, attributes, &assets.files).ok().map(Request::Mesh)
+        }
         ("texture", "bitmap") => path().map(Request::Texels),
         ("emitter", "envmap") => path().map(Request::Map),
         _ => None,
@@ -83,9 +89,13 @@ struct Reader<'a> {
     draft: Draft,
     /// `None` for an id that two plugins have.
     ids: HashMap<&'a str, Option<&'a Table>>,
+    /// The names of the mesh attributes that textures read, by their slots.
+    attributes: Vec<String>,
+    /// Whether the material being read is that of a shape that glows.
+    is_lamp: bool,
     /// The index of the material made from each plugin, or from none, for shapes that glow and that do not.
     materials: HashMap<(Option<*const Table>, bool), usize>,
-    groups: HashMap<*const Table, Vec<Object>>,
+    groups: HashMap<*const Table, Vec<Part>>,
     parts: Parts,
 }
 
@@ -107,7 +117,16 @@ impl<'a> Reader<'a> {
                 tag => return Err(entry.error(format!("<{tag}> cannot stand directly in a <scene>"))),
             }
         }
-        self.view(&sensors, integrator)
+        let mut replaced = Vec::new();
+        integrator.map_or(Ok(()), |integrator| self.integrator(integrator, &mut replaced))?;
+        self.views(&sensors, &mut replaced)?;
+        if !replaced.is_empty() {
+            let mut names = Vec::from_iter(replaced.iter().map(|plugin| format!("{} `{}`", plugin.tag, plugin.kind)));
+            names.sort();
+            names.dedup();
+            self.assets.notice(format!("using our own in place of the scene's {}", names.join(", ")));
+        }
+        Ok(())
     }
 
     /// The plugin that an entry holds or refers to, if it does.
@@ -151,6 +170,13 @@ impl<'a> Reader<'a> {
         let built = build(self)?;
         self.parts.leave();
         self.finish(plugin).map(|()| built)
+    }
+
+    /// Of a plugin that ours replaces, refuses only a key that is nearly one of those that we read.
+    fn finish_loosely(&mut self, plugin: &'a Table, read: &[&str]) -> Result<()> {
+        let is_near = |key: &str| read.iter().any(|known| strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 2);
+        plugin.entries.iter().filter(|entry| !is_near(&entry.key)).for_each(|entry| entry.is_read.set(true));
+        self.finish(plugin)
     }
 
     /// Refuses what nothing has read. Mitsuba 0.6 only warned of unused properties, so its scenes have many.

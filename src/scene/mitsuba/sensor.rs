@@ -1,82 +1,33 @@
-//! `<sensor>`, with its film and sampler, and `<integrator>`.
+//! `<sensor>`.
 
-use glam::{DAffine3, DVec3};
+use glam::{DAffine3, DVec3, UVec2, Vec2};
 
-use super::{Reader, transform, unsupported};
-use crate::scene::draft::unit_axes;
+use super::{Reader, film, transform, unsupported};
+use crate::scene::draft::{View, unit_axes};
 use crate::scene::error::Result;
 use crate::scene::table::{ANY, NOT_NEGATIVE, POSITIVE, Table};
-use crate::scene::vocabulary::{self, COUNTS, FOV_AXES, FOVS, SIDES};
-use crate::scene::{Camera, Filter, FovAxis, Projection};
+use crate::scene::vocabulary::{FOV_AXES, FOVS};
+use crate::scene::{Camera, FovAxis, Projection};
+
+const KINDS: [&str; 3] = ["perspective", "thinlens", "orthographic"];
 
 impl<'a> Reader<'a> {
-    pub(super) fn view(&mut self, sensors: &[&'a Table], integrator: Option<&'a Table>) -> Result<()> {
-        let mut replaced = Vec::new();
-        if let Some(integrator) = integrator {
-            self.integrator(integrator, &mut replaced)?;
-        }
-        (self.draft.scene.size, self.draft.scene.filter) = ([768, 576], Filter::Gaussian { stddev: 0.5 });
-        if let Some(&sensor) = sensors.first() {
-            if let Some(sampler) = self.child(sensor, "sampler")? {
-                replaced.extend((sampler.kind != "independent").then_some(sampler));
-                self.draft.scene.spp =
-                    sampler.or("sample_count", None, |count| Ok(Some(count.whole(COUNTS)? as u32)))?;
+    pub(super) fn views(&mut self, sensors: &[&'a Table], replaced: &mut Vec<&'a Table>) -> Result<()> {
+        film::default().apply(&mut self.draft.scene);
+        for (index, &sensor) in sensors.iter().enumerate() {
+            // Further sensors are often meters, which are no views.
+            if index > 0 && !KINDS.contains(&sensor.kind.as_str()) {
+                self.assets.notice(format!("skipping the sensor `{:.40}`", sensor.kind));
+                continue;
             }
-            if let Some(film) = self.child(sensor, "film")? {
-                self.film(film, &mut replaced)?;
-            }
-            let camera = self.camera(sensor)?;
-            self.draft.cameras.push((sensor.id.clone().unwrap_or_default(), camera));
-        }
-        // Further sensors are often meters, which are no views.
-        for &sensor in sensors.iter().skip(1) {
-            let _ = (self.child(sensor, "sampler")?, self.child(sensor, "film")?);
-            let camera = self.camera(sensor).ok();
-            self.draft.cameras.extend(camera.map(|camera| (sensor.id.clone().unwrap_or_default(), camera)));
-        }
-        if !replaced.is_empty() {
-            let names: Vec<String> =
-                replaced.iter().map(|plugin| format!("{} `{}`", plugin.tag, plugin.kind)).collect();
-            self.assets.notice(format!("using our own in place of the scene's {}", names.join(", ")));
+            let view = self.view(sensor, replaced)?;
+            self.draft.views.push(view);
         }
         Ok(())
     }
 
-    fn integrator(&mut self, outer: &'a Table, replaced: &mut Vec<&'a Table>) -> Result<()> {
-        replaced.extend((!["path", "direct"].contains(&outer.kind.as_str())).then_some(outer));
-        // `aov`, `moment` and `adaptive` wrap the one that decides the picture.
-        let integrator = self.children(outer, "integrator")?.first().copied().unwrap_or(outer);
-        let default = integrator.kind.starts_with("direct").then_some(2);
-        self.draft.scene.max_depth = integrator.or("max_depth", default, vocabulary::max_depth)?;
-        self.draft.scene.hide_emitters = integrator.flag("hide_emitters", false)?;
-        Ok(())
-    }
-
-    fn film(&mut self, film: &'a Table, replaced: &mut Vec<&'a Table>) -> Result<()> {
-        replaced.extend((film.kind != "hdrfilm").then_some(film));
-        let side = |key, default| film.or(key, default, |side| Ok(side.whole(SIDES)? as u32));
-        let [width, height] = [side("width", 768)?, side("height", 576)?];
-        let crop = [("crop_width", width), ("crop_height", height), ("crop_offset_x", 0), ("crop_offset_y", 0)];
-        for (key, whole) in crop {
-            only_default(film, key, whole.into(), "a crop window")?;
-        }
-        self.draft.scene.size = [width, height];
-        self.draft.scene.exposure = film.number("exposure", 0.0, -100.0..=100.0)?;
-        if let Some(filter) = self.child(film, "rfilter")? {
-            self.draft.scene.filter = match filter.kind.as_str() {
-                "box" => Filter::Box,
-                "tent" => Filter::Tent { radius: filter.number("radius", 1.0, 0.001..=100.0)? },
-                "gaussian" => Filter::Gaussian { stddev: filter.number("stddev", 0.5, 0.001..=100.0)? },
-                _ => {
-                    replaced.push(filter);
-                    Filter::Gaussian { stddev: 0.5 }
-                }
-            };
-        }
-        Ok(())
-    }
-
-    fn camera(&mut self, sensor: &'a Table) -> Result<Camera> {
+    fn view(&mut self, sensor: &'a Table, replaced: &mut Vec<&'a Table>) -> Result<View> {
+        let mut film = self.film(sensor, replaced)?;
         // Mitsuba's cameras look down +z, with x to the left.
         let placed = transform::named(sensor, "to_world")? * DAffine3::from_scale(DVec3::new(-1.0, 1.0, -1.0));
         let to_world =
@@ -94,24 +45,25 @@ impl<'a> Reader<'a> {
                 Projection::Perspective { fov, axis, aperture_radius, focus_distance }
             }
             "orthographic" => {
-                let [width, height] = self.draft.scene.size.map(f64::from);
+                let [width, height] = (UVec2::from(film.size).as_vec2() / film.window.extent).as_dvec2().to_array();
                 let [across, up, deep] = [0, 1, 2].map(|axis| placed.matrix3.col(axis).length());
                 if (across / up - 1.0).abs() > 1e-3 {
                     return Err(sensor
                         .origin
                         .error("pixels that are not square are not supported; scale x and y alike"));
                 }
-                (near_clip, far_clip) = (near_clip * deep as f32, far_clip * deep as f32);
+                // The scale moves the near plane, and leaves the depth of the view as it is.
+                (near_clip, far_clip) = (near_clip * deep as f32, near_clip * deep as f32 + (far_clip - near_clip));
                 Projection::Orthographic { half_height: (up * height / width) as f32 }
             }
-            _ => return Err(unsupported(sensor, &["perspective", "thinlens", "orthographic"])),
+            _ => return Err(unsupported(sensor, &KINDS)),
         };
-        for key in ["principal_point_offset_x", "principal_point_offset_y"] {
-            only_default(sensor, key, 0.0, "a shifted lens")?;
-        }
+        let [x, y] = ["principal_point_offset_x", "principal_point_offset_y"].map(|key| sensor.number(key, 0.0, ANY));
+        film.window.offset += Vec2::new(x?, y?);
         sensor.ignore(&["shutter_open", "shutter_close"]);
         self.finish(sensor)?;
-        Ok(Camera { to_world, projection, near_clip, far_clip })
+        let camera = Camera { to_world, projection, near_clip, far_clip };
+        Ok(View { name: sensor.id.clone().unwrap_or_default(), camera, position: placed.translation, film: Some(film) })
     }
 }
 
@@ -128,11 +80,4 @@ fn field_of_view(sensor: &Table) -> Result<(f32, FovAxis)> {
     // As on 36 by 24 mm film.
     let fov = 2.0 * (36f64.hypot(24.0) / (2.0 * millimetres)).atan().to_degrees();
     Ok((fov.clamp(*FOVS.start(), *FOVS.end()) as f32, FovAxis::Diagonal))
-}
-
-fn only_default(plugin: &Table, key: &'static str, default: f64, feature: &str) -> Result<()> {
-    plugin.or(key, (), |entry| match entry.number(ANY)? == default {
-        true => Ok(()),
-        false => Err(entry.error(format!("{feature} is not supported; remove `{key}`"))),
-    })
 }

@@ -5,16 +5,17 @@ use glam::{DAffine3, DMat3, DVec3};
 use super::spectrum::Role;
 use super::{Reader, transform, unsupported};
 use crate::geometry::Shape;
+use crate::scene::Emission;
 use crate::scene::assets::{MeshFormat, MeshRequest, Normals};
+use crate::scene::draft::Part;
 use crate::scene::error::Result;
 use crate::scene::files::Files;
 use crate::scene::table::{ANY, Entry, Table};
-use crate::scene::{Emission, Object};
 
 const KINDS: [&str; 10] =
     ["obj", "ply", "serialized", "rectangle", "cube", "sphere", "disk", "cylinder", "shapegroup", "instance"];
 
-pub(super) fn mesh_request(shape: &Table, files: &Files) -> Result<MeshRequest> {
+pub(super) fn mesh_request(shape: &Table, attributes: &[String], files: &Files) -> Result<MeshRequest> {
     let format = match shape.kind.as_str() {
         "obj" => MeshFormat::Obj,
         "ply" => MeshFormat::Ply,
@@ -27,8 +28,9 @@ pub(super) fn mesh_request(shape: &Table, files: &Files) -> Result<MeshRequest> 
     Ok(MeshRequest {
         path: shape.require("filename")?.path(files)?,
         format,
-        normals: if shape.flag("face_normals", false)? { Normals::Flat } else { Normals::Smooth { stretch } },
+        normals: if shape.flag("face_normals", false)? { Normals::Flat } else { Normals::Mitsuba { stretch } },
         flip_v: shape.flag("flip_tex_coords", format == MeshFormat::Obj)?,
+        attributes: attributes.into(),
     })
 }
 
@@ -58,17 +60,18 @@ impl<'a> Reader<'a> {
         added.map_err(|problem| shape.origin.error(problem))
     }
 
-    fn object(&mut self, plugin: &'a Table) -> Result<Object> {
+    fn object(&mut self, plugin: &'a Table) -> Result<Part> {
         let mut to_world = transform::named(plugin, "to_world")?;
         // Whether a mirroring transform turns the shape inside out. Normals that are saved or implied survive one.
         let mut follows_winding = false;
         let shape = match plugin.kind.as_str() {
             "obj" | "ply" | "serialized" => {
-                let request = mesh_request(plugin, &self.assets.files)?;
+                let request = mesh_request(plugin, &self.attributes, &self.assets.files)?;
                 let loaded = self.assets.mesh(&request);
                 let loaded =
                     loaded.map_err(|error| plugin.get("filename").map_or(error.clone(), |at| at.error(error)))?;
                 follows_winding = !loaded.has_saved_normals;
+                to_world *= DAffine3::from_translation(loaded.origin);
                 Shape::Mesh(loaded.mesh)
             }
             "rectangle" => Shape::Rectangle,
@@ -109,7 +112,9 @@ impl<'a> Reader<'a> {
         let material = self.material_index(self.child(plugin, "bsdf")?, emission.is_some())?;
         plugin.ignore(&["silhouette_sampling_weight", "face_normals", "collapse", "load_materials", "srgb"]);
         self.finish(plugin)?;
-        Ok(Object { flip_normals, emission, ..Object::new(shape, to_world.as_affine3a(), material) })
+        let mut part = Part::new(shape, to_world, material);
+        (part.object.flip_normals, part.object.emission) = (flip_normals, emission);
+        Ok(part)
     }
 
     fn emission(&mut self, emitter: &'a Table) -> Result<Emission> {

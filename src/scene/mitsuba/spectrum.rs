@@ -1,28 +1,12 @@
-//! Spectra as linear sRGB, converted as Mitsuba 3's RGB variants do.
+//! `<rgb>` and `<spectrum>`.
 
-use std::sync::LazyLock;
-
-use glam::{DMat3, DVec3};
+use glam::DVec3;
 
 use super::element::words;
 use crate::bsdf::Rgb;
 use crate::scene::error::Result;
+use crate::scene::spectrum::{self, LONGEST, SHORTEST, XYZ_TO_SRGB, planck};
 use crate::scene::table::{Entry, NOT_NEGATIVE, POSITIVE, Table, Value};
-
-const SHORTEST: f64 = 360.0;
-const LONGEST: f64 = 830.0;
-/// The integral of the observer's ȳ, in nanometres.
-const Y_INTEGRAL: f64 = 106.750_259;
-const XYZ_TO_SRGB: DMat3 = DMat3::from_cols_array(&[
-    3.240_479, -0.969_256, 0.055_648, -1.537_15, 1.875_991, -0.204_043, -0.498_535, 0.041_556, 1.057_311,
-]);
-
-/// x̄, ȳ, z̄ and D65, every 5 nm.
-static CIE: LazyLock<Vec<glam::DVec4>> = LazyLock::new(|| {
-    let rows = include_str!("cie1931.csv").lines().filter(|line| !line.starts_with('#'));
-    let numbers = |row: &str| words(row).skip(1).filter_map(|word| word.parse().ok()).collect::<Vec<f64>>();
-    rows.map(|row| glam::DVec4::from_slice(&numbers(row))).collect()
-});
 
 /// What a value stands for, which decides how it is converted and checked.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +61,7 @@ pub(super) fn from_plugin(plugin: &Table, role: Role) -> Result<Rgb> {
         "blackbody" => {
             let kelvin = plugin.require("temperature")?.number(POSITIVE)?;
             let within = |nm: f64| f64::from((shortest..=longest).contains(&nm));
-            integrate(|nm| within(nm) * planck(nm, kelvin), Role::Emission).as_vec3a()
+            spectrum::emitted(|nm| within(nm) * planck(nm, kelvin)).as_vec3a()
         }
         "regular" | "irregular" => {
             let (entry, values) = list("values")?;
@@ -101,34 +85,12 @@ pub(super) fn from_columns(file: &str) -> String {
 }
 
 fn from_samples(entry: &Entry, samples: &[(f64, f64)], role: Role) -> Result<DVec3> {
-    let is_sound = samples.iter().all(|sample| sample.1.is_finite()) && samples.is_sorted_by(|a, b| a.0 < b.0);
-    if samples.len() < 2 || !is_sound {
-        return Err(entry.must_be("two or more pairs such as 400:0.1, 700:0.8, by rising wavelength in nanometres"));
-    }
-    let spectrum = |nm: f64| {
-        let next = samples.partition_point(|sample| sample.0 <= nm).clamp(1, samples.len() - 1);
-        let [(left, low), (right, high)] = [samples[next - 1], samples[next]];
-        if (left..=right).contains(&nm) { low + (high - low) * (nm - left) / (right - left) } else { 0.0 }
-    };
-    Ok(integrate(spectrum, role))
-}
-
-fn integrate(spectrum: impl Fn(f64) -> f64, role: Role) -> DVec3 {
-    const STEPS: usize = 1000;
-    let term = |step: usize| {
-        let nm = SHORTEST + (LONGEST - SHORTEST) * step as f64 / (STEPS - 1) as f64;
-        let place = (nm - SHORTEST) / 5.0;
-        let row = (place as usize).min(CIE.len() - 2);
-        let cie = CIE[row].lerp(CIE[row + 1], place - row as f64);
-        cie.truncate() * spectrum(nm) * if role == Role::Emission { 1.0 } else { cie.w }
-    };
-    let xyz = (0..STEPS).map(term).sum::<DVec3>() * (LONGEST - SHORTEST) / (STEPS as f64 * Y_INTEGRAL);
-    let ceiling = if role == Role::Reflectance { 1.0 } else { f64::INFINITY };
-    (XYZ_TO_SRGB * xyz).clamp(DVec3::ZERO, DVec3::splat(ceiling))
-}
-
-/// Radiance in W / (m² sr nm).
-fn planck(nm: f64, kelvin: f64) -> f64 {
-    let metres = nm * 1e-9;
-    1e-9 * 1.191_042_972e-16 / (metres.powi(5) * (1.438_776_877e-2 / (metres * kelvin)).exp_m1())
+    let spectrum = spectrum::piecewise_linear(samples).ok_or_else(|| {
+        entry.must_be("two or more pairs such as 400:0.1, 700:0.8, by rising wavelength in nanometres")
+    })?;
+    Ok(match role {
+        Role::Emission => spectrum::emitted(spectrum),
+        Role::Reflectance => spectrum::reflected(spectrum).min(DVec3::ONE),
+        Role::Number | Role::Signed => spectrum::reflected(spectrum),
+    })
 }

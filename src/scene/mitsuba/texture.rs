@@ -48,7 +48,10 @@ impl<'a> Reader<'a> {
                 let mut odd = reader.texture(plugin, "color1", 0.2, role)?;
                 // Mitsuba 3 swaps the squares of a board that is read as a number.
                 if role == Role::Number {
-                    std::mem::swap(&mut even, &mut odd);
+                    // A colour counts as its mean there, where a picture counts as its luminance.
+                    let number =
+                        |square: Texture| square.constant().map_or(square, |rgb| (rgb.element_sum() / 3.0).into());
+                    (even, odd) = (number(odd), number(even));
                 }
                 Ok(Checker { even, odd, to_uv: to_uv(plugin)? }.into())
             }

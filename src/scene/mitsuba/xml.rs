@@ -73,7 +73,7 @@ impl<'a> Parser<'a> {
     /// What the file's `<scene>` holds; or the one plugin that an included file may be instead.
     pub(super) fn file(&mut self, path: &Path, included_at: Option<&Origin>, is_old: bool) -> Result<Vec<Entry>> {
         let blame = |error: SceneError| included_at.map_or(error.clone(), |origin| origin.error(&error));
-        let source = Rc::new(Source { path: path.into(), text: self.files.text(path).map_err(blame)? });
+        let source = Rc::new(Source { path: path.into(), text: self.files.source(path).map_err(blame)? });
         let identity = path.canonicalize().unwrap_or_else(|_| path.into());
         self.includes += 1;
         self.bytes += source.text.len();
@@ -116,7 +116,7 @@ impl<'a> Parser<'a> {
                     self.parameters.entry(name.into()).or_insert((value.into(), true)).1 = true;
                 }
                 "alias" => self.aliases.push((element.require("as")?.into(), element.require("id")?.into())),
-                "path" => self.files.search.push(origin.folder().join(element.require("value")?)),
+                "path" => self.files.preferred.push(origin.folder().join(element.require("value")?)),
                 "include" => {
                     let path = self.files.find(origin.folder(), element.require("filename")?);
                     let mut included = self.file(&path, Some(origin), is_old)?;
@@ -148,6 +148,15 @@ impl<'a> Parser<'a> {
             table.id = element.get("id").map(String::from);
             Value::Table(table)
         };
+        if !is_old {
+            match element.tag.as_str() {
+                "float" | "integer" | "string" | "boolean" | "rgb" => element.allow(&["name", "value", "id"])?,
+                "transform" | "ref" => element.allow(&["name", "id"])?,
+                "spectrum" | "animation" => {}
+                tag if PLUGINS.contains(&tag) => element.allow(&["type", "name", "id", "version"])?,
+                _ => {}
+            }
+        }
         Ok(match element.tag.as_str() {
             "float" | "integer" => {
                 let text = element.require("value")?;

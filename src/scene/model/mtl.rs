@@ -1,46 +1,29 @@
 //! The materials of an OBJ file. Models travel without some of their files, so a missing one is only a notice.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use glam::{Affine2, Vec2};
-
+use super::mtl_lines::{self, Definition, Map};
 use crate::bsdf::{
     Bitmap, Channel, Conductor, Dielectric, Material, MetallicRoughness, NormalConvention, Phong, Rgb, Texels, Texture,
     Wrap,
 };
+use crate::scene::Emission;
 use crate::scene::assets::{Assets, Request};
-use crate::scene::error::{Result, SceneError};
-use crate::scene::{Emission, files};
 
-const NUMBERS: [&str; 10] = ["kd", "ks", "ke", "ns", "ni", "d", "tr", "illum", "pr", "pm"];
-const MAPS: [&str; 9] = ["map_kd", "map_ks", "map_ke", "map_d", "map_pr", "map_pm", "map_bump", "bump", "norm"];
 /// The height of a white bump texel, as a share of the model's size. The format gives it no unit.
 const BUMP_HEIGHT: f32 = 0.002;
 
 #[derive(Default)]
 pub(super) struct Library(HashMap<String, Definition>);
 
-#[derive(Default)]
-struct Definition {
-    numbers: HashMap<&'static str, Rgb>,
-    maps: HashMap<&'static str, Map>,
-}
-
-struct Map {
-    path: PathBuf,
-    to_uv: Affine2,
-    clamp: bool,
-    multiplier: f32,
-}
-
 pub(super) fn texels_or_notice(path: &Path, assets: &mut Assets) -> Option<Arc<Texels>> {
     assets.texels(path).inspect_err(|error| assets.notice(format!("a texture is left out: {error}"))).ok()
 }
 
 impl Library {
-    pub(super) fn read(lines: &[String], folder: &Path, assets: &mut Assets) -> Result<Self> {
+    pub(super) fn read(lines: &[String], folder: &Path, assets: &mut Assets) -> Self {
         let mut paths = Vec::new();
         for line in lines {
             // One name with spaces, or several names.
@@ -57,42 +40,13 @@ impl Library {
         let mut library = Self::default();
         for path in paths {
             match assets.files.text(&path) {
-                Ok(text) => library.parse(&text, &path, assets)?,
+                Ok(text) => library.0.extend(mtl_lines::parse(&text, &path, assets)),
                 Err(error) => assets.notice(format!("materials are left out: {error}")),
             }
         }
         let maps = library.0.values().flat_map(|definition| definition.maps.values());
         assets.preload(maps.map(|map| Request::Texels(map.path.clone())));
-        Ok(library)
-    }
-
-    fn parse(&mut self, text: &str, path: &Path, assets: &Assets) -> Result<()> {
-        let mut current = None;
-        for (index, line) in text.lines().enumerate() {
-            for statement in line.split('\r') {
-                let (keyword, rest) = split_word(statement);
-                let among =
-                    |names: &[&'static str]| names.iter().copied().find(|name| name.eq_ignore_ascii_case(keyword));
-                if keyword.eq_ignore_ascii_case("newmtl") {
-                    current = Some(self.0.entry(rest.into()).insert_entry(Definition::default()).into_mut());
-                } else if let (Some(definition), Some(key)) = (&mut current, among(&NUMBERS)) {
-                    let words = rest.split('#').next().unwrap_or_default().split_whitespace();
-                    let numbers: Option<Vec<f32>> = words.filter(|word| *word != "-halo").map(number).collect();
-                    let color = match numbers.as_deref() {
-                        Some(&[grey]) => Rgb::splat(grey),
-                        Some(&[red, green, blue, ..]) => Rgb::new(red, green, blue),
-                        _ => {
-                            let problem = format!("line {}: `{keyword}` needs one finite number, or three", index + 1);
-                            return Err(SceneError::file(path, problem));
-                        }
-                    };
-                    definition.numbers.insert(key, color.max(Rgb::ZERO));
-                } else if let (Some(definition), Some(key), false) = (&mut current, among(&MAPS), rest.is_empty()) {
-                    definition.maps.insert(key, Map::parse(rest, files::folder_of(path), assets));
-                }
-            }
-        }
-        Ok(())
+        library
     }
 
     pub(super) fn material(
@@ -111,45 +65,17 @@ impl Library {
     }
 }
 
-fn split_word(text: &str) -> (&str, &str) {
-    text.trim().split_once(char::is_whitespace).map_or((text.trim(), ""), |(word, rest)| (word, rest.trim()))
-}
-
-fn number(word: &str) -> Option<f32> {
-    word.replace(',', ".").parse().ok().filter(|number: &f32| number.is_finite())
-}
-
 impl Map {
-    /// Options, then a path that may have spaces.
-    fn parse(mut text: &str, folder: &Path, assets: &Assets) -> Self {
-        let (mut scale, mut offset, mut clamp, mut multiplier) = (Vec2::ONE, Vec2::ZERO, false, 1.0);
-        while text.starts_with('-') && !split_word(text).1.is_empty() {
-            let (option, rest) = split_word(text);
-            let first;
-            (first, text) = split_word(rest);
-            let mut numbers = Vec::from_iter(number(first));
-            while let Some(more) = number(split_word(text).0).filter(|_| ["-s", "-o", "-t", "-mm"].contains(&option)) {
-                numbers.push(more);
-                text = split_word(text).1;
-            }
-            let pair = |default| Vec2::from([0, 1].map(|axis| numbers.get(axis).copied().unwrap_or(default)));
-            match option {
-                "-s" => scale = pair(1.0),
-                "-o" => offset = pair(0.0),
-                "-bm" => multiplier = pair(1.0).x,
-                "-clamp" => clamp = first == "on",
-                _ => {}
-            }
-        }
-        // The options speak of the file's own v, which runs up the picture.
-        let flip = Affine2::from_scale_angle_translation(Vec2::new(1.0, -1.0), 0.0, Vec2::Y);
-        let to_uv = flip * Affine2::from_scale_angle_translation(scale, 0.0, offset) * flip;
-        Self { path: assets.files.find(folder, text.trim_matches('"')), to_uv, clamp, multiplier }
-    }
-
-    fn bitmap(&self, srgb: bool, assets: &mut Assets) -> Option<Bitmap> {
+    /// `is_mask` reads the alpha channel, if the picture has one and no option names another.
+    fn texture(&self, srgb: bool, is_mask: bool, assets: &mut Assets) -> Option<Texture> {
+        let texels = texels_or_notice(&self.path, assets)?;
+        let channel = self.channel.unwrap_or(if is_mask && texels.has_alpha() { Channel::Alpha } else { Channel::Rgb });
         let wrap = [if self.clamp { Wrap::Clamp } else { Wrap::Repeat }; 2];
-        Some(Bitmap { srgb, to_uv: self.to_uv, wrap, ..Bitmap::new(texels_or_notice(&self.path, assets)?) })
+        let _ = self.base;
+        Some(
+            Bitmap { srgb, to_uv: self.to_uv, wrap, channel, scale: Rgb::splat(self.gain), ..Bitmap::new(texels) }
+                .into(),
+        )
     }
 }
 
@@ -161,10 +87,8 @@ impl Definition {
     /// A value times its map. Exporters write a value of 0 beside a map to mean the map alone.
     fn texture(&self, key: &str, map: &str, default: f32, most: f32, assets: &mut Assets) -> Texture {
         let value = self.numbers.get(key).map(|value| value.min(Rgb::splat(most)));
-        match self.maps.get(map).and_then(|map| map.bitmap(key.starts_with('k'), assets)) {
-            Some(bitmap) => {
-                Bitmap { scale: value.filter(|&value| value != Rgb::ZERO).unwrap_or(Rgb::ONE), ..bitmap }.into()
-            }
+        match self.maps.get(map).and_then(|map| map.texture(key.starts_with('k'), false, assets)) {
+            Some(texture) => texture.scaled(value.filter(|&value| value != Rgb::ZERO).unwrap_or(Rgb::ONE)),
             None => value.unwrap_or(Rgb::splat(default)).into(),
         }
     }
@@ -178,7 +102,8 @@ impl Definition {
             (self.number("illum").unwrap_or(2.0) as u32, self.number("ni").unwrap_or(1.5).clamp(1.0, 10.0));
         let has = |keys: [&str; 2]| self.numbers.contains_key(keys[0]) || self.maps.contains_key(keys[1]);
         if model == 7 || model == 6 && opacity < 1.0 && ior > 1.0 {
-            return Material::Dielectric(Dielectric { eta: ior, ..Dielectric::default() });
+            let transmittance = self.numbers.get("tf").copied().unwrap_or(Rgb::ONE).into();
+            return Material::Dielectric(Dielectric { eta: ior, transmittance, ..Dielectric::default() });
         }
         let mut material = if has(["pr", "map_pr"]) || has(["pm", "map_pm"]) {
             Material::MetallicRoughness(Arc::new(MetallicRoughness {
@@ -193,12 +118,13 @@ impl Definition {
         } else if matches!(model, 3 | 5) && diffuse.constant().is_some_and(|color| color.max_element() < 0.05) {
             Material::Conductor(Conductor { reflectance: specular, ..Conductor::default() })
         } else {
-            Material::Phong(
-                Phong { diffuse, specular, exponent: self.number("ns").unwrap_or(30.0).min(1e6).into() }.conserving(),
-            )
+            let exponent = self.number("ns").unwrap_or(30.0).min(1e6);
+            let varied = self.maps.get("map_ns").and_then(|map| map.texture(false, false, assets));
+            let exponent = varied.map_or(exponent.into(), |varied| varied.scaled(Rgb::splat(exponent)));
+            Material::Phong(Phong { diffuse, specular, exponent }.conserving())
         };
-        if let Some(map) = ["norm", "map_bump", "bump"].iter().find_map(|key| self.maps.get(key))
-            && let Some(texture) = map.bitmap(false, assets).map(Texture::from)
+        if let Some(map) = ["norm", "map_bump", "bump", "disp"].iter().find_map(|key| self.maps.get(key))
+            && let Some(texture) = map.texture(false, false, assets)
         {
             // Blender writes normal maps under the bump keyword. They are mostly blue, and heights are grey.
             let (mean, inner) = (texture.mean(), Arc::new(material));
@@ -212,9 +138,9 @@ impl Definition {
                 }
             };
         }
-        let opacity = match self.maps.get("map_d").and_then(|map| map.bitmap(false, assets)) {
-            Some(bitmap) if bitmap.texels.has_alpha() => Bitmap { channel: Channel::Alpha, ..bitmap }.into(),
-            Some(bitmap) => bitmap.into(),
+        let opacity = match self.maps.get("map_d").and_then(|map| map.texture(false, true, assets)) {
+            Some(texture) if opacity > 0.0 => texture.scaled(Rgb::splat(opacity.min(1.0))),
+            Some(texture) => texture,
             None if opacity < 1.0 => opacity.into(),
             None => return material.two_sided(),
         };

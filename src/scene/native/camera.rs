@@ -2,12 +2,13 @@
 
 use glam::{DVec3, Vec3A};
 
+use crate::scene::draft::View;
 use crate::scene::error::Result;
 use crate::scene::table::{Entry, NOT_NEGATIVE, POSITIVE, Table};
 use crate::scene::vocabulary::{FOV_AXES, FOVS};
 use crate::scene::{Camera, FovAxis, Projection};
 
-pub(super) fn read(table: &Table) -> Result<Camera> {
+pub(super) fn read(table: &Table) -> Result<View> {
     let position = table.require("position")?.vector()?;
     table.exclusive("look_at", "direction")?;
     let view = table.or("direction", table.or("look_at", DVec3::ZERO, Entry::vector)? - position, Entry::direction)?;
@@ -31,18 +32,27 @@ pub(super) fn read(table: &Table) -> Result<Camera> {
     };
     let near_clip = table.number("near_clip", 0.0, NOT_NEGATIVE)?;
     let far_clip = table.number("far_clip", f32::INFINITY, near_clip.next_up().into()..=f64::INFINITY)?;
-    table.finish().map(|()| Camera { to_world, projection, near_clip, far_clip })
+    let camera = Camera { to_world, projection, near_clip, far_clip };
+    table.finish().map(|()| View { name: "camera".into(), camera, position, film: None })
 }
 
 impl Camera {
     /// The `[camera]` table that gives this view.
     pub fn to_toml(&self) -> String {
+        self.to_toml_from(DVec3::ZERO)
+    }
+
+    /// The same, for a scene that was moved from its file's [`origin`](crate::scene::Description::origin).
+    pub fn to_toml_from(&self, origin: DVec3) -> String {
         let axes = self.to_world.matrix3;
         // Rounding hides the noise in unit vectors; adding 0 drops the sign of a zero.
         let unit = |axis: Vec3A| (axis * 1e6).round() / 1e6 + 0.0;
-        let vectors =
-            [("position", self.to_world.translation), ("direction", unit(-axes.z_axis)), ("up", unit(axes.y_axis))];
-        let mut lines = vec!["[camera]".to_string()];
+        let vectors = [("direction", unit(-axes.z_axis)), ("up", unit(axes.y_axis))];
+        let position = match origin {
+            DVec3::ZERO => format!("{:?}", self.to_world.translation.to_array()),
+            _ => format!("{:?}", (origin + self.to_world.translation.as_dvec3()).to_array()),
+        };
+        let mut lines = vec!["[camera]".to_string(), format!("position = {position}")];
         lines.extend(vectors.map(|(key, vector)| format!("{key} = {:?}", vector.to_array())));
         match self.projection {
             Projection::Orthographic { half_height } => lines.push(format!("half_height = {half_height:?}")),

@@ -57,6 +57,8 @@ impl Reader<'_> {
             other => return Err(kind.unknown(other, ["sky", "environment", "studio", "point", "spot", "directional"])),
         };
         table.finish()?;
-        self.draft.add_light(light).map_err(|problem| table.origin.error(problem))
+        self.draft
+            .add_light(light, table.or("position", DVec3::ZERO, Entry::vector)?)
+            .map_err(|problem| table.origin.error(problem))
     }
 }

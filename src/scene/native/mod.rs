@@ -10,13 +10,13 @@ mod texture;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::Filter;
 use super::assets::{Assets, Request};
-use super::draft::Draft;
-use super::error::{Result, suggest};
+use super::draft::{Draft, Part};
+use super::error::{Result, SceneError, suggest};
 use super::parts::Parts;
-use super::table::{Entry, Table, Value};
+use super::table::{self, Entry, Table, Value};
 use super::vocabulary::{self, COUNTS, SIDES};
-use super::{Filter, Object};
 
 const VERSION: i64 = 1;
 
@@ -28,6 +28,7 @@ pub(super) fn read(path: &Path, text: String, assets: &mut Assets, set: &[(Strin
             parameters.push(key.clone());
         }
     }
+    table::hash(&root.entries, &["spp", "exposure", "description", "version"], false, &mut assets.files.content);
     if let Some(version) = root.get("version")
         && version.whole(COUNTS)? > VERSION
     {
@@ -37,6 +38,12 @@ pub(super) fn read(path: &Path, text: String, assets: &mut Assets, set: &[(Strin
         ["textures", "materials", "objects", "lights"].map(|key| members(&root, key));
     let (textures, materials, objects, lights) = (textures?, materials?, objects?, lights?);
 
+    if [materials, objects, lights].iter().all(|section| section.is_empty()) && root.get("camera").is_none() {
+        // A misspelt section is the likelier fault.
+        Reader::new(assets, Vec::new(), textures, materials).settings(&root)?;
+        return Err(SceneError::file(path, "the scene is empty; `reweight scenes box` prints one to start from"));
+    }
+
     let mut requests = Vec::new();
     for entry in textures.iter().chain(materials) {
         texture::requests(entry, &assets.files, &mut requests);
@@ -45,11 +52,7 @@ pub(super) fn read(path: &Path, text: String, assets: &mut Assets, set: &[(Strin
     requests.extend(meshes.map(Request::Mesh));
     assets.preload(requests);
 
-    let by_name = |entries| HashMap::from_iter(<[Entry]>::iter(entries).map(|entry| (entry.key.as_str(), entry)));
-    let (indices, imports, parts) = Default::default();
-    let draft = Draft { parameters, ..Draft::default() };
-    let mut reader =
-        Reader { assets, draft, textures: by_name(textures), materials: by_name(materials), indices, imports, parts };
+    let mut reader = Reader::new(assets, parameters, textures, materials);
     reader.settings(&root)?;
     for material in materials {
         let built = reader.material(material)?;
@@ -58,7 +61,8 @@ pub(super) fn read(path: &Path, text: String, assets: &mut Assets, set: &[(Strin
     }
     objects.iter().try_for_each(|object| reader.object(object))?;
     lights.iter().try_for_each(|light| reader.light(light.table()?))?;
-    reader.draft.stays_dark = reader.draft.scene.objects.iter().any(|object| object.emission.is_some());
+    let glows = reader.draft.scene.objects.iter().any(|object| object.emission.is_some());
+    reader.draft.stays_dark = glows || !lights.is_empty();
     Ok(reader.draft)
 }
 
@@ -79,11 +83,18 @@ struct Reader<'a> {
     /// Where each named material is in the description.
     indices: HashMap<&'a str, usize>,
     /// The objects of each model file.
-    imports: HashMap<PathBuf, Vec<Object>>,
+    imports: HashMap<PathBuf, Vec<Part>>,
     parts: Parts,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(assets: &'a mut Assets, parameters: Vec<String>, textures: &'a [Entry], materials: &'a [Entry]) -> Self {
+        let by_name = |entries| HashMap::from_iter(<[Entry]>::iter(entries).map(|entry| (entry.key.as_str(), entry)));
+        let (indices, imports, parts) = Default::default();
+        let draft = Draft { parameters, ..Draft::default() };
+        Self { assets, draft, textures: by_name(textures), materials: by_name(materials), indices, imports, parts }
+    }
+
     fn settings(&mut self, root: &Table) -> Result<()> {
         let scene = &mut self.draft.scene;
         root.or("description", "", Entry::text)?;
@@ -100,7 +111,7 @@ impl Reader<'_> {
         scene.filter =
             root.choice("filter", Filter::Box, &[("box", Filter::Box), ("tent", tent), ("gaussian", gaussian)])?;
         if let Some(camera) = root.get("camera") {
-            self.draft.cameras.push(("camera".into(), camera::read(camera.table()?)?));
+            self.draft.views.push(camera::read(camera.table()?)?);
         }
         root.finish()
     }

@@ -9,10 +9,11 @@ use super::{Reader, look_up};
 use crate::bsdf::Material;
 use crate::geometry::{Mesh, Shape};
 use crate::scene::assets::{MeshFormat, MeshRequest, Normals};
+use crate::scene::draft::Part;
 use crate::scene::error::Result;
 use crate::scene::files::{self, Files};
 use crate::scene::table::{Entry, Table, Value};
-use crate::scene::{Emission, Object, load, mesh};
+use crate::scene::{Emission, load, mesh, survey};
 
 /// The keys that `--set NAME.KEY` gives to an object, and not to its material.
 pub(super) const OBJECT_KEYS: [&str; 21] = [
@@ -74,11 +75,10 @@ pub(super) fn mesh_request(object: &Table, files: &Files) -> Result<Option<MeshR
         }
         _ => return Ok(None),
     };
-    let normals = object.or("smooth", Normals::AsSaved, |smooth| {
-        Ok(if smooth.flag()? { Normals::Smooth { stretch: None } } else { Normals::Flat })
-    })?;
+    let normals = object
+        .or("smooth", Normals::AsSaved, |smooth| Ok(if smooth.flag()? { Normals::Smooth } else { Normals::Flat }))?;
     let flip_v = object.flag("flip_v", matches!(format, MeshFormat::Obj | MeshFormat::Ply))?;
-    Ok(Some(MeshRequest { path, format, normals, flip_v }))
+    Ok(Some(MeshRequest { path, format, normals, flip_v, attributes: Vec::new() }))
 }
 
 impl<'a> Reader<'a> {
@@ -89,15 +89,15 @@ impl<'a> Reader<'a> {
         let emission = emission.map(|radiance| Emission { radiance, two_sided });
         let material = table.get("material").map(|material| self.material_index(&entry.key, material)).transpose()?;
         let mut parts = match self.shape(table)? {
-            Some(shape) => {
+            Some((shape, origin)) => {
                 let plain = Material::diffuse(if emission.is_some() { 0.0 } else { 0.5 }).two_sided();
                 let material = material.unwrap_or_else(|| self.draft.scene.add_material(&entry.key, plain));
-                vec![Object::new(shape, glam::Affine3A::IDENTITY, material)]
+                vec![Part::new(shape, DAffine3::from_translation(origin), material)]
             }
             None => self.import(table.require("file")?)?,
         };
         let flip_normals = table.flag("flip_normals", false)?;
-        for part in &mut parts {
+        for Part { object: part, .. } in &mut parts {
             part.material = material.unwrap_or(part.material);
             part.emission = emission.clone().or(part.emission.take());
             part.flip_normals ^= flip_normals;
@@ -121,45 +121,49 @@ impl<'a> Reader<'a> {
         Ok(self.draft.scene.add_material(object, built))
     }
 
-    /// `None` for a model file.
-    fn shape(&mut self, table: &Table) -> Result<Option<Shape>> {
+    /// The shape, and where its origin lies. `None` for a model file.
+    fn shape(&mut self, table: &Table) -> Result<Option<(Shape, DVec3)>> {
         if let Some(file) = table.get("file") {
             table.exclusive("file", "shape")?;
             let loaded = mesh_request(table, &self.assets.files)?.map(|request| self.assets.mesh(&request));
-            return Ok(loaded.transpose().map_err(|error| file.error(error))?.map(|loaded| Shape::Mesh(loaded.mesh)));
+            return Ok(loaded
+                .transpose()
+                .map_err(|error| file.error(error))?
+                .map(|loaded| (Shape::Mesh(loaded.mesh), loaded.origin)));
         }
         let shape = table.require("shape")?;
-        Ok(Some(match shape.text()? {
+        let shape = match shape.text()? {
             "sphere" => Shape::Sphere,
             "rectangle" => Shape::Rectangle,
             "cube" => Shape::Cube,
             "disk" => Shape::Disk,
             "cylinder" => Shape::Cylinder,
-            "mesh" => Shape::Mesh(Arc::new(written_mesh(table)?)),
+            "mesh" => return written_mesh(table).map(|(mesh, origin)| Some((Shape::Mesh(Arc::new(mesh)), origin))),
             other => return Err(shape.unknown(other, ["sphere", "rectangle", "cube", "disk", "cylinder", "mesh"])),
-        }))
+        };
+        Ok(Some((shape, DVec3::ZERO)))
     }
 
     /// The objects of a model, with its own materials.
-    fn import(&mut self, file: &Entry) -> Result<Vec<Object>> {
+    fn import(&mut self, file: &Entry) -> Result<Vec<Part>> {
         let path = file.path(&self.assets.files)?;
         if files::extension(&path) == "toml" {
             return Err(file.must_be("an .obj, .ply, .serialized, .gltf, .glb or .xml file"));
         }
         if !self.imports.contains_key(&path) {
-            let mut model = load::read_file(&path, self.assets, &[]).map_err(|error| file.error(error))?.scene;
-            model.objects.iter_mut().for_each(|object| object.material += self.draft.scene.materials.len());
-            self.draft.scene.materials.append(&mut model.materials);
-            if !model.lights.is_empty() {
+            let mut model = load::read_file(&path, self.assets, &[]).map_err(|error| file.error(error))?;
+            model.scene.objects.iter_mut().for_each(|object| object.material += self.draft.scene.materials.len());
+            self.draft.scene.materials.append(&mut model.scene.materials);
+            if !model.scene.lights.is_empty() {
                 self.assets.notice(format!("only the objects of {} are used, and not its lights", path.display()));
             }
-            self.imports.insert(path.clone(), model.objects);
+            self.imports.insert(path.clone(), model.take_parts());
         }
         Ok(self.imports[&path].clone())
     }
 }
 
-fn written_mesh(table: &Table) -> Result<Mesh> {
+fn written_mesh(table: &Table) -> Result<(Mesh, DVec3)> {
     let vertices = table.require("vertices")?.list()?;
     let each = |key| {
         table.or(key, &[][..], |entry| {
@@ -169,10 +173,12 @@ fn written_mesh(table: &Table) -> Result<Mesh> {
         })
     };
     let vectors = |list: &[Entry]| -> Result<Vec<_>> {
-        list.iter().map(|item| item.list().and_then(|_| Ok(item.vector()?.as_vec3()))).collect()
+        list.iter().map(|item| item.list().and_then(|_| item.vector())).collect()
     };
     let uvs = each("uvs")?.iter().map(|uv| Ok(DVec2::from(uv.numbers()?).as_vec2())).collect::<Result<_>>()?;
-    let mut mesh = Mesh { positions: vectors(vertices)?, normals: vectors(each("normals")?)?, uvs, ..Mesh::default() };
+    let (positions, origin) = survey::centred(vectors(vertices)?);
+    let normals = vectors(each("normals")?)?.into_iter().map(DVec3::as_vec3).collect();
+    let mut mesh = Mesh { positions, normals, uvs, ..Mesh::default() };
     let (faces, mut polygons) = (table.require("faces")?, mesh::Polygons::default());
     for face in faces.list()? {
         let corners = face.list()?.iter().map(|index| Ok(index.whole(0..=vertices.len() as i64 - 1)? as u32));
@@ -183,5 +189,5 @@ fn written_mesh(table: &Table) -> Result<Mesh> {
     if table.flag("smooth", false)? && mesh.normals.is_empty() {
         mesh.normals = mesh::smooth_normals(&mesh, None);
     }
-    Ok(mesh)
+    Ok((mesh, origin))
 }

@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 use super::object::OBJECT_KEYS;
 use crate::scene::error::Result;
 use crate::scene::origin::{Origin, Source};
-use crate::scene::table::{Entry, Table, Value};
+use crate::scene::table::{BACKSLASHES, Entry, Table, Value};
 
 const SECTIONS: [&str; 4] = ["materials", "objects", "lights", "textures"];
 const SETTINGS: [&str; 6] = ["size", "spp", "max_depth", "hide_emitters", "filter", "filter_size"];
@@ -19,8 +19,14 @@ pub(super) fn parse(path: &Path, text: String) -> Result<Table> {
     let origin = |span| Origin::File(source.clone(), span);
     let root = DeTable::parse(&source.text).map_err(|error| {
         let span = error.span().unwrap_or(0..0);
-        let hint =
-            if is_by_a_loose_decimal(source.text.as_bytes(), &span) { "; write decimals as in 0.25" } else { "" };
+        let before = source.text.get(..span.end).and_then(|before| before.lines().last()).unwrap_or_default();
+        let hint = if before.split_once('"').is_some_and(|(_, quoted)| quoted.contains('\\')) {
+            format!("; {BACKSLASHES}")
+        } else if is_by_a_loose_decimal(source.text.as_bytes(), &span) {
+            "; write decimals as in 0.25".into()
+        } else {
+            String::new()
+        };
         origin(span).error(format!("{}{hint}", error.message()))
     })?;
     Ok(table(root.get_ref(), 0..0, &origin))
