@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use glam::{Affine2, Vec2};
+use glam::{Affine2, DVec3, Vec2};
 use image::DynamicImage;
 
-use super::{Rgb, luminance};
+use super::color::{LUMINANCE, Rgb};
 use crate::io::srgb_to_linear;
+use crate::simd::{Floats, LANES, Mask, Real, SetLanes, Simd, Uints, Vectors};
 
 /// An image's numbers, at the depth that its file had. Row 0 is the top, and lies at v = 0.
 pub struct Texels {
@@ -72,20 +73,48 @@ pub enum Wrap {
 }
 
 impl Wrap {
-    #[inline]
-    fn apply(self, index: i32, size: usize) -> usize {
-        if (index as usize) < size {
-            return index as usize;
-        }
-        let size = size.min(1 << 29) as i32;
-        (match self {
-            Self::Repeat => index.rem_euclid(size),
+    /// A coordinate brought into [0, 1], and its slope there.
+    #[inline(always)]
+    fn fold<S: Simd>(self, x: Floats<S>) -> (Floats<S>, Floats<S>) {
+        let (x, one) = (x.is_finite().select(x, 0.0), x.constant(1.0));
+        match self {
+            Self::Repeat => (x - x.floor(), one),
             Self::Mirror => {
-                let index = index.rem_euclid(2 * size);
-                index.min(2 * size - 1 - index)
+                let from_edge = 1.0 - (x - 2.0 * (0.5 * x).floor());
+                (1.0 - from_edge.abs(), from_edge.signum())
             }
-            Self::Clamp => index.clamp(0, size - 1),
-        }) as usize
+            Self::Clamp => (x.saturate(), one),
+        }
+    }
+
+    /// The two texels of a row of `size` that lie around a folded coordinate, and the place between them.
+    #[inline(always)]
+    fn neighbours<S: Simd>(self, x: Floats<S>, size: u32) -> ([Uints<S>; 2], Floats<S>) {
+        let position = x.mul_add(size as f32, 0.5);
+        let second = position.to_uints().min(size);
+        let [before, after] = if self == Self::Repeat { [size - 1, 0] } else { [0, size - 1] };
+        let texels = [second.above(0).select(second - 1, before), second.below(size).select(second, after)];
+        (texels, position - second.to_floats())
+    }
+}
+
+/// Texture coordinates in each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Uvs<S: Simd> {
+    pub u: Floats<S>,
+    pub v: Floats<S>,
+}
+
+impl<S: Simd> Uvs<S> {
+    #[inline(always)]
+    pub fn splat(simd: S, uv: Vec2) -> Self {
+        Self { u: Floats::splat(simd, uv.x), v: Floats::splat(simd, uv.y) }
+    }
+
+    #[inline(always)]
+    pub(super) fn transformed(&self, Affine2 { matrix2: m, translation: t }: &Affine2) -> [Floats<S>; 2] {
+        let x = self.u.mul_add(m.x_axis.x, self.v.mul_add(m.y_axis.x, t.x));
+        [x, self.u.mul_add(m.x_axis.y, self.v.mul_add(m.y_axis.y, t.y))]
     }
 }
 
@@ -155,149 +184,142 @@ impl Bitmap {
         }
     }
 
-    /// The linear, unscaled colours of some pixels, counted along the rows.
+    /// Calls `read` with a function from a pixel, counted along the rows, to its linear, unscaled colour.
     #[inline(always)]
-    fn fetch<const N: usize>(&self, pixels: [usize; N]) -> [Rgb; N] {
+    fn decode<R: Reader>(&self, read: R) -> R::Output {
         let Texels { channels, data, .. } = &*self.texels;
         let step = usize::from(*channels >= 3);
-        let offsets = match self.channel {
+        let [r, g, b] = match self.channel {
             Channel::Rgb => [0, step, 2 * step],
             Channel::Red => [0; 3],
             Channel::Green => [step; 3],
             Channel::Blue => [2 * step; 3],
             Channel::Alpha if self.texels.has_alpha() => [channels - 1; 3],
-            Channel::Alpha => return [Rgb::ONE; N],
+            Channel::Alpha => return read.with(|_| Rgb::ONE),
         };
-        #[inline(always)]
-        fn gather<const N: usize>(starts: [usize; N], [r, g, b]: [usize; 3], at: impl Fn(usize) -> f32) -> [Rgb; N] {
-            let mut colors = [Rgb::ZERO; N];
-            for (color, start) in colors.iter_mut().zip(starts) {
-                *color = Rgb::new(at(start + r), at(start + g), at(start + b));
-            }
-            colors
+        macro_rules! decoded {
+            ($data:expr, $value:expr) => {
+                read.with(|pixel| {
+                    let texel = &$data[pixel * channels..][..*channels];
+                    Rgb::new($value(texel[r]), $value(texel[g]), $value(texel[b]))
+                })
+            };
         }
-        let mut starts = pixels;
-        starts.iter_mut().for_each(|start| *start *= channels);
         let srgb = self.srgb && self.channel != Channel::Alpha;
         match data {
             Data::Bytes(bytes) => {
                 let values = &BYTES[usize::from(srgb)];
-                gather(starts, offsets, |i| values[usize::from(bytes[i])])
+                decoded!(bytes, |byte| values[usize::from(byte)])
             }
-            Data::Words(words) if srgb => gather(starts, offsets, |i| SRGB_WORDS[usize::from(words[i])]),
-            Data::Words(words) => gather(starts, offsets, |i| f32::from(words[i]) / 65535.0),
-            Data::Floats(floats) => gather(starts, offsets, |i| floats[i]),
+            Data::Words(words) if srgb => decoded!(words, |word| SRGB_WORDS[usize::from(word)]),
+            Data::Words(words) => decoded!(words, |word| f32::from(word) / 65535.0),
+            Data::Floats(floats) => decoded!(floats, |float| float),
         }
     }
 
-    fn size(&self) -> Vec2 {
-        Vec2::new(self.texels.size[0] as f32, self.texels.size[1] as f32)
-    }
-
-    /// Roughly where in memory [`Bitmap::color`] will read.
-    #[inline]
-    pub(super) fn rows_at(&self, uv: Vec2) -> [*const u8; 2] {
-        let Texels { size: [width, height], channels, data } = &*self.texels;
-        let (start, bytes) = match data {
-            Data::Bytes(bytes) => (bytes.as_ptr(), 1),
-            Data::Words(words) => (words.as_ptr().cast(), 2),
-            Data::Floats(floats) => (floats.as_ptr().cast(), 4),
-        };
-        let position = self.to_uv.transform_point2(uv) * self.size() - 0.5;
-        let (x, y) =
-            (self.wrap[0].apply(split(position.x).0, *width), self.wrap[1].apply(split(position.y).0, *height));
-        [y, y + 1].map(|y| start.wrapping_add((y * width + x) * channels * bytes))
-    }
-
-    /// The four texels around `uv`, in reading order, and the place between them.
+    /// The four texels around each lane's point, the place between them, and the slopes of the folding.
     #[inline(always)]
-    fn corners(&self, uv: Vec2) -> ([Rgb; 4], Vec2) {
-        let [width, height] = self.texels.size;
-        let position = self.to_uv.transform_point2(uv) * self.size() - 0.5;
-        let ((x, along), (y, down)) = (split(position.x), split(position.y));
-        let [left, right] = [self.wrap[0].apply(x, width), self.wrap[0].apply(x.wrapping_add(1), width)];
-        let [top, bottom] = [self.wrap[1].apply(y, height), self.wrap[1].apply(y.wrapping_add(1), height)];
+    fn corners<S: Simd>(&self, uv: &Uvs<S>) -> ([Uints<S>; 4], [[Floats<S>; 2]; 2]) {
+        let ([x, y], [width, height]) = (uv.transformed(&self.to_uv), self.texels.size.map(|side| side as u32));
+        let ((x, slope_x), (y, slope_y)) = (self.wrap[0].fold(x), self.wrap[1].fold(y));
+        let ([left, right], along) = self.wrap[0].neighbours(x, width);
+        let ([top, bottom], down) = self.wrap[1].neighbours(y, height);
         let (top, bottom) = (top * width, bottom * width);
-        (self.fetch([top + left, top + right, bottom + left, bottom + right]), Vec2::new(along, down))
-    }
-
-    pub(super) fn color(&self, uv: Vec2) -> Rgb {
         if self.interpolation == Interpolation::Nearest {
-            let [width, height] = self.texels.size;
-            let position = self.to_uv.transform_point2(uv) * self.size();
-            let x = self.wrap[0].apply(split(position.x).0, width);
-            let y = self.wrap[1].apply(split(position.y).0, height);
-            return self.fetch([y * width + x])[0] * self.scale;
+            let nearest = along.below(0.5).select(left, right) + down.below(0.5).select(top, bottom);
+            return ([nearest; 4], [[along, down], [slope_x, slope_y]]);
         }
-        let ([a, b, c, d], t) = self.corners(uv);
-        // This form of the mix gives equal texels back exactly.
-        let (top, bottom) = (a + (b - a) * t.x, c + (d - c) * t.x);
-        (top + (bottom - top) * t.y) * self.scale
+        ([top + left, top + right, bottom + left, bottom + right], [[along, down], [slope_x, slope_y]])
     }
 
-    pub(super) fn gradient(&self, uv: Vec2) -> Vec2 {
-        if self.interpolation == Interpolation::Nearest {
-            return Vec2::ZERO;
-        }
-        let (corners, t) = self.corners(uv);
-        let [a, b, c, d] = corners.map(|color| luminance(color * self.scale));
-        let per_texel = Vec2::new((b - a) * (1.0 - t.y) + (d - c) * t.y, (c - a) * (1.0 - t.x) + (d - b) * t.x);
-        self.to_uv.matrix2.transpose() * (per_texel * self.size())
+    /// `own` times the first corner, plus the weighted differences of the others from it. Equal texels come back exactly.
+    #[inline(always)]
+    fn filter<S: Simd>(
+        &self,
+        corners: &[Uints<S>; 4],
+        own: f32,
+        weights: [Floats<S>; 3],
+        active: Mask<S>,
+    ) -> Vectors<S> {
+        let corners = [corners[0].to_array(), corners[1].to_array(), corners[2].to_array(), corners[3].to_array()];
+        let weights = [weights[0].to_array(), weights[1].to_array(), weights[2].to_array()];
+        let ([r, g, b], simd) = (self.filter_lanes(&corners, own, &weights, active.bits()), active.simd());
+        let color = Vectors::new(Floats::load(simd, &r), Floats::load(simd, &g), Floats::load(simd, &b));
+        color.times(Vectors::splat(simd, self.scale))
     }
 
-    fn colors(&self) -> impl ExactSizeIterator<Item = Rgb> {
-        (0..self.texels.size[0] * self.texels.size[1]).map(|pixel| self.fetch([pixel])[0] * self.scale)
+    #[inline(never)]
+    fn filter_lanes(&self, corners: &[[u32; LANES]; 4], own: f32, weights: &[[f32; LANES]; 3], lanes: u32) -> Channels {
+        self.decode(Filter { corners, own, weights, lanes })
     }
 
-    pub(super) fn mean(&self) -> Rgb {
-        (self.colors().map(Rgb::as_dvec3).sum::<glam::DVec3>() / self.colors().len() as f64).as_vec3a()
+    #[inline(always)]
+    pub(super) fn colors<S: Simd>(&self, uv: &Uvs<S>, active: Mask<S>) -> Vectors<S> {
+        let (corners, [[x, y], _]) = self.corners(uv);
+        self.filter(&corners, 1.0, [x * (1.0 - y), y * (1.0 - x), x * y], active)
     }
 
-    pub(super) fn max(&self) -> Rgb {
-        self.colors().fold(Rgb::NEG_INFINITY, Rgb::max)
+    /// The slopes of the luminance along u and v.
+    #[inline(always)]
+    pub(super) fn gradients<S: Simd>(&self, uv: &Uvs<S>, active: Mask<S>) -> [Floats<S>; 2] {
+        let ((corners, [[x, y], slopes]), [width, height]) = (self.corners(uv), self.texels.size);
+        let along = self.filter(&corners, 0.0, [1.0 - y, -y, y], active).dot(LUMINANCE) * slopes[0] * width as f32;
+        let down = self.filter(&corners, 0.0, [-x, 1.0 - x, x], active).dot(LUMINANCE) * slopes[1] * height as f32;
+        let m = self.to_uv.matrix2;
+        [along * m.x_axis.x + down * m.x_axis.y, along * m.y_axis.x + down * m.y_axis.y]
+    }
+
+    /// The mean and the largest value of each channel.
+    pub(super) fn mean_and_max(&self) -> [Rgb; 2] {
+        self.decode(Summary { pixels: self.texels.size[0] * self.texels.size[1], scale: self.scale })
     }
 }
 
-/// The floor and the fraction, which stays in [0, 1] for any input.
-#[inline]
-fn split(x: f32) -> (i32, f32) {
-    let truncated = x as i32;
-    let floor = truncated.wrapping_sub(i32::from(x < truncated as f32));
-    let fraction = x - floor as f32;
-    (floor, if (0.0..=1.0).contains(&fraction) { fraction } else { 0.0 })
+/// Work on an image's pixels, which is compiled once for each way of storing them.
+trait Reader {
+    type Output;
+    fn with(self, color: impl Fn(usize) -> Rgb) -> Self::Output;
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+type Channels = [[f32; LANES]; 3];
 
-    fn two_texels() -> Bitmap {
-        let image = image::RgbaImage::from_raw(2, 1, vec![0, 128, 0, 51, 255, 128, 0, 255]).unwrap();
-        Bitmap::new(Arc::new(Texels::from_image(image.into()).unwrap()))
-    }
+struct Filter<'a> {
+    corners: &'a [[u32; LANES]; 4],
+    own: f32,
+    weights: &'a [[f32; LANES]; 3],
+    lanes: u32,
+}
 
-    #[test]
-    fn texels_mix_in_linear_light_and_alpha_is_never_decoded() {
-        assert!(two_texels().color(Vec2::splat(0.5)).abs_diff_eq(Rgb::new(0.5, 0.21586, 0.0), 1e-5));
-        let alpha = Bitmap { channel: Channel::Alpha, ..two_texels() };
-        assert_eq!(alpha.color(Vec2::splat(0.25)), Rgb::splat(0.2));
-    }
+impl Reader for Filter<'_> {
+    type Output = Channels;
 
-    #[test]
-    fn each_wrap_continues_the_image_its_own_way() {
-        let reds = |wrap| {
-            let bitmap = Bitmap { wrap: [wrap; 2], interpolation: Interpolation::Nearest, ..two_texels() };
-            [-0.75, -0.25, 1.25, 1.75].map(|u| bitmap.color(Vec2::new(u, 7.0)).x)
-        };
-        assert_eq!(reds(Wrap::Repeat), [0.0, 1.0, 0.0, 1.0]);
-        assert_eq!(reds(Wrap::Mirror), [1.0, 0.0, 1.0, 0.0]);
-        assert_eq!(reds(Wrap::Clamp), [0.0, 0.0, 1.0, 1.0]);
-    }
-
-    #[test]
-    fn absurd_coordinates_give_finite_colours() {
-        for u in [f32::NAN, f32::INFINITY, -1e30, 3e9] {
-            assert!(two_texels().color(Vec2::splat(u)).is_finite());
+    #[inline(always)]
+    fn with(self, color: impl Fn(usize) -> Rgb) -> Channels {
+        let mut found = [[0.0; LANES]; 3];
+        for lane in SetLanes(self.lanes).map(|lane| lane % LANES) {
+            let first = color(self.corners[0][lane] as usize);
+            let mut sum = first * self.own;
+            for (corner, weight) in self.corners[1..].iter().zip(self.weights) {
+                sum += (color(corner[lane] as usize) - first) * weight[lane];
+            }
+            [found[0][lane], found[1][lane], found[2][lane]] = sum.into();
         }
+        found
+    }
+}
+
+struct Summary {
+    pixels: usize,
+    scale: Rgb,
+}
+
+impl Reader for Summary {
+    type Output = [Rgb; 2];
+
+    fn with(self, color: impl Fn(usize) -> Rgb) -> [Rgb; 2] {
+        let colors = (0..self.pixels).map(|pixel| color(pixel) * self.scale);
+        let (sum, max) =
+            colors.fold((DVec3::ZERO, Rgb::NEG_INFINITY), |(sum, max), color| (sum + color.as_dvec3(), max.max(color)));
+        [(sum / self.pixels as f64).as_vec3a(), max]
     }
 }

@@ -1,11 +1,11 @@
-//! Ways to draw a direction that know nothing of the material.
+//! Ways to draw a direction that know nothing of the material, for one point or for a batch.
 
 use std::f32::consts::FRAC_1_PI;
 
 use glam::Vec3A;
 
 use crate::geometry::{Frame, sin_cos_turns};
-use crate::mc::{Proposal, Sample, Source, Uniforms};
+use crate::mc::{Proposal, Sample, Uniforms};
 use crate::simd::Real;
 
 /// The direction at height `z` and distance `radius` from the z axis, `turns` around it.
@@ -28,68 +28,76 @@ pub(crate) fn uniform_direction<T: Real, V: From<[T; 3]>>([u, v]: [T; 2], depth:
     polar((drop * (drop.constant(2.0) - drop)).root(), drop.complement(), v)
 }
 
-/// Every direction above the surface alike.
-#[derive(Clone, Copy, Debug)]
-pub struct UniformHemisphere {
-    /// The surface.
-    pub frame: Frame,
-    /// Whether to cover the other side too.
-    pub sphere: bool,
+/// The `uniform` and `cosine` strategies, over `sides` hemispheres: the upper one, or both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Blind {
+    Uniform,
+    Cosine,
 }
 
-impl UniformHemisphere {
-    #[inline]
-    fn density(&self) -> f32 {
-        if self.sphere { 0.25 * FRAC_1_PI } else { 0.5 * FRAC_1_PI }
-    }
-}
-
-impl Proposal for UniformHemisphere {
-    type Point = Vec3A;
-    type Density = f32;
-    type Source = Uniforms;
-
-    #[inline]
-    fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
-        let local = uniform_direction(source.square, if self.sphere { 2.0 } else { 1.0 });
-        Some(Sample { x: self.frame.to_world(local), pdf: self.density() })
-    }
-
-    #[inline]
-    fn pdf(&self, wi: &Vec3A) -> f32 {
-        if self.sphere || wi.dot(self.frame.normal) > 0.0 { self.density() } else { 0.0 }
-    }
-}
-
-/// Directions in proportion to their cosine with the normal.
-#[derive(Clone, Copy, Debug)]
-pub struct CosineHemisphere {
-    /// The surface.
-    pub frame: Frame,
-    /// Whether to cover the other side too.
-    pub sphere: bool,
-}
-
-impl Proposal for CosineHemisphere {
-    type Point = Vec3A;
-    type Density = f32;
-    type Source = Uniforms;
-
-    #[inline]
-    fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
-        let mut local: Vec3A = cosine_direction(source.square);
-        if self.sphere && source.chance(0.5) {
-            local.z = -local.z;
+impl Blind {
+    #[inline(always)]
+    pub fn sample<T: Real, V: From<[T; 3]>>(self, [u, v]: [T; 2], sides: T) -> V {
+        // Over both sides, u runs from pole to pole.
+        let height = (u * sides).complement();
+        match self {
+            Self::Uniform => uniform_direction([u, v], sides),
+            Self::Cosine => {
+                let (up, down) = (height.root(), (height * -1.0).root());
+                polar((up * up + down * down).complement().root(), up - down, v)
+            }
         }
-        // The density of the rounded direction, so that a matte surface's weight is exactly its albedo.
-        let x = self.frame.to_world(local);
-        let pdf = self.pdf(&x);
-        (pdf > 0.0).then_some(Sample { x, pdf })
     }
 
-    #[inline]
-    fn pdf(&self, wi: &Vec3A) -> f32 {
-        let cos = wi.dot(self.frame.normal);
-        if self.sphere { cos.abs() * (0.5 * FRAC_1_PI) } else { cos.max(0.0) * FRAC_1_PI }
+    /// The density of a direction that has this cosine with the normal.
+    #[inline(always)]
+    pub fn pdf<T: Real>(self, cos: T, sides: T) -> T {
+        let covered = cos.at_least(cos * sides.complement());
+        match self {
+            Self::Uniform => (covered + (sides - 1.0)).step() * (0.5 * FRAC_1_PI) / sides,
+            Self::Cosine => covered * FRAC_1_PI / sides,
+        }
     }
 }
+
+macro_rules! blind_proposal {
+    ($(#[$doc:meta])* $name:ident, $blind:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name {
+            /// The surface.
+            pub frame: Frame,
+            /// Whether to cover the other side too.
+            pub sphere: bool,
+        }
+
+        impl Proposal for $name {
+            type Point = Vec3A;
+            type Density = f32;
+            type Source = Uniforms;
+
+            #[inline]
+            fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
+                // The density of the rounded direction, so that a matte surface's weight is exactly its albedo.
+                let x = self.frame.to_world($blind.sample(source.square, 1.0 + f32::from(self.sphere)));
+                Some(Sample { x, pdf: self.pdf(&x) }).filter(|sample| sample.pdf > 0.0)
+            }
+
+            #[inline]
+            fn pdf(&self, wi: &Vec3A) -> f32 {
+                $blind.pdf(wi.dot(self.frame.normal), 1.0 + f32::from(self.sphere))
+            }
+        }
+    };
+}
+
+blind_proposal!(
+    /// Every direction above the surface alike.
+    UniformHemisphere,
+    Blind::Uniform
+);
+blind_proposal!(
+    /// Directions in proportion to their cosine with the normal.
+    CosineHemisphere,
+    Blind::Cosine
+);

@@ -1,6 +1,6 @@
 //! Named indices of refraction, with the names and values that Mitsuba scenes expect.
 
-use super::Rgb;
+use super::color::Rgb;
 
 /// The complex index of refraction of an absorbing material.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,102 +1,19 @@
-//! What surfaces are made of: plain data, which [`Material::bsdf`] turns into lobes at a point.
+//! What can be asked of any [`Material`], and how its wrappers are peeled off.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
-use glam::Vec2;
+use glam::{Vec2, Vec3A};
 
-use super::{
-    Brdf, Conductor, Dielectric, MetallicRoughness, NormalConvention, Phong, Plastic, Principled, Rgb, Roughness,
-    Texture,
-};
-
-/// A material, with the meaning that it has in Mitsuba: an opaque one is black from behind unless it is two-sided.
-///
-/// ```
-/// use reweight::bsdf::{Conductor, Material, Metal, Roughness};
-/// let gold = Conductor { metal: Metal::named("Au"), roughness: Roughness::ggx(0.2), ..Conductor::default() };
-/// assert_eq!(Material::Conductor(gold).two_sided().roughness(), Some(0.2));
-/// ```
-#[derive(Clone, Debug)]
-pub enum Material {
-    /// Lambert's matte surface.
-    Diffuse {
-        /// The albedo.
-        reflectance: Texture,
-    },
-    /// Oren and Nayar's matte surface of V-shaped grooves: `roughdiffuse` in Mitsuba 0.6.
-    RoughDiffuse {
-        /// The albedo of a groove's side.
-        reflectance: Texture,
-        /// The root mean square slope, as for a Beckmann distribution.
-        alpha: Texture,
-        /// Whether to use the paper's qualitative model, which leaves out light that bounces inside a groove.
-        fast: bool,
-    },
-    /// A metal or a mirror, smooth or rough.
-    Conductor(Conductor),
-    /// The boundary of a transparent body, smooth or rough.
-    Dielectric(Dielectric),
-    /// A smooth pane too thin to bend light.
-    ThinDielectric {
-        /// The pane's index of refraction over that around it.
-        eta: f32,
-        /// A factor on reflected light.
-        reflectance: Texture,
-        /// A factor on transmitted light.
-        transmittance: Texture,
-    },
-    /// A matte base under a clear coat, smooth or rough.
-    Plastic(Plastic),
-    /// A matte term and a cosine-power lobe.
-    Phong(Phong),
-    /// Burley's principled material.
-    Principled(Arc<Principled>),
-    /// glTF's material.
-    MetallicRoughness(Arc<MetallicRoughness>),
-    /// Shows a front side to both sides.
-    TwoSided {
-        /// Seen from the front.
-        front: Arc<Material>,
-        /// Seen from behind, if that differs.
-        back: Option<Arc<Material>>,
-    },
-    /// A material with holes.
-    Mask {
-        /// The chance that a ray meets the material.
-        opacity: Texture,
-        /// If given, opacity from this value up counts as 1, and below it as 0.
-        cutoff: Option<f32>,
-        /// What is left between the holes.
-        material: Arc<Material>,
-    },
-    /// A mix of two materials.
-    Blend {
-        /// The share of `second`.
-        weight: Texture,
-        /// The material at weight 0.
-        first: Arc<Material>,
-        /// The material at weight 1.
-        second: Arc<Material>,
-    },
-    /// Tilts the shading normal by the slope of a height field.
-    Bump {
-        /// The height in the scene's units. [`Texture::scaled`] applies Mitsuba's `scale`.
-        height: Texture,
-        /// The material on the tilted surface.
-        material: Arc<Material>,
-    },
-    /// Reads the shading normal from a texture.
-    NormalMap {
-        /// Tangent-space normals, mapped from [-1, 1] to [0, 1], in a texture that is not sRGB-encoded.
-        normals: Texture,
-        /// What the tangent space is.
-        convention: NormalConvention,
-        /// The material on the tilted surface.
-        material: Arc<Material>,
-    },
-    /// A user's own reflection model.
-    Custom(Arc<dyn Brdf>),
-}
+use super::bitmap::Uvs;
+use super::bsdfs::{Bsdfs, Receiver, Request, Side};
+use super::lobes::share;
+use super::models::Material;
+use super::perturb::Perturbation;
+use super::shading::Surfaces;
+use super::texture::Texture;
+use crate::geometry::Surface;
+use crate::simd::{Floats, Groups, Level, Mask, Simd, Vectors, dispatch, outlined};
 
 impl Default for Material {
     /// Matte, of albedo 0.5.
@@ -117,7 +34,7 @@ impl Material {
         Self::TwoSided { front: Arc::new(self), back: None }
     }
 
-    /// The materials that this one wraps or mixes.
+    /// The materials that this one wraps or mixes. A model has none.
     pub(crate) fn children(&self) -> impl Iterator<Item = &Self> {
         let children = match self {
             Self::TwoSided { front, back } => [Some(front), back.as_ref()],
@@ -125,40 +42,27 @@ impl Material {
             Self::Mask { material, .. } | Self::Bump { material, .. } | Self::NormalMap { material, .. } => {
                 [Some(material), None]
             }
-            _ => [None, None],
+            _model => [None, None],
         };
         children.into_iter().flatten().map(|child| &**child)
     }
 
     /// Whether shading reads a surface's texture coordinates or tangents.
     pub fn needs_uv(&self) -> bool {
-        let vary = |textures: &[&Texture]| textures.iter().any(|texture| texture.constant().is_none());
-        let directed = |roughness: &Roughness| roughness.alpha_v.is_some() || vary(&[&roughness.alpha]);
         let own = match self {
-            Self::Diffuse { reflectance } => vary(&[reflectance]),
-            Self::RoughDiffuse { reflectance, alpha, .. } => vary(&[reflectance, alpha]),
-            Self::Conductor(m) => directed(&m.roughness) || vary(&[&m.reflectance]),
-            Self::Dielectric(m) => directed(&m.roughness) || vary(&[&m.reflectance, &m.transmittance]),
-            Self::ThinDielectric { reflectance, transmittance, .. } => vary(&[reflectance, transmittance]),
-            Self::Plastic(m) => vary(&[&m.diffuse, &m.specular, m.coat.alpha()]),
-            Self::Phong(m) => vary(&[&m.diffuse, &m.specular, &m.exponent]),
-            Self::Principled(m) => m.anisotropic.constant() != Some(Rgb::ZERO) || vary(&m.textures()),
-            Self::MetallicRoughness(m) => vary(&[&m.base_color, &m.metallic, &m.roughness, &m.transmission]),
             Self::TwoSided { .. } => false,
-            Self::Mask { opacity: texture, .. } | Self::Blend { weight: texture, .. } => vary(&[texture]),
-            Self::Bump { .. } | Self::NormalMap { .. } | Self::Custom(_) => true,
+            Self::Mask { opacity: texture, .. } | Self::Blend { weight: texture, .. } => texture.constant().is_none(),
+            Self::Bump { .. } | Self::NormalMap { .. } => true,
+            model => Peeled::new(model, true).summary().textured,
         };
         own || self.children().any(Self::needs_uv)
     }
 
     /// Whether light may cross the surface, through holes or otherwise. Mitsuba refuses to make these two-sided.
     pub fn is_transparent(&self) -> bool {
-        match self {
-            Self::Dielectric(_) | Self::ThinDielectric { .. } | Self::Mask { .. } => true,
-            Self::Principled(m) => m.spec_trans.constant() != Some(Rgb::ZERO),
-            Self::MetallicRoughness(m) => m.transmission.constant() != Some(Rgb::ZERO),
-            _ => self.children().any(Self::is_transparent),
-        }
+        matches!(self, Self::Mask { .. })
+            || self.traits().is_some_and(|traits| traits.transparent)
+            || self.children().any(Self::is_transparent)
     }
 
     /// Whether it may have holes.
@@ -168,32 +72,38 @@ impl Material {
 
     /// The chance that a ray meets the material at `uv`. [`Material::bsdf`] describes the rays that do.
     pub fn opacity(&self, uv: Vec2) -> f32 {
-        match self {
-            Self::Mask { opacity, cutoff, material } => {
-                let opacity = opacity.value(uv);
-                cutoff.map_or(opacity.clamp(0.0, 1.0), |cutoff| f32::from(opacity >= cutoff)) * material.opacity(uv)
+        dispatch!(Level::new(), simd => self.opacities(&Uvs::splat(simd, uv), Mask::first(simd, 1))[0])
+    }
+
+    #[inline(never)]
+    pub(crate) fn opacities<S: Simd>(&self, uv: &Uvs<S>, active: Mask<S>) -> Floats<S> {
+        outlined!(active.simd(), {
+            let solid = Floats::splat(active.simd(), 1.0);
+            let inner = if let Some(child) = self.children().next() { child.opacities(uv, active) } else { solid };
+            match self {
+                Self::Mask { opacity, cutoff: None, .. } => inner * opacity.values(uv, active).saturate(),
+                Self::Mask { opacity, cutoff: Some(cutoff), .. } => {
+                    (!opacity.values(uv, active).below(*cutoff)).select(inner, 0.0)
+                }
+                Self::Blend { weight, second, .. } => {
+                    inner.lerp(second.opacities(uv, active), weight.values(uv, active).saturate())
+                }
+                _solid => inner,
             }
-            Self::Blend { weight, first, second } => {
-                let first = first.opacity(uv);
-                first + (second.opacity(uv) - first) * weight.value(uv).clamp(0.0, 1.0)
-            }
-            _ => self.children().next().map_or(1.0, |child| child.opacity(uv)),
-        }
+        })
+    }
+
+    /// The probability that a ray which has met a blend has met its second part: the likelier, the fewer holes that has.
+    #[inline(always)]
+    pub(super) fn second_share<S: Simd>(&self, uv: &Uvs<S>, active: Mask<S>) -> Floats<S> {
+        let Self::Blend { weight, first, second } = self else { return Floats::splat(active.simd(), 0.0) };
+        let weight = weight.values(uv, active).saturate();
+        share(weight * second.opacities(uv, active), (1.0 - weight) * first.opacities(uv, active))
     }
 
     /// The roughness of its first glossy or mirror lobe, in the material's own terms: mostly a microfacet alpha.
     pub fn roughness(&self) -> Option<f32> {
-        let texture = match self {
-            Self::Conductor(Conductor { roughness, .. }) | Self::Dielectric(Dielectric { roughness, .. }) => {
-                &roughness.alpha
-            }
-            Self::Plastic(m) => m.coat.alpha(),
-            Self::Phong(m) => return Some((2.0 / (m.exponent.value(Vec2::ZERO) + 2.0)).sqrt()),
-            Self::Principled(m) => &m.roughness,
-            Self::MetallicRoughness(m) => &m.roughness,
-            _ => return self.children().find_map(Self::roughness),
-        };
-        Some(texture.value(Vec2::ZERO))
+        self.own_roughness().or_else(|| self.children().find_map(Self::roughness))
     }
 
     /// A copy in which every lobe that has a [roughness](Material::roughness) has this one.
@@ -202,20 +112,101 @@ impl Material {
         let change = |child: &mut Arc<Self>| *child = Arc::new(child.with_roughness(value));
         let mut copy = self.clone();
         match &mut copy {
-            Self::Conductor(Conductor { roughness, .. }) | Self::Dielectric(Dielectric { roughness, .. }) => {
-                roughness.set(value);
-            }
-            Self::Plastic(m) => m.coat = m.coat.with_alpha(value),
-            Self::Phong(m) => m.exponent = Phong::exponent_for(value).into(),
-            Self::Principled(m) => Arc::make_mut(m).roughness = value.into(),
-            Self::MetallicRoughness(m) => Arc::make_mut(m).roughness = value.into(),
             Self::TwoSided { front, back } => std::iter::once(front).chain(back).for_each(change),
             Self::Blend { first, second, .. } => [first, second].into_iter().for_each(change),
             Self::Mask { material, .. } | Self::Bump { material, .. } | Self::NormalMap { material, .. } => {
                 change(material);
             }
-            Self::Diffuse { .. } | Self::RoughDiffuse { .. } | Self::ThinDielectric { .. } | Self::Custom(_) => {}
+            model => model.set_own_roughness(value),
         }
         copy
+    }
+}
+
+/// One side of a material, down to its model or to a blend.
+#[derive(Clone)]
+pub(super) struct Peeled<'a> {
+    pub material: &'a Material,
+    pub side: Side,
+    /// Whether a two-sided material has turned the surface over.
+    turned: bool,
+}
+
+/// A model, on average over a surface.
+#[derive(Default)]
+pub(super) struct Summary {
+    pub albedo: Vec3A,
+    pub breadth: f32,
+    pub textured: bool,
+}
+
+impl<'a> Peeled<'a> {
+    pub fn new(material: &'a Material, front: bool) -> Self {
+        Self { material, side: Side { front, perturbations: Vec::new() }, turned: false }.peel(material)
+    }
+
+    fn peel(mut self, material: &'a Material) -> Self {
+        let (front, turned) = (self.side.front, self.turned);
+        let mut perturb = |texture: &Texture, convention| {
+            self.side.perturbations.push(Perturbation { texture: texture.clone(), convention, front, turned });
+        };
+        let inner = match material {
+            Material::TwoSided { front: inner, back } if !front => {
+                (self.side.front, self.turned) = (true, !turned);
+                back.as_ref().unwrap_or(inner)
+            }
+            Material::TwoSided { front: inner, .. } | Material::Mask { material: inner, .. } => inner,
+            Material::Bump { height, material } => {
+                perturb(height, None);
+                material
+            }
+            Material::NormalMap { normals, convention, material } => {
+                perturb(normals, Some(*convention));
+                material
+            }
+            model_or_blend => return Self { material: model_or_blend, ..self },
+        };
+        self.peel(inner)
+    }
+
+    /// The two parts, if it is a blend.
+    pub fn parts(&self) -> Option<[Self; 2]> {
+        let Material::Blend { first, second, .. } = self.material else { return None };
+        Some([first, second].map(|part| self.clone().peel(part)))
+    }
+
+    /// Whether it is an opaque model seen from behind.
+    pub fn is_black(&self) -> bool {
+        self.material.traits().is_some_and(|traits| !self.side.front && !traits.transparent)
+    }
+
+    /// A model's BSDFs, at points whose normals are on the viewer's side.
+    #[inline(always)]
+    pub fn bsdfs<S: Simd>(
+        &self,
+        [normal, wo]: [&Vectors<S>; 2],
+        surface: &dyn Fn(usize) -> Surface,
+        active: Mask<S>,
+    ) -> Option<Box<Bsdfs<'a, S>>> {
+        let (mut kept, surfaces) = (None, &mut Surfaces::new(active.simd(), surface));
+        let mut request = Request { normal, wo, active, surfaces, receiver: Receiver::Keep(&mut kept) };
+        Material::shade(&Groups::one((self.material, &self.side), active.bits()), &mut request);
+        kept
+    }
+
+    /// Of a model, from sixteen points.
+    pub fn summary(&self) -> Summary {
+        let textured = Cell::new(false);
+        let surface = |lane: usize| {
+            textured.set(true);
+            let uv = (Vec2::new(0.755, 0.57) * lane as f32 + 0.3).fract();
+            Surface { geometric_normal: Vec3A::Z, normal: Vec3A::Z, uv, dp_du: Vec3A::X, dp_dv: Vec3A::Y }
+        };
+        dispatch!(Level::new(), simd => {
+            let [normal, wo] = [Vectors::splat(simd, Vec3A::Z), Vectors::splat(simd, Vec3A::new(0.6, 0.0, 0.8))];
+            let Some(bsdfs) = self.bsdfs([&normal, &wo], &surface, Mask::splat(simd, true)) else { return Summary::default() };
+            let (Vectors { x, y, z }, breadth) = bsdfs.albedo_and_breadth();
+            Summary { albedo: Vec3A::new(x.mean(), y.mean(), z.mean()), breadth: breadth.mean(), textured: textured.get() }
+        })
     }
 }

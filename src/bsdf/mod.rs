@@ -3,58 +3,40 @@
 //! A [`Material`] is plain data. At a surface point it gives a [`Bsdf`], which evaluates itself and offers its own
 //! lobes as a proposal. `wo` points to the viewer and `wi` to the light, values include |cos θi|, densities are per
 //! solid angle, and what is carried is radiance.
+//!
+//! Each model is written once, for sixteen points at a time. The renderer fills all the lanes, and a [`Bsdf`] one.
 
-mod albedo_table;
-mod batch;
-mod beckmann;
 mod bitmap;
-mod blend;
-mod boundary;
-mod conductor;
-mod custom;
-mod dielectric;
-mod diffuse;
-mod fresnel;
+mod bsdfs;
+mod color;
 mod hemisphere;
 mod ior;
 mod lobes;
 mod material;
-mod metallic_roughness;
-mod microfacet;
+mod model;
+mod models;
 mod perturb;
-mod phong;
-mod plastic;
-mod principled;
-mod scattering;
-mod shade;
+mod sampler;
+mod shading;
+mod single;
+mod table;
 #[cfg(test)]
 mod tests;
 mod texture;
 
-pub(crate) use batch::{Bsdfs, Evaluations, Family, Palette, Points, Sorted};
+pub(crate) use bitmap::Uvs;
 pub use bitmap::{Bitmap, Channel, Interpolation, Texels, Wrap};
-pub use conductor::Conductor;
-pub use custom::{Brdf, DirectionSampler};
-pub use dielectric::Dielectric;
+pub(crate) use bsdfs::Bsdfs;
+pub use color::{Rgb, luminance};
+pub(crate) use hemisphere::{Blind, polar, uniform_direction};
 pub use hemisphere::{CosineHemisphere, UniformHemisphere};
-pub(crate) use hemisphere::{cosine_direction, polar, uniform_direction};
 pub use ior::{Metal, ior_names, named_ior};
-pub use lobes::{Delta, Evaluation};
-pub use material::Material;
-pub use metallic_roughness::MetallicRoughness;
-pub use microfacet::{Distribution, Roughness};
+pub use lobes::{Distribution, Roughness};
+pub(crate) use lobes::{Evaluations, Variates};
+pub use models::*;
 pub use perturb::NormalConvention;
-pub use phong::Phong;
-pub use plastic::{Coat, Plastic};
-pub use principled::Principled;
-pub use scattering::Bsdf;
+pub use sampler::DirectionSampler;
+pub(crate) use shading::Surfaces;
+pub use single::{Bsdf, Delta, Evaluation};
+pub(crate) use table::{Classified, MaterialTable, Points};
 pub use texture::{Checker, Texture};
-
-/// Linear RGB with sRGB primaries.
-pub type Rgb = glam::Vec3A;
-
-/// The luminance of a colour.
-#[inline]
-pub fn luminance(color: Rgb) -> f32 {
-    color.dot(Rgb::new(0.212_671, 0.715_16, 0.072_169))
-}

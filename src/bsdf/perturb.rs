@@ -5,10 +5,10 @@
 //! That leaves black rings on polished metal, which glTF viewers lack, so a glTF normal is instead bent until the mirror
 //! direction clears the surface (after Keller et al. 2017).
 
-use glam::{Vec2, Vec3A};
-
-use super::{Rgb, Texture};
-use crate::geometry::{Frame, Surface};
+use super::shading::Surfaces;
+use super::texture::Texture;
+use crate::geometry::Frames;
+use crate::simd::{Floats, Mask, Real, Simd, Vectors, outlined};
 
 /// What a normal map's red and green mean.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,108 +25,90 @@ pub enum NormalConvention {
     },
 }
 
-/// A surface point, as the wrappers around a material have left it.
-#[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
-    pub surface: &'a Surface,
-    /// The shading normal of the side that counts as the front.
-    pub normal: Vec3A,
-    /// Whether a two-sided material has turned the surface over.
+/// A bump map or a normal map, on one side of a surface.
+#[derive(Clone, Debug)]
+pub(crate) struct Perturbation {
+    pub texture: Texture,
+    /// `None` for a height field.
+    pub convention: Option<NormalConvention>,
+    /// Whether the side that counts as the front faces the viewer, and whether a two-sided material has turned it over.
+    pub front: bool,
     pub turned: bool,
-    /// If the normal is tilted, how much the terminator is softened per squared tangent of the tilt.
-    softening: Option<f32>,
 }
 
-impl<'a> Place<'a> {
-    #[inline]
-    pub fn new(surface: &'a Surface) -> Self {
-        Self { surface, normal: surface.normal, turned: false, softening: None }
+/// Shading normals on the viewer's side, and what has become of them.
+#[derive(Clone, Copy)]
+pub(crate) struct Normals<S: Simd> {
+    pub untilted: Vectors<S>,
+    pub tilted: Vectors<S>,
+    /// How much the terminator is softened per squared tangent of the tilt.
+    softening: Floats<S>,
+}
+
+impl<S: Simd> Normals<S> {
+    #[inline(always)]
+    pub fn new(normal: Vectors<S>) -> Self {
+        Self { untilted: normal, tilted: normal, softening: normal.x.constant(0.0) }
     }
 
-    #[inline]
-    pub fn turn_over(&mut self) {
-        (self.normal, self.turned) = (-self.normal, !self.turned);
+    #[inline(never)]
+    pub fn perturb(&mut self, by: &Perturbation, &wo: &Vectors<S>, surfaces: &mut Surfaces<S>, active: Mask<S>) {
+        outlined!(active.simd(), {
+            let (normal, side) = (self.tilted, if by.front { 1.0 } else { -1.0 });
+            let direction = by.direction(normal * side, surfaces.of(active), active) * side;
+            // A direction that is zero, or not above the surface, is no normal and changes nothing.
+            let tilted = (direction * (1.0 / direction.abs().max_element())).normalize();
+            let sound = active & tilted.dot(normal).above(0.0);
+            let (tilted, softening) = match by.convention {
+                Some(NormalConvention::Gltf { .. }) => (clear_reflection(tilted, normal, wo), 0.0),
+                Some(NormalConvention::Mitsuba) | None => {
+                    (wo.dot(tilted).above(0.0).select(tilted, normal.mul_add(2.0 * normal.dot(tilted), -tilted)), 0.125)
+                }
+            };
+            self.tilted = sound.select(tilted, normal);
+            self.softening = sound.select(wo.x.constant(softening), self.softening);
+        });
     }
 
-    pub fn bump(&mut self, height: &Texture, wo: Vec3A) {
-        let (normal, slope) = (self.normal, height.gradient(self.surface.uv));
-        if slope == Vec2::ZERO {
-            return;
-        }
-        let raised = |tangent: Vec3A, slope: f32| tangent + normal * (slope - normal.dot(tangent));
-        let bumped = raised(self.surface.dp_du, slope.x).cross(raised(self.surface.dp_dv, slope.y));
-        self.tilt_to(bumped * 1.0_f32.copysign(bumped.dot(normal)), NormalConvention::Mitsuba, wo);
+    /// What is left of light from `wi`.
+    #[inline(always)]
+    pub fn terminator(&self, wi: Vectors<S>) -> Floats<S> {
+        let alpha2 = (self.softening * ((1.0 / self.untilted.dot(self.tilted).squared()).min(1e6) - 1.0)).saturate();
+        let cos = wi.dot(self.untilted);
+        let shadowing = 2.0 * cos.abs() / (cos.abs() + (alpha2 + (1.0 - alpha2) * cos * cos).sqrt());
+        (cos * wi.dot(self.tilted)).above(0.0).select(shadowing, 0.0)
     }
+}
 
-    pub fn map_normal(&mut self, color: Rgb, convention: NormalConvention, wo: Vec3A) {
-        let frame = Frame::along(self.normal, self.surface.dp_du);
-        let side = if self.turned { -1.0 } else { 1.0 };
-        let signs = match convention {
-            NormalConvention::Mitsuba => Vec3A::new(1.0, side, 1.0),
+impl Perturbation {
+    /// Where it tilts a normal to, at any length.
+    #[inline(always)]
+    fn direction<S: Simd>(&self, normal: Vectors<S>, at: &Surfaces<S>, active: Mask<S>) -> Vectors<S> {
+        let Some(convention) = self.convention else {
+            let [along_u, along_v] = self.texture.gradients(&at.uv, active);
+            let raised_u = normal.mul_add(along_u - normal.dot(at.dp_du), at.dp_du);
+            let bumped = raised_u.cross(normal.mul_add(along_v - normal.dot(at.dp_dv), at.dp_dv));
+            return (along_u.is(0.0) & along_v.is(0.0)).select(normal, bumped * bumped.dot(normal).signum());
+        };
+        let (frames, side) = (Frames::along(normal, at.dp_du), if self.turned { -1.0 } else { 1.0 });
+        let Vectors { x, y, z } = self.texture.colors(&at.uv, active) * 2.0 - 1.0;
+        frames.to_world(match convention {
+            NormalConvention::Mitsuba => Vectors::new(x, y * side, z),
             NormalConvention::Gltf { scale, flip_green } => {
-                let green = if (frame.bitangent.dot(self.surface.dp_dv) < 0.0) == flip_green { 1.0 } else { -1.0 };
-                Vec3A::new(side * scale, side * scale * green, 1.0)
+                let against = frames.to_local(at.dp_dv).y.below(0.0) ^ Mask::splat(active.simd(), flip_green);
+                Vectors::new(x * (side * scale), against.select(-y, y) * (side * scale), z)
             }
-        };
-        self.tilt_to(frame.to_world((2.0 * color - 1.0) * signs), convention, wo);
-    }
-
-    /// A direction that is zero, or not above the surface, is no normal and changes nothing.
-    fn tilt_to(&mut self, direction: Vec3A, convention: NormalConvention, wo: Vec3A) {
-        let scaled = direction / direction.abs().max_element();
-        let Some(tilted) = scaled.try_normalize().filter(|tilted| tilted.dot(self.normal) > 0.0) else { return };
-        let (normal, viewer) = (self.normal, wo * 1.0_f32.copysign(wo.dot(self.normal)));
-        (self.normal, self.softening) = match convention {
-            NormalConvention::Gltf { .. } => (clear_reflection(tilted, normal, viewer), Some(0.0)),
-            NormalConvention::Mitsuba if viewer.dot(tilted) > 0.0 => (tilted, Some(0.125)),
-            NormalConvention::Mitsuba => ((-tilted).reflect(normal).normalize(), Some(0.125)),
-        };
-    }
-
-    /// What a BSDF has to know of the tilt, if there is one.
-    #[inline]
-    pub fn tilt(&self, wo: Vec3A) -> Option<Tilt> {
-        let (softening, untilted) = (self.softening?, self.untilted_normal(wo));
-        Some(Tilt {
-            untilted,
-            alpha2: (softening * (untilted.dot(self.normal).powi(-2).min(1e6) - 1.0)).clamp(0.0, 1.0),
         })
     }
-
-    /// The normal before any tilt, on the viewer's side.
-    #[inline]
-    pub fn untilted_normal(&self, wo: Vec3A) -> Vec3A {
-        self.surface.normal * 1.0_f32.copysign(self.surface.normal.dot(wo))
-    }
 }
 
-/// The normal nearest to `tilted` about which `viewer` reflects clearly above the plane of `normal`.
-fn clear_reflection(tilted: Vec3A, normal: Vec3A, viewer: Vec3A) -> Vec3A {
-    let mirror = 2.0 * viewer.dot(tilted).max(0.0) * tilted - viewer;
-    let (height, least) = (mirror.dot(normal), (0.9 * viewer.dot(normal)).min(0.1));
-    if height >= least {
-        return tilted;
-    }
-    let along = (mirror - height * normal).normalize_or_zero();
-    (viewer + along * (1.0 - least * least).sqrt() + least * normal).normalize_or(normal)
-}
-
-/// The surface under a tilted normal.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Tilt {
-    /// Its normal, on the viewer's side.
-    untilted: Vec3A,
-    /// The squared GGX roughness whose shadowing softens the terminator.
-    alpha2: f32,
-}
-
-impl Tilt {
-    /// What is left of light from `wi`.
-    pub fn terminator(&self, tilted: Vec3A, wi: Vec3A) -> f32 {
-        let cos = wi.dot(self.untilted);
-        if cos * wi.dot(tilted) <= 0.0 {
-            return 0.0;
-        }
-        2.0 * cos.abs() / (cos.abs() + (self.alpha2 + (1.0 - self.alpha2) * cos * cos).sqrt())
-    }
+/// The normal nearest to `tilted` about which `wo` reflects clearly above the plane of `normal`.
+#[inline(always)]
+fn clear_reflection<S: Simd>(tilted: Vectors<S>, normal: Vectors<S>, wo: Vectors<S>) -> Vectors<S> {
+    let mirror = tilted.mul_add(2.0 * wo.dot(tilted).max(0.0), -wo);
+    let (height, least) = (mirror.dot(normal), (0.9 * wo.dot(normal)).min(0.1));
+    let along = normal.mul_add(-height, mirror);
+    let reach = ((1.0 - least * least) / along.length_squared().max(1e-30)).sqrt();
+    let bent = along.mul_add(reach, normal.mul_add(least, wo)).normalize();
+    height.below(least).select(bent, tilted)
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use glam::{Affine2, Vec2};
 
-use super::{Bitmap, Rgb};
+use super::bitmap::{Bitmap, Uvs};
+use super::color::{LUMINANCE, Rgb};
+use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch, outlined};
 
 /// A colour, or a number, as a function of texture coordinates.
 #[derive(Clone, Debug)]
@@ -29,59 +31,85 @@ pub struct Checker {
 }
 
 impl Checker {
-    #[inline]
-    fn square(&self, uv: Vec2) -> &Texture {
-        let uv = self.to_uv.transform_point2(uv);
-        // Truncation is one instruction, where `floor` is a library call on baseline x86-64.
-        let upper_half = |x: f32| {
-            let fraction = x - (x as i64) as f32;
-            fraction + f32::from(fraction < 0.0) > 0.5
-        };
-        if upper_half(uv.x) == upper_half(uv.y) { &self.even } else { &self.odd }
+    /// The lanes on even squares.
+    #[inline(always)]
+    fn on_even<S: Simd>(&self, uv: &Uvs<S>) -> Mask<S> {
+        let [x, y] = uv.transformed(&self.to_uv);
+        !((x - x.floor()).above(0.5) ^ (y - y.floor()).above(0.5))
     }
 }
 
 impl Texture {
     /// The colour at `uv`.
-    #[inline(always)]
     pub fn color(&self, uv: Vec2) -> Rgb {
-        match self {
-            Self::Constant(color) => *color,
-            _ => self.varying_color(uv),
-        }
-    }
-
-    fn varying_color(&self, uv: Vec2) -> Rgb {
-        let mut texture = self;
-        loop {
-            match texture {
-                Self::Constant(color) => return *color,
-                Self::Checker(checker) => texture = checker.square(uv),
-                Self::Bitmap(bitmap) => return bitmap.color(uv),
-            }
-        }
+        dispatch!(Level::new(), simd => self.colors(&Uvs::splat(simd, uv), Mask::first(simd, 1)).get(0))
     }
 
     /// The number at `uv`. As in Mitsuba, that is the mean of a constant colour and the luminance of an image.
-    #[inline(always)]
     pub fn value(&self, uv: Vec2) -> f32 {
+        dispatch!(Level::new(), simd => self.values(&Uvs::splat(simd, uv), Mask::first(simd, 1))[0])
+    }
+
+    #[inline(always)]
+    pub(crate) fn colors<S: Simd>(&self, uv: &Uvs<S>, active: Mask<S>) -> Vectors<S> {
         match self {
-            // Both forms give a grey's value exactly, so that 0 and 1 switch lobes off.
-            Self::Constant(c) => c.y + ((c.x - c.y) + (c.z - c.y)) * (1.0 / 3.0),
-            _ => {
-                let c = self.varying_color(uv);
-                c.y + super::luminance(c - c.y)
-            }
+            Self::Constant(color) => Vectors::splat(active.simd(), *color),
+            _ => self.varying_colors(uv, &active),
         }
     }
 
-    /// The slope of [`Texture::value`] along u and v.
-    pub(super) fn gradient(&self, uv: Vec2) -> Vec2 {
-        match self {
-            Self::Constant(_) => Vec2::ZERO,
-            Self::Checker(checker) => checker.square(uv).gradient(uv),
-            Self::Bitmap(bitmap) => bitmap.gradient(uv),
+    #[inline(never)]
+    fn varying_colors<S: Simd>(&self, uv: &Uvs<S>, &active: &Mask<S>) -> Vectors<S> {
+        outlined!(
+            active.simd(),
+            match self {
+                Self::Constant(color) => Vectors::splat(active.simd(), *color),
+                Self::Checker(checker) => {
+                    let even = checker.on_even(uv);
+                    even.select(checker.even.colors(uv, active & even), checker.odd.colors(uv, active & !even))
+                }
+                Self::Bitmap(bitmap) => bitmap.colors(uv, active),
+            }
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn values<S: Simd>(&self, uv: &Uvs<S>, active: Mask<S>) -> Floats<S> {
+        // Both forms give a grey's value exactly, so that 0 and 1 switch lobes off.
+        if let Self::Constant(c) = self {
+            return Floats::splat(active.simd(), c.y + ((c.x - c.y) + (c.z - c.y)) * (1.0 / 3.0));
         }
+        let color = self.varying_colors(uv, &active);
+        color.y + (color - color.y).dot(LUMINANCE)
+    }
+
+    /// The slopes of [`Texture::values`] along u and v.
+    #[inline(never)]
+    pub(super) fn gradients<S: Simd>(&self, uv: &Uvs<S>, active: Mask<S>) -> [Floats<S>; 2] {
+        outlined!(
+            active.simd(),
+            match self {
+                Self::Constant(_) => [Floats::splat(active.simd(), 0.0); 2],
+                Self::Checker(checker) => {
+                    let even = checker.on_even(uv);
+                    let ([a, b], [c, d]) =
+                        (checker.even.gradients(uv, active & even), checker.odd.gradients(uv, active & !even));
+                    [even.select(a, c), even.select(b, d)]
+                }
+                Self::Bitmap(bitmap) => bitmap.gradients(uv, active),
+            }
+        )
+    }
+
+    /// Values from 0.05 to 0.4 that change all over the surface, for `check`.
+    pub(crate) fn mottled() -> Self {
+        let texels = super::bitmap::Texels::from_floats(2, 2, [0.05, 0.3, 0.4, 0.1].map(|value| [value; 3]).to_vec());
+        texels.map_or(0.2.into(), |texels| Bitmap::new(Arc::new(texels)).into())
+    }
+
+    /// Whether it is this number everywhere.
+    pub(crate) fn is(&self, value: f32) -> bool {
+        self.constant() == Some(Rgb::splat(value))
     }
 
     /// The colour, if it is the same everywhere.
@@ -95,7 +123,7 @@ impl Texture {
         match self {
             Self::Constant(color) => *color,
             Self::Checker(checker) => 0.5 * (checker.even.mean() + checker.odd.mean()),
-            Self::Bitmap(bitmap) => bitmap.mean(),
+            Self::Bitmap(bitmap) => bitmap.mean_and_max()[0],
         }
     }
 
@@ -104,7 +132,7 @@ impl Texture {
         match self {
             Self::Constant(color) => *color,
             Self::Checker(checker) => checker.even.max().max(checker.odd.max()),
-            Self::Bitmap(bitmap) => bitmap.max(),
+            Self::Bitmap(bitmap) => bitmap.mean_and_max()[1],
         }
     }
 
@@ -149,6 +177,7 @@ impl From<Bitmap> for Texture {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::bsdf::{Channel, Interpolation, Texels, Wrap};
 
     #[test]
     fn a_checker_alternates_on_both_sides_of_zero() {
@@ -156,5 +185,36 @@ mod tests {
         let row = [-0.75, -0.25, 0.25, 0.75, 1.25].map(|u| checker.value(Vec2::new(u, 0.25)));
         assert_eq!(row, [1.0, 0.0, 1.0, 0.0, 1.0]);
         assert_eq!(checker.value(Vec2::splat(0.75)), 1.0);
+    }
+
+    fn two_texels() -> Bitmap {
+        let image = image::RgbaImage::from_raw(2, 1, vec![0, 128, 0, 51, 255, 128, 0, 255]).unwrap();
+        Bitmap::new(Arc::new(Texels::from_image(image.into()).unwrap()))
+    }
+
+    #[test]
+    fn texels_mix_in_linear_light_and_alpha_is_never_decoded() {
+        assert!(Texture::from(two_texels()).color(Vec2::splat(0.5)).abs_diff_eq(Rgb::new(0.5, 0.21586, 0.0), 1e-5));
+        let alpha = Texture::from(Bitmap { channel: Channel::Alpha, ..two_texels() });
+        assert_eq!(alpha.color(Vec2::splat(0.25)), Rgb::splat(0.2));
+    }
+
+    #[test]
+    fn each_wrap_continues_the_image_its_own_way() {
+        let reds = |wrap| {
+            let bitmap =
+                Texture::from(Bitmap { wrap: [wrap; 2], interpolation: Interpolation::Nearest, ..two_texels() });
+            [-0.75, -0.25, 1.25, 1.75].map(|u| bitmap.color(Vec2::new(u, 7.0)).x)
+        };
+        assert_eq!(reds(Wrap::Repeat), [0.0, 1.0, 0.0, 1.0]);
+        assert_eq!(reds(Wrap::Mirror), [1.0, 0.0, 1.0, 0.0]);
+        assert_eq!(reds(Wrap::Clamp), [0.0, 0.0, 1.0, 1.0]);
+    }
+
+    #[test]
+    fn absurd_coordinates_give_finite_colours() {
+        for u in [f32::NAN, f32::INFINITY, -1e30, 3e9] {
+            assert!(Texture::from(two_texels()).color(Vec2::splat(u)).is_finite());
+        }
     }
 }

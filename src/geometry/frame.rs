@@ -67,6 +67,15 @@ impl<S: Simd> Frames<S> {
         Self { tangent, bitangent: Vectors::new(b, (y * y).mul_add(a, sign), -y), normal }
     }
 
+    /// As [`Frame::along`].
+    #[inline(always)]
+    pub fn along(normal: Vectors<S>, along: Vectors<S>) -> Self {
+        let along = along * (1.0 / along.abs().max_element());
+        let across = normal.mul_add(-normal.dot(along), along);
+        let tangent = across.length_squared().above(1e-6).select(across.normalize(), Self::around(normal).tangent);
+        Self { tangent, bitangent: normal.cross(tangent), normal }
+    }
+
     #[inline(always)]
     pub fn get(&self, lane: usize) -> Frame {
         Frame { tangent: self.tangent.get(lane), bitangent: self.bitangent.get(lane), normal: self.normal.get(lane) }

@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3A, Vec4};
 
 use super::analytic::settle_on_shapes;
-use super::{Aggregate, Hits, Interactions, PlacedMesh, Placement, Primitive, Rays, Surface};
+use super::{Aggregate, Departures, Hits, Interactions, Locations, PlacedMesh, Placement, Primitive, Rays, Surface};
 use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, outlined, prefetch};
 
 /// A triangle that was hit, in the world.
@@ -114,16 +114,20 @@ impl Aggregate {
         at.normal = active.select(is_smooth.select(smooth, flat), at.normal);
     }
 
-    /// What a material needs to know of one lane's point, with texture coordinates if `textured`.
+    /// What a material needs to know of one lane's point, whose shading `normal` is given on either side.
     #[inline(always)]
-    pub fn surface<S: Simd>(&self, hits: &Hits<S>, at: &Interactions<S>, lane: usize, textured: bool) -> Surface {
-        let (geometric_normal, normal) = (at.geometric_normal.get(lane), at.normal.get(lane));
+    pub fn surface<S: Simd>(&self, at: &Departures<S>, within: &Locations<S>, normal: Vec3A, lane: usize) -> Surface {
+        let lift = at.lift.get(lane);
+        let geometric_normal = (lift / lift.abs().max_element()).normalize_or(normal);
+        let normal = normal * normal.dot(geometric_normal).signum();
         let surface = Surface { geometric_normal, normal, uv: Vec2::ZERO, dp_du: Vec3A::ZERO, dp_dv: Vec3A::ZERO };
-        if !textured {
-            return surface;
-        }
-        let barycentric = [hits.barycentric[0][lane], hits.barycentric[1][lane]];
-        self.textured(surface, hits.primitive.get(lane), at.position.get(lane), at.face[lane], barycentric)
+        self.textured(
+            surface,
+            at.leaves.get(lane),
+            at.position.get(lane),
+            within.face[lane],
+            [within.s[lane], within.t[lane]],
+        )
     }
 
     /// One of [`Mesh::attributes`](super::Mesh::attributes) at one lane's hit, or 1 if its shape lacks that.

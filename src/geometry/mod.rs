@@ -24,5 +24,5 @@ pub(crate) use frame::Frames;
 pub use frame::{Frame, sin_cos_turns};
 pub(crate) use placed_mesh::PlacedMesh;
 
-pub(crate) use ray::{Departures, Hits, Interactions, Primitive, Primitives, Ray, Rays};
+pub(crate) use ray::{Departures, Hits, Interactions, Locations, Primitive, Primitives, Ray, Rays};
 pub use shape::{ATTRIBUTES, Mesh, Shape, Surface};

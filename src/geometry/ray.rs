@@ -151,7 +151,22 @@ impl<S: Simd> Interactions<S> {
     pub fn departures(&self, hits: &Hits<S>) -> Departures<S> {
         Departures { position: self.position, lift: self.geometric_normal * (2.0 * self.error), leaves: hits.primitive }
     }
+
+    #[inline(always)]
+    pub fn locations(&self, hits: &Hits<S>) -> Locations<S> {
+        Locations { face: self.face, s: hits.barycentric[0], t: hits.barycentric[1] }
+    }
 }
+
+/// Where on their primitives some hits lie. With their [`Departures`], that is enough to find their textures later.
+#[derive(Clone, Copy)]
+pub(crate) struct Locations<S: Simd> {
+    pub(super) face: Uints<S>,
+    pub(super) s: Floats<S>,
+    pub(super) t: Floats<S>,
+}
+
+columns!(Locations { face, s, t });
 
 /// Surface points that rays can leave.
 #[derive(Clone, Copy)]
@@ -172,7 +187,9 @@ impl<S: Simd> Departures<S> {
     }
 
     #[inline(always)]
-    pub fn spawn(&self, direction: Vectors<S>) -> Rays<S> {
-        Rays::new(self.lifted(direction), direction, self.leaves)
+    pub fn spawn_within(&self, direction: Vectors<S>, reach: Floats<S>) -> Rays<S> {
+        // A ray through the surface starts a little nearer to its end.
+        let far = reach - 2.0 * self.lift.abs().element_sum();
+        Rays { far, ..Rays::new(self.lifted(direction), direction, self.leaves) }
     }
 }

@@ -54,7 +54,7 @@ fn trace<const ANY: bool>(aggregate: &Aggregate, rays: &[Ray]) -> Vec<Option<Hit
         let at = aggregate.interactions(&rays, &hits, hits.found());
         // The coordinates in another order are as good as a random direction.
         let (out, normal) = (crate::simd::Vectors::new(rays.direction.y, rays.direction.z, -rays.direction.x), at.geometric_normal);
-        let bounces = at.departures(&hits).spawn(out * -(out.dot(normal) * rays.direction.dot(normal)).signum());
+        let bounces = at.departures(&hits).spawn_within(out * -(out.dot(normal) * rays.direction.dot(normal)).signum(), crate::simd::Floats::splat(simd, f32::MAX));
         for lane in active.lanes() {
             all.push(hits.found().has(lane).then_some(Hit { t: hits.t[lane], position: at.position.get(lane), bounce: bounces.get(lane) }));
         }

@@ -23,6 +23,6 @@ pub(crate) use distant::Distant;
 pub(crate) use environment::Environment;
 pub(crate) use lamp::Lamp;
 pub(crate) use point::{Point, Spot};
-pub(crate) use sample::Receivers;
+pub(crate) use sample::{LightSamples, Receivers};
 pub(crate) use sampler::{Coverage, LightSampler, Lights};
 pub(crate) use sky::Sky;

@@ -6,9 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use glam::{DVec3, DVec4};
 use rayon::prelude::*;
 
-use super::path::Tracer;
+use super::integrator::{Tracer, WAVE_PATHS, Wave};
 use super::renderer::Faults;
-use super::wave::{WAVE_PATHS, Wave};
 use crate::bsdf::{Rgb, luminance};
 use crate::mc::Moments;
 
@@ -158,7 +157,7 @@ impl Exposure<'_> {
                 let end = samples.end.min(start + WAVE_PATHS as u64);
                 tracer.launch(self.wave, self.offset + place, start..end, importance);
                 self.runs.push((place, (end - start) as usize));
-                if self.wave.radiance.len() >= WAVE_PATHS {
+                if self.wave.sink.radiance.len() >= WAVE_PATHS {
                     self.flush(tracer);
                 }
             }
@@ -168,7 +167,7 @@ impl Exposure<'_> {
 
     fn flush(&mut self, tracer: &Tracer) {
         tracer.trace(self.wave);
-        let mut samples = &mut self.wave.radiance[..];
+        let mut samples = &mut self.wave.sink.radiance[..];
         self.paths += samples.len() as u64;
         for (place, length) in self.runs.drain(..) {
             let (run, rest) = samples.split_at_mut(length);

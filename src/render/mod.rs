@@ -14,9 +14,9 @@ mod allotment;
 mod checkpoint;
 mod error_bars;
 mod film;
+mod integrator;
 mod learn;
 mod merge;
-mod path;
 mod picture;
 mod pilot;
 mod probe;
@@ -25,9 +25,6 @@ mod sequence;
 mod settings;
 #[cfg(test)]
 mod tests;
-mod trail;
-mod vertex;
-mod wave;
 
 pub use checkpoint::RenderFileError;
 #[cfg(feature = "cli")]

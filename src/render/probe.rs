@@ -2,15 +2,13 @@
 
 use glam::Vec3A;
 
-use super::path::Tracer;
-use super::trail::Technique;
-use super::vertex::Vertex;
-use super::wave::{Vertices, Wave};
+use super::integrator::{Segments, Technique, Tracer, Wave};
 use super::{Renderer, Sampler, Settings, Strategy};
-use crate::bsdf::{Bsdf, Bsdfs, Family, Rgb};
+use crate::bsdf::{Bsdf, Rgb};
 use crate::geometry::{Frame, Ray, Rays};
+use crate::light::Receivers;
 use crate::scene::Contact;
-use crate::simd::{LANES, Simd, dispatch};
+use crate::simd::{Groups, LANES, Mask, Simd, Vectors, dispatch};
 
 /// How many mirrors and panes are followed in search of a rough surface.
 const MOST_DELTA_BOUNCES: u32 = 16;
@@ -44,13 +42,13 @@ pub struct Probe<'a> {
 impl Renderer {
     /// A pixel's first `count` paths, as the render draws them.
     pub fn paths(&self, [x, y]: [u32; 2], count: usize) -> Vec<Rgb> {
-        self.record_paths(y as usize * self.scene.size()[0] as usize + x as usize, count).radiance
+        self.record_paths(y as usize * self.scene.size()[0] as usize + x as usize, count).sink.radiance
     }
 
     fn record_paths(&self, pixel: usize, count: usize) -> Wave {
         let (tracer, mut wave) = (self.tracer(), Wave::recording());
         tracer.launch(&mut wave, pixel, 0..count as u64, self.importance(pixel));
-        tracer.trace(&mut wave);
+        tracer.trace_one_by_one(&mut wave);
         wave
     }
 
@@ -111,7 +109,7 @@ impl Probe<'_> {
     pub fn pdfs(&self, directions: &[Vec3A]) -> Vec<[f32; 2]> {
         let (tracer, mut pdfs) = (self.renderer.tracer(), vec![[0.0; 2]; directions.len()]);
         dispatch!(tracer.level, simd => self.find_pdfs(simd, &tracer, &self.rays(directions), &mut pdfs));
-        if let Strategy::Custom { sampler, .. } = tracer.strategy {
+        if let Strategy::Custom { sampler, .. } = &self.renderer.settings.strategy {
             let smooth = 1.0 - self.bsdf.delta_probability();
             pdfs.iter_mut().zip(directions).for_each(|([pdf, _], &wi)| *pdf = smooth * sampler.pdf(self.wo(), wi));
         }
@@ -121,20 +119,35 @@ impl Probe<'_> {
     /// Sends the probe's ray down every lane, and asks the vertices that the path loop makes of it.
     #[inline(always)]
     fn find_pdfs<S: Simd>(&self, simd: S, tracer: &Tracer, rays: &[Ray], pdfs: &mut [[f32; 2]]) {
-        let (mut wave, mut general) = (wave_along(vec![self.ray; LANES], self.depth, 0), Vec::new());
-        wave.starts.pad();
-        tracer.start(simd, &mut wave, 0, &mut general);
-        let Some(family) = Family::ALL.into_iter().find(|&family| wave.vertices[family as usize].ready() > 0) else {
+        let mut wave = wave_along(vec![self.ray; LANES], self.depth, 0);
+        tracer.begin(&mut wave);
+        let (paths, first) = wave.starts.batch(simd, 0, &tracer.scene.viewpoint);
+        let all = Mask::splat(simd, true);
+        let Some((at, class)) = tracer.extend(&Segments::given(paths, &first), &first, all, &mut wave.sink) else {
             return;
         };
-        let (at, active): (Vertices<S>, _) = wave.vertices[family as usize].pop(simd);
-        let bsdfs = Bsdfs::new(&tracer.scene.looks.palette, family, &at.points, active, &general);
-        let vertex = Vertex::new(tracer, &at, &bsdfs);
-        for (rays, pdfs) in rays.chunks(LANES).zip(pdfs.chunks_mut(LANES)) {
-            let (rays, given) = Rays::from_slice(simd, rays);
-            let scatter = vertex.densities(rays.direction, given & active).pdf;
-            let (_, light) = tracer.scene.light_along(&tracer.lights, &vertex.receivers, &rays, given & active);
-            pdfs.iter_mut().enumerate().for_each(|(lane, pdfs)| *pdfs = [scatter[lane], light[lane]]);
+        // The lanes of a blend have drawn its parts, so the mean over all lanes is the blend's density.
+        let Some(classes) = Groups::by(class, at.quota.is_open(), |_| ()) else { return };
+        for active in classes.iter().map(|((), lanes)| Mask::from_bits(simd, lanes)) {
+            tracer.shade(
+                &at,
+                active,
+                #[inline(always)]
+                |vertex| {
+                    for (ray, pdfs) in rays.iter().zip(&mut *pdfs) {
+                        let wi = Vectors::splat(simd, ray.direction);
+                        pdfs[0] += active.select(vertex.eval(wi, active).pdf, 0.0).mean();
+                    }
+                    let lane = active.lanes().next().unwrap_or(0);
+                    let position = Vectors::splat(simd, vertex.receivers.position.get(lane));
+                    let from = Receivers { position, normal: Vectors::splat(simd, vertex.receivers.normal.get(lane)) };
+                    for (rays, pdfs) in rays.chunks(LANES).zip(pdfs.chunks_mut(LANES)) {
+                        let (rays, given) = Rays::from_slice(simd, rays);
+                        let (_, light) = tracer.scene.light_along(&tracer.lights, &from, &rays, given);
+                        pdfs.iter_mut().enumerate().for_each(|(lane, pdfs)| pdfs[1] = light[lane]);
+                    }
+                },
+            );
         }
     }
 
@@ -147,15 +160,15 @@ impl Probe<'_> {
         }
         directions
             .iter()
-            .zip(wave.radiance)
+            .zip(wave.sink.radiance)
             .map(|(&wi, light)| self.bsdf.eval(self.frame().to_world(wi)).value * light)
             .collect()
     }
 
     /// What the pixel's first `count` paths drew at their first rough surface.
     pub fn draws(&self, count: usize) -> Vec<ProbedDraw> {
-        let trail = self.renderer.record_paths(self.pixel, count).trail.unwrap_or_default().draws;
-        let first = trail.iter().filter(|draw| {
+        let log = self.renderer.record_paths(self.pixel, count).sink.log.unwrap_or_default().draws;
+        let first = log.iter().filter(|draw| {
             draw.primary && (draw.pdf > 0.0 || draw.wi == Vec3A::ZERO || draw.technique == Technique::Light)
         });
         let mut draws: Vec<_> = first

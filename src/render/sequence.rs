@@ -4,7 +4,7 @@
 //! of any length, and every aligned block of 2ᵏ indices is stratified in each draw. Discrete choices reuse the first
 //! coordinate, which leaves each outcome a stratified set of its own.
 
-use super::Sampler;
+use super::settings::Sampler;
 use crate::mc::hash;
 use crate::simd::{Floats, Simd, Uints, columns};
 
@@ -16,6 +16,7 @@ pub(super) enum Purpose {
     Light,
     Scatter,
     Choice,
+    Blend,
 }
 
 /// The key and the index of sample `index` of a pixel. After 2³² points it goes on with an independent sequence.

@@ -8,7 +8,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::bsdf::DirectionSampler;
-use crate::light::Coverage;
 
 /// Where a path's directions come from. All strategies converge to one image.
 #[derive(Clone, Default)]
@@ -58,14 +57,6 @@ impl Strategy {
             Self::Mis => "mis",
             Self::Guided => "guided",
             Self::Custom { name, .. } => name,
-        }
-    }
-
-    pub(super) fn coverage(&self) -> Coverage {
-        match self {
-            Self::Auto | Self::Mis | Self::Guided => Coverage::Uneven,
-            Self::Light => Coverage::All,
-            _ => Coverage::Unreachable,
         }
     }
 }

@@ -3,10 +3,10 @@
 use glam::Vec3A;
 
 use super::Scene;
+use crate::bsdf::Surfaces;
 use crate::geometry::{Hits, Primitive, Ray, Rays, Stacks, Surface};
 use crate::light::{LightSampler, Receivers};
-use crate::mc::hash;
-use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch, outlined};
+use crate::simd::{Floats, Groups, Level, Mask, Simd, Uints, Vectors, dispatch, outlined};
 
 /// The point that one ray has met.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ impl Scene {
         stacks: &mut Stacks,
     ) -> Hits<S> {
         let mut hits = self.aggregate.intersect::<S, false>(rays, active, stacks);
-        if self.looks.any_masked || from_camera && (self.description().hide_emitters || self.looks.any_culled) {
+        if self.objects.any_masked || from_camera && (self.description().hide_emitters || self.objects.any_culled) {
             self.pass_through_holes(rays, &mut hits, from_camera, stacks);
         }
         hits
@@ -49,11 +49,11 @@ impl Scene {
     #[inline(always)]
     pub(crate) fn occluded<S: Simd>(&self, rays: &Rays<S>, active: Mask<S>, stacks: &mut Stacks) -> Mask<S> {
         let hits = self.aggregate.intersect::<S, true>(rays, active, stacks);
-        if !self.looks.any_masked {
+        if !self.objects.any_masked {
             return hits.found();
         }
         // A cut-out may have been met out of order, so those rays start again and take their hits nearest first.
-        let unsure = hits.found() & self.looks.of(self.aggregate.objects(&hits)).masked;
+        let unsure = hits.found() & self.objects.of(self.aggregate.objects(&hits)).masked;
         if unsure.any() {
             hits.found() & !unsure | self.intersect(rays, unsure, false, stacks).found()
         } else {
@@ -66,20 +66,23 @@ impl Scene {
         outlined!(hits.t.simd(), {
             let mut fresh = hits.found();
             loop {
-                let seen = self.looks.of(self.aggregate.objects(hits));
+                let seen = self.objects.of(self.aggregate.objects(hits));
                 let seen_directly = fresh & Mask::splat(fresh.simd(), from_camera);
                 let mut passing =
                     seen_directly & seen.glows & Mask::splat(fresh.simd(), self.description().hide_emitters);
                 let (masked, culled) = (fresh & seen.masked, seen_directly & seen.culled);
                 if (masked | culled).any() {
                     let at = self.aggregate.interactions(rays, hits, masked | culled);
-                    passing = passing
-                        | culled & at.geometric_normal.dot(rays.direction).above(0.0)
-                        | masked.filter(|lane| {
-                            let uv = self.aggregate.surface(hits, &at, lane, true).uv;
-                            coin(&rays.get(lane), hits.t[lane], at.object[lane])
-                                >= self.materials()[seen.material[lane] as usize].material.opacity(uv)
-                        });
+                    passing = passing | culled & at.geometric_normal.dot(rays.direction).above(0.0);
+                    if let Some(materials) =
+                        Groups::by(seen.material, masked, |index| &self.materials()[index as usize].material)
+                    {
+                        let (departures, locations) = (at.departures(hits), at.locations(hits));
+                        let surface = |lane| self.aggregate.surface(&departures, &locations, at.normal.get(lane), lane);
+                        let uv = Surfaces::new(masked.simd(), &surface).of(masked).uv;
+                        let opacity = materials.merge(masked.simd(), |material, lanes| material.opacities(&uv, lanes));
+                        passing = passing | masked & !coin(rays, hits.t, at.object).below(opacity);
+                    }
                 }
                 if !passing.any() {
                     return stacks.passed.clear();
@@ -102,7 +105,7 @@ impl Scene {
     ) -> (Vectors<S>, Floats<S>) {
         let hits = self.intersect(rays, active, false, &mut Stacks::default());
         let at = self.aggregate.interactions(rays, &hits, hits.found());
-        let (seen, escaped) = (self.looks.of(at.object), active & !hits.found());
+        let (seen, escaped) = (self.objects.of(at.object), active & !hits.found());
         let (mut radiance, mut pdf) = lights.emitted(from, &rays.direction, &at, seen.lamp, hits.found() & seen.glows);
         lights.background(
             from,
@@ -122,10 +125,10 @@ impl Scene {
             let (rays, active) = Rays::from_slice(simd, &[*ray]);
             let hits = self.intersect(&rays, active, from_camera, &mut Stacks::default());
             let at = self.aggregate.interactions(&rays, &hits, hits.found());
-            let (material, lift) = (self.looks.of(at.object).material[0] as usize, at.departures(&hits).lift.get(0));
+            let (material, lift) = (self.objects.of(at.object).material[0] as usize, at.departures(&hits).lift.get(0));
             hits.found().any().then(|| Contact {
                 distance: hits.t[0],
-                surface: self.aggregate.surface(&hits, &at, 0, true),
+                surface: self.aggregate.surface(&at.departures(&hits), &at.locations(&hits), at.normal.get(0), 0),
                 material,
                 position: at.position.get(0),
                 lift,
@@ -136,8 +139,11 @@ impl Scene {
 }
 
 /// A number in [0, 1) from a ray's own random bits, which decides whether it passes through an object's cut-out at `t`.
-fn coin(ray: &Ray, t: f32, object: u32) -> f32 {
-    let words = [ray.origin.to_array(), ray.direction.to_array(), [t; 3]];
-    let bits = words.as_flattened().iter().fold(object.into(), |bits, word| hash(bits, word.to_bits().into()));
-    (bits >> 40) as f32 / (1 << 24) as f32
+#[inline(always)]
+fn coin<S: Simd>(Rays { origin, direction, .. }: &Rays<S>, t: Floats<S>, object: Uints<S>) -> Floats<S> {
+    let mut bits = t.to_bits() + object.hashed();
+    for word in [origin.x, origin.y, origin.z, direction.x, direction.y, direction.z] {
+        bits = bits.hashed() + word.to_bits();
+    }
+    bits.hashed().to_unit()
 }

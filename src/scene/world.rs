@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::looks::{Look, Looks};
+use super::objects::{Binding, ObjectTable};
 use super::viewpoint::Viewpoint;
 use super::{Camera, Description, Emission, Falloff, Light, NamedMaterial};
-use crate::bsdf::Material;
+use crate::bsdf::{Material, MaterialTable};
 use crate::geometry::{Aggregate, Placement};
 use crate::io::MAX_PIXELS;
 use crate::light::{Directional, Distant, Environment, Lamp, Lights, Point, Sky, Spot};
@@ -50,7 +50,8 @@ pub struct Scene {
     pub(crate) viewpoint: Viewpoint,
     pub(crate) aggregate: Arc<Aggregate>,
     pub(crate) lights: Arc<Lights>,
-    pub(crate) looks: Arc<Looks>,
+    pub(crate) objects: Arc<ObjectTable>,
+    pub(crate) material_table: Arc<MaterialTable>,
 }
 
 impl Scene {
@@ -60,7 +61,7 @@ impl Scene {
         let placements: Vec<Placement> = ((0..).zip(&description.objects))
             .map(|(index, object)| Placement::new(&object.shape, object.to_world, object.flip_normals, index))
             .collect();
-        let (mut lamps, mut points, mut distant, mut looks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut lamps, mut points, mut distant, mut bindings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (object, placement) in description.objects.iter().zip(&placements) {
             let material = &description.materials[object.material].material;
             let lamp = object.emission.as_ref().map(|_| lamps.len() as u32);
@@ -68,7 +69,7 @@ impl Scene {
                 let mask = material.is_masked().then(|| material.clone());
                 lamps.push(Lamp { placement: placement.clone(), radiance, two_sided, mask });
             }
-            looks.push(Look { material: object.material as u32, lamp, cull_back: object.cull_back });
+            bindings.push(Binding { material: object.material as u32, lamp, cull_back: object.cull_back });
         }
         for light in &description.lights {
             match *light {
@@ -94,7 +95,8 @@ impl Scene {
             viewpoint: Viewpoint::new(description.camera, description.size, description.window, description.filter),
             aggregate: Arc::new(Aggregate::new(placements)),
             lights: Arc::new(Lights::new(lamps, &points, distant)),
-            looks: Arc::new(Looks::new(looks, &description.materials)),
+            objects: Arc::new(ObjectTable::new(bindings, &description.materials)),
+            material_table: Arc::new(MaterialTable::new(description.materials.iter().map(|named| &named.material))),
         })
     }
 
@@ -135,7 +137,9 @@ impl Scene {
         if let Some(named) = Arc::make_mut(&mut scene.description).materials.get_mut(index) {
             named.material = material;
         }
-        Self { looks: Arc::new(Looks::new(self.looks.objects.clone(), scene.materials())), ..scene }
+        let objects = Arc::new(ObjectTable::new(self.objects.bindings.clone(), scene.materials()));
+        let material_table = Arc::new(MaterialTable::new(scene.materials().iter().map(|named| &named.material)));
+        Self { objects, material_table, ..scene }
     }
 
     /// What the middle of a pixel shows, unless it is the sky.

@@ -48,3 +48,14 @@ macro_rules! outlined {
 }
 
 pub(crate) use outlined;
+
+/// Every choice of [`dispatch`] that this processor has.
+#[cfg(test)]
+pub(crate) fn levels() -> Vec<fearless_simd::Level> {
+    use fearless_simd::Level;
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    return [best.as_avx512().map(Level::Avx512), best.as_avx2().map(Level::Avx2)].into_iter().flatten().collect();
+    #[cfg(not(target_arch = "x86_64"))]
+    vec![best]
+}

@@ -48,6 +48,34 @@ impl<S: Simd> Floats<S> {
         let rest = (exponent.to_floats() - 127.0).mul_add(-LN_2, self);
         rest.polynomial([1.0, 1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0]) * (exponent << 23).as_floats()
     }
+
+    /// `exp(self) - 1`, without cancellation near 0.
+    #[inline(always)]
+    pub fn exp_m1(self) -> Self {
+        let series = self * self.polynomial([1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0]);
+        self.abs().below(0.25).select(series, self.max(-80.0).exp() - 1.0)
+    }
+
+    /// For positive, normal numbers.
+    #[inline(always)]
+    pub fn ln(self) -> Self {
+        // The mantissa is brought into [√½, √2).
+        let shifted = self.to_bits() + (0x3f80_0000 - 0x3f35_04f3);
+        let mantissa = ((shifted & 0x007f_ffff) + 0x3f35_04f3).as_floats();
+        ((shifted >> 23).to_floats() - 127.0).mul_add(LN_2, (mantissa - 1.0).ln_near_one())
+    }
+
+    /// `ln(1 + self)`, without cancellation near 0.
+    #[inline(always)]
+    pub fn ln_1p(self) -> Self {
+        self.abs().below(0.29).select(self.ln_near_one(), (self + 1.0).ln())
+    }
+
+    #[inline(always)]
+    fn ln_near_one(self) -> Self {
+        let s = self / (self + 2.0);
+        s * s.squared().polynomial([2.0, 2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0, 2.0 / 9.0])
+    }
 }
 
 #[cfg(test)]
@@ -67,6 +95,14 @@ mod tests {
             ]);
             assert!((asin - x.asin()).abs() < 4e-7 && (atan2 - x * 3.1).abs() < 5e-7);
             assert!((exp / (40.0 * x).exp() - 1.0).abs() < 3e-6);
+            let near = x.powi(7) * 0.999;
+            let found = dispatch!(Level::new(), simd => {
+                let (near, far) = (Floats::splat(simd, near), Floats::splat(simd, (40.0 * x).exp()));
+                [near.ln_1p()[0], near.exp_m1()[0], far.ln()[0]]
+            });
+            for (found, exact) in found.into_iter().zip([near.ln_1p(), near.exp_m1(), (40.0 * x).exp().ln()]) {
+                assert!((found - exact).abs() <= 2e-6 * exact.abs(), "{found}, not {exact}");
+            }
         }
     }
 }

@@ -1,26 +1,30 @@
-//! One path in each SIMD lane: numbers, vectors, tables and stacks, sixteen wide.
+//! One path in each SIMD lane: numbers, vectors, tables and queues, sixteen wide.
 //!
 //! Code over these types reads like scalar code, with a [`Mask`] in place of each branch. It gets its instructions
 //! from [`dispatch`] or [`outlined`], and so all that lies between must be `#[inline(always)]`, closures too.
 
 mod dispatch;
 mod functions;
+mod groups;
 mod mask;
 mod numbers;
 mod pick;
 mod prefetch;
+mod queue;
 mod real;
-mod stack;
 mod table;
 mod vectors;
 
+#[cfg(test)]
+pub(crate) use dispatch::levels;
 pub(crate) use dispatch::{dispatch, outlined};
 pub(crate) use fearless_simd::{Level, Simd};
+pub(crate) use groups::Groups;
 pub(crate) use mask::{Mask, SetLanes};
 pub(crate) use numbers::{Floats, LANES, Uints};
 pub(crate) use pick::{BELOW_ONE, pick_lane};
 pub(crate) use prefetch::prefetch;
+pub(crate) use queue::{Columns, Reader, WorkQueue, Writer, columns};
 pub(crate) use real::Real;
-pub(crate) use stack::{Columns, Reader, Stack, Writer, columns};
 pub(crate) use table::Table;
 pub(crate) use vectors::Vectors;

@@ -51,6 +51,11 @@ macro_rules! number {
             }
 
             #[inline(always)]
+            pub fn to_array(self) -> [$scalar; LANES] {
+                self.0.to_array()
+            }
+
+            #[inline(always)]
             pub fn simd(self) -> S {
                 self.0.token()
             }
@@ -159,6 +164,33 @@ impl<S: Simd> Floats<S> {
     }
 
     #[inline(always)]
+    pub fn floor(self) -> Self {
+        Self(self.0.floor())
+    }
+
+    #[inline(always)]
+    pub fn clamp(self, low: f32, high: f32) -> Self {
+        self.max(low).min(high)
+    }
+
+    /// Held within [0, 1].
+    #[inline(always)]
+    pub fn saturate(self) -> Self {
+        self.clamp(0.0, 1.0)
+    }
+
+    /// The share `t` of the way to `other`.
+    #[inline(always)]
+    pub fn lerp(self, other: Self, t: Self) -> Self {
+        (other - self).mul_add(t, self)
+    }
+
+    #[inline(always)]
+    pub fn mean(self) -> f32 {
+        self.sum() / LANES as f32
+    }
+
+    #[inline(always)]
     pub fn squared(self) -> Self {
         self * self
     }
@@ -218,6 +250,18 @@ impl<S: Simd> Uints<S> {
         let (mut found, last) = (self, table.len() - 1);
         for lane in 0..LANES {
             found[lane] = table[last.min(self[lane] as usize)].into();
+        }
+        found
+    }
+
+    /// For the lanes of `active`, the `N` entries of a table from each lane's index on; 0 in the others.
+    #[inline(always)]
+    pub fn entries<const N: usize>(self, table: &[f32], active: Mask<S>) -> [Floats<S>; N] {
+        let mut found = [Floats::splat(self.simd(), 0.0); N];
+        for lane in active.lanes() {
+            for (found, &entry) in found.iter_mut().zip(&table[self[lane] as usize..][..N]) {
+                found[lane] = entry;
+            }
         }
         found
     }

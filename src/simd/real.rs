@@ -1,8 +1,6 @@
-//! Formulas that are written once for one number, a colour and all lanes.
+//! Formulas that are written once for one number and for all lanes.
 
 use std::ops::{Add, Div, Mul, Sub};
-
-use glam::Vec3A;
 
 use super::{Floats, Simd};
 
@@ -23,6 +21,14 @@ pub trait Real:
     fn at_least(self, other: Self) -> Self;
     /// The square root, or 0 of a negative number.
     fn root(self) -> Self;
+    /// 1 of a positive number, and otherwise 0.
+    fn step(self) -> Self;
+
+    /// The density of a mixture that draws from this one with probability `share`, and otherwise from `other`.
+    #[inline(always)]
+    fn mixed(self, other: Self, share: Self) -> Self {
+        share.times_plus(self, share.complement() * other)
+    }
 
     /// `1 - self`.
     #[inline(always)]
@@ -62,22 +68,10 @@ impl Real for f32 {
     fn root(self) -> Self {
         self.max(0.0).sqrt()
     }
-}
-
-impl Real for Vec3A {
-    #[inline(always)]
-    fn constant(self, value: f32) -> Self {
-        Self::splat(value)
-    }
 
     #[inline(always)]
-    fn at_least(self, other: Self) -> Self {
-        self.max(other)
-    }
-
-    #[inline(always)]
-    fn root(self) -> Self {
-        self.max(Self::ZERO).sqrt()
+    fn step(self) -> Self {
+        (self > 0.0).into()
     }
 }
 
@@ -95,6 +89,11 @@ impl<S: Simd> Real for Floats<S> {
     #[inline(always)]
     fn root(self) -> Self {
         self.max(0.0).sqrt()
+    }
+
+    #[inline(always)]
+    fn step(self) -> Self {
+        self.above(0.0).select(self.constant(1.0), 0.0)
     }
 
     #[inline(always)]

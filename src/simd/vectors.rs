@@ -86,6 +86,12 @@ impl<S: Simd> Vectors<S> {
         Self::new(self.x * other.x, self.y * other.y, self.z * other.z)
     }
 
+    /// The quotient component by component.
+    #[inline(always)]
+    pub fn over(self, other: Self) -> Self {
+        Self::new(self.x / other.x, self.y / other.y, self.z / other.z)
+    }
+
     #[inline(always)]
     pub fn abs(self) -> Self {
         Self::new(self.x.abs(), self.y.abs(), self.z.abs())
@@ -131,6 +137,20 @@ impl<S: Simd> Spread<S, Vectors<S>> for Vec3A {
     #[inline(always)]
     fn spread(self, simd: S) -> Vectors<S> {
         Vectors::splat(simd, self)
+    }
+}
+
+impl<S: Simd> Spread<S, Vectors<S>> for f32 {
+    #[inline(always)]
+    fn spread(self, simd: S) -> Vectors<S> {
+        Vectors::splat(simd, Vec3A::splat(self))
+    }
+}
+
+impl<S: Simd> Spread<S, Vectors<S>> for Floats<S> {
+    #[inline(always)]
+    fn spread(self, _: S) -> Vectors<S> {
+        Vectors::new(self, self, self)
     }
 }
 

@@ -55,19 +55,3 @@ fn each_folder_imports_only_what_it_may_and_none_prints() {
         }
     }
 }
-
-#[test]
-fn the_renderer_and_the_estimators_share_the_weights_and_accumulators_of_mc() {
-    for client in ["render", "estimators"] {
-        let texts = folder(client).into_iter().map(|(_, text)| text);
-        let imports: String = texts
-            .flat_map(|text| {
-                text.split("use crate::mc::")
-                    .skip(1)
-                    .map(|rest| rest.split(';').take(1).collect())
-                    .collect::<Vec<String>>()
-            })
-            .collect();
-        assert!(imports.contains("weight") && imports.contains("Moments"), "{client}");
-    }
-}

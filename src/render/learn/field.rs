@@ -7,7 +7,7 @@ use glam::{UVec3, Vec3A};
 
 use super::guide::Guide;
 use super::worth::{STAGES, Worth, rate};
-use crate::bsdf::Sorted;
+use crate::bsdf::Classified;
 use crate::geometry::Bounds;
 use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors, outlined};
 
@@ -126,7 +126,7 @@ impl Field {
     pub fn advise<S: Simd>(
         &self,
         position: Vectors<S>,
-        sorted: &Sorted<S>,
+        sorted: &Classified<S>,
         [first, last]: [Mask<S>; 2],
         importance: Vectors<S>,
     ) -> Advice<S> {

@@ -7,7 +7,7 @@ use super::field::{Cell, Grid, LEVELS, NO_SITE};
 use super::fit::{Record, fit};
 use super::worth::{STAGES, Tally};
 use crate::bsdf::Rgb;
-use crate::render::trail::{Draw, Technique};
+use crate::render::integrator::{Draw, Technique};
 
 /// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
 const SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];

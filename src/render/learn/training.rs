@@ -7,9 +7,7 @@ use super::student::{Observation, Rules, Student};
 use super::survey::{Finding, Plots, Survey, VISIT, Visits};
 use crate::bsdf::Rgb;
 use crate::mc::hash;
-use crate::render::path::Tracer;
-use crate::render::trail::NO_DRAW;
-use crate::render::wave::Wave;
+use crate::render::integrator::{NO_DRAW, Tracer, Wave};
 use crate::render::{Adaptation, Settings, Strategy};
 use crate::scene::Scene;
 use crate::simd::dispatch;
@@ -254,7 +252,7 @@ impl Task {
         tracer.trace(wave);
         let mut costs = [VISIT as f32; TASK_VISITS];
         self.shelves.iter_mut().for_each(Vec::clear);
-        for draw in wave.trail.iter().flat_map(|trail| &trail.draws) {
+        for draw in wave.sink.log.iter().flat_map(|log| &log.draws) {
             if draw.parent == NO_DRAW {
                 costs[draw.sample as usize / VISIT] += draw.cost;
             }
@@ -263,6 +261,7 @@ impl Task {
             }
         }
         self.visits.clear();
-        self.visits.extend(wave.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost)));
+        self.visits
+            .extend(wave.sink.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost)));
     }
 }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use super::allotment::Allotment;
 use super::error_bars::develop;
 use super::film::{Order, Pixel, expose};
+use super::integrator::Tracer;
 use super::learn::{Lesson, Training};
-use super::path::Tracer;
 use super::pilot::Pilot;
 use super::{Budget, Picture, Settings, Shard, Strategy};
 

@@ -1,0 +1,144 @@
+//! The BSDFs of a batch of points whose materials share a model, in world space.
+
+use super::lobes::{Deltas, Evaluations, Lobe, Profile, Variates, View};
+use super::model::Parameters;
+use super::perturb::{Normals, Perturbation};
+use super::shading::{Shading, Surfaces};
+use crate::geometry::Frames;
+use crate::simd::{Floats, Groups, Mask, Simd, Vectors, outlined};
+
+/// Nearer to the tangent plane than this, squares of cosines would underflow.
+pub(super) const MIN_COS: f32 = 1e-9;
+
+/// How points scatter light toward their viewers. A draw that fails is a zero direction, for which all values are zero.
+pub(crate) type Bsdfs<'a, S> = Placed<S, dyn Outlined<S> + 'a>;
+
+/// Lobes, and the frames that they stand in.
+pub(crate) struct Placed<S: Simd, L: ?Sized> {
+    /// Their normals are on the viewer's side.
+    pub frames: Frames<S>,
+    pub profile: Profile<S>,
+    /// Where some normal is tilted.
+    normals: Option<Normals<S>>,
+    lobes: L,
+}
+
+impl<S: Simd> Bsdfs<'_, S> {
+    /// The smooth part for light from `wi`, and the density of [`Bsdfs::sample`].
+    #[inline(always)]
+    pub fn eval(&self, wi: Vectors<S>, active: Mask<S>) -> Evaluations<S> {
+        let found = self.lobes.eval(&self.frames.to_local(wi), &active);
+        let Some(normals) = &self.normals else { return found };
+        let left = normals.terminator(wi);
+        Evaluations { value: found.value * left, ..found }.only(left.above(0.0))
+    }
+
+    /// Draws from the smooth part.
+    #[inline(always)]
+    pub fn sample(&self, variates: Variates<S>, active: Mask<S>) -> Vectors<S> {
+        let wi = self.frames.to_world(self.lobes.sample(&variates, &active));
+        let Some(normals) = &self.normals else { return wi };
+        (wi.dot(normals.untilted) * wi.dot(normals.tilted)).above(0.0).select(wi, 0.0)
+    }
+
+    /// Picks delta lobes by `u`. Their weights are not yet divided by [`Profile::delta_probability`].
+    #[inline(always)]
+    pub fn sample_delta(&self, u: Floats<S>) -> Deltas<S> {
+        let Deltas { wi, weight } = self.lobes.sample_delta(&u);
+        let wi = self.frames.to_world(wi);
+        let Some(normals) = &self.normals else { return Deltas { wi, weight } };
+        Deltas { wi, weight: weight * normals.terminator(wi) }
+    }
+
+    /// See [`Lobe::albedo_and_breadth`].
+    #[inline(always)]
+    pub fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>) {
+        self.lobes.albedo_and_breadth(self.profile.eta.simd())
+    }
+}
+
+/// A [`Lobe`] behind a pointer, so that the path loop is compiled once and not once for each model.
+pub(crate) trait Outlined<S: Simd>: Send + Sync {
+    fn eval(&self, wi: &Vectors<S>, active: &Mask<S>) -> Evaluations<S>;
+    fn sample(&self, variates: &Variates<S>, active: &Mask<S>) -> Vectors<S>;
+    fn sample_delta(&self, u: &Floats<S>) -> Deltas<S>;
+    fn albedo_and_breadth(&self, simd: S) -> (Vectors<S>, Floats<S>);
+}
+
+struct Pointed<L>(L);
+
+impl<S: Simd, L: Lobe<S>> Outlined<S> for Pointed<L> {
+    fn eval(&self, wi: &Vectors<S>, active: &Mask<S>) -> Evaluations<S> {
+        outlined!(active.simd(), self.0.eval(*wi, *active))
+    }
+
+    fn sample(&self, variates: &Variates<S>, active: &Mask<S>) -> Vectors<S> {
+        outlined!(active.simd(), self.0.sample(*variates, *active))
+    }
+
+    fn sample_delta(&self, u: &Floats<S>) -> Deltas<S> {
+        outlined!(u.simd(), self.0.sample_delta(*u))
+    }
+
+    fn albedo_and_breadth(&self, simd: S) -> (Vectors<S>, Floats<S>) {
+        outlined!(simd, self.0.albedo_and_breadth())
+    }
+}
+
+/// What wrappers have made of one side of a material.
+#[derive(Clone, Debug)]
+pub(super) struct Side {
+    /// Whether the model sees the viewer in front of it.
+    pub front: bool,
+    /// From the outermost in.
+    pub perturbations: Vec<Perturbation>,
+}
+
+/// Points that are to get their BSDFs, and what is to be done with those.
+pub(super) struct Request<'r, 's, 'a, S: Simd> {
+    /// On the viewer's side.
+    pub normal: &'r Vectors<S>,
+    pub wo: &'r Vectors<S>,
+    pub active: Mask<S>,
+    pub surfaces: &'r mut Surfaces<'s, S>,
+    pub receiver: Receiver<'r, 'a, S>,
+}
+
+/// Lobes differ in size, so they either stay on the stack while they are used, or are boxed.
+pub(super) enum Receiver<'r, 'a, S: Simd> {
+    Borrow(&'r mut dyn FnMut(&Bsdfs<'a, S>)),
+    Keep(&'r mut Option<Box<Bsdfs<'a, S>>>),
+}
+
+impl<'a, S: Simd> Request<'_, '_, 'a, S> {
+    /// Tilts the normals, has the model make its lobes, and hands them on.
+    #[inline(never)]
+    pub fn shade<M: Parameters<'a>>(&mut self, groups: &Groups<(M, &Side)>) {
+        outlined!(self.active.simd(), {
+            let (simd, active) = (self.active.simd(), self.active);
+            let (mut normals, mut normal) = (None, *self.normal);
+            for ((_, side), lanes) in groups.iter() {
+                for perturbation in &side.perturbations {
+                    let normals = normals.get_or_insert(Normals::new(*self.normal));
+                    normals.perturb(perturbation, self.wo, self.surfaces, Mask::from_bits(simd, lanes));
+                    normal = normals.tilted;
+                }
+            }
+            let anisotropic = groups.filter(simd, |(material, _)| material.traits().anisotropic);
+            let frames = match anisotropic.any() {
+                true => Frames::along(normal, anisotropic.select(self.surfaces.of(anisotropic).dp_du, 0.0)),
+                false => Frames::around(normal),
+            };
+            let wo = frames.to_local(*self.wo);
+            let wo = Vectors { z: wo.z.max(MIN_COS), ..wo };
+            let view = View { wo, front: groups.filter(simd, |(_, side)| side.front), active };
+            let materials = groups.map(|(material, _)| material);
+            let lobes = M::lobes(&mut Shading { view, materials, surfaces: self.surfaces });
+            let bsdfs = Placed { frames, profile: lobes.profile(), normals, lobes: Pointed(lobes) };
+            match &mut self.receiver {
+                Receiver::Borrow(receive) => receive(&bsdfs),
+                Receiver::Keep(kept) => **kept = Some(Box::new(bsdfs)),
+            }
+        });
+    }
+}

@@ -1,0 +1,90 @@
+//! How much light a rough coat reflects or lets through, by angle and roughness.
+
+use super::microfacet::{Distribution, Microfacets, Roughnesses};
+use crate::simd::{Floats, LANES, Mask, Real, Simd, Uints, Vectors};
+
+/// As many cosines as Mitsuba's table has, since the rough plastic's brightness depends on them.
+pub(crate) const COSINES: usize = 64;
+/// Even steps of √alpha from 0 to 1.
+const STEPS: u32 = 16;
+
+/// The figures of one roughness.
+#[derive(Clone, Debug)]
+pub(crate) struct Row {
+    /// For light from one direction, at even steps of its cosine.
+    pub directional: [f32; COSINES],
+    /// For light from all directions.
+    pub diffuse: f32,
+}
+
+impl Row {
+    /// Averages over the visible normals, on a Fibonacci lattice of (`points`, `stride`), the share of light that
+    /// `scatter(wo, normal)` sends along a direction and that the surface does not shadow.
+    #[inline(always)]
+    pub fn integrate<S: Simd>(
+        simd: S,
+        (distribution, alpha): (Distribution, f32),
+        (points, stride): (usize, usize),
+        scatter: impl Fn(Vectors<S>, Vectors<S>) -> (Floats<S>, Vectors<S>),
+    ) -> Self {
+        let (all, zero, mut directional) = (Mask::splat(simd, true), Floats::splat(simd, 0.0), [0.0; COSINES]);
+        let beckmann = Mask::splat(simd, distribution == Distribution::Beckmann);
+        let roughness = Roughnesses { alpha: [zero + alpha; 2], beckmann, rough: all };
+        for (first, found) in (0..).step_by(LANES).zip(directional.chunks_mut(LANES)) {
+            let cos = ((Uints::lane_numbers(simd) + first).to_floats() / (COSINES - 1) as f32).max(1e-6);
+            let facets = Microfacets::new(&roughness, Vectors::new((1.0 - cos * cos).root(), zero, cos), !all);
+            let mut sum = zero;
+            for point in 0..points {
+                // Squaring crowds the points into the tail.
+                let rest = (point as f32 + 0.5) / points as f32;
+                let turns = ((point * stride % points) as f32 + 0.5) / points as f32;
+                let normal = facets.sample([zero + (1.0 - rest * rest), zero + turns], all).normalize();
+                let (share, wi) = scatter(facets.wo, normal);
+                sum = sum + share.above(0.0).select(2.0 * rest * share * facets.shadowing(wi), 0.0);
+            }
+            found.copy_from_slice(&(sum / points as f32).to_array());
+        }
+        let moment: f32 = directional.iter().enumerate().map(|(index, value)| index as f32 * value).sum();
+        let last = (COSINES - 1) as f32;
+        Self { diffuse: (2.0 * moment / last - directional[COSINES - 1]) / last, directional }
+    }
+}
+
+/// One row, or rows for all roughnesses, each with its diffuse figure twice after the directional ones.
+#[derive(Clone, Debug)]
+pub(crate) struct AlbedoTable(Vec<f32>);
+
+impl AlbedoTable {
+    /// For this alpha, or for all.
+    pub fn new(alpha: Option<f32>, row: impl Fn(f32) -> Row) -> Self {
+        let all = (0..=STEPS).map(|step| (step as f32 / STEPS as f32).powi(2)).collect();
+        let rows = alpha.map_or(all, |alpha| vec![alpha]).into_iter().map(row);
+        Self(rows.flat_map(|row| row.directional.into_iter().chain([row.diffuse; 2])).collect())
+    }
+
+    /// For light at this cosine, or else from all directions.
+    #[inline(always)]
+    pub fn read<S: Simd>(&self, alpha: Floats<S>, cos: Option<Floats<S>>, active: Mask<S>) -> Floats<S> {
+        const WIDTH: u32 = COSINES as u32 + 2;
+        let (column, across) = match cos {
+            Some(cos) => interval(cos, COSINES as u32 - 1),
+            None => (Uints::splat(active.simd(), COSINES as u32), alpha.constant(0.0)),
+        };
+        if self.0.len() == WIDTH as usize {
+            let [left, right] = column.entries(&self.0, active);
+            return left.lerp(right, across);
+        }
+        let (row, down) = interval(alpha.root(), STEPS);
+        let [a, b] = (row * WIDTH + column).entries(&self.0, active);
+        let [c, d] = ((row + 1) * WIDTH + column).entries(&self.0, active);
+        a.lerp(b, across).lerp(c.lerp(d, across), down)
+    }
+}
+
+/// Which of `count` intervals of [0, 1] holds `x`, and where.
+#[inline(always)]
+fn interval<S: Simd>(x: Floats<S>, count: u32) -> (Uints<S>, Floats<S>) {
+    let position = x.saturate() * count as f32;
+    let index = position.to_uints().min(count - 1);
+    (index, position - index.to_floats())
+}

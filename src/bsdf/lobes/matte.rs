@@ -1,0 +1,44 @@
+//! Broad lobes, drawn by the cosine.
+
+use std::f32::consts::FRAC_1_PI;
+
+use super::lobe::{Evaluations, Lobe, Profile, Variates};
+use crate::bsdf::hemisphere::cosine_direction;
+use crate::simd::{Floats, Mask, Simd, Vectors};
+
+/// The BRDF `color(wi) / π`.
+pub(crate) struct Matte<S: Simd, F> {
+    albedo: Vectors<S>,
+    color: F,
+}
+
+impl<S: Simd, F: Fn(Vectors<S>) -> Vectors<S>> Matte<S, F> {
+    /// `albedo` is a typical value of `color`.
+    #[inline(always)]
+    pub fn new(albedo: Vectors<S>, color: F) -> Self {
+        Self { albedo, color }
+    }
+}
+
+impl<S: Simd, F: Fn(Vectors<S>) -> Vectors<S> + Send + Sync> Lobe<S> for Matte<S, F> {
+    #[inline(always)]
+    fn profile(&self) -> Profile<S> {
+        Profile::opaque(Mask::splat(self.albedo.simd(), false))
+    }
+
+    #[inline(always)]
+    fn eval(&self, wi: Vectors<S>, _: Mask<S>) -> Evaluations<S> {
+        let pdf = wi.z * FRAC_1_PI;
+        Evaluations { value: (self.color)(wi) * pdf, pdf }.only(wi.z.above(0.0))
+    }
+
+    #[inline(always)]
+    fn sample(&self, variates: Variates<S>, _: Mask<S>) -> Vectors<S> {
+        cosine_direction(variates.square)
+    }
+
+    #[inline(always)]
+    fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>) {
+        (self.albedo, Floats::splat(self.albedo.simd(), 1.0))
+    }
+}

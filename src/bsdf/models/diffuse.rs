@@ -1,0 +1,24 @@
+//! Lambert's matte surface.
+
+use crate::bsdf::lobes::{Lobe, Matte};
+use crate::bsdf::model::{Parameters, Traits};
+use crate::bsdf::shading::Shading;
+use crate::bsdf::texture::Texture;
+use crate::simd::Simd;
+
+#[derive(Clone, Copy)]
+pub(super) struct Diffuse<'a> {
+    pub reflectance: &'a Texture,
+}
+
+impl<'a> Parameters<'a> for Diffuse<'a> {
+    #[inline(always)]
+    fn lobes<S: Simd>(at: &mut Shading<Self, S>) -> impl Lobe<S> + use<'a, S> {
+        let albedo = at.color(|m| m.reflectance);
+        Matte::new(albedo, move |_| albedo)
+    }
+
+    fn traits(self) -> Traits {
+        Traits::OPAQUE
+    }
+}

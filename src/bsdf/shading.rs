@@ -1,0 +1,116 @@
+//! Where a model reads its parameters: a batch of surface points, each with a material of that model.
+
+use super::bitmap::Uvs;
+use super::color::Rgb;
+use super::lobes::{Distribution, Roughness, Roughnesses, View};
+use super::texture::Texture;
+use crate::geometry::Surface;
+use crate::simd::{Floats, Groups, Mask, SetLanes, Simd, Vectors};
+
+/// The texture coordinates and tangents of a batch of points, found only for the lanes that ask for them.
+pub(crate) struct Surfaces<'s, S: Simd> {
+    find: &'s dyn Fn(usize) -> Surface,
+    known: u32,
+    pub uv: Uvs<S>,
+    pub dp_du: Vectors<S>,
+    pub dp_dv: Vectors<S>,
+}
+
+impl<'s, S: Simd> Surfaces<'s, S> {
+    #[inline(always)]
+    pub fn new(simd: S, find: &'s dyn Fn(usize) -> Surface) -> Self {
+        let zero = Vectors::zero(simd);
+        Self { find, known: 0, uv: Uvs { u: zero.x, v: zero.x }, dp_du: zero, dp_dv: zero }
+    }
+
+    /// Itself, with these lanes filled in.
+    #[inline(always)]
+    pub fn of(&mut self, lanes: Mask<S>) -> &Self {
+        if lanes.bits() & !self.known != 0 {
+            self.fill(lanes.bits() & !self.known);
+        }
+        self
+    }
+
+    #[inline(never)]
+    fn fill(&mut self, lanes: u32) {
+        for lane in SetLanes(lanes) {
+            let surface = (self.find)(lane);
+            [self.uv.u[lane], self.uv.v[lane]] = surface.uv.into();
+            self.dp_du.set(lane, surface.dp_du);
+            self.dp_dv.set(lane, surface.dp_dv);
+        }
+        self.known |= lanes;
+    }
+
+    /// The coordinates that `texture` needs in these lanes.
+    #[inline(always)]
+    pub fn uv_for(&mut self, texture: &Texture, lanes: Mask<S>) -> &Uvs<S> {
+        if texture.constant().is_some() { &self.uv } else { &self.of(lanes).uv }
+    }
+}
+
+/// Points to be shaded. `M` refers to one material, and each method takes a function from it to a parameter.
+pub(crate) struct Shading<'s, 't, M, S: Simd> {
+    pub view: View<S>,
+    pub materials: Groups<M>,
+    pub surfaces: &'s mut Surfaces<'t, S>,
+}
+
+impl<'a, M: Copy, S: Simd> Shading<'_, '_, M, S> {
+    #[inline(always)]
+    pub fn color(&mut self, texture: impl Fn(M) -> &'a Texture) -> Vectors<S> {
+        self.materials.merge(
+            self.view.active.simd(),
+            #[inline(always)]
+            |material, lanes| texture(material).colors(self.surfaces.uv_for(texture(material), lanes), lanes),
+        )
+    }
+
+    #[inline(always)]
+    pub fn value(&mut self, texture: impl Fn(M) -> &'a Texture) -> Floats<S> {
+        self.materials.merge(
+            self.view.active.simd(),
+            #[inline(always)]
+            |material, lanes| texture(material).values(self.surfaces.uv_for(texture(material), lanes), lanes),
+        )
+    }
+
+    /// A [`Shading::value`] held within [0, 1].
+    #[inline(always)]
+    pub fn fraction(&mut self, texture: impl Fn(M) -> &'a Texture) -> Floats<S> {
+        self.value(texture).saturate()
+    }
+
+    #[inline(always)]
+    pub fn number(&self, number: impl Fn(M) -> f32) -> Floats<S> {
+        self.materials.merge(
+            self.view.active.simd(),
+            #[inline(always)]
+            |material, lanes| Floats::splat(lanes.simd(), number(material)),
+        )
+    }
+
+    #[inline(always)]
+    pub fn rgb(&self, color: impl Fn(M) -> Rgb) -> Vectors<S> {
+        self.materials.merge(
+            self.view.active.simd(),
+            #[inline(always)]
+            |material, lanes| Vectors::splat(lanes.simd(), color(material)),
+        )
+    }
+
+    #[inline(always)]
+    pub fn flag(&self, flag: impl Fn(M) -> bool) -> Mask<S> {
+        self.materials.filter(self.view.active.simd(), flag)
+    }
+
+    #[inline(always)]
+    pub fn roughness(&mut self, roughness: impl Fn(M) -> &'a Roughness) -> Roughnesses<S> {
+        let mut alpha = [self.value(|m| &roughness(m).alpha); 2];
+        if self.flag(|m| roughness(m).alpha_v.is_some()).any() {
+            alpha[1] = self.value(|m| roughness(m).alpha_v.as_ref().unwrap_or(&roughness(m).alpha));
+        }
+        Roughnesses::new(alpha, self.flag(|m| roughness(m).distribution == Distribution::Beckmann))
+    }
+}

@@ -1,0 +1,164 @@
+//! A scene's materials, in the form that batches of paths read.
+
+use std::mem::{Discriminant, discriminant};
+
+use super::bsdfs::{Bsdfs, MIN_COS, Receiver, Request, Side};
+use super::material::Peeled;
+use super::models::Material;
+use super::shading::Surfaces;
+use crate::geometry::Surface;
+use crate::simd::{Floats, Groups, Mask, Simd, Table, Uints, Vectors, columns, outlined};
+
+/// A material of less breadth than this counts as narrow.
+const NARROW_BREADTH: f32 = 0.3;
+
+const LIT: u32 = 1;
+const ROUGH: u32 = 2;
+const NARROW: u32 = 4;
+const BLEND: u32 = 8;
+/// The bits above the flags hold the class.
+const CLASS_SHIFT: u32 = 4;
+
+/// Surface points, each with its viewer.
+#[derive(Clone, Copy)]
+pub(crate) struct Points<S: Simd> {
+    /// The side of a model that the viewer sees, as an index into the table.
+    entry: Uints<S>,
+    /// The shading normal on the viewer's side, before any bump or normal map.
+    pub normal: Vectors<S>,
+    pub wo: Vectors<S>,
+}
+
+columns!(Points { entry, normal, wo });
+
+/// [`Points`], and what is known of them before they are shaded.
+pub(crate) struct Classified<S: Simd> {
+    pub points: Points<S>,
+    /// Points of one class can be shaded together.
+    pub class: Uints<S>,
+    /// A guess that holds for the whole surface.
+    pub albedo: Vectors<S>,
+    /// The lanes that are not black.
+    pub lit: Mask<S>,
+    /// Those that may have more than delta lobes.
+    pub rough: Mask<S>,
+    /// Those whose light comes from few directions.
+    pub narrow: Mask<S>,
+}
+
+/// One side of a model or of a blend.
+#[derive(Clone)]
+struct Entry {
+    material: Material,
+    side: Side,
+    /// A blend's first part, which its second follows.
+    first_part: u32,
+}
+
+/// Its first entries are the front and the back of each material. The parts of blends follow.
+pub(crate) struct MaterialTable {
+    entries: Vec<Entry>,
+    /// Each entry's albedo and flags.
+    summaries: Table,
+    /// A model, and whether it is specular.
+    classes: Vec<(Discriminant<Material>, bool)>,
+}
+
+impl MaterialTable {
+    pub fn new<'a>(materials: impl Iterator<Item = &'a Material>) -> Self {
+        let mut sides: Vec<Peeled> =
+            materials.flat_map(|material| [true, false].map(|front| Peeled::new(material, front))).collect();
+        let (mut entries, mut rows, mut classes) = (Vec::new(), Vec::new(), Vec::new());
+        while let Some(peeled) = sides.get(entries.len()).cloned() {
+            let (first_part, mut flags, mut albedo) = (sides.len() as u32, 0, [0.0; 3]);
+            if let Some(parts) = peeled.parts() {
+                sides.extend(parts);
+                flags = BLEND;
+            } else if !peeled.is_black()
+                && !matches!(peeled.material, Material::Diffuse { reflectance } if reflectance.is(0.0))
+            {
+                let (summary, specular) =
+                    (peeled.summary(), peeled.material.traits().is_some_and(|traits| traits.specular));
+                let key = (discriminant(peeled.material), specular);
+                let class = classes.iter().position(|known| *known == key).unwrap_or_else(|| {
+                    classes.push(key);
+                    classes.len() - 1
+                });
+                flags = LIT | (class as u32) << CLASS_SHIFT;
+                flags |= (ROUGH * u32::from(!specular)) | (NARROW * u32::from(summary.breadth < NARROW_BREADTH));
+                albedo = summary.albedo.into();
+            }
+            rows.push(Table::row(&[&albedo, &[f32::from_bits(flags)]]));
+            entries.push(Entry { material: peeled.material.clone(), side: peeled.side, first_part });
+        }
+        Self { entries, summaries: Table::new(rows), classes }
+    }
+
+    pub fn classes(&self) -> usize {
+        self.classes.len()
+    }
+
+    /// Finds the side of each lane's material that `wo` sees. In a blend, `choice` picks one part, as its weight says.
+    #[inline(always)]
+    pub fn classify<S: Simd>(
+        &self,
+        material: Uints<S>,
+        [normal, wo]: [Vectors<S>; 2],
+        surface: &dyn Fn(usize) -> Surface,
+        choice: impl FnOnce() -> Floats<S>,
+        active: Mask<S>,
+    ) -> Classified<S> {
+        let cos = normal.dot(wo);
+        let mut entry = material * 2 + cos.below(0.0).flag(1);
+        let mut row: [_; 4] = self.summaries.gather(entry);
+        if (active & row[3].to_bits().has(BLEND)).any() {
+            row = self.pick_parts(&mut entry, surface, &mut choice(), active);
+        }
+        let flags = row[3].to_bits();
+        Classified {
+            points: Points { entry, normal: normal * cos.signum(), wo },
+            class: flags >> CLASS_SHIFT,
+            albedo: Vectors::at(&row, 0),
+            lit: active & flags.has(LIT) & cos.abs().above(MIN_COS),
+            rough: flags.has(ROUGH),
+            narrow: flags.has(NARROW),
+        }
+    }
+
+    /// Follows blends down to models, and returns the rows of those.
+    #[inline(never)]
+    fn pick_parts<S: Simd>(
+        &self,
+        entry: &mut Uints<S>,
+        surface: &dyn Fn(usize) -> Surface,
+        u: &mut Floats<S>,
+        active: Mask<S>,
+    ) -> [Floats<S>; 4] {
+        outlined!(active.simd(), {
+            let mut surfaces = Surfaces::new(active.simd(), surface);
+            loop {
+                let row: [_; 4] = self.summaries.gather(*entry);
+                let blends = active & row[3].to_bits().has(BLEND);
+                let Some(lane) = blends.lanes().next() else { return row };
+                let (blend, lanes) = (&self.entries[entry[lane] as usize], blends & entry.is(entry[lane]));
+                let second = u.chance(lanes.select(blend.material.second_share(&surfaces.of(lanes).uv, lanes), 0.0));
+                *entry = lanes.select(second.flag(1) + blend.first_part, *entry);
+            }
+        })
+    }
+
+    /// Calls `receive` with the BSDFs of lit points of one class, unless there are none.
+    #[inline(always)]
+    pub fn shade<'a, S: Simd>(
+        &'a self,
+        points: &Points<S>,
+        surface: &dyn Fn(usize) -> Surface,
+        active: Mask<S>,
+        receive: &mut dyn FnMut(&Bsdfs<'a, S>),
+    ) {
+        let entry = |index: u32| (&self.entries[index as usize].material, &self.entries[index as usize].side);
+        let Some(groups) = Groups::by(points.entry, active, entry) else { return };
+        let (surfaces, receiver) = (&mut Surfaces::new(active.simd(), surface), Receiver::Borrow(receive));
+        Material::shade(&groups, &mut Request { normal: &points.normal, wo: &points.wo, active, surfaces, receiver });
+    }
+}

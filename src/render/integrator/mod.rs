@@ -1,0 +1,26 @@
+//! The path tracer.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `path` | the estimator: what happens where a ray arrives, and where it scatters |
+//! | `strategy` | which directions are drawn, and how two techniques share a light |
+//! | `roulette` | how many draws a vertex gets |
+//! | `reference` | the textbook loop over those steps, one path at a time |
+//! | `wavefront` | the same steps with every lane full; it knows no optics |
+
+mod path;
+mod reference;
+mod roulette;
+mod sink;
+mod state;
+mod strategy;
+#[cfg(test)]
+mod tests;
+mod tracer;
+mod wave;
+mod wavefront;
+
+pub(super) use sink::{Draw, NO_DRAW, Technique};
+pub(super) use state::Segments;
+pub(super) use tracer::Tracer;
+pub(super) use wave::{WAVE_PATHS, Wave};

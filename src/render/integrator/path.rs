@@ -1,0 +1,119 @@
+//! The estimator: add the light that a ray meets, sample a light, and scatter.
+//!
+//! Light reaches a vertex by two techniques, a light sample and a scattered ray. Each divides what it finds by its own
+//! density and takes its share by multiple importance sampling. The shares sum to 1, so each path counts once.
+//!
+//! Every value holds sixteen paths, and a mask stands in for each `if`.
+
+use super::sink::{Draws, Sink};
+use super::state::{Paths, Segments, Vertices};
+use super::strategy::Vertex;
+use super::tracer::Tracer;
+use crate::geometry::Rays;
+use crate::light::Receivers;
+use crate::mc::weight;
+use crate::render::sequence::Purpose;
+use crate::simd::{Mask, Simd, Uints};
+
+impl Tracer<'_> {
+    /// Follows rays to the next surface, and adds the light that they meet. Returns the vertices there, and the class of
+    /// material at each.
+    #[inline(always)]
+    pub(super) fn arrive<S: Simd>(
+        &self,
+        segments: &Segments<S>,
+        rays: &Rays<S>,
+        active: Mask<S>,
+        sink: &mut Sink,
+    ) -> Option<(Vertices<S>, Uints<S>)> {
+        let (scene, paths, wi) = (self.scene, &segments.paths, rays.direction);
+        let from = Receivers { position: rays.origin, normal: segments.normal };
+        let from_camera = paths.depth[0] == 1;
+        let hits = scene.intersect(rays, active, from_camera, &mut sink.stacks);
+
+        let escaped = active & !hits.found();
+        if escaped.any() && !(from_camera && scene.description().hide_emitters) {
+            self.lights.background(
+                &from,
+                wi,
+                escaped,
+                #[inline(always)]
+                |radiance, light_pdf| {
+                    sink.gather(paths, radiance * self.scatter_share(segments.pdf, light_pdf), escaped)
+                },
+            );
+        }
+        if !hits.found().any() {
+            return None;
+        }
+
+        let at = scene.aggregate.interactions(rays, &hits, hits.found());
+        let object = scene.objects.of(at.object);
+        let glows = hits.found() & object.glows;
+        if glows.any() {
+            let (radiance, light_pdf) = self.lights.emitted(&from, &wi, &at, object.lamp, glows);
+            sink.gather(paths, radiance * self.scatter_share(segments.pdf, light_pdf), glows);
+        }
+
+        let (departures, locations) = (at.departures(&hits), at.locations(&hits));
+        let materials = scene.material_table.classify(
+            object.material,
+            [at.normal, -wi],
+            &|lane| scene.aggregate.surface(&departures, &locations, at.normal.get(lane), lane),
+            #[inline(always)]
+            || paths.address.branch(Purpose::Blend).square()[0],
+            hits.found() & paths.depth.below(self.max_depth),
+        );
+        let quota = self.quota(paths, departures.position, &materials, sink.rated);
+        Some((Vertices { paths: *paths, points: materials.points, departures, locations, quota }, materials.class))
+    }
+}
+
+impl<S: Simd> Vertex<'_, S> {
+    /// Draws points on lights, and adds those that nothing hides.
+    #[inline(always)]
+    pub(super) fn sample_light(&self, active: Mask<S>, sink: &mut Sink) {
+        let (at, rate) = (self.at, self.at.quota.light_rate);
+        let square = at.paths.address.split(rate, at.quota.round).branch(Purpose::Light).square();
+        let light = self.tracer.lights.sample(&self.receivers, &square, active);
+        let drawn = active & light.pdf.above(0.0);
+
+        let bsdf = self.eval(light.wi, drawn);
+        let share = (!light.discrete).select(self.tracer.light_share(light.pdf, self.rival(bsdf.pdf)), 1.0);
+        let weight = weight(bsdf.value * share, light.pdf);
+
+        let aimed = drawn & !bsdf.value.times(light.radiance).is_zero();
+        let shadow_rays = at.departures.spawn_within(light.wi, light.reach);
+        let visible = aimed & !self.tracer.scene.occluded(&shadow_rays, aimed, &mut sink.stacks);
+        sink.deposit(&at.paths, weight.times(light.radiance) * (1.0 / rate), visible);
+        if let Some(log) = &mut sink.log {
+            log.record(at, &Draws::toward(&light, weight, aimed, visible), active);
+        }
+    }
+
+    /// Draws directions. Returns the rays along them, and the lanes that go on.
+    #[inline(always)]
+    pub(super) fn scatter(&self, active: Mask<S>, sink: &mut Sink) -> (Segments<S>, Mask<S>) {
+        let (at, rate) = (self.at, self.at.quota.scatter_rate);
+        let address = at.paths.address.split(rate, at.quota.round).branch(Purpose::Scatter);
+        let drawn = self.sample(address, active);
+
+        // A perfect mirror has no density: its `pdf` is the probability of having picked it.
+        let going = active & !drawn.bsdf.pdf.is(0.0) & !drawn.bsdf.value.is_zero();
+        let weight = going.select(weight(drawn.bsdf.value, drawn.bsdf.pdf), 0.0);
+        let pdf = (!drawn.delta).select(drawn.bsdf.pdf, 0.0);
+
+        let mut paths = Paths {
+            throughput: at.paths.throughput.times(weight) * (1.0 / rate),
+            address,
+            depth: at.paths.depth + 1,
+            primary: at.paths.primary & drawn.delta,
+            ..at.paths
+        };
+        if let Some(log) = &mut sink.log {
+            paths.draw = log.record(at, &Draws::along(drawn.wi, weight, [pdf, drawn.bsdf.lobe_pdf], going), active);
+        }
+        let (origin, leaves, normal) = (at.departures.lifted(drawn.wi), at.departures.leaves, self.receivers.normal);
+        (Segments { paths, origin, direction: drawn.wi, leaves, normal, pdf: self.rival(pdf) }, going)
+    }
+}

@@ -1,0 +1,174 @@
+//! Where paths leave their light and, for learning and for the inspector, a log of every direction drawn.
+
+use glam::Vec3A;
+
+use super::state::{Paths, Vertices};
+use crate::bsdf::Rgb;
+use crate::geometry::Stacks;
+use crate::light::LightSamples;
+use crate::simd::{Floats, Mask, Real, Simd, Uints, Vectors};
+
+/// The parent of a draw at a camera ray's hit.
+pub(in crate::render) const NO_DRAW: u32 = u32::MAX;
+
+/// The work of a light sample without and with its shadow ray, where a scattered ray's is 1.
+const LIGHT_COST: [f32; 2] = [0.4, 0.6];
+
+#[derive(Default)]
+pub(in crate::render) struct Sink {
+    /// Each sample's estimate.
+    pub radiance: Vec<Rgb>,
+    /// Whether the samples have an importance, by which learned rates can go.
+    pub rated: bool,
+    pub log: Option<DrawLog>,
+    pub stacks: Stacks,
+}
+
+impl Sink {
+    /// Adds light to the samples of the paths in `active`.
+    #[inline(always)]
+    pub(super) fn deposit<S: Simd>(&mut self, paths: &Paths<S>, radiance: Vectors<S>, active: Mask<S>) {
+        let light = paths.throughput.times(radiance);
+        for lane in active.lanes() {
+            self.radiance[paths.sample[lane] as usize] += light.get(lane);
+        }
+    }
+
+    /// Adds light that the paths' latest rays have found.
+    #[inline(always)]
+    pub(super) fn gather<S: Simd>(&mut self, paths: &Paths<S>, radiance: Vectors<S>, active: Mask<S>) {
+        self.deposit(paths, radiance, active);
+        if let Some(log) = &mut self.log {
+            log.credit(&paths.draw, &radiance, active);
+        }
+    }
+}
+
+/// How a direction was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::render) enum Technique {
+    Light,
+    Scatter,
+}
+
+/// One direction drawn at a vertex. Those that failed count too.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::render) struct Draw {
+    pub position: Vec3A,
+    pub wi: Vec3A,
+    /// f / pdf, with the MIS weight of a light sample.
+    pub weight: Rgb,
+    /// The radiance found along `wi`.
+    pub incoming: Rgb,
+    /// The density of `wi`; 0 for a delta lobe or light, and for a draw that failed.
+    pub pdf: f32,
+    /// The density that the material's own lobes give it.
+    pub lobe_pdf: f32,
+    /// The expected number of such draws at the vertex.
+    pub rate: f32,
+    /// The work of this draw and all that followed from it, in scattered rays.
+    pub cost: f32,
+    pub parent: u32,
+    pub sample: u32,
+    pub site: u32,
+    pub primary: bool,
+    pub technique: Technique,
+}
+
+impl Draw {
+    /// Its one-sample estimate of the reflected radiance.
+    pub fn value(&self) -> Rgb {
+        self.weight * self.incoming
+    }
+}
+
+/// The parts of a [`Draw`] that its vertex does not hold, in each lane.
+pub(in crate::render) struct Draws<S: Simd> {
+    pub technique: Technique,
+    pub wi: Vectors<S>,
+    pub weight: Vectors<S>,
+    pub incoming: Vectors<S>,
+    pub pdf: Floats<S>,
+    pub lobe_pdf: Floats<S>,
+    pub cost: Floats<S>,
+}
+
+impl<S: Simd> Draws<S> {
+    /// Light samples, of which those that are `aimed` have had a shadow ray.
+    #[inline(always)]
+    pub fn toward(light: &LightSamples<S>, weight: Vectors<S>, aimed: Mask<S>, visible: Mask<S>) -> Self {
+        let pdf = (aimed & !light.discrete).select(light.pdf, 0.0);
+        Self {
+            technique: Technique::Light,
+            wi: aimed.select(light.wi, 0.0),
+            weight: aimed.select(weight, 0.0),
+            incoming: visible.select(light.radiance, 0.0),
+            pdf,
+            lobe_pdf: pdf,
+            cost: aimed.select(pdf.constant(LIGHT_COST[1]), LIGHT_COST[0]),
+        }
+    }
+
+    /// Scattered rays, whose light is credited later.
+    #[inline(always)]
+    pub fn along(wi: Vectors<S>, weight: Vectors<S>, [pdf, lobe_pdf]: [Floats<S>; 2], going: Mask<S>) -> Self {
+        let (wi, incoming) = ((going | pdf.above(0.0)).select(wi, 0.0), Vectors::zero(wi.simd()));
+        Self { technique: Technique::Scatter, wi, weight, incoming, pdf, lobe_pdf, cost: pdf.constant(1.0) }
+    }
+}
+
+#[derive(Default)]
+pub(in crate::render) struct DrawLog {
+    /// Parents come before their children.
+    pub draws: Vec<Draw>,
+}
+
+impl DrawLog {
+    /// Enters the lanes of `active`, and returns their places.
+    #[inline(always)]
+    pub fn record<S: Simd>(&mut self, at: &Vertices<S>, draws: &Draws<S>, active: Mask<S>) -> Uints<S> {
+        let (mut places, primary) = (at.paths.draw, at.paths.primary.bits());
+        let rate = if draws.technique == Technique::Light { at.quota.light_rate } else { at.quota.scatter_rate };
+        for lane in active.lanes() {
+            places[lane] = self.draws.len() as u32;
+            self.draws.push(Draw {
+                position: at.departures.position.get(lane),
+                wi: draws.wi.get(lane),
+                weight: draws.weight.get(lane),
+                incoming: draws.incoming.get(lane),
+                pdf: draws.pdf[lane],
+                lobe_pdf: draws.lobe_pdf[lane],
+                rate: rate[lane],
+                cost: draws.cost[lane],
+                parent: at.paths.draw[lane],
+                sample: at.paths.sample[lane],
+                site: at.quota.site[lane],
+                primary: primary >> lane & 1 == 1,
+                technique: draws.technique,
+            });
+        }
+        places
+    }
+
+    /// Adds light that some draws have led to.
+    #[inline(always)]
+    pub fn credit<S: Simd>(&mut self, places: &Uints<S>, radiance: &Vectors<S>, active: Mask<S>) {
+        for lane in active.lanes() {
+            if let Some(draw) = self.draws.get_mut(places[lane] as usize) {
+                draw.incoming += radiance.get(lane);
+            }
+        }
+    }
+
+    /// Carries radiance and cost from the ends of the paths back to the draws that led there.
+    pub fn settle(&mut self) {
+        for index in (0..self.draws.len()).rev() {
+            let Draw { parent, rate, cost, .. } = self.draws[index];
+            let estimate = self.draws[index].value() / rate;
+            if let Some(parent) = self.draws.get_mut(parent as usize) {
+                parent.incoming += estimate;
+                parent.cost += cost;
+            }
+        }
+    }
+}

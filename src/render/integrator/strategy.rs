@@ -1,0 +1,164 @@
+//! What a strategy decides: the directions that are drawn at a vertex, and how two techniques share a light.
+
+use super::state::Vertices;
+use super::tracer::{Directions, Heuristic, Tracer};
+use crate::bsdf::{Bsdfs, Evaluations, Variates};
+use crate::light::Receivers;
+use crate::mc::power_heuristic;
+use crate::render::sequence::{Addresses, Purpose};
+use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Vectors};
+
+/// A batch of points where paths scatter, and the strategy's proposal there.
+pub(in crate::render) struct Vertex<'a, S: Simd> {
+    pub(super) tracer: &'a Tracer<'a>,
+    pub(super) at: &'a Vertices<S>,
+    bsdfs: &'a Bsdfs<'a, S>,
+    pub receivers: Receivers<S>,
+}
+
+/// The BSDF times the cosine in some directions, and their densities under the strategy and under the lobes alone.
+pub(in crate::render) struct Densities<S: Simd> {
+    pub value: Vectors<S>,
+    pub pdf: Floats<S>,
+    pub lobe_pdf: Floats<S>,
+}
+
+pub(super) struct Drawn<S: Simd> {
+    /// Zero where the draw failed, and then so is the density.
+    pub wi: Vectors<S>,
+    pub bsdf: Densities<S>,
+    /// The lanes that follow a delta lobe.
+    pub delta: Mask<S>,
+}
+
+impl Tracer<'_> {
+    /// Calls `receive` with the proposal at vertices of one class.
+    #[inline(always)]
+    pub(in crate::render) fn shade<S: Simd>(
+        &self,
+        at: &Vertices<S>,
+        active: Mask<S>,
+        mut receive: impl FnMut(&Vertex<S>),
+    ) {
+        let surface =
+            |lane| self.scene.aggregate.surface(&at.departures, &at.locations, at.points.normal.get(lane), lane);
+        self.scene.material_table.shade(&at.points, &surface, active, &mut |bsdfs| {
+            crate::simd::outlined!(active.simd(), {
+                let normal = (!bsdfs.profile.transmits).select(bsdfs.frames.normal, 0.0);
+                let receivers = Receivers { position: at.departures.lifted(at.points.wo), normal };
+                receive(&Vertex { tracer: self, at, bsdfs, receivers });
+            });
+        });
+    }
+
+    /// The part of a light that goes to a light sample.
+    #[inline(always)]
+    pub(super) fn light_share<S: Simd>(&self, light_pdf: Floats<S>, scatter_pdf: Floats<S>) -> Floats<S> {
+        match self.heuristic {
+            Heuristic::Power => power_heuristic(light_pdf, scatter_pdf),
+            Heuristic::LightsOnly => light_pdf.constant(1.0),
+        }
+    }
+
+    /// The rest, which goes to a scattered ray that hits it. That is all of it where only the ray could have found it.
+    #[inline(always)]
+    pub(super) fn scatter_share<S: Simd>(&self, scatter_pdf: Floats<S>, light_pdf: Floats<S>) -> Floats<S> {
+        let shared = match self.heuristic {
+            Heuristic::Power => power_heuristic(scatter_pdf, light_pdf),
+            Heuristic::LightsOnly => light_pdf.constant(0.0),
+        };
+        (scatter_pdf.above(0.0) & light_pdf.above(0.0)).select(shared, 1.0)
+    }
+}
+
+impl<S: Simd> Vertex<'_, S> {
+    /// A scattered ray's density as MIS weighs it: more of a light goes to the technique that draws more often.
+    #[inline(always)]
+    pub(super) fn rival(&self, pdf: Floats<S>) -> Floats<S> {
+        pdf * (self.at.quota.scatter_rate.max(1.0) / self.at.quota.light_rate.max(1.0))
+    }
+
+    /// The hemispheres that light may come from.
+    #[inline(always)]
+    fn sides(&self) -> Floats<S> {
+        self.bsdfs.profile.transmits.select(self.bsdfs.profile.eta.constant(2.0), 1.0)
+    }
+
+    #[inline(always)]
+    pub fn eval(&self, wi: Vectors<S>, active: Mask<S>) -> Densities<S> {
+        let (Evaluations { value, pdf: lobe_pdf }, at) = (self.bsdfs.eval(wi, active), self.at);
+        let guided = active & at.quota.guided.above(0.0);
+        let pdf = match (self.tracer.directions, self.tracer.field) {
+            (Directions::Blind(blind), _) => blind.pdf(wi.dot(self.bsdfs.frames.normal), self.sides()),
+            (Directions::Lobes, Some(field)) if guided.any() => {
+                field.pdf(&at.quota.site, &at.departures.position, &wi, guided).mixed(lobe_pdf, at.quota.guided)
+            }
+            // A custom sampler shares no light with light sampling, and labels its own draws.
+            (Directions::Lobes | Directions::Custom(_), _) => lobe_pdf,
+        };
+        let smooth = 1.0 - self.bsdfs.profile.delta_probability;
+        Densities { value, pdf: pdf * smooth, lobe_pdf: lobe_pdf * smooth }
+    }
+
+    /// Follows a delta lobe, as every strategy does, or draws from the strategy's directions.
+    #[inline(always)]
+    pub(super) fn sample(&self, address: Addresses<S>, active: Mask<S>) -> Drawn<S> {
+        let ([u, v], probability) = (address.square(), self.bsdfs.profile.delta_probability);
+        // Roulette has passed only the numbers below the rate.
+        let mut u = (u / self.at.quota.scatter_rate.min(1.0)).min(BELOW_ONE);
+        let mut delta = active & probability.above(0.0);
+        if delta.any() {
+            delta = delta & u.chance(probability);
+        }
+        let (zero, smooth) = (Vectors::zero(u.simd()), active & !delta);
+        let (mut wi, mut bsdf) = (zero, Densities { value: zero, pdf: zero.x, lobe_pdf: zero.x });
+        if smooth.any() {
+            let needs_choice =
+                self.bsdfs.profile.needs_choice || matches!(self.tracer.directions, Directions::Custom(_));
+            let choice = if needs_choice { address.branch(Purpose::Choice).square()[0] } else { u };
+            let claimed;
+            (wi, claimed) = self.sample_smooth(Variates { square: [u, v], choice }, smooth);
+            bsdf = self.eval(wi, smooth);
+            bsdf.pdf =
+                (!wi.is_zero()).select(if let Some(pdf) = claimed { pdf * (1.0 - probability) } else { bsdf.pdf }, 0.0);
+        }
+        if delta.any() {
+            let followed = self.bsdfs.sample_delta(u);
+            wi = delta.select(followed.wi, wi);
+            (bsdf.value, bsdf.pdf) = (delta.select(followed.weight, bsdf.value), delta.select(probability, bsdf.pdf));
+        }
+        Drawn { wi, bsdf, delta }
+    }
+
+    /// Directions for the smooth part of the materials, with the densities that a custom sampler claims for them.
+    #[inline(always)]
+    fn sample_smooth(&self, mut variates: Variates<S>, active: Mask<S>) -> (Vectors<S>, Option<Floats<S>>) {
+        let (frames, at) = (&self.bsdfs.frames, self.at);
+        match self.tracer.directions {
+            Directions::Blind(blind) => (frames.to_world(blind.sample(variates.square, self.sides())), None),
+            Directions::Custom(sampler) => {
+                let (wo, mut wi) = (frames.to_local(at.points.wo), Vectors::zero(active.simd()));
+                let mut pdf = wi.x;
+                for lane in active.lanes() {
+                    if let Some(drawn) = sampler.sample(wo.get(lane), &mut variates.get(lane)) {
+                        wi.set(lane, drawn.x);
+                        pdf[lane] = drawn.pdf;
+                    }
+                }
+                (frames.to_world(wi), Some(pdf))
+            }
+            Directions::Lobes => {
+                let mut guided = active & at.quota.guided.above(0.0);
+                if guided.any() {
+                    guided = guided & variates.square[0].chance(at.quota.guided);
+                }
+                let mut wi = self.bsdfs.sample(variates, active & !guided);
+                if let Some(field) = self.tracer.field.filter(|_| guided.any()) {
+                    wi = guided
+                        .select(field.sample(&at.quota.site, &at.departures.position, &variates.square, guided), wi);
+                }
+                (wi, None)
+            }
+        }
+    }
+}

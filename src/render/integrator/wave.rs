@@ -1,0 +1,123 @@
+//! A few thousand samples that are traced together.
+
+use std::ops::Range;
+
+use super::sink::{DrawLog, NO_DRAW, Sink};
+use super::state::Paths;
+use crate::bsdf::Rgb;
+use crate::geometry::{Ray, Rays};
+use crate::render::sequence::{Addresses, Purpose, address};
+use crate::render::settings::Sampler;
+use crate::scene::Viewpoint;
+use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, WorkQueue};
+
+/// Enough that the last few paths, which leave lanes idle, do not count.
+pub(in crate::render) const WAVE_PATHS: usize = 4096;
+
+pub(super) type SegmentQueue = WorkQueue<21>;
+
+/// For each sample, where it starts.
+#[derive(Default)]
+pub(in crate::render) struct Starts {
+    /// The pixel's column and row, then its importance in three colours.
+    floats: [Vec<f32>; 5],
+    /// The key and the index.
+    words: [Vec<u32>; 2],
+    /// Rays to follow in place of the camera's, and the number of that segment.
+    pub rays: Option<(Vec<Ray>, u32)>,
+}
+
+impl Starts {
+    /// Lets the last batch be read whole.
+    pub fn pad(&mut self) {
+        self.floats.iter_mut().for_each(|column| column.extend([1.0; LANES]));
+        self.words.iter_mut().for_each(|column| column.extend([0; LANES]));
+    }
+
+    /// The paths and first rays of the samples from `first` on.
+    #[inline(always)]
+    pub fn batch<S: Simd>(&self, simd: S, first: usize, camera: &Viewpoint) -> (Paths<S>, Rays<S>) {
+        let mut floats = [Floats::splat(simd, 0.0); 5];
+        for (lanes, column) in floats.iter_mut().zip(&self.floats) {
+            *lanes = Floats::load(simd, &column[first..]);
+        }
+        let paths = Paths {
+            throughput: Vectors::at(&floats, 2),
+            address: Addresses::new(
+                Uints::load(simd, &self.words[0][first..]),
+                Uints::load(simd, &self.words[1][first..]),
+            ),
+            depth: Uints::splat(simd, self.rays.as_ref().map_or(1, |(_, depth)| *depth)),
+            primary: Mask::splat(simd, true),
+            sample: Uints::lane_numbers(simd) + first as u32,
+            draw: Uints::splat(simd, NO_DRAW),
+        };
+        if let Some((rays, _)) = &self.rays {
+            return (paths, Rays::from_slice(simd, &rays[first..]).0);
+        }
+        let on_film = paths.address.branch(Purpose::Film).square();
+        let on_lens = if camera.has_lens() { paths.address.branch(Purpose::Lens).square() } else { on_film };
+        (paths, camera.rays([floats[0], floats[1]], on_film, on_lens))
+    }
+
+    pub fn importance(&self, sample: usize) -> Rgb {
+        Rgb::new(self.floats[2][sample], self.floats[3][sample], self.floats[4][sample])
+    }
+}
+
+/// Working memory for tracing, reused from wave to wave.
+#[derive(Default)]
+pub(in crate::render) struct Wave {
+    pub starts: Starts,
+    pub sink: Sink,
+    pub(super) segments: SegmentQueue,
+    /// By the class of their material.
+    pub(super) vertices: Vec<WorkQueue<32>>,
+}
+
+impl Wave {
+    /// A wave that logs its draws.
+    pub fn recording() -> Self {
+        Self { sink: Sink { log: Some(DrawLog::default()), ..Sink::default() }, ..Self::default() }
+    }
+
+    pub fn clear(&mut self) {
+        self.starts.floats.iter_mut().for_each(Vec::clear);
+        self.starts.words.iter_mut().for_each(Vec::clear);
+        self.sink.radiance.clear();
+        self.sink.log.iter_mut().for_each(|log| log.draws.clear());
+    }
+
+    /// Adds samples of the pixel at `[x, y]`. Either all of a wave's samples have an importance, or none has.
+    pub fn add(&mut self, [x, y]: [u32; 2], sampler: Sampler, key: u64, samples: Range<u64>, importance: Option<Rgb>) {
+        let (end, [r, g, b]) =
+            (self.sink.radiance.len() + (samples.end - samples.start) as usize, importance.unwrap_or(Rgb::ONE).into());
+        for (column, value) in self.starts.floats.iter_mut().zip([x as f32, y as f32, r, g, b]) {
+            column.resize(end, value);
+        }
+        let ([keys, indices], count) = (&mut self.starts.words, (samples.end - samples.start) as u32);
+        let ([first_key, first], [last_key, _]) =
+            (address(sampler, key, samples.start), address(sampler, key, samples.end.saturating_sub(1)));
+        if sampler == Sampler::Sobol && first_key == last_key {
+            keys.resize(end, first_key);
+            indices.extend((0..count).map(|step| first + step));
+        } else {
+            for [key, index] in samples.map(|index| address(sampler, key, index)) {
+                keys.push(key);
+                indices.push(index);
+            }
+        }
+        self.sink.radiance.resize(end, Rgb::ZERO);
+        self.sink.rated = importance.is_some();
+    }
+
+    /// Once all its paths have ended.
+    pub(super) fn finish(&mut self) {
+        if self.sink.rated {
+            (0..)
+                .zip(&mut self.sink.radiance)
+                .for_each(|(sample, radiance)| *radiance /= self.starts.importance(sample));
+        }
+        self.sink.log.iter_mut().for_each(DrawLog::settle);
+    }
+}

@@ -1,0 +1,59 @@
+//! What shading asks of an object at every hit.
+
+use super::description::NamedMaterial;
+use crate::simd::{Mask, Simd, Table, Uints};
+
+const GLOWS: u32 = 1;
+const MASKED: u32 = 2;
+const CULLED: u32 = 4;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Binding {
+    pub material: u32,
+    /// Its place among the objects that glow.
+    pub lamp: Option<u32>,
+    pub cull_back: bool,
+}
+
+/// The [`Binding`] of an object in each lane.
+pub(crate) struct Bindings<S: Simd> {
+    pub material: Uints<S>,
+    pub lamp: Uints<S>,
+    pub glows: Mask<S>,
+    /// Whether its material has holes.
+    pub masked: Mask<S>,
+    /// Whether the camera sees through its back.
+    pub culled: Mask<S>,
+}
+
+/// Those of all objects.
+pub(crate) struct ObjectTable {
+    pub(super) bindings: Vec<Binding>,
+    pub(super) any_masked: bool,
+    pub(super) any_culled: bool,
+    table: Table,
+}
+
+impl ObjectTable {
+    pub(super) fn new(bindings: Vec<Binding>, materials: &[NamedMaterial]) -> Self {
+        let masked: Vec<bool> = materials.iter().map(|named| named.material.is_masked()).collect();
+        let row = |&Binding { material, lamp, cull_back }: &Binding| {
+            let flags = [(lamp.is_some(), GLOWS), (masked[material as usize], MASKED), (cull_back, CULLED)];
+            let flags = flags.iter().map(|&(set, flag)| u32::from(set) * flag).sum();
+            Table::row(&[&[material, lamp.unwrap_or(0), flags].map(f32::from_bits)])
+        };
+        Self {
+            any_masked: bindings.iter().any(|object| masked[object.material as usize]),
+            any_culled: bindings.iter().any(|object| object.cull_back),
+            table: Table::new(bindings.iter().map(row)),
+            bindings,
+        }
+    }
+
+    #[inline(always)]
+    pub fn of<S: Simd>(&self, object: Uints<S>) -> Bindings<S> {
+        let [material, lamp, flags] = self.table.gather(object);
+        let (material, lamp, flags) = (material.to_bits(), lamp.to_bits(), flags.to_bits());
+        Bindings { material, lamp, glows: flags.has(GLOWS), masked: flags.has(MASKED), culled: flags.has(CULLED) }
+    }
+}
