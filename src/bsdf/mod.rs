@@ -9,6 +9,7 @@
 mod bitmap;
 mod bsdfs;
 mod color;
+mod directions;
 mod hemisphere;
 mod ior;
 mod lobes;
@@ -28,6 +29,7 @@ pub(crate) use bitmap::Uvs;
 pub use bitmap::{Bitmap, Channel, Interpolation, Texels, Wrap};
 pub(crate) use bsdfs::Bsdfs;
 pub use color::{Rgb, luminance};
+pub use directions::Directions;
 pub(crate) use hemisphere::{Blind, polar, uniform_direction};
 pub use hemisphere::{CosineHemisphere, UniformHemisphere};
 pub use ior::{Metal, ior_names, named_ior};

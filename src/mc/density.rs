@@ -96,9 +96,9 @@ pub fn log_add_exp(a: f64, b: f64) -> f64 {
 }
 
 /// The share of a sample that goes to the technique that drew it with density `own` (Veach and Guibas 1995).
-#[inline]
-pub fn balance_heuristic(own: f32, other: f32) -> f32 {
-    1.0 / (1.0 + other / own)
+#[inline(always)]
+pub fn balance_heuristic<T: Real>(own: T, other: T) -> T {
+    (other / own + 1.0).reciprocal()
 }
 
 /// As [`balance_heuristic`] with squared densities, which leaves less to the technique that is much worse.

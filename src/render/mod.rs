@@ -17,12 +17,14 @@ mod film;
 mod integrator;
 mod learn;
 mod merge;
+mod options;
 mod picture;
 mod pilot;
 mod probe;
 mod renderer;
 mod sequence;
 mod settings;
+mod strategy;
 #[cfg(test)]
 mod tests;
 
@@ -30,7 +32,9 @@ pub use checkpoint::RenderFileError;
 #[cfg(feature = "cli")]
 pub(crate) use checkpoint::{ATTRIBUTE as RECORD_ATTRIBUTE, seeds_of};
 pub use merge::{Merged, merge};
+pub use options::{Heuristic, Options};
 pub use picture::{Picture, PixelEstimate};
 pub use probe::{Probe, ProbedDraw};
 pub use renderer::{Faults, Progress, Renderer, render};
-pub use settings::{Adaptation, Budget, Sampler, Settings, Shard, Strategy, UnknownName};
+pub use settings::{Adaptation, Budget, Sampler, Settings, Shard, UnknownName};
+pub use strategy::{Strategy, StrategyError, Tuned};

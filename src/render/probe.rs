@@ -4,7 +4,7 @@ use glam::Vec3A;
 
 use super::integrator::{Segments, Technique, Tracer, Wave};
 use super::{Renderer, Sampler, Settings, Strategy};
-use crate::bsdf::{Bsdf, Rgb};
+use crate::bsdf::{Bsdf, Directions, Rgb};
 use crate::geometry::{Frame, Ray, Rays};
 use crate::light::Receivers;
 use crate::scene::Contact;
@@ -109,7 +109,7 @@ impl Probe<'_> {
     pub fn pdfs(&self, directions: &[Vec3A]) -> Vec<[f32; 2]> {
         let (tracer, mut pdfs) = (self.renderer.tracer(), vec![[0.0; 2]; directions.len()]);
         dispatch!(tracer.level, simd => self.find_pdfs(simd, &tracer, &self.rays(directions), &mut pdfs));
-        if let Strategy::Custom { sampler, .. } = &self.renderer.settings.strategy {
+        if let Directions::Own(sampler) = self.renderer.settings.strategy.directions() {
             let smooth = 1.0 - self.bsdf.delta_probability();
             pdfs.iter_mut().zip(directions).for_each(|([pdf, _], &wi)| *pdf = smooth * sampler.pdf(self.wo(), wi));
         }

@@ -2,93 +2,20 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bsdf::DirectionSampler;
-
-/// Where a path's directions come from. All strategies converge to one image.
-#[derive(Clone, Default)]
-pub enum Strategy {
-    /// Whatever gives the least error per second. It alone spends more paths on some pixels than on others.
-    #[default]
-    Auto,
-    /// The hemisphere, evenly.
-    Uniform,
-    /// The cosine-weighted hemisphere.
-    Cosine,
-    /// The material's own lobes.
-    Lobe,
-    /// The lights; the lobes only carry the path on.
-    Light,
-    /// The lobes and the lights, combined by multiple importance sampling.
-    Mis,
-    /// As `Mis`, with the lobes mixed with a learned distribution of incoming light.
-    Guided,
-    /// Your own directions, as a rival to `Uniform`, `Cosine` and `Lobe`.
-    Custom {
-        /// Its label in tables and figures.
-        name: String,
-        /// Draws directions in the shading frame.
-        sampler: Arc<dyn DirectionSampler>,
-    },
-}
-
-impl Strategy {
-    /// Those that have a name on the command line.
-    pub const BUILT_IN: [Self; 7] =
-        [Self::Auto, Self::Uniform, Self::Cosine, Self::Lobe, Self::Light, Self::Mis, Self::Guided];
-
-    /// Your own strategy: a function from the viewer's direction to a [`Proposal`](crate::mc::Proposal).
-    pub fn custom(name: impl Into<String>, sampler: impl DirectionSampler + 'static) -> Self {
-        Self::Custom { name: name.into(), sampler: Arc::new(sampler) }
-    }
-
-    /// Its name.
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Auto => "auto",
-            Self::Uniform => "uniform",
-            Self::Cosine => "cosine",
-            Self::Lobe => "lobe",
-            Self::Light => "light",
-            Self::Mis => "mis",
-            Self::Guided => "guided",
-            Self::Custom { name, .. } => name,
-        }
-    }
-}
-
-impl fmt::Debug for Strategy {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(self.name())
-    }
-}
-
-impl PartialEq for Strategy {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
-    }
-}
+use super::strategy::Strategy;
 
 /// A name that is none of the choices.
 #[derive(Debug, thiserror::Error)]
 #[error("choose from {0}")]
 pub struct UnknownName(String);
 
-fn by_name<T: Clone>(text: &str, choices: &[T], name: impl Fn(&T) -> &str) -> Result<T, UnknownName> {
+pub(super) fn by_name<T: Clone>(text: &str, choices: &[T], name: impl Fn(&T) -> &str) -> Result<T, UnknownName> {
     let found = choices.iter().find(|choice| name(choice).eq_ignore_ascii_case(text.trim()));
     found.cloned().ok_or_else(|| UnknownName(choices.iter().map(name).collect::<Vec<_>>().join(", ")))
-}
-
-impl FromStr for Strategy {
-    type Err = UnknownName;
-
-    fn from_str(text: &str) -> Result<Self, UnknownName> {
-        by_name(text, &Self::BUILT_IN, Self::name)
-    }
 }
 
 /// Where the random numbers come from.

@@ -1,10 +1,9 @@
 //! What a strategy decides: the directions that are drawn at a vertex, and how two techniques share a light.
 
 use super::state::Vertices;
-use super::tracer::{Directions, Heuristic, Tracer};
+use super::tracer::{Directions, Tracer};
 use crate::bsdf::{Bsdfs, Evaluations, Variates};
 use crate::light::Receivers;
-use crate::mc::power_heuristic;
 use crate::render::sequence::{Addresses, Purpose};
 use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Vectors};
 
@@ -55,8 +54,8 @@ impl Tracer<'_> {
     #[inline(always)]
     pub(super) fn light_share<S: Simd>(&self, light_pdf: Floats<S>, scatter_pdf: Floats<S>) -> Floats<S> {
         match self.heuristic {
-            Heuristic::Power => power_heuristic(light_pdf, scatter_pdf),
-            Heuristic::LightsOnly => light_pdf.constant(1.0),
+            Some(heuristic) => heuristic.share(light_pdf, scatter_pdf, true),
+            None => light_pdf.constant(1.0),
         }
     }
 
@@ -64,8 +63,8 @@ impl Tracer<'_> {
     #[inline(always)]
     pub(super) fn scatter_share<S: Simd>(&self, scatter_pdf: Floats<S>, light_pdf: Floats<S>) -> Floats<S> {
         let shared = match self.heuristic {
-            Heuristic::Power => power_heuristic(scatter_pdf, light_pdf),
-            Heuristic::LightsOnly => light_pdf.constant(0.0),
+            Some(heuristic) => heuristic.share(scatter_pdf, light_pdf, false),
+            None => light_pdf.constant(0.0),
         };
         (scatter_pdf.above(0.0) & light_pdf.above(0.0)).select(shared, 1.0)
     }

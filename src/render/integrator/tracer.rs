@@ -1,9 +1,9 @@
 //! A scene and a way to sample it.
 
-use crate::bsdf::{Blind, DirectionSampler};
+use crate::bsdf::{self, Blind, DirectionSampler};
 use crate::light::{Coverage, LightSampler};
 use crate::render::learn::Field;
-use crate::render::settings::{Sampler, Settings, Strategy};
+use crate::render::{Heuristic, Sampler, Settings, Strategy};
 use crate::scene::Scene;
 use crate::simd::Level;
 
@@ -16,20 +16,14 @@ pub(in crate::render) enum Directions<'a> {
     Custom(&'a dyn DirectionSampler),
 }
 
-/// How light samples and scattered rays share a light that both can find.
-#[derive(Clone, Copy)]
-pub(in crate::render) enum Heuristic {
-    Power,
-    LightsOnly,
-}
-
 /// A [`Strategy`] is no more than its directions, the lights that it samples, and its heuristic.
 #[derive(Clone, Copy)]
 pub(in crate::render) struct Tracer<'a> {
     pub scene: &'a Scene,
     pub directions: Directions<'a>,
     pub lights: LightSampler<'a>,
-    pub heuristic: Heuristic,
+    /// Without one, light samples take all the light that they can find.
+    pub heuristic: Option<Heuristic>,
     /// What has been learned of the scene, if anything.
     pub field: Option<&'a Field>,
     pub max_depth: u32,
@@ -40,17 +34,18 @@ pub(in crate::render) struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(scene: &'a Scene, settings: &'a Settings, field: Option<&'a Field>) -> Self {
-        let (directions, coverage, heuristic) = match &settings.strategy {
-            Strategy::Uniform => (Directions::Blind(Blind::Uniform), Coverage::Unreachable, Heuristic::Power),
-            Strategy::Cosine => (Directions::Blind(Blind::Cosine), Coverage::Unreachable, Heuristic::Power),
-            Strategy::Lobe => (Directions::Lobes, Coverage::Unreachable, Heuristic::Power),
-            Strategy::Light => (Directions::Lobes, Coverage::All, Heuristic::LightsOnly),
-            Strategy::Mis | Strategy::Guided | Strategy::Auto => {
-                (Directions::Lobes, Coverage::Uneven, Heuristic::Power)
-            }
-            Strategy::Custom { sampler, .. } => {
-                (Directions::Custom(&**sampler), Coverage::Unreachable, Heuristic::Power)
-            }
+        let (base, options) = (settings.strategy.base(), settings.strategy.options());
+        let coverage = match base {
+            Strategy::Uniform | Strategy::Cosine | Strategy::Lobe => Coverage::Unreachable,
+            Strategy::Light => Coverage::All,
+            _ => Coverage::Uneven,
+        };
+        let heuristic = options.heuristic.or((*base != Strategy::Light).then_some(Heuristic::Power));
+        let directions = match settings.strategy.directions() {
+            bsdf::Directions::Lobes => Directions::Lobes,
+            bsdf::Directions::Uniform => Directions::Blind(Blind::Uniform),
+            bsdf::Directions::Cosine => Directions::Blind(Blind::Cosine),
+            bsdf::Directions::Own(sampler) => Directions::Custom(&**sampler),
         };
         Self {
             scene,

@@ -85,7 +85,7 @@ pub(in crate::render) struct Training {
 
 impl Training {
     pub fn new(scene: &Scene, settings: &Settings) -> Self {
-        let insists = settings.strategy == Strategy::Guided;
+        let insists = *settings.strategy.base() == Strategy::Guided;
         let cost = if insists { 0.0 } else { GUIDE_COST / scene.aggregate.bounce_cost.powf(1.5) };
         let guide_cost = if settings.without.contains(&Adaptation::Guiding) { f32::INFINITY } else { cost };
         let plots = Plots::new(scene.size().map(|side| side as usize));

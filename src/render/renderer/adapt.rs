@@ -58,7 +58,7 @@ impl Renderer {
         self.lesson = training.finish();
         let spp = if let Budget::Samples(spp) = self.budget { spp as f64 } else { expected / self.area() };
         let fewest = FEWEST_SAMPLES.max(self.split().count.into());
-        if let (Some(lesson), Strategy::Auto) = (&self.lesson, &self.settings.strategy)
+        if let (Some(lesson), Strategy::Auto) = (&self.lesson, self.settings.strategy.base())
             && spp >= FEW_SAMPLES.max(4.0 * fewest as f64)
             && !self.settings.without.contains(&Adaptation::Allotment)
         {

@@ -98,7 +98,9 @@ impl Renderer {
 
     /// One shard's part of a render. A sample or error budget is that of the whole; a time budget is the shard's own.
     pub fn for_shard(scene: &Scene, settings: Settings, budget: Budget, shard: Shard) -> Self {
-        let learns = matches!(settings.strategy, Strategy::Auto | Strategy::Guided);
+        let settings =
+            Settings { sampler: settings.strategy.options().sampler.unwrap_or(settings.sampler), ..settings };
+        let learns = matches!(settings.strategy.base(), Strategy::Auto | Strategy::Guided);
         let training = learns.then(|| Training::new(scene, &settings));
         let goal = match budget {
             Budget::Samples(spp) => spp as f64,

@@ -1,0 +1,110 @@
+//! What can follow a strategy's name, as in `mis:directions=ndf:heuristic=balance`.
+
+use std::str::FromStr;
+
+use super::settings::{Sampler, UnknownName, by_name};
+use super::strategy::StrategyError;
+use crate::bsdf::Directions;
+use crate::mc::{balance_heuristic, power_heuristic};
+use crate::simd::{Floats, Real, Simd};
+
+/// Where a [`Strategy`](super::Strategy) departs from what its name says. `None` leaves a choice to the name.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// How scattered directions are drawn.
+    pub directions: Option<Directions>,
+    /// How light samples and scattered rays share a light.
+    pub heuristic: Option<Heuristic>,
+    /// Where the random numbers come from, in place of [`Settings::sampler`](super::Settings::sampler).
+    pub sampler: Option<Sampler>,
+}
+
+/// Reads an option's value.
+type Setter = fn(&mut Options, &str) -> Result<(), StrategyError>;
+
+impl Options {
+    /// No departure.
+    pub const NONE: Self = Self { directions: None, heuristic: None, sampler: None };
+
+    const KEYS: &[(&str, Setter)] = &[
+        ("directions", |options, text| {
+            set(&mut options.directions, by_name(text, &Directions::BUILT_IN, Directions::name))
+        }),
+        ("heuristic", |options, text| set(&mut options.heuristic, text.parse())),
+        ("sampler", |options, text| set(&mut options.sampler, text.parse())),
+    ];
+}
+
+fn set<T>(option: &mut Option<T>, value: Result<T, impl Into<StrategyError>>) -> Result<(), StrategyError> {
+    match option.replace(value.map_err(Into::into)?) {
+        None => Ok(()),
+        Some(_) => Err(StrategyError::Usage("it is given twice; for two columns, name the strategy twice".into())),
+    }
+}
+
+impl From<UnknownName> for StrategyError {
+    fn from(unknown: UnknownName) -> Self {
+        Self::Usage(unknown.to_string())
+    }
+}
+
+impl FromStr for Options {
+    type Err = StrategyError;
+
+    /// Reads `OPTION=VALUE:OPTION=VALUE`.
+    fn from_str(text: &str) -> Result<Self, StrategyError> {
+        let mut options = Self::NONE;
+        let mut rest = Some(text);
+        while let Some(text) = rest {
+            // A colon before a slash belongs to a Windows path.
+            let end = text.match_indices(':').map(|(at, _)| at).find(|at| !text[at + 1..].starts_with(['\\', '/']));
+            let part = &text[..end.unwrap_or(text.len())];
+            rest = end.map(|end| &text[end + 1..]);
+            let Some((key, value)) = part.split_once('=') else {
+                return Err(StrategyError::Usage(format!("write `{part}` as OPTION=VALUE, as in mis:directions=ndf")));
+            };
+            let (key, read) = by_name(key, Self::KEYS, |(key, _)| key)
+                .map_err(|unknown| StrategyError::Usage(format!("there is no option `{key}`; {unknown}")))?;
+            read(&mut options, value.trim()).map_err(|error| match error {
+                StrategyError::Usage(reason) => StrategyError::Usage(format!("{key}={value}: {reason}")),
+            })?;
+        }
+        Ok(options)
+    }
+}
+
+/// How two techniques share the light that both can find (Veach and Guibas 1995).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Heuristic {
+    /// In proportion to their densities.
+    Balance,
+    /// In proportion to the squares of those.
+    Power,
+    /// All goes to the one whose density is higher.
+    Max,
+}
+
+impl Heuristic {
+    /// The share of the technique whose density is `own`. Of two rivals, one `wins_ties`.
+    #[inline(always)]
+    pub(super) fn share<S: Simd>(self, own: Floats<S>, other: Floats<S>, wins_ties: bool) -> Floats<S> {
+        match self {
+            Self::Balance => balance_heuristic(own, other),
+            Self::Power => power_heuristic(own, other),
+            Self::Max => {
+                // The two techniques round their densities differently, so the cut lies clear of a common tie.
+                let margin = if wins_ties { 1.001 } else { 1.0 / 1.001 };
+                (own * margin).above(other).select(own.constant(1.0), 0.0)
+            }
+        }
+    }
+}
+
+impl FromStr for Heuristic {
+    type Err = UnknownName;
+
+    fn from_str(text: &str) -> Result<Self, UnknownName> {
+        let named = [("balance", Self::Balance), ("power", Self::Power), ("max", Self::Max)];
+        by_name(text, &named, |(name, _)| name).map(|(_, heuristic)| heuristic)
+    }
+}
