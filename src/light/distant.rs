@@ -6,6 +6,7 @@ use super::directional::Directional;
 use super::environment::Environment;
 use super::sample::{LightSamples, Receivers};
 use super::sky::Sky;
+use super::sun::Sun;
 use crate::simd::{Floats, Mask, Simd, Vectors};
 
 #[derive(Debug)]
@@ -13,6 +14,7 @@ pub(crate) enum Distant {
     Sky(Sky),
     Environment(Box<Environment>),
     Directional(Directional),
+    Sun(Sun),
 }
 
 impl Distant {
@@ -27,6 +29,7 @@ impl Distant {
         match self {
             Self::Sky(sky) => sky.eval(from, wi),
             Self::Environment(map) => map.eval(&wi, active),
+            Self::Sun(sun) => sun.eval(wi),
             Self::Directional(_) => (Vectors::zero(wi.simd()), Floats::splat(wi.simd(), 0.0)),
         }
     }
@@ -42,6 +45,7 @@ impl Distant {
             Self::Sky(sky) => sky.sample(from, square),
             Self::Environment(map) => map.sample(&square, active),
             Self::Directional(sun) => sun.sample(active),
+            Self::Sun(sun) => sun.sample(square),
         }
     }
 
@@ -50,7 +54,9 @@ impl Distant {
         match self {
             Self::Sky(sky) => sky.radiance.abs().element_sum() / 3.0 * PI,
             Self::Environment(map) => map.irradiance,
-            Self::Directional(sun) => sun.irradiance.abs().element_sum() / 6.0,
+            Self::Directional(Directional { irradiance, .. }) | Self::Sun(Sun { irradiance, .. }) => {
+                irradiance.abs().element_sum() / 6.0
+            }
         }
     }
 }

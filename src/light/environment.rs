@@ -28,6 +28,8 @@ pub(crate) struct Environment {
     /// The rows of cells.
     bands: usize,
     distribution: Distribution2d,
+    /// The share of the rows below which it is dark, with an edge that no texel could draw.
+    horizon: f32,
     /// Roughly the irradiance that sampling it is there to find.
     pub(super) irradiance: f32,
 }
@@ -59,7 +61,21 @@ impl Environment {
         // Only the rotation counts.
         let to_world =
             Mat3A::from_cols(to_world.x_axis.normalize(), to_world.y_axis.normalize(), to_world.z_axis.normalize());
-        Self { map, scale, to_world, to_local: to_world.inverse(), bands, distribution, irradiance: PI * total[0] }
+        Self {
+            map,
+            scale,
+            to_world,
+            to_local: to_world.inverse(),
+            bands,
+            distribution,
+            horizon: f32::INFINITY,
+            irradiance: PI * total[0],
+        }
+    }
+
+    /// Its upper half alone.
+    pub fn above_horizon(self) -> Self {
+        Self { horizon: 0.5, ..self }
     }
 
     /// The radiance from `wi`, and the density with which [`Environment::sample`] draws that direction.
@@ -79,6 +95,7 @@ impl Environment {
     #[inline(always)]
     fn radiance<S: Simd>(&self, [x, y]: [Floats<S>; 2], active: Mask<S>) -> Vectors<S> {
         let (width, mut radiance) = (self.map.width as u32, Vectors::zero(active.simd()));
+        let active = active & !y.above(self.horizon);
         let (x, y) = (x * width as f32, y * self.bands as f32);
         let (column, band) = (x.to_uints().min(width - 1), y.to_uints().min(self.bands as u32 - 1));
         let (across, down) = (x - column.to_floats(), y - band.to_floats());

@@ -1,98 +1,136 @@
-//! Point lights, with or without a cone.
+//! Point lights, a [`Luminaire`] in each lane.
 
 use std::f32::consts::PI;
 
-use glam::Vec3A;
+use glam::{Mat3A, Vec3A};
 
+use super::luminaire::{Cone, Falloff, Luminaire, Slide};
 use super::sample::LightSamples;
 use super::tree::Cluster;
-use crate::bsdf::Rgb;
 use crate::geometry::Bounds;
 use crate::simd::{Floats, Mask, Real, Simd, Table, Uints, Vectors, outlined};
 
-#[derive(Clone, Debug)]
-pub(crate) struct Point {
-    pub position: Vec3A,
-    pub intensity: Rgb,
-    pub spot: Option<Spot>,
+/// All of a scene's.
+pub(super) struct PointLights {
+    table: Table,
+    /// For each that has a slide or is stretched: the way into its own space, and the slide.
+    beams: Vec<Option<(Mat3A, Option<Slide>)>>,
 }
 
-/// A point light's cone.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Spot {
-    pub direction: Vec3A,
-    /// Half angles in radians: full strength within the first, none beyond the second.
-    pub angles: [f32; 2],
-    /// Whether it fades as glTF has it, rather than linearly in the angle.
-    pub smooth: bool,
+impl PointLights {
+    pub fn new(lights: &[Luminaire]) -> Self {
+        let beam = |light: &Luminaire| light.is_shaped().then(|| (light.to_world.inverse(), light.slide.clone()));
+        Self { table: Table::new(lights.iter().map(Luminaire::row)), beams: lights.iter().map(beam).collect() }
+    }
+
+    #[inline(always)]
+    pub fn gather<S: Simd>(&self, index: Uints<S>) -> Points<'_, S> {
+        let row: [_; 14] = self.table.gather(index);
+        let (position, peak, axis) = (Vectors::at(&row, 0), Vectors::at(&row, 3), Vectors::at(&row, 6));
+        let (falloff, shaped) = (row[11].to_bits(), row[13].above(0.0));
+        Points {
+            position,
+            peak,
+            axis,
+            rim: row[9],
+            width: row[10],
+            falloff,
+            per_range: row[12],
+            shaped,
+            index,
+            all: self,
+        }
+    }
+
+    #[inline(never)]
+    pub fn sample<S: Simd>(&self, index: Uints<S>, from: &Vectors<S>, active: Mask<S>) -> LightSamples<S> {
+        outlined!(active.simd(), {
+            let points = self.gather(index);
+            let offset = points.position - *from;
+            let distance = offset.length_squared().sqrt();
+            let wi = offset * (1.0 / distance);
+            let radiance = points.intensity(-wi, active) * (points.fade(distance) / distance.squared());
+            let pdf = radiance.element_sum().is_finite().select(distance.constant(1.0), 0.0);
+            LightSamples { wi, reach: distance * (1.0 - 1e-4), radiance, pdf, discrete: active }
+        })
+    }
 }
 
-impl Point {
+impl Luminaire {
+    /// Whether its cone and slide must be looked up in its own space.
+    pub(crate) fn is_shaped(&self) -> bool {
+        let gram = self.to_world.transpose() * self.to_world;
+        self.slide.is_some() || !gram.abs_diff_eq(Mat3A::IDENTITY * gram.x_axis.x, 1e-4 * gram.x_axis.x)
+    }
+
     pub(super) fn cluster(&self) -> Cluster {
         // As a ball of this power, it is equally bright.
-        let power = self.intensity.abs().element_sum() / 3.0 * PI;
-        let facing = self.spot.filter(|spot| spot.angles[1] < PI / 2.0).map_or(Vec3A::ZERO, |spot| spot.direction);
+        let share = self.slide.as_ref().map_or(1.0, |slide| slide.picture.mean().element_sum() / 3.0);
+        let power = self.intensity.abs().element_sum() / 3.0 * PI * share;
+        let is_forward = self.slide.is_some() || self.cone.is_some_and(|cone| cone.outer < 90.0);
+        let facing = if is_forward { self.to_world.inverse().row(2).normalize_or_zero() } else { Vec3A::ZERO };
         Cluster { bounds: Bounds::of([self.position]), power, facing, thickness: 0.0 }
     }
 
-    /// Its row of the table that [`Points::gather`] reads.
-    pub(super) fn row(&self) -> [f32; 16] {
-        let (axis, ramp) = match self.spot {
-            None => (Vec3A::ZERO, [0.0; 3]),
-            Some(Spot { direction, angles: [inner, outer], smooth: true }) => {
-                (direction, [outer.cos(), (inner.cos() - outer.cos()).max(1e-3), 1.0])
-            }
-            Some(Spot { direction, angles: [inner, outer], smooth: false }) => {
-                (direction, [outer, (outer - inner).max(1e-6), 0.0])
-            }
-        };
-        Table::row(&[&self.position.to_array(), &self.intensity.to_array(), &axis.to_array(), &ramp])
+    /// Its row of the table that [`PointLights::gather`] reads.
+    fn row(&self) -> [f32; 16] {
+        let (axis, ramp) = self.cone.map_or((Vec3A::ZERO, [0.0; 3]), |Cone { inner, outer, falloff }| {
+            let [inner, outer] = [inner, outer].map(f32::to_radians);
+            let [rim, width] = match falloff {
+                Falloff::Linear => [outer, (outer - inner).max(1e-6)],
+                Falloff::Smooth => [outer.cos(), (inner.cos() - outer.cos()).max(1e-3)],
+                Falloff::Smoothstep | Falloff::Quartic => [outer.cos(), (inner.cos() - outer.cos()).max(1e-7)],
+            };
+            let axis = if self.is_shaped() { Vec3A::Z } else { self.to_world.z_axis.normalize() };
+            (axis, [rim, width, f32::from_bits(falloff as u32)])
+        });
+        let rest = [self.range.recip(), self.is_shaped().into()];
+        Table::row(&[&self.position.to_array(), &self.intensity.to_array(), &axis.to_array(), &ramp, &rest])
     }
 }
 
-/// A [`Point`] in each lane.
-pub(super) struct Points<S: Simd> {
+pub(super) struct Points<'a, S: Simd> {
     pub position: Vectors<S>,
     peak: Vectors<S>,
     /// Zero where there is no cone.
     axis: Vectors<S>,
-    /// Where the light begins, and how much further in it is full: in the cosine if `smooth`, or else in the angle.
+    /// Where the light begins, and how much further in it is full: in the angle if `falloff` is linear, else in its cosine.
     rim: Floats<S>,
     width: Floats<S>,
-    smooth: Mask<S>,
+    falloff: Uints<S>,
+    per_range: Floats<S>,
+    shaped: Mask<S>,
+    index: Uints<S>,
+    all: &'a PointLights,
 }
 
-impl<S: Simd> Points<S> {
-    #[inline(always)]
-    pub fn gather(table: &Table, index: Uints<S>) -> Self {
-        let row: [_; 12] = table.gather(index);
-        let (position, peak, axis) = (Vectors::at(&row, 0), Vectors::at(&row, 3), Vectors::at(&row, 6));
-        Self { position, peak, axis, rim: row[9], width: row[10], smooth: row[11].above(0.0) }
-    }
-
+impl<S: Simd> Points<'_, S> {
     /// Power per solid angle.
     #[inline(always)]
-    pub fn intensity(&self, outward: Vectors<S>) -> Vectors<S> {
+    pub fn intensity(&self, mut outward: Vectors<S>, active: Mask<S>) -> Vectors<S> {
+        let mut peak = self.peak;
+        for lane in (active & self.shaped).lanes() {
+            if let Some((to_local, slide)) = &self.all.beams[self.index[lane] as usize] {
+                let local = (*to_local * outward.get(lane)).normalize();
+                outward.set(lane, local);
+                peak.set(lane, slide.as_ref().map_or(Vec3A::ONE, |slide| slide.factor(local)) * peak.get(lane));
+            }
+        }
         let spot = !self.axis.is_zero();
         if !spot.any() {
-            return self.peak;
+            return peak;
         }
-        let cos = self.axis.dot(outward);
+        let (cos, linear) = (self.axis.dot(outward), self.falloff.is(Falloff::Linear as u32));
         let angle = self.axis.cross(outward).length_squared().sqrt().atan2(cos);
-        let ramp = (self.smooth.select(cos - self.rim, self.rim - angle) / self.width).max(0.0).min(1.0);
-        self.peak * spot.select(self.smooth.select(ramp.squared(), ramp), 1.0)
+        let ramp = (linear.select(self.rim - angle, cos - self.rim) / self.width).max(0.0).min(1.0);
+        let curve = self.falloff.is(Falloff::Quartic as u32).select(ramp.squared(), 1.0);
+        let curve = self.falloff.is(Falloff::Smoothstep as u32).select(3.0 - 2.0 * ramp, curve);
+        peak * spot.select(linear.select(ramp, ramp.squared() * curve), 1.0)
     }
 
-    #[inline(never)]
-    pub fn sample(table: &Table, index: Uints<S>, from: &Vectors<S>, active: Mask<S>) -> LightSamples<S> {
-        outlined!(active.simd(), {
-            let points = Self::gather(table, index);
-            let offset = points.position - *from;
-            let distance = offset.length_squared().sqrt();
-            let wi = offset * (1.0 / distance);
-            let radiance = points.intensity(-wi) * (1.0 / distance.squared());
-            let pdf = radiance.element_sum().is_finite().select(distance.constant(1.0), 0.0);
-            LightSamples { wi, reach: distance * (1.0 - 1e-4), radiance, pdf, discrete: active }
-        })
+    /// What its range leaves of its light at a distance.
+    #[inline(always)]
+    pub fn fade(&self, distance: Floats<S>) -> Floats<S> {
+        (1.0 - (distance * self.per_range).squared().squared()).max(0.0)
     }
 }

@@ -5,11 +5,12 @@ use std::sync::OnceLock;
 use super::area::AreaLights;
 use super::distant::Distant;
 use super::lamp::Lamp;
-use super::point::{Point, Points};
+use super::luminaire::Luminaire;
+use super::point::PointLights;
 use super::sample::{LightSamples, Receivers};
 use super::tree::{Cluster, LightTree};
 use crate::geometry::Interactions;
-use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors, outlined};
+use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined};
 
 /// Which lights a strategy samples. Scattered rays must find the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +25,7 @@ pub(crate) enum Coverage {
 /// Everything that emits.
 pub(crate) struct Lights {
     areas: AreaLights,
-    points: Table,
+    points: PointLights,
     /// The lights that have a place: those of `areas`, and from `first_point` on those of `points`.
     clusters: Vec<Cluster>,
     first_point: u32,
@@ -40,11 +41,11 @@ struct Selection {
 }
 
 impl Lights {
-    pub fn new(lamps: Vec<Lamp>, points: &[Point], distant: Vec<Distant>) -> Self {
+    pub fn new(lamps: Vec<Lamp>, points: &[Luminaire], distant: Vec<Distant>) -> Self {
         let (areas, mut clusters) = AreaLights::new(lamps);
         let first_point = clusters.len() as u32;
-        clusters.extend(points.iter().map(Point::cluster));
-        let points = Table::new(points.iter().map(Point::row));
+        clusters.extend(points.iter().map(Luminaire::cluster));
+        let points = PointLights::new(points);
         Self { areas, points, clusters, first_point, distant, selections: Default::default() }
     }
 
@@ -53,7 +54,7 @@ impl Lights {
         let selection = self.selections[coverage as usize].get_or_init(|| {
             let first = if coverage == Coverage::Unreachable { self.first_point as usize } else { 0 };
             let irradiance = |light: &Distant| match (coverage, light) {
-                (Coverage::Unreachable, Distant::Environment(_))
+                (Coverage::Unreachable, Distant::Environment(_) | Distant::Sun(_))
                 | (Coverage::Unreachable | Coverage::Uneven, Distant::Sky(_)) => 0.0,
                 _ => light.irradiance(),
             };
@@ -124,7 +125,7 @@ impl LightSampler<'_> {
                 }
                 let point = near & !area;
                 if point.any() {
-                    let drawn = Points::sample(points, light - *first_point, &from.position, point);
+                    let drawn = points.sample(light - *first_point, &from.position, point);
                     samples.replace(point, &drawn, probability);
                 }
             }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use glam::{Affine3A, DVec3, Mat3A, Vec2, Vec3A};
 
+use super::Daylight;
 use crate::bsdf::{Material, Rgb, Texture};
 use crate::geometry::Shape;
 use crate::io::Image;
+use crate::light::{Cone, Falloff, Luminaire};
 
 /// A scene before it is built for tracing. Clones share their meshes and images.
 #[derive(Clone, Debug)]
@@ -272,6 +274,10 @@ pub enum Light {
         /// How it fades between the two.
         falloff: Falloff,
     },
+    /// A point light with a range, a picture or a stretched cone.
+    Luminaire(Box<Luminaire>),
+    /// The sun and a clear sky.
+    Daylight(Daylight),
     /// Parallel light from infinitely far away.
     Directional {
         /// The unit direction in which the light travels.
@@ -281,11 +287,16 @@ pub enum Light {
     },
 }
 
-/// How a spot light fades toward its rim.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Falloff {
-    /// Linearly in the angle, as in Mitsuba.
-    Linear,
-    /// As the square of a ramp in the angle's cosine, as in glTF.
-    Smooth,
+impl From<Luminaire> for Light {
+    /// The simplest kind that says as much.
+    fn from(light: Luminaire) -> Self {
+        let Luminaire { position, intensity, .. } = light;
+        match light.cone {
+            _ if light.is_shaped() || light.range.is_finite() => Self::Luminaire(Box::new(light)),
+            None => Self::Point { position, intensity },
+            Some(Cone { inner, outer, falloff }) => {
+                Self::Spot { position, direction: light.to_world.z_axis.normalize(), intensity, inner, outer, falloff }
+            }
+        }
+    }
 }

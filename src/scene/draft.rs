@@ -106,6 +106,7 @@ impl Draft {
 
 pub(super) fn surrounds(light: &Light) -> bool {
     matches!(light, Light::Sky { .. } | Light::Environment { .. })
+        || matches!(light, Light::Daylight(daylight) if daylight.sky_scale > 0.0)
 }
 
 /// Gives a matrix that flattens space a trace of thickness, so that normals can be carried through it. `None` if it

@@ -3,6 +3,7 @@
 mod assets;
 mod built_in;
 mod color;
+mod daylight;
 mod description;
 mod draft;
 mod error;
@@ -26,9 +27,11 @@ mod visibility;
 mod vocabulary;
 mod world;
 
+pub use crate::light::{Cone, Falloff, Luminaire, Slide};
 pub use built_in::{BUILT_IN, BuiltIn};
+pub use daylight::Daylight;
 pub use description::{
-    Camera, Description, Emission, Falloff, Filter, FovAxis, Light, NamedMaterial, Object, Projection, Window,
+    Camera, Description, Emission, Filter, FovAxis, Light, NamedMaterial, Object, Projection, Window,
 };
 pub use error::SceneError;
 pub use load::{Overrides, load};

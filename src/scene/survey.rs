@@ -49,8 +49,10 @@ pub(super) fn move_to_origin(draft: &mut Draft) {
         object.to_world.translation = (*position - origin).as_vec3a();
     }
     for (light, exact) in scene.lights.iter_mut().zip(light_positions) {
-        if let Light::Point { position, .. } | Light::Spot { position, .. } = light {
-            *position = (*exact - origin).as_vec3a();
+        match light {
+            Light::Point { position, .. } | Light::Spot { position, .. } => *position = (*exact - origin).as_vec3a(),
+            Light::Luminaire(luminaire) => luminaire.position = (*exact - origin).as_vec3a(),
+            Light::Sky { .. } | Light::Environment { .. } | Light::Daylight(_) | Light::Directional { .. } => {}
         }
     }
     for view in views {

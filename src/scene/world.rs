@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::objects::{Binding, ObjectTable};
 use super::viewpoint::Viewpoint;
-use super::{Camera, Description, Emission, Falloff, Light, NamedMaterial};
+use super::{Camera, Description, Emission, Light, NamedMaterial};
 use crate::bsdf::{Material, MaterialTable};
 use crate::geometry::{Aggregate, Placement};
 use crate::io::MAX_PIXELS;
-use crate::light::{Directional, Distant, Environment, Lamp, Lights, Point, Sky, Spot};
+use crate::light::{Cone, Directional, Distant, Environment, Lamp, Lights, Luminaire, Sky};
 
 /// A [`Description`] that cannot be rendered.
 #[derive(Debug, thiserror::Error)]
@@ -80,12 +80,12 @@ impl Scene {
                 Light::Directional { direction, irradiance } => {
                     distant.push(Distant::Directional(Directional { toward: -direction.normalize(), irradiance }));
                 }
-                Light::Point { position, intensity } => points.push(Point { position, intensity, spot: None }),
+                Light::Daylight(ref daylight) => distant.extend(daylight.lights()),
+                Light::Point { position, intensity } => points.push(Luminaire::point(position, intensity)),
                 Light::Spot { position, direction, intensity, inner, outer, falloff } => {
-                    let angles = [inner, outer].map(f32::to_radians);
-                    let spot = Spot { direction: direction.normalize(), angles, smooth: falloff == Falloff::Smooth };
-                    points.push(Point { position, intensity, spot: Some(spot) });
+                    points.push(Luminaire::spot(position, intensity, direction, Cone { inner, outer, falloff }));
                 }
+                Light::Luminaire(ref luminaire) => points.push(Luminaire::clone(luminaire)),
             }
         }
         Ok(Self {

@@ -7,7 +7,7 @@ use gltf::json::{Node, Root};
 use super::data::{item, valid};
 use crate::bsdf::{Rgb, luminance};
 use crate::scene::draft::unit_axes;
-use crate::scene::{Camera, Description, Falloff, FovAxis, Light, Projection, studio};
+use crate::scene::{Camera, Cone, Description, Falloff, FovAxis, Light, Luminaire, Projection, studio};
 
 /// Where each node of the chosen scene is in the world; `None` for the others.
 pub(super) fn places(root: &Root) -> Result<Vec<Option<DAffine3>>, String> {
@@ -77,16 +77,19 @@ pub(super) fn light(light: &punctual::Light, place: DAffine3) -> Result<Light, S
     if !intensity.is_finite() || !position.is_finite() {
         return Err("a light's intensity or position is not finite".into());
     }
-    Ok(match valid(&light.type_, "type of light")? {
-        punctual::Type::Directional => Light::Directional { direction, irradiance: intensity },
-        punctual::Type::Point => Light::Point { position, intensity },
+    let cone = match valid(&light.type_, "type of light")? {
+        punctual::Type::Directional => return Ok(Light::Directional { direction, irradiance: intensity }),
+        punctual::Type::Point => None,
         punctual::Type::Spot => {
             let angles =
                 light.spot.as_ref().map(|spot| [spot.inner_cone_angle, spot.outer_cone_angle].map(f32::to_degrees));
             let [inner, outer] = angles.unwrap_or([0.0, 45.0]).map(|angle| angle.clamp(0.0, 180.0));
-            Light::Spot { position, direction, intensity, inner: inner.min(outer), outer, falloff: Falloff::Smooth }
+            Some(Cone { inner: inner.min(outer), outer, falloff: Falloff::Smooth })
         }
-    })
+    };
+    let point = Luminaire::point(position, intensity);
+    let plain = cone.map_or(point, |cone| Luminaire::spot(position, intensity, direction, cone));
+    Ok(Luminaire { range: light.range.filter(|&range| range > 0.0).unwrap_or(f32::INFINITY), ..plain }.into())
 }
 
 /// The stops that bring a white surface under the lights near 1, where their physical units put it far above.
@@ -101,6 +104,7 @@ pub(super) fn exposure(scene: &Description) -> f32 {
         Light::Point { position, intensity } | Light::Spot { position, intensity, .. } => {
             luminance(*intensity) / squared_distance(*position)
         }
+        Light::Luminaire(light) => luminance(light.intensity) / squared_distance(light.position),
         Light::Directional { irradiance, .. } => luminance(*irradiance),
         _ => 0.0,
     };

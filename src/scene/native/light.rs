@@ -1,15 +1,16 @@
 //! `[lights.NAME]`.
 
-use glam::DVec3;
+use glam::{DVec3, Vec3A};
 
 use super::Reader;
 use super::object::placement;
 use super::texture::{Kind, constant};
 use crate::bsdf::Rgb;
+use crate::scene::daylight::sun_at_time_and_place;
 use crate::scene::draft::unit_axes;
 use crate::scene::error::Result;
 use crate::scene::table::{Entry, Table};
-use crate::scene::{Falloff, Light, studio};
+use crate::scene::{Daylight, Falloff, Light, studio};
 
 impl Reader<'_> {
     pub(super) fn light(&mut self, table: &Table) -> Result<()> {
@@ -28,6 +29,16 @@ impl Reader<'_> {
                 let turned =
                     unit_axes(placement(table)?).ok_or_else(|| table.origin.error("this scales the map to nothing"))?;
                 Light::Environment { map, scale: color("strength")?, to_world: turned.matrix3 }
+            }
+            "sunsky" => {
+                let [east, north, up] = sun_at_time_and_place(table, "sun_direction")?.to_array();
+                let sun = table.or("sun_direction", DVec3::new(east, up, -north), Entry::direction)?;
+                let mut daylight = Daylight::new(sun.as_vec3a(), Vec3A::Y).with_keys(table)?;
+                daylight.albedo = table.or("albedo", daylight.albedo, |albedo| constant(albedo, Kind::Color))?;
+                if daylight.elevation() < 0.0 {
+                    self.assets.notice("the sun is below the horizon, so it and the sky are dark".into());
+                }
+                Light::Daylight(daylight)
             }
             "point" => Light::Point { position: position()?.as_vec3a(), intensity: color("intensity")? },
             "spot" => {
@@ -54,7 +65,11 @@ impl Reader<'_> {
                 direction: table.require("direction")?.direction()?.as_vec3a(),
                 irradiance: color("irradiance")?,
             },
-            other => return Err(kind.unknown(other, ["sky", "environment", "studio", "point", "spot", "directional"])),
+            other => {
+                return Err(
+                    kind.unknown(other, ["sky", "environment", "studio", "sunsky", "point", "spot", "directional"])
+                );
+            }
         };
         table.finish()?;
         self.draft
