@@ -143,7 +143,7 @@ fn what_would_change_the_picture_is_refused_by_name_and_line() {
         (sphere("<ref id='nothing'/>"), "nothing"),
         (sphere("<emitter type='area'><rgb name='radiance' value='nan'/></emitter>"), "finite"),
         (sphere("<bsdf type='conductor'><string name='material' value='Goold'/></bsdf>"), "`gold`"),
-        ("<emitter type='sunsky'/>".into(), "sunsky"),
+        ("<shape type='sdfgrid'/>".into(), "sdfgrid"),
         ("<sensor type='perspective'><medium type='homogeneous'/></sensor>".into(), "homogeneous"),
         ("<shape type='ply'><string name='filename' value='lost.ply'/></shape>".into(), "lost.ply"),
         ("<shape type='cube'></shap>".into(), "malformed"),
