@@ -7,6 +7,7 @@ mod diff;
 mod estimate;
 mod guard;
 mod inspect;
+mod kept;
 mod merge;
 mod output;
 mod picture_output;
@@ -14,6 +15,7 @@ mod progress;
 mod render;
 mod scene_args;
 mod scenes;
+mod signals;
 #[cfg(feature = "viewer")]
 mod view;
 

@@ -3,15 +3,22 @@
 use std::error::Error;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::{Mutex, PoisonError};
+
+static NOTICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Prints a line of results.
 pub(super) fn print(text: impl Display) -> io::Result<()> {
     writeln!(io::stdout().lock(), "{text}")
 }
 
-/// Prints the one object of `--json`. Numbers that are not finite become `null`.
+/// Prints the one object of `--json`, with the notices so far. Numbers that are not finite become `null`.
 pub(super) fn json(value: &impl serde::Serialize) -> io::Result<()> {
-    print(serde_json::to_string_pretty(value)?)
+    let mut value = serde_json::to_value(value)?;
+    if let Some(object) = value.as_object_mut() {
+        object.insert("notices".into(), NOTICES.lock().unwrap_or_else(PoisonError::into_inner).clone().into());
+    }
+    print(serde_json::to_string_pretty(&value)?)
 }
 
 /// Prints rows under a header, the first column to the left and the others to the right.
@@ -27,8 +34,16 @@ pub(super) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>
     print(table.trim_fmt())
 }
 
-/// Prints a notice or a warning. Nothing can be done where stderr is closed.
+/// Prints a remark, as in `note: ...`.
+pub(super) fn notice(text: impl Display) {
+    note(format_args!("note: {text}"));
+}
+
+/// Prints a line on stderr, unless that is closed. One that starts with `note: ` or `warning: ` also enters the JSON.
 pub(super) fn note(text: impl Display) {
+    let text = text.to_string();
+    let notice = ["note: ", "warning: "].iter().find_map(|label| text.strip_prefix(label));
+    NOTICES.lock().unwrap_or_else(PoisonError::into_inner).extend(notice.map(String::from));
     let _ = writeln!(io::stderr().lock(), "{text}");
 }
 

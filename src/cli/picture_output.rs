@@ -1,12 +1,14 @@
 //! What `render` and `merge` do with a finished picture: its files and its summary.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::guard::Guard;
+use super::kept::Kept;
 use super::output;
-use crate::io::WriteError;
+use crate::io::{WriteError, resolve};
 use crate::render::Picture;
 use crate::report::{percent, significant};
 
@@ -32,6 +34,13 @@ impl Outputs {
         }
         guard.write(paths)?;
         Ok(outputs)
+    }
+
+    /// Keeps the long renders that these would replace, apart from those whose samples are `taken` up.
+    pub fn keep_earlier(&self, taken: &[PathBuf]) -> Result<Vec<Kept>, WriteError> {
+        let taken: HashSet<_> = taken.iter().map(|path| resolve(path)).collect();
+        let replaced = self.exr.iter().filter(|path| !taken.contains(&resolve(path)));
+        replaced.filter_map(|path| Kept::aside(path).transpose()).collect()
     }
 
     /// Tries every file, so that one failure loses no more than itself.

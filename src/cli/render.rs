@@ -9,19 +9,19 @@ use clap::Args;
 
 use super::budget_args::{BudgetArgs, parse_time};
 use super::guard::Guard;
+use super::kept::Kept;
 use super::picture_output::{Outputs, parse_exposure, summarize};
 use super::progress::Bar;
 use super::scene_args::SceneArgs;
+use super::signals::{INTERRUPTED, stop_flag};
 use super::{Common, Outcome, output};
-use crate::render::{Adaptation, Budget, Progress, Renderer, Settings, Shard, Strategy};
+use crate::render::{
+    Adaptation, Budget, Contents, Picture, Progress, RenderFileError, Renderer, Resumed, Settings, Shard, Strategy,
+};
 use crate::report::significant;
 use crate::scene::Scene;
 
 const DEFAULT_SPP: u64 = 256;
-/// What shells report for a command that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
-
-static STOP: AtomicBool = AtomicBool::new(false);
 
 /// Render one image, with the statistics of every pixel
 #[derive(Args)]
@@ -41,6 +41,9 @@ pub(super) struct RenderArgs {
     /// Brighten a PNG by this many stops [default: the scene's]
     #[arg(long, value_name = "STOPS", allow_negative_numbers = true, value_parser = parse_exposure)]
     exposure: Option<f32>,
+    /// What a finished EXR holds
+    #[arg(long, value_name = "WHICH", default_value = "compact")]
+    channels: Contents,
     /// Go on from the output EXR, if it exists
     #[arg(long)]
     resume: bool,
@@ -73,6 +76,9 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
     if (args.resume || args.shard.is_some()) && outputs.exr.is_empty() {
         return Err("--resume and --shard keep their samples in an EXR; add -o FILE.exr".into());
     }
+    if args.shard.is_some() && args.channels == Contents::Rgb {
+        return Err("a shard of --channels rgb could not be merged; give that option to `merge`".into());
+    }
     if matches!(budget, Budget::Samples(spp) if spp < shard.count().into()) {
         return Err(
             format!("some of {} shards would have no samples; raise --spp to that at least", shard.count()).into()
@@ -82,25 +88,25 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
     let (strategy, without) = (args.strategy.clone(), args.without.clone());
     let settings = Settings { strategy, sampler: args.budget.sampler, seed: common.seed, without };
     let mut renderer = Renderer::for_shard(&scene, settings, budget, shard);
-    match outputs.exr.first() {
-        Some(path) if args.resume && path.exists() => renderer.resume(path)?,
-        Some(path) if args.resume => {
-            output::note(format_args!("{} does not exist yet: starting afresh", path.display()))
-        }
-        _ => {}
+    let checkpoint = outputs.exr.first().map(PathBuf::as_path);
+    let resumed = checkpoint.filter(|_| args.resume).map(|path| resume(&mut renderer, path)).transpose()?.flatten();
+    let kept = outputs.keep_earlier(&outputs.exr[..usize::from(resumed.is_some())])?;
+    let saved = if let Some(Resumed::Outgrown { spp }) = resumed { spp } else { renderer.progress().spp };
+    let finished = work(&mut renderer, &*stop_flag()?, checkpoint, saved, args.checkpoint);
+    if !finished && renderer.progress().spp < saved {
+        output::note("stopped early; the earlier render is still the better one, so nothing was written");
+        return Ok(INTERRUPTED.into());
     }
-    let finished = work(&mut renderer, outputs.exr.first().map(PathBuf::as_path), args.checkpoint)?;
     if renderer.progress().spp == 0.0 {
-        // Until it has trained, a shard does not know which samples are its own.
-        if shard != Shard::WHOLE {
-            output::note("stopped before the first sample; nothing was written");
-            return Ok(INTERRUPTED.into());
-        }
         renderer.step_preview();
     }
-    let picture = renderer.picture();
-    outputs
-        .write(&picture, args.exposure.unwrap_or(description.exposure), |path| renderer.save_picture(path, &picture))?;
+    let untouched = checkpoint.filter(|_| resumed == Some(Resumed::Finished));
+    let picture = untouched.map_or_else(|| Ok(renderer.picture()), Picture::read_exr)?;
+    outputs.write(&picture, args.exposure.unwrap_or(description.exposure), |path| {
+        let stays = untouched == Some(path) && args.channels == Contents::default();
+        if stays { Ok(()) } else { renderer.save_picture(path, &picture, args.channels) }
+    })?;
+    kept.into_iter().filter(|_| args.channels != Contents::Rgb).for_each(Kept::release);
 
     let (Progress { paths, elapsed, .. }, faults) = (renderer.progress(), renderer.faults());
     if let Some((pixel, sample)) = faults.first {
@@ -124,20 +130,44 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         ("scene", format!("{}, strategy {strategy}", description.name)),
         ("time", format!("{} s, {speed} million paths a second", significant(seconds, 3))),
     ];
-    summarize(&picture, &outputs, own, &lines, common.json)?;
-    Ok(if finished { ExitCode::SUCCESS } else { INTERRUPTED.into() })
+    let printed = summarize(&picture, &outputs, own, &lines, common.json);
+    // A reader that has closed the pipe must not turn an interruption into success.
+    if !finished {
+        return Ok(INTERRUPTED.into());
+    }
+    printed?;
+    Ok(ExitCode::SUCCESS)
 }
 
-/// Renders, saving at intervals. Returns whether the budget was spent, rather than a signal received.
-fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Duration>) -> Result<bool, ctrlc::Error> {
-    ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
+fn resume(renderer: &mut Renderer, path: &Path) -> Result<Option<Resumed>, RenderFileError> {
+    let resumed = path.exists().then(|| renderer.resume(path)).transpose()?;
+    let name = path.display();
+    match resumed {
+        None => output::notice(format_args!("{name} does not exist yet: starting afresh")),
+        Some(Resumed::Finished) => output::notice(format_args!("{name} has already spent this budget")),
+        Some(Resumed::Outgrown { spp }) => output::notice(format_args!(
+            "the {spp:.0} spp of {name} were drawn with little training: drawing them again, which gives less noise"
+        )),
+        Some(Resumed::Continued) => {}
+    }
+    Ok(resumed)
+}
+
+/// Renders, saving at intervals once it is past the `saved` samples a pixel. Returns whether the budget was spent.
+fn work(
+    renderer: &mut Renderer,
+    stop: &AtomicBool,
+    checkpoint: Option<&Path>,
+    mut saved: f64,
+    interval: Option<Duration>,
+) -> bool {
     let bar = Bar::new();
     let (start, shortest) = (Instant::now(), Duration::from_secs(2));
-    let (mut due, mut saved) = (interval.unwrap_or(shortest), renderer.progress().spp);
-    while renderer.step() {
+    let mut due = interval.unwrap_or(shortest);
+    while renderer.step_unless(stop) {
         let progress = renderer.progress();
-        if STOP.load(Ordering::Relaxed) {
-            return Ok(false);
+        if stop.load(Ordering::Relaxed) {
+            return false;
         }
         bar.show("", &progress);
         let now = start.elapsed();
@@ -153,6 +183,5 @@ fn work(renderer: &mut Renderer, checkpoint: Option<&Path>, interval: Option<Dur
             );
         }
     }
-
-    Ok(true)
+    true
 }

@@ -1,11 +1,13 @@
 //! The arguments that choose a scene and change it.
 
+use std::error::Error;
 use std::path::PathBuf;
 
 use clap::Args;
 
 use super::output;
-use crate::scene::{self, Description, Overrides, SceneError};
+use crate::render::Renderer;
+use crate::scene::{self, Description, Overrides};
 
 #[derive(Args, Clone)]
 pub(super) struct SceneArgs {
@@ -31,10 +33,13 @@ impl SceneArgs {
         Overrides { set: self.set.clone(), size: self.size, max_depth: self.max_depth, env: self.env.clone() }
     }
 
-    /// Loads the scene, and prints its notices.
-    pub(super) fn load(&self) -> Result<Description, SceneError> {
+    /// Loads the scene, prints its notices, and sees that there is room for its picture.
+    pub(super) fn load(&self) -> Result<Description, Box<dyn Error>> {
         let description = scene::load(&self.scene, &self.overrides())?;
-        description.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
+        description.notices.iter().for_each(output::notice);
+        let size @ [width, height] = description.size;
+        Renderer::require_memory(size)
+            .map_err(|cause| format!("cannot render at {width}x{height}: {cause}; choose a smaller --size"))?;
         Ok(description)
     }
 }

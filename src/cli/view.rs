@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Args;
 use serde_json::json;
 
 use super::scene_args::SceneArgs;
-use super::{Common, Outcome, output};
+use super::{Common, Outcome, output, signals};
 use crate::render::{Sampler, Strategy};
 use crate::viewer::{Notice, View};
 
@@ -39,10 +38,9 @@ fn parse_pair(text: &str) -> Result<[Strategy; 2], String> {
 
 impl ViewArgs {
     pub(super) fn run(self, common: Common) -> Outcome {
-        static STOP: AtomicBool = AtomicBool::new(false);
         let (description, scene) = (self.scene.load()?, self.scene);
-        ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
-        let reload = Box::new(move || Ok(scene.load()?));
+        let stop = signals::stop_flag()?;
+        let reload = Box::new(move || Ok(scene.load().map_err(|error| error.to_string())?));
         let view = View {
             description,
             reload,
@@ -52,7 +50,7 @@ impl ViewArgs {
             folder: PathBuf::new(),
         };
         let mut saved = Vec::new();
-        view.run(&STOP, &mut |notice| match notice {
+        view.run(&stop, &mut |notice| match notice {
             Notice::Saved { files, camera, pixel } => {
                 let files = files.map(|file| file.display().to_string());
                 let inspected = pixel.map(|[x, y]| format!(", inspecting pixel {x},{y}"));

@@ -1,16 +1,17 @@
-//! EXR files of many named channels, streamed a line at a time so that no second copy of an image is held.
+//! EXR files of many named channels, streamed a few lines at a time so that no second copy of an image is held.
 
 use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
 
-use exr::block::UncompressedBlock;
 use exr::block::reader::{ChunksReader, Reader};
 use exr::block::writer::ChunksWriter;
-use exr::meta::BlockDescription;
+use exr::block::{BlockIndex, UncompressedBlock};
 use exr::meta::attribute::{AttributeValue, ChannelDescription, LineOrder, SampleType, Text};
 use exr::meta::header::Header;
+use exr::meta::{BlockDescription, MetaData};
 use exr::prelude::{Compression, f16};
+use rayon::prelude::*;
 
 use super::{ImageError, WriteError, write_atomically};
 
@@ -19,22 +20,44 @@ pub(crate) const MAX_PIXELS: usize = 1 << 27;
 
 const SOFTWARE: &str = "reweight";
 
+/// What matters more in a file that is not small anyway. Neither loses anything.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Packing {
+    Quick,
+    Small,
+}
+
+/// Packing takes longer than many a render, so files with fewer values than this, 24 MB, go without.
+const FEW_VALUES: usize = 6 << 20;
+
 /// Writes 32-bit channels. `fill` gives a pixel's values in the order of `names`. Names and the note are ASCII.
 pub(crate) fn write_channels(
+    path: &Path,
+    size: [usize; 2],
+    names: &[String],
+    note: Option<(&str, &str)>,
+    fill: impl Fn(usize, &mut [f32]) + Sync,
+) -> Result<(), WriteError> {
+    write_packed_channels(path, size, names, note, Packing::Small, fill)
+}
+
+pub(crate) fn write_packed_channels(
     path: &Path,
     [width, height]: [usize; 2],
     names: &[String],
     note: Option<(&str, &str)>,
-    fill: impl Fn(usize, &mut [f32]),
+    packing: Packing,
+    fill: impl Fn(usize, &mut [f32]) + Sync,
 ) -> Result<(), WriteError> {
     // The format lists channels alphabetically.
     let mut order: Vec<usize> = (0..names.len()).collect();
     order.sort_by_key(|&channel| &names[channel]);
     let channels =
         order.iter().map(|&channel| ChannelDescription::new(names[channel].as_str(), SampleType::F32, false));
-    // Noise hardly compresses, and trying would take longer than many a render.
+    // Of the lossless methods only PIZ keeps the halves of a float apart, and so gains from a rounded one.
+    let is_packed = packing == Packing::Small && width * height * names.len() > FEW_VALUES;
     let mut header = Header::new(Text::from("image"), (width, height), channels.collect()).with_encoding(
-        Compression::Uncompressed,
+        if is_packed { Compression::PIZ } else { Compression::Uncompressed },
         BlockDescription::ScanLines,
         LineOrder::Increasing,
     );
@@ -44,22 +67,25 @@ pub(crate) fn write_channels(
         .own_attributes
         .other
         .extend(note.map(|(key, text)| (Text::from(key), AttributeValue::Text(Text::from(text)))));
-    let mut row = vec![0.0; width * names.len()];
+    let encode = |index: BlockIndex, meta: &MetaData| {
+        let mut row = vec![0.0; width * names.len()];
+        let mut data = Vec::with_capacity(size_of_val(&row[..]) * index.pixel_size.y());
+        for y in (index.pixel_position.y()..).take(index.pixel_size.y()) {
+            (y * width..).zip(row.chunks_mut(names.len())).for_each(|(pixel, values)| fill(pixel, values));
+            for &channel in &order {
+                data.extend(row[channel..].iter().step_by(names.len()).flat_map(|value| value.to_ne_bytes()));
+            }
+        }
+        UncompressedBlock { index, data }.compress_to_chunk(&meta.headers)
+    };
     write_atomically(path, |file| {
         let written = exr::block::write(file, [header].into_iter().collect(), true, |meta, writer| {
-            let blocks = meta.collect_ordered_blocks(|block| {
-                (block.pixel_position.y() * width..)
-                    .zip(row.chunks_mut(names.len()))
-                    .for_each(|(pixel, values)| fill(pixel, values));
-                let mut data = Vec::with_capacity(4 * row.len());
-                for &channel in &order {
-                    data.extend(row[channel..].iter().step_by(names.len()).flat_map(|value| value.to_ne_bytes()));
-                }
-                UncompressedBlock { index: block, data }
-            });
-            blocks
-                .into_iter()
-                .try_for_each(|(index, block)| writer.write_chunk(index, block.compress_to_chunk(&meta.headers)?))
+            let blocks: Vec<_> = meta.enumerate_ordered_header_block_indices().collect();
+            for batch in blocks.chunks(rayon::current_num_threads() * if is_packed { 1 } else { 16 }) {
+                let chunks: Vec<_> = batch.par_iter().map(|&(place, block)| (place, encode(block, &meta))).collect();
+                chunks.into_iter().try_for_each(|(place, chunk)| writer.write_chunk(place, chunk?))?;
+            }
+            Ok(())
         });
         written.map_err(|error| match error {
             exr::error::Error::Io(cause) => cause,
@@ -111,6 +137,10 @@ impl<'a> Channels<'a> {
             || self.names.iter().any(|name| name == "ci95.R")
     }
 
+    pub fn error(&self, problem: impl std::fmt::Display) -> ImageError {
+        ImageError { path: self.path.into(), problem: problem.to_string() }
+    }
+
     /// A text attribute.
     pub fn note(&self, key: &str) -> Option<String> {
         match self.reader.headers()[0].own_attributes.other.get(&Text::from(key))? {
@@ -125,10 +155,17 @@ impl<'a> Channels<'a> {
         let width = self.size[0];
         let blocks =
             self.reader.filter_chunks(false, |_, tile, block| block.layer == 0 && tile.is_largest_resolution_level());
-        let read = blocks.and_then(|blocks| {
-            blocks.decompress_sequential(false, |meta, block| {
-                let channels = &meta.headers[0].channels;
-                for line in block.lines(channels) {
+        let read = blocks.and_then(|mut blocks| {
+            let meta = blocks.meta_data().clone();
+            let channels = &meta.headers[0].channels;
+            loop {
+                let chunks = blocks.by_ref().take(rayon::current_num_threads()).collect::<Result<Vec<_>, _>>()?;
+                if chunks.is_empty() {
+                    return Ok(());
+                }
+                let unpack = |chunk| UncompressedBlock::decompress_chunk(chunk, &meta, false);
+                let unpacked: Vec<_> = chunks.into_par_iter().map(unpack).collect::<Result<_, _>>()?;
+                for line in unpacked.iter().flat_map(|block| block.lines(channels)) {
                     let Some(place) = places[line.location.channel] else { continue };
                     let start = line.location.position.y() * width + line.location.position.x();
                     let values: exr::error::Result<Vec<f32>> = match channels.list[line.location.channel].sample_type {
@@ -140,8 +177,7 @@ impl<'a> Channels<'a> {
                     };
                     (start..).zip(values?).for_each(|(pixel, value)| store(pixel, place, value));
                 }
-                Ok(())
-            })
+            }
         });
         read.map_err(|cause| unreadable(self.path, cause))
     }

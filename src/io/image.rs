@@ -8,10 +8,16 @@ use std::path::{Path, PathBuf};
 use image::codecs::hdr::HdrDecoder;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb32FImage};
 
+use super::require_memory;
+
 /// As many as a 32K environment map has.
 const MAX_PIXELS: u64 = 1 << 29;
 /// Pixels that one byte of a file can hold: above what any format here reaches on a blank picture.
 const MAX_PIXELS_PER_BYTE: u64 = 20_000;
+/// Radiance's runs hold 127 pixels in 8 bytes. Its older ones have no such bound, but do no better on a real picture.
+const MAX_HDR_PIXELS_PER_BYTE: u64 = 64;
+/// As floats, beside the samples that they are made from.
+const BYTES_A_PIXEL: usize = 16;
 
 /// A picture could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -52,8 +58,8 @@ impl Image {
     pub(crate) fn linear(decoded: DynamicImage) -> Self {
         let (width, height) = (decoded.width() as usize, decoded.height() as usize);
         let pixels = if matches!(decoded, DynamicImage::ImageRgb32F(_) | DynamicImage::ImageRgba32F(_)) {
-            let samples = decoded.into_rgb32f().into_raw();
-            samples.as_chunks().0.to_vec()
+            let samples = bytemuck::try_cast_vec(decoded.into_rgb32f().into_raw());
+            samples.unwrap_or_else(|(_, samples)| samples.as_chunks().0.to_vec())
         } else {
             let linear: Vec<f32> = (0..=u16::MAX).map(|level| srgb_to_linear(f32::from(level) / 65535.0)).collect();
             decoded.into_rgb16().pixels().map(|pixel| pixel.0.map(|level| linear[usize::from(level)])).collect()
@@ -85,9 +91,7 @@ pub(crate) fn decode_image(bytes: &[u8], name: &Path) -> Result<DynamicImage, St
             let format = tga.or(image::guess_format(bytes).ok()).filter(ImageFormat::reading_enabled);
             let format =
                 format.ok_or("it is not an EXR, HDR, PFM, PNG, JPEG, TGA or BMP picture; convert it to one")?;
-            // The JPEG decoder fills in what is missing with grey. The end marker cannot occur inside a scan.
-            let last = |marker: u8| bytes.windows(2).rposition(|pair| pair == [0xff, marker]);
-            if format == ImageFormat::Jpeg && last(0xd9).is_none() {
+            if format == ImageFormat::Jpeg && is_cut_jpeg(bytes) {
                 return Err(damaged(&"the JPEG has no end marker"));
             }
             let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
@@ -97,16 +101,33 @@ pub(crate) fn decode_image(bytes: &[u8], name: &Path) -> Result<DynamicImage, St
     }
 }
 
+/// The decoder fills in what is missing with grey. The end marker cannot occur inside a scan, but a thumbnail in one of
+/// the segments before has its own.
+fn is_cut_jpeg(bytes: &[u8]) -> bool {
+    let mut rest = bytes.get(2..).unwrap_or_default();
+    loop {
+        rest = match *rest {
+            [0xff, 0xda, ..] => return !rest.windows(2).any(|pair| pair == [0xff, 0xd9]),
+            [0xff, 0xc0..=0xfe, high, low, ..] => {
+                rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default()
+            }
+            [_, ..] => &rest[1..],
+            [] => return true,
+        };
+    }
+}
+
 fn check_size(width: usize, height: usize, file: &[u8]) -> Result<(), String> {
+    let densest = if file.starts_with(b"#?") { MAX_HDR_PIXELS_PER_BYTE } else { MAX_PIXELS_PER_BYTE };
     match (width as u64).saturating_mul(height as u64) {
         0 => Err("it has no pixels".into()),
         pixels if pixels > MAX_PIXELS => {
             Err(format!("{width}x{height} is over the limit of {MAX_PIXELS} pixels; scale it down"))
         }
-        pixels if pixels > file.len() as u64 * MAX_PIXELS_PER_BYTE => {
+        pixels if pixels > file.len() as u64 * densest => {
             Err(format!("{} bytes cannot hold {width}x{height} pixels; the file is damaged or cut short", file.len()))
         }
-        _ => Ok(()),
+        _ => require_memory(width * height * BYTES_A_PIXEL).map_err(|cause| format!("{cause}; scale it down")),
     }
 }
 
@@ -169,8 +190,20 @@ mod tests {
     }
 
     #[test]
+    fn a_thumbnail_does_not_pass_for_the_end_of_a_jpeg() {
+        let mut plain = Cursor::new(Vec::new());
+        let noise = image::RgbImage::from_fn(64, 64, |x, y| image::Rgb([(x * y * 37) as u8; 3]));
+        noise.write_to(&mut plain, ImageFormat::Jpeg).unwrap();
+        let plain = plain.into_inner();
+        let file = [&plain[..2], &[0xff, 0xe1], &(plain.len() as u16 + 2).to_be_bytes(), &plain, &plain[2..]].concat();
+        assert_eq!(decode(&[&file[..], b"\xff\xda and a film"].concat()), decode(&plain));
+        assert!(decode(&file[..file.len() - 500]).unwrap_err().contains("cut short"));
+    }
+
+    #[test]
     fn a_size_that_the_file_cannot_hold_is_refused() {
-        let error = decode(b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 20000 +X 20000\n").unwrap_err();
+        let header = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 16384 +X 32768\n";
+        let error = decode(&[&header[..], &[9; 40_000]].concat()).unwrap_err();
         assert!(error.contains("cannot hold"), "{error}");
     }
 }

@@ -3,6 +3,7 @@
 mod atomic;
 mod channels;
 mod image;
+mod memory;
 pub(crate) mod number;
 mod source;
 mod staged;
@@ -11,8 +12,9 @@ mod table;
 pub use atomic::{WriteError, check_writable, write_atomically};
 #[cfg(feature = "cli")]
 pub(crate) use atomic::{is_stream, resolve};
-pub(crate) use channels::{Channels, MAX_PIXELS, write_channels};
+pub(crate) use channels::{Channels, MAX_PIXELS, Packing, write_channels, write_packed_channels};
 pub use image::{Image, ImageError};
 pub(crate) use image::{decode_image, srgb_to_linear};
+pub use memory::{MemoryError, require_memory};
 pub use source::{Loan, open};
 pub use table::{Column, Matrix, Table, TableError, read_matrix};

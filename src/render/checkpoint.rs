@@ -1,19 +1,27 @@
-//! The EXR as a checkpoint: the picture, the state behind it, and a record of what was rendered.
+//! The EXR as a checkpoint: saving a render, and going on from one.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use super::error_bars::develop;
+use super::film::Pixel;
+use super::record::{FORMAT, Part, Record};
+use super::{Budget, Contents, Picture, Progress, Renderer, Shard, pilot, state};
+use crate::io::{Channels, ImageError, Packing, WriteError};
 
-use super::film::{BLOCKS, Pixel};
-use super::{Budget, Picture, Renderer, Shard};
-
-use crate::io::{Channels, ImageError, WriteError, write_channels};
-
-/// The name of the attribute that holds the [`Record`], as JSON.
-pub(crate) const ATTRIBUTE: &str = "reweight";
-const FORMAT: u32 = 1;
-/// Counts are stored as two digits in this base, each of which an `f32` holds exactly.
-const BASE: u64 = 1 << 24;
+/// What became of a saved render that was resumed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Resumed {
+    /// The render goes on from its samples.
+    Continued,
+    /// It has already spent the budget.
+    Finished,
+    /// The render begins again, which gives a better image for the same work.
+    Outgrown {
+        /// The samples a pixel of the file, which is the better of the two until the render has as many.
+        spp: f64,
+    },
+}
 
 /// A rendered file that cannot be resumed or merged.
 #[derive(Debug, thiserror::Error)]
@@ -22,7 +30,7 @@ pub enum RenderFileError {
     #[error(transparent)]
     Unreadable(#[from] ImageError),
     /// It lacks the record or the state that a render leaves.
-    #[error("{}: it holds no {missing}; give an EXR that `reweight render` wrote", path.display())]
+    #[error("{}: it holds no {missing}; give an EXR that `reweight render` wrote, without --channels rgb", path.display())]
     NotARender {
         /// The file.
         path: PathBuf,
@@ -64,140 +72,86 @@ pub enum RenderFileError {
     Empty,
 }
 
-/// One run's samples.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Part {
-    pub strategy: String,
-    pub sampler: String,
-    pub seed: u64,
-    pub shard: Shard,
-    /// The samples a pixel that its shards divide among them, if they do.
-    pub divided: Option<u64>,
-}
-
-/// What a file is a render of.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Record {
-    format: u32,
-    /// The scene's fingerprint, in hexadecimal.
-    pub scene: String,
-    pub exposure: f32,
-    pub parts: Vec<Part>,
-}
-
-impl Record {
-    pub fn read(path: &Path, file: &Channels) -> Result<Self, RenderFileError> {
-        let lacking = || RenderFileError::NotARender { path: path.into(), missing: "record of a render" };
-        let json: serde_json::Value =
-            file.note(ATTRIBUTE).and_then(|text| serde_json::from_str(&text).ok()).ok_or_else(lacking)?;
-        if let Some(format) = json["format"].as_u64().filter(|&format| format > FORMAT.into()) {
-            return Err(RenderFileError::Newer { path: path.into(), format: format as u32 });
-        }
-        let sound = |record: &Self| {
-            !record.parts.is_empty()
-                && record.parts.iter().all(|part| Shard::new(part.shard.index, part.shard.count).is_some())
-        };
-        Self::deserialize(json).ok().filter(sound).ok_or_else(lacking)
-    }
-
-    /// ASCII, which is all that an attribute is sure to hold.
-    pub fn to_json(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default().replace(|letter: char| !letter.is_ascii(), "?")
-    }
-}
-
-/// The seeds whose samples a file holds, where it is one of ours and says so.
-#[cfg(feature = "cli")]
-pub(crate) fn seeds_of(path: &Path) -> Vec<u64> {
-    let record = Channels::open(path).ok().and_then(|file| Record::read(path, &file).ok());
-    record.iter().flat_map(|record| &record.parts).map(|part| part.seed).collect()
-}
-
-fn state_names() -> Vec<String> {
-    let named =
-        ["m2.R", "m2.G", "m2.B", "m2.Y", "count.low", "count.high", "first.low", "first.high"].map(String::from);
-    let blocks = (0..BLOCKS).flat_map(|block| ["R", "G", "B"].map(|color| format!("block{block}.{color}")));
-    named.into_iter().chain(blocks).map(|name| format!("state.{name}")).collect()
-}
-
-pub(super) fn has_state(file: &Channels) -> bool {
-    state_names().iter().all(|name| file.names.contains(name))
-}
-
-pub(super) fn write(path: &Path, picture: &Picture, pixels: &[Pixel], record: &Record) -> Result<(), WriteError> {
-    let names = [Picture::channel_names(), state_names()].concat();
-    write_channels(
-        path,
-        [picture.width, picture.height],
-        &names,
-        Some((ATTRIBUTE, &record.to_json())),
-        |index, values| {
-            let Pixel { first, count, m2, blocks, .. } = pixels.get(index).copied().unwrap_or_default();
-            let counts = [count % BASE, count / BASE, first % BASE, first / BASE].map(|digit| digit as f32);
-            let parts = [&picture.pixels[index].values()[..], &m2, &counts, blocks.as_flattened()];
-            values.iter_mut().zip(parts.into_iter().flatten()).for_each(|(place, value)| *place = *value);
-        },
-    )
-}
-
-pub(super) fn read_state(path: &Path, file: Channels) -> Result<Vec<Pixel>, RenderFileError> {
-    if !has_state(&file) {
-        return Err(RenderFileError::NotARender { path: path.into(), missing: "state to go on from" });
-    }
-    let mut pixels = vec![Pixel::default(); file.size[0] * file.size[1]];
-    file.read(&[&Picture::channel_names()[..3], &state_names()].concat(), |index, channel, value| {
-        let Pixel { first, count, mean, m2, blocks } = &mut pixels[index];
-        let digit = |high: bool| if high { u64::from(value as u32) * BASE } else { (value as u64).min(BASE) };
-        match channel {
-            0..3 => mean[channel] = value.into(),
-            3..7 => m2[channel - 3] = value,
-            7..9 => *count += digit(channel == 8),
-            9..11 => *first += digit(channel == 10),
-            _ => blocks.as_flattened_mut()[channel - 11] = value,
-        }
-    })?;
-    Ok(pixels)
-}
-
 impl Renderer {
     fn record(&self) -> Record {
-        let divided = match self.budget {
-            Budget::Samples(spp) if self.shard != Shard::WHOLE => Some(spp),
-            _ => None,
+        let Progress { spp, elapsed, .. } = self.progress();
+        let spent = match self.budget {
+            // It ends with the last pass that fits, and has then had its time.
+            Budget::Time(limit) if self.finished => elapsed.max(limit),
+            _ => elapsed,
         };
-        let (strategy, sampler) = (self.settings.strategy.name().into(), self.settings.sampler.name().into());
-        let part = Part { strategy, sampler, seed: self.settings.seed, shard: self.shard, divided };
+        let part = Part {
+            strategy: self.settings.strategy.name().into(),
+            sampler: self.settings.sampler.name().into(),
+            seed: self.settings.seed,
+            shard: self.shard,
+            divided: if let Budget::Samples(spp) = self.budget { Some(spp) } else { None }
+                .filter(|_| self.shard != Shard::WHOLE),
+            interleaved: self.interleaving.is_some(),
+            spp: Some(spp),
+            seconds: self.earlier_seconds.map(|earlier| earlier + spent.as_secs_f64()),
+            stopped: !self.finished,
+            error: if let Budget::Error(error) = self.budget { Some(error) } else { None },
+        };
         let description = self.scene.description();
         Record {
             format: FORMAT,
             scene: format!("{:016x}", description.fingerprint),
+            content: Some(format!("{:016x}", description.content)),
             exposure: description.exposure,
             parts: vec![part],
         }
     }
 
-    /// Writes the picture so far with all that [`Renderer::resume`] and [`merge`](super::merge()) need.
+    /// Writes the picture so far with all that [`Renderer::resume`] and [`merge`](super::merge()) need, exactly.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), WriteError> {
-        self.save_picture(path.as_ref(), &self.picture())
+        self.save_picture(path.as_ref(), &self.picture(), Contents::All)
     }
 
-    /// As [`Renderer::save`], for a caller that already holds the picture.
-    pub(crate) fn save_picture(&self, path: &Path, picture: &Picture) -> Result<(), WriteError> {
-        write(path, picture, &self.pixels, &self.record())
+    /// Writes `picture`, which is this renderer's own. An unfinished render is written whole and without delay.
+    pub fn save_picture(&self, path: &Path, picture: &Picture, contents: Contents) -> Result<(), WriteError> {
+        let (contents, packing) =
+            if self.finished { (contents, Packing::Small) } else { (Contents::All, Packing::Quick) };
+        state::write(path, picture, Some(&self.pixels), &self.record(), contents, packing)
     }
 
-    /// Takes up the samples of a saved render of the same scene and settings. Call it before the first step.
-    pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<(), RenderFileError> {
+    /// Takes up a saved render of the same scene and settings. Call it before the first step.
+    pub fn resume(&mut self, path: impl AsRef<Path>) -> Result<Resumed, RenderFileError> {
         let path = path.as_ref();
         let file = Channels::open(path)?;
-        let (saved, ours) = (Record::read(path, &file)?, self.record());
+        let record = Record::migrated(path, &file)?;
+        if let Some(difference) = self.difference(&record, file.size) {
+            let remedy = "resume with the same scene and settings, or write to another file";
+            return Err(RenderFileError::Mismatch { path: path.into(), difference, remedy });
+        }
+        let (saved, pixels) = (&record.parts[0], state::read(path, file)?);
+        let spp = saved.spp.unwrap_or_default();
+        if self.outgrows(saved, &pixels) {
+            return Ok(Resumed::Outgrown { spp });
+        }
+        self.interleaving = self.interleaving.filter(|_| saved.interleaved);
+        self.restore(pixels);
+        self.earlier_seconds = saved.seconds;
+        self.finished = match &mut self.budget {
+            Budget::Samples(_) if saved.divided.is_some() => !saved.stopped,
+            Budget::Samples(wanted) => !saved.stopped && spp >= *wanted as f64,
+            Budget::Error(wanted) => !saved.stopped && saved.error.is_some_and(|reached| reached <= *wanted),
+            Budget::Time(_) if self.shard == Shard::WHOLE => false,
+            Budget::Time(limit) => {
+                let spent = saved.seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+                *limit = limit.saturating_sub(spent.unwrap_or_default());
+                *limit < Duration::from_millis(1)
+            }
+        };
+        Ok(if self.finished { Resumed::Finished } else { Resumed::Continued })
+    }
+
+    fn difference(&self, saved: &Record, size: [usize; 2]) -> Option<String> {
+        let ours = self.record();
         let (theirs, part) = (&saved.parts[0], &ours.parts[0]);
         let differences = [
-            (
-                file.size != self.scene.size().map(|side| side as usize),
-                format!("--size {}x{}", file.size[0], file.size[1]),
-            ),
-            (saved.scene != ours.scene, "another scene, or this scene before it changed".into()),
+            (size != self.scene.size().map(|side| side as usize), format!("--size {}x{}", size[0], size[1])),
+            (!saved.is_same_scene(&ours), "another scene, or this scene before it changed".into()),
             (saved.parts.len() > 1, "several seeds, or some of its shards, and then merged".into()),
             (theirs.strategy != part.strategy, format!("--strategy {}", theirs.strategy)),
             (theirs.sampler != part.sampler, format!("--sampler {}", theirs.sampler)),
@@ -208,11 +162,20 @@ impl Renderer {
                 theirs.divided.map_or("--time or --error".into(), |spp| format!("--spp {spp}")),
             ),
         ];
-        if let Some((_, difference)) = differences.into_iter().find(|(differs, _)| *differs) {
-            let remedy = "resume with the same scene and settings, or write to another file";
-            return Err(RenderFileError::Mismatch { path: path.into(), difference, remedy });
-        }
-        self.restore(read_state(path, file)?);
-        Ok(())
+        differences.into_iter().find_map(|(differs, difference)| differs.then_some(difference))
+    }
+
+    /// A short render has learned little, and its samples would stay the noisiest of a long one. Beginning again costs
+    /// no more than the pilot that a resumed render traces beside its image.
+    fn outgrows(&self, saved: &Part, pixels: &[Pixel]) -> bool {
+        let spp = saved.spp.unwrap_or(f64::INFINITY);
+        let growth = || match self.budget {
+            Budget::Samples(wanted) => wanted as f64 / spp,
+            Budget::Time(limit) => saved.seconds.map_or(1.0, |seconds| limit.as_secs_f64() / seconds),
+            Budget::Error(error) => {
+                develop(pixels, self.scene.size(), self.settings.sampler).rel_mse() / self.squared_target(error)
+            }
+        };
+        self.settings.strategy.learns() && !saved.stopped && saved.divided.is_none() && pilot::outlasts(spp, growth)
     }
 }

@@ -29,10 +29,10 @@ struct Spread {
 }
 
 impl Spread {
-    /// `None` for the later part of a sequence, which may lie within one block.
+    /// `None` for a shard's part of a sequence, which fills its blocks unevenly.
     fn of(pixel: &Pixel) -> Option<Self> {
         let (size, count) = (pixel.block_size(), pixel.count);
-        (pixel.first == 0 && size > 1).then(|| {
+        (pixel.skipped == 0 && size > 1).then(|| {
             let (mean, blocks) = (DVec3::from_slice(&pixel.mean), count.div_ceil(size));
             let deviation = |block: u64| {
                 let length = size.min(count - block * size) as f64;
@@ -99,7 +99,8 @@ fn classes(pixels: &[Pixel], width: usize) -> Vec<f32> {
 
 fn rates(pixels: &[Pixel], classes: &[f32]) -> [f64; CLASSES] {
     let mut sums = [[DOUBT * 0.4; 2]; CLASSES];
-    for (pixel, &class) in pixels.iter().zip(classes).filter(|(pixel, _)| pixel.first == 0 && pixel.block_size() > 1) {
+    for (pixel, &class) in pixels.iter().zip(classes).filter(|(pixel, _)| pixel.skipped == 0 && pixel.block_size() > 1)
+    {
         let Some(contrast) = contrast(pixel) else { continue };
         for (sum, share) in sums[class as usize..].iter_mut().zip([1.0 - class.fract(), class.fract()]) {
             *sum = [0, 1].map(|side| sum[side] + contrast[side] * f64::from(share));

@@ -7,6 +7,7 @@ use glam::{DVec3, DVec4};
 use rayon::prelude::*;
 
 use super::integrator::{Tracer, WAVE_PATHS, Wave};
+use super::interleaving::Interleaving;
 use super::renderer::Faults;
 use crate::bsdf::{Rgb, luminance};
 use crate::mc::Moments;
@@ -16,10 +17,11 @@ pub(super) const BLOCKS: usize = 8;
 /// A pass is cut into about this many tasks. Their bounds decide how sums are rounded, so threads have no say in them.
 const TASKS: u64 = 512;
 
-/// The samples `first..first + count` of one pixel.
+/// Some samples of one pixel's sequence.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Pixel {
-    pub first: u64,
+    /// The indices below its end that it lacks, since other shards draw them.
+    pub skipped: u64,
     pub count: u64,
     /// [`Pixel::moments`] in the fewest bytes, since these are most of a large render's memory.
     pub mean: [f64; 3],
@@ -42,7 +44,7 @@ impl Pixel {
 
     /// The index after its last sample.
     pub fn end(&self) -> u64 {
-        self.first + self.count
+        self.skipped + self.count
     }
 
     /// A power of two, so that each block is stratified in itself.
@@ -58,22 +60,24 @@ impl Pixel {
         }
     }
 
-    /// Adds the samples that follow its last.
+    /// Adds samples that it lacks.
     pub fn merge(&mut self, mut next: Self) {
-        self.widen(next.end());
-        next.widen(next.end());
+        let end = self.end().max(next.end());
+        self.widen(end);
+        next.widen(end);
         for (sum, more) in self.blocks.iter_mut().zip(next.blocks) {
             *sum = (Rgb::from(*sum) + Rgb::from(more)).into();
         }
         let mut moments = self.moments();
         moments.merge(&next.moments());
         self.set_moments(moments);
+        self.skipped = end - self.count;
     }
 
-    /// Adds the next samples.
-    fn add(&mut self, samples: &[Rgb]) {
-        let (start, count) = (self.end(), samples.len() as u64);
-        let mut next = Self { first: start, ..Self::default() };
+    /// Adds the samples from the index `start` on.
+    fn add(&mut self, start: u64, samples: &[Rgb]) {
+        let count = samples.len() as u64;
+        let mut next = Self { skipped: start, ..Self::default() };
         let observed = |sample: &Rgb| sample.extend(luminance(*sample)).as_dvec4();
         let (size, mut sum, mut rest) = (block_size(start + count), DVec4::ZERO, samples);
         while !rest.is_empty() {
@@ -98,7 +102,18 @@ fn block_size(end: u64) -> u64 {
 pub(super) struct Order {
     /// The samples that it should have afterwards.
     pub samples: Range<u64>,
+    /// Which of those are this shard's, unless all are.
+    pub interleaving: Option<Interleaving>,
     pub importance: Option<Rgb>,
+}
+
+impl Order {
+    /// The next of its samples from `index` on, as many as a wave holds.
+    fn run_from(&self, index: u64) -> Option<Range<u64>> {
+        let index = index.max(self.samples.start);
+        let Range { start, end } = self.interleaving.map_or(index..u64::MAX, |own| own.run_from(index));
+        (start < self.samples.end).then(|| start..end.min(self.samples.end).min(start + WAVE_PATHS as u64))
+    }
 }
 
 /// Brings pixels, counted from `first`, up to their orders, which adds about `paths`, unless `stop` is set first.
@@ -139,8 +154,8 @@ struct Exposure<'a> {
     pixels: &'a mut [Pixel],
     offset: usize,
     wave: &'a mut Wave,
-    /// The pixel and length of each run of samples in the wave.
-    runs: Vec<(usize, usize)>,
+    /// The pixel and indices of each run of samples in the wave.
+    runs: Vec<(usize, Range<u64>)>,
     paths: u64,
     faults: Faults,
 }
@@ -148,15 +163,10 @@ struct Exposure<'a> {
 impl Exposure<'_> {
     fn fill(&mut self, tracer: &Tracer, stop: &AtomicBool, order: impl Fn(usize) -> Order) {
         for place in (0..self.pixels.len()).take_while(|_| !stop.load(Ordering::Relaxed)) {
-            let Order { samples, importance } = order(self.offset + place);
-            if self.pixels[place].count == 0 {
-                self.pixels[place].first = samples.start;
-            }
-
-            for start in (self.pixels[place].end()..samples.end).step_by(WAVE_PATHS) {
-                let end = samples.end.min(start + WAVE_PATHS as u64);
-                tracer.launch(self.wave, self.offset + place, start..end, importance);
-                self.runs.push((place, (end - start) as usize));
+            let order = order(self.offset + place);
+            for run in std::iter::successors(order.run_from(self.pixels[place].end()), |run| order.run_from(run.end)) {
+                tracer.launch(self.wave, self.offset + place, run.clone(), order.importance);
+                self.runs.push((place, run));
                 if self.wave.sink.radiance.len() >= WAVE_PATHS {
                     self.flush(tracer);
                 }
@@ -169,15 +179,13 @@ impl Exposure<'_> {
         tracer.trace(self.wave);
         let mut samples = &mut self.wave.sink.radiance[..];
         self.paths += samples.len() as u64;
-        for (place, length) in self.runs.drain(..) {
-            let (run, rest) = samples.split_at_mut(length);
-            for (index, sample) in
-                (self.pixels[place].end()..).zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite())
-            {
+        for (place, indices) in self.runs.drain(..) {
+            let (run, rest) = samples.split_at_mut((indices.end - indices.start) as usize);
+            for (index, sample) in indices.clone().zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite()) {
                 self.faults = self.faults.then(Faults { count: 1, first: Some((self.offset + place, index)) });
                 *sample = Rgb::ZERO;
             }
-            self.pixels[place].add(run);
+            self.pixels[place].add(indices.start, run);
             samples = rest;
         }
         self.wave.clear();

@@ -1,18 +1,37 @@
 //! Pools renders of one scene.
 //!
-//! Consecutive shards of a sample budget join into the very sequences of the unsharded render. Any other set is averaged
-//! as independent estimates, each pixel by its number of paths, which was fixed before they were drawn.
+//! Shards of a sample budget join into the very sequences of the unsharded render. Any other set is pooled as
+//! independent estimates.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::checkpoint::{self, ATTRIBUTE, Part, Record, has_state, read_state};
+use serde::Serialize;
+
 use super::error_bars::develop;
 use super::film::Pixel;
-use super::{Picture, PixelEstimate, RenderFileError, Shard};
-use crate::bsdf::luminance;
-use crate::io::{Channels, WriteError};
-use crate::mc::kish_ess;
+use super::pooling::pool;
+use super::record::{Part, Record};
+use super::{Contents, Picture, RenderFileError, Shard, Strategy, state};
+use crate::io::{Channels, Packing, WriteError};
+
+/// A run that was stopped before the end of its budget.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unfinished {
+    /// The file that holds it.
+    #[serde(serialize_with = "lossy")]
+    pub file: PathBuf,
+    /// Which shard it is.
+    pub shard: Shard,
+    /// The samples a pixel that it has.
+    pub spp: f64,
+    /// Those that it was to have, if it is a shard of a sample budget.
+    pub due: Option<f64>,
+}
+
+fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
 
 /// Several renders as one.
 pub struct Merged {
@@ -20,6 +39,8 @@ pub struct Merged {
     pub picture: Picture,
     /// The shards that belong with those given and were not among them.
     pub missing: Vec<Shard>,
+    /// The runs among them that were stopped early.
+    pub unfinished: Vec<Unfinished>,
     record: Record,
     /// The joined sequences, from which the render can go on.
     pixels: Option<Vec<Pixel>>,
@@ -33,10 +54,12 @@ impl Merged {
 
     /// Writes an EXR that can be merged again.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), WriteError> {
-        match &self.pixels {
-            Some(pixels) => checkpoint::write(path.as_ref(), &self.picture, pixels, &self.record),
-            None => self.picture.write_noted(path.as_ref(), Some((ATTRIBUTE, &self.record.to_json()))),
-        }
+        self.save_with(path.as_ref(), Contents::All)
+    }
+
+    /// Writes an EXR with these contents.
+    pub fn save_with(&self, path: &Path, contents: Contents) -> Result<(), WriteError> {
+        state::write(path, &self.picture, self.pixels.as_deref(), &self.record, contents, Packing::Small)
     }
 }
 
@@ -52,11 +75,15 @@ pub fn merge(paths: &[impl AsRef<Path>]) -> Result<Merged, RenderFileError> {
     let mut inputs = Vec::new();
     for path in paths.iter().map(AsRef::as_ref) {
         let file = Channels::open(path)?;
-        inputs.push(Input { path, record: Record::read(path, &file)?, size: file.size, has_state: has_state(&file) });
+        let record = Record::migrated(path, &file)?;
+        if !state::has_statistics(&file) {
+            return Err(RenderFileError::NotARender { path: path.into(), missing: "statistics to merge by" });
+        }
+        inputs.push(Input { path, record, size: file.size, has_state: state::has_state(&file) });
     }
     let first = inputs.first().ok_or(RenderFileError::Empty)?;
     if let Some(other) =
-        inputs.iter().find(|other| (other.size, &other.record.scene) != (first.size, &first.record.scene))
+        inputs.iter().find(|other| other.size != first.size || !other.record.is_same_scene(&first.record))
     {
         let difference = format!("another scene, size or depth than {}", first.path.display());
         return Err(RenderFileError::Mismatch {
@@ -67,35 +94,68 @@ pub fn merge(paths: &[impl AsRef<Path>]) -> Result<Merged, RenderFileError> {
     }
     let missing = missing_shards(&inputs)?;
     inputs.sort_by_key(|input| (input.record.parts[0].seed, input.record.parts[0].shard.index));
-    let mut record = inputs[0].record.clone();
+    let unfinished = parts(&inputs).filter(|(_, part)| part.stopped).map(|(path, part)| Unfinished {
+        file: path.into(),
+        shard: part.shard,
+        spp: part.spp.unwrap_or_default(),
+        due: part.divided.map(|spp| spp as f64 / f64::from(part.shard.count)),
+    });
+    let unfinished: Vec<_> = unfinished.collect();
+    let mut record =
+        Record { parts: parts(&inputs).map(|(_, part)| part.clone()).collect(), ..inputs[0].record.clone() };
     let lead = record.parts[0].clone();
-    let alike = |input: &Input| input.has_state && Part { shard: lead.shard, ..input.record.parts[0].clone() } == lead;
-    record.parts = inputs.iter().flat_map(|input| input.record.parts.iter().cloned()).collect();
-    if inputs.iter().all(alike)
+    let divides_alike = |part: &Part| {
+        part.divided.is_some()
+            && part.draws_like(&lead)
+            && (part.seed, part.interleaved) == (lead.seed, lead.interleaved)
+    };
+    if inputs.iter().all(|input| input.has_state)
+        && (inputs.len() == 1 || record.parts.iter().all(divides_alike))
         && let Ok(sampler) = lead.sampler.parse()
         && let Some(pixels) = join(&inputs)?
     {
-        if missing.is_empty() {
-            record.parts = vec![Part { shard: Shard::WHOLE, divided: None, ..lead }];
-        }
         let picture = develop(&pixels, inputs[0].size.map(|side| side as u32), sampler);
-        return Ok(Merged { picture, missing, record, pixels: Some(pixels) });
+        if missing.is_empty() && unfinished.is_empty() {
+            let seconds = record.parts.iter().map(|part| part.seconds).sum();
+            let spp = Some(picture.spp());
+            record.parts = vec![Part { shard: Shard::WHOLE, divided: None, interleaved: false, spp, seconds, ..lead }];
+        }
+        return Ok(Merged { picture, missing, unfinished, record, pixels: Some(pixels) });
     }
-    let mut picture = Picture::read_exr(inputs[0].path)?;
-    for input in &inputs[1..] {
-        picture
-            .pixels
-            .iter_mut()
-            .zip(Picture::read_exr(input.path)?.pixels)
-            .for_each(|(sum, more)| *sum = pool(sum, &more));
+    let mut picture =
+        pool(&inputs.iter().map(|input| input.path).collect::<Vec<_>>(), are_equally_good(&record.parts))?;
+    if inputs.len() > 1 && shares_samples(&inputs) {
+        // No sample is held more than twice, so this is the most that the variance can be.
+        for pixel in &mut picture.pixels {
+            (pixel.variance, pixel.ci95) = (pixel.variance.map(|v| 2.0 * v), pixel.ci95.map(|h| 2f32.sqrt() * h));
+        }
     }
-    Ok(Merged { picture, missing, record, pixels: None })
+    Ok(Merged { picture, missing, unfinished, record, pixels: None })
+}
+
+fn parts<'a>(inputs: &'a [Input]) -> impl Iterator<Item = (&'a Path, &'a Part)> {
+    inputs.iter().flat_map(|input| input.record.parts.iter().map(|part| (input.path, part)))
+}
+
+/// A strategy that learns draws better paths the longer it runs. The shards of one render are equally long.
+fn are_equally_good(parts: &[Part]) -> bool {
+    let learns = Strategy::BUILT_IN.iter().any(|known| known.learns() && parts[0].strategy.starts_with(known.name()));
+    let is_as_long = |part: &Part| {
+        part.seed == parts[0].seed || part.spp.zip(parts[0].spp).is_none_or(|(a, b)| a.max(b) <= 2.0 * a.min(b))
+    };
+    parts.iter().all(|part| part.draws_like(&parts[0]) && (!learns || is_as_long(part)))
+}
+
+/// Whether shards of one render divide it in both ways, as those of format 1 and later ones may.
+fn shares_samples(inputs: &[Input]) -> bool {
+    let mut ways = HashMap::new();
+    parts(inputs).any(|(_, part)| *ways.entry(part.seed).or_insert(part.interleaved) != part.interleaved)
 }
 
 /// Also refuses samples that are given twice. One seed's renders overlap unless they are shards of one division.
 fn missing_shards(inputs: &[Input]) -> Result<Vec<Shard>, RenderFileError> {
     let mut seeds = BTreeMap::new();
-    for (path, part) in inputs.iter().flat_map(|input| input.record.parts.iter().map(|part| (input.path, part))) {
+    for (path, part) in parts(inputs) {
         let (lead_path, lead, seen) = seeds.entry(part.seed).or_insert_with(|| (path, part, HashMap::new()));
         let other_division = (lead.shard.count, lead.divided) != (part.shard.count, part.divided);
         if let Some(earlier) = seen.insert(part.shard.index, path).or(other_division.then_some(*lead_path)) {
@@ -113,33 +173,17 @@ fn missing_shards(inputs: &[Input]) -> Result<Vec<Shard>, RenderFileError> {
     Ok(absent.collect())
 }
 
-/// The shards end to end, unless a pixel has a gap, as a missing or unfinished shard leaves.
+/// The shards' samples together, unless they overlap.
 fn join(inputs: &[Input]) -> Result<Option<Vec<Pixel>>, RenderFileError> {
-    let mut joined = read_state(inputs[0].path, Channels::open(inputs[0].path)?)?;
+    let read = |input: &Input| state::read(input.path, Channels::open(input.path)?);
+    let mut joined = read(&inputs[0])?;
     for input in &inputs[1..] {
-        for (pixel, next) in joined.iter_mut().zip(read_state(input.path, Channels::open(input.path)?)?) {
-            if next.first != pixel.end() {
+        for (pixel, next) in joined.iter_mut().zip(read(input)?) {
+            if pixel.count + next.count > pixel.end().max(next.end()) {
                 return Ok(None);
             }
             pixel.merge(next);
         }
     }
     Ok(Some(joined))
-}
-
-fn pool(a: &PixelEstimate, b: &PixelEstimate) -> PixelEstimate {
-    let samples = a.samples + b.samples;
-    let [first, second] = [a, b].map(|pixel| pixel.samples / samples.max(1.0));
-    let [(sum_a, squares_a), (sum_b, squares_b)] = [a, b].map(|pixel| {
-        let sum = f64::from(luminance(pixel.mean.into())) * f64::from(pixel.samples);
-        (sum, if pixel.ess > 0.0 { sum * sum / f64::from(pixel.ess) } else { 0.0 })
-    });
-    PixelEstimate {
-        mean: [0, 1, 2].map(|c| first * a.mean[c] + second * b.mean[c]),
-        variance: [0, 1, 2].map(|c| first * first * a.variance[c] + second * second * b.variance[c]),
-        // Each part keeps its own t quantile, which errs on the wide side.
-        ci95: [0, 1, 2].map(|c| (first * a.ci95[c]).hypot(second * b.ci95[c])),
-        ess: kish_ess(sum_a + sum_b, squares_a + squares_b) as f32,
-        samples,
-    }
 }

@@ -15,26 +15,31 @@ mod checkpoint;
 mod error_bars;
 mod film;
 mod integrator;
+mod interleaving;
 mod learn;
 mod merge;
 mod options;
 mod picture;
 mod pilot;
+mod pooling;
 mod probe;
+mod record;
 mod renderer;
 mod sequence;
 mod settings;
+mod state;
 mod strategy;
 #[cfg(test)]
 mod tests;
 
-pub use checkpoint::RenderFileError;
-#[cfg(feature = "cli")]
-pub(crate) use checkpoint::{ATTRIBUTE as RECORD_ATTRIBUTE, seeds_of};
-pub use merge::{Merged, merge};
+pub use checkpoint::{RenderFileError, Resumed};
+pub use merge::{Merged, Unfinished, merge};
 pub use options::{Heuristic, Options};
 pub use picture::{Picture, PixelEstimate};
 pub use probe::{Probe, ProbedDraw};
+#[cfg(feature = "cli")]
+pub(crate) use record::{ATTRIBUTE as RECORD_ATTRIBUTE, Record, seeds_of};
 pub use renderer::{Faults, Progress, Renderer, render};
 pub use settings::{Adaptation, Budget, Sampler, Settings, Shard, UnknownName};
+pub use state::Contents;
 pub use strategy::{Strategy, StrategyError, Tuned};

@@ -7,7 +7,7 @@ use image::ImageEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use rayon::prelude::*;
 
-use crate::io::{Channels, ImageError, WriteError, write_atomically, write_channels};
+use crate::io::{Channels, ImageError, WriteError, require_memory, write_atomically, write_channels};
 use crate::mc::{Estimate, Quantity, Verdict};
 
 /// Added to the squared value under relative errors, so that black does not dominate them.
@@ -147,6 +147,7 @@ impl Picture {
             return Err(ImageError { path: path.into(), problem });
         };
         wanted[..3].iter_mut().for_each(|name| name.insert_str(0, layer));
+        require_memory(file.size[0] * file.size[1] * size_of::<PixelEstimate>()).map_err(|cause| file.error(cause))?;
         let unknown = [f32::NAN; 3];
         let blank = PixelEstimate { mean: unknown, variance: unknown, ci95: unknown, ess: f32::NAN, samples: f32::NAN };
         let mut picture = Self::new(file.size[0], file.size[1], vec![blank; file.size[0] * file.size[1]]);

@@ -22,6 +22,12 @@ const POWER: f32 = 0.75;
 /// Training's share still counts for this much, since it has seen the pixel itself.
 const SURVEY_WEIGHT: f32 = 0.15;
 
+/// Whether the pilot of a render that is to grow by the factor `growth` takes about as many samples as it has now.
+pub(super) fn outlasts(spp: f64, growth: impl FnOnce() -> f64) -> bool {
+    const ABOUT: f64 = 1.05;
+    spp <= ABOUT * SAMPLES[1] && ABOUT * BUDGET_SHARE * growth() >= 1.0
+}
+
 pub(super) struct Pilot {
     /// The mean samples a pixel that it takes.
     pub spp: f64,

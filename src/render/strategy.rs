@@ -80,6 +80,11 @@ impl Strategy {
         })
     }
 
+    /// Whether it trains before it renders.
+    pub(super) fn learns(&self) -> bool {
+        matches!(self.base(), Self::Auto | Self::Guided)
+    }
+
     /// Its name, options included.
     pub fn name(&self) -> &str {
         match self {

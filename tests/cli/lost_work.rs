@@ -44,3 +44,20 @@ fn a_log_is_appended_to_and_a_private_file_stays_private() {
     std::fs::set_permissions(&private, PermissionsExt::from_mode(0o400)).unwrap();
     sandbox.refuses("estimate tail -n 100 --csv private.csv", "write-protected");
 }
+
+#[test]
+fn gzip_is_read_as_the_table_inside() {
+    use std::io::Write;
+    let sandbox = Sandbox::new();
+    sandbox.write("w.csv", WEIGHTS);
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packer.write_all(WEIGHTS.as_bytes()).unwrap();
+    let packed = packer.finish().unwrap();
+    sandbox.write("w.csv.gz", &packed);
+    assert_eq!(
+        sandbox.json("estimate weights w.csv.gz", 0)["results"],
+        sandbox.json("estimate weights w.csv", 0)["results"]
+    );
+    sandbox.write("cut.csv.gz", &packed[..packed.len() - 12]);
+    sandbox.refuses("estimate weights cut.csv.gz", "cut.csv.gz");
+}

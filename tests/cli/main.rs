@@ -9,6 +9,7 @@ mod gltf_files;
 mod imports;
 mod known_answers;
 mod lights;
+mod long_renders;
 mod lost_work;
 mod mesh_files;
 mod mitsuba_files;

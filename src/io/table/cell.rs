@@ -16,13 +16,26 @@ pub(super) fn number(cell: &[u8]) -> Result<f64, String> {
 fn unusual_number(cell: &[u8]) -> Result<f64, String> {
     let mut short = [0; 40];
     if let Some(copy) = short.get_mut(..cell.len()) {
-        // Decimal commas fill whole files, so they get by without allocating.
-        copy.iter_mut().zip(cell).for_each(|(to, &from)| *to = if from == b',' { b'.' } else { from });
+        // Decimal commas and Fortran's exponents fill whole files, so they get by without allocating.
+        for (to, &from) in copy.iter_mut().zip(cell) {
+            *to = match from {
+                b',' => b'.',
+                b'D' | b'd' => b'e',
+                other => other,
+            };
+        }
         if let Some(value) = fast_float2::parse::<f64, _>(copy.trim_ascii()).ok().filter(|value| !value.is_nan()) {
             return Ok(value);
         }
     }
     let text = text(cell);
+    // Fortran drops the letter before an exponent of three digits.
+    if let [.., b'0'..=b'9', b'+' | b'-', b'1'..=b'3', _, _] = text.as_bytes()
+        && let Some((mantissa, exponent)) = text.split_at_checked(text.len() - 4)
+        && let (true, Ok(value)) = (mantissa.contains('.'), format!("{mantissa}e{exponent}").parse())
+    {
+        return Ok(value);
+    }
     let spelled = text.to_lowercase().replace(['−', '–'], "-").replace('∞', "inf").replace(',', ".");
     let (digits, divisor) = spelled.strip_suffix('%').map_or((&spelled[..], 1.0), |digits| (digits.trim_end(), 100.0));
     let is_grouped = || digits.replace(['.', ' ', '\'', '\u{a0}', '\u{202f}'], "").parse::<i128>().is_ok();

@@ -56,7 +56,46 @@ pub(super) fn find(text: &[u8], columns: &[Column]) -> Result<Header, Fault> {
     let by_name = if columns.is_empty() { None } else { find_by_name(&lines, columns) };
     by_name
         .or_else(|| find_by_shape(&lines))
+        .map(|header| with_row_names(header, &lines))
         .ok_or_else(|| Fault::Content(None, "it holds no table; give a header row and rows of numbers".into()))
+}
+
+/// numpy's savetxt and many other programs write their header as a comment.
+fn uncommented(line: &[u8]) -> &[u8] {
+    let marks = line.iter().take_while(|byte| matches!(byte, b'#' | b' ')).count();
+    if line.starts_with(b"#") { &line[marks..] } else { line }
+}
+
+/// Whether each row starts with a name that the header, whose text is `line`, has no cell for, as R and pandas write.
+/// It could as well be the last column that has no name, so the first must show what it is.
+fn has_row_names(line: &[u8], names: &[String], separator: u8, below: &[(usize, &[u8])]) -> bool {
+    const COUNTERS: [&str; 11] = ["id", "index", "i", "n", "t", "step", "episode", "iter", "iteration", "draw", "row"];
+    let rows = || below.iter().take(20).map(|&(_, row)| row).filter(|row| !row.starts_with(b"#"));
+    let first = |row| split(row, separator).into_iter().next().and_then(|name| name.parse::<u64>().ok());
+    let is_quoted = |row: &[u8]| row.starts_with(b"\"") && row.split(|&byte| byte == separator).any(is_bare);
+    let is_indented = || separator == b' ' && line.starts_with(b" ") && rows().all(|row| !row.starts_with(b" "));
+    let count_up = || {
+        let is_own_column = names.first().is_some_and(|name| COUNTERS.contains(&&*plain(name)));
+        separator != b','
+            && !is_own_column
+            && (0..2).any(|start| (start..).zip(rows()).all(|(n, row)| first(row) == Some(n)))
+    };
+    rows().next().is_some()
+        && rows().all(|row| split(row, separator).len() == names.len() + 1)
+        && (rows().all(is_quoted) || is_indented() || count_up())
+}
+
+fn is_bare(cell: &[u8]) -> bool {
+    !cell.contains(&b'"')
+}
+
+fn with_row_names(mut header: Header, lines: &[(usize, &[u8])]) -> Header {
+    let (above, below) = lines.split_at(lines.partition_point(|(number, _)| *number < header.lines));
+    let line = above.last().filter(|_| header.is_named);
+    if line.is_some_and(|(_, line)| has_row_names(line, &header.names, header.separator, below)) {
+        header.names.insert(0, String::new());
+    }
+    header
 }
 
 fn find_by_name(lines: &[(usize, &[u8])], columns: &[Column]) -> Option<Header> {
@@ -67,17 +106,20 @@ fn find_by_name(lines: &[(usize, &[u8])], columns: &[Column]) -> Option<Header> 
         if complete && !is_comment && line.iter().any(u8::is_ascii_digit) && numeric(line).is_some() {
             break;
         }
-        // numpy's savetxt writes its header as a comment.
-        let line = line.strip_prefix(b"# ").unwrap_or(line);
         let mut best_here = 0;
-        for separator in separators(line) {
-            let names = split(line, separator);
+        for separator in separators(uncommented(line)) {
+            let names = split(uncommented(line), separator);
             let is_named = |column: &&Column| column.chosen.is_none_or(|name| name.parse::<usize>().is_err());
             let found = columns.iter().filter(is_named).filter(|column| !matches(column, &names).is_empty()).count();
             // Any sentence may hold a column's name, so prose must have numbers of its own width right below it.
             let heads_numbers = || {
-                let fits = |next: &[u8]| numeric(next).is_some() && split(next, separator).len() == names.len();
-                lines.get(index + 1).is_some_and(|(_, next)| fits(next))
+                let Some((_, next)) = lines.get(index + 1) else { return false };
+                let cells = split(next, separator);
+                let Some(own) = cells.len().checked_sub(names.len()).filter(|&extra| extra <= 1) else { return false };
+                let mut wanted =
+                    columns.iter().filter(|column| !column.labels).flat_map(|column| matches(column, &names));
+                (own == 0 || has_row_names(line, &names, separator, &lines[index + 1..]))
+                    && (numeric(next).is_some() || wanted.all(|at| cell::number(cells[own + at].as_bytes()).is_ok()))
             };
             // Of two equal candidates, the first is a title, unless the second only repeats it.
             let wins = best.as_ref().is_none_or(|(most, best)| {
@@ -116,7 +158,11 @@ fn find_by_shape(lines: &[(usize, &[u8])]) -> Option<Header> {
     let &(number, line) = lines[index];
     let width = split(line, separator).len();
     let above = index.checked_sub(1).map(|above| named(*lines[above], separator));
-    Some(above.filter(|header| header.names.len() == width).unwrap_or_else(|| Header {
+    let below: Vec<_> = lines[index..].iter().map(|&&line| line).collect();
+    let fits = |header: &Header| {
+        header.names.len() == width || has_row_names(lines[index - 1].1, &header.names, separator, &below)
+    };
+    Some(above.filter(fits).unwrap_or_else(|| Header {
         separator,
         names: numbered(width),
         is_named: false,

@@ -58,10 +58,11 @@ impl<'a> Parser<'a> {
                 self.check_quotes(&record, line)?;
             }
             previous_record = line;
+            let start = record.position().map_or(0, |position| position.byte() as usize);
             if self.header.separator == b' ' {
                 record = record.iter().filter(|cell| !cell.is_empty()).collect();
             }
-            if !self.is_data(&record).map_err(|message| (line, message))? {
+            if !self.is_data(&record, &block[start..]).map_err(|message| (line, message))? {
                 continue;
             }
             for &Wanted { slot, position, labels } in &self.wanted {
@@ -86,17 +87,16 @@ impl<'a> Parser<'a> {
         if self.header.is_named { format!("`{name}` {fault}") } else { format!("column {name} {fault}") }
     }
 
-    /// False for empty rows, comments, and the header again where files were joined.
+    /// False for empty rows, comments, and the header again where files were joined. `text` starts at the row.
     #[inline]
-    fn is_data(&self, record: &ByteRecord) -> Result<bool, String> {
+    fn is_data(&self, record: &ByteRecord, text: &[u8]) -> Result<bool, String> {
         let (first, width) = (record.get(0).unwrap_or_default().trim_ascii(), self.header.names.len());
         if !matches!(first.first(), Some(b'0'..=b'9' | b'-')) {
             // `""` alone is how pandas writes a missing value in a table of one column.
             let is_missing_value = width == 1 && record.len() == 1 && record[0].is_empty();
             let is_blank = record.as_slice().trim_ascii().is_empty() && !is_missing_value;
-            let names = self.header.names.iter();
-            let repeats_header = || record.len() >= width && names.zip(record).all(|(a, b)| *a == cell::text(b));
-            if is_blank || self.is_comment(first, record) || repeats_header() {
+            let is_quoted = text.trim_ascii_start().starts_with(b"\"");
+            if is_blank || self.repeats_header(record) || self.is_comment(first, record, is_quoted)? {
                 return Ok(false);
             }
             if SUMMARIES.iter().any(|word| first.eq_ignore_ascii_case(word)) {
@@ -111,19 +111,40 @@ impl<'a> Parser<'a> {
         Ok(true)
     }
 
-    fn is_comment(&self, first: &[u8], record: &ByteRecord) -> bool {
-        match first {
-            [b'`', b'`', b'`', ..] => true,
-            [b'#', rest @ ..] => {
-                let is_whole_row = record.len() >= self.header.names.len();
-                // A column too narrow for its number is copied as ####.
-                let is_failed_cell = SPREADSHEET_ERRORS.contains(&first)
-                    || (record.len() > 1 && rest.starts_with(b"##") && rest.iter().all(|&byte| byte == b'#'));
-                let is_label = !self.starts_with_number && rest.first().is_some_and(u8::is_ascii_alphanumeric);
-                !(is_whole_row && (is_failed_cell || is_label))
-            }
-            _ => false,
+    fn repeats_header(&self, record: &ByteRecord) -> bool {
+        let cells = record.iter().map(|name| cell::text(name).trim_start_matches(['#', ' ']).to_owned());
+        cells.filter(|name| !name.is_empty()).eq(self
+            .header
+            .names
+            .iter()
+            .filter(|name| !name.is_empty())
+            .map(String::as_str))
+    }
+
+    fn is_comment(&self, first: &[u8], record: &ByteRecord, is_quoted: bool) -> Result<bool, String> {
+        let [b'#', rest @ ..] = first else { return Ok(first.starts_with(b"```")) };
+        if record.len() < self.header.names.len() {
+            return Ok(true);
         }
+        // A column too narrow for its number is copied as ####.
+        let is_failed_cell = SPREADSHEET_ERRORS.contains(&first)
+            || (record.len() > 1 && rest.starts_with(b"##") && rest.iter().all(|&byte| byte == b'#'));
+        let is_label = !self.starts_with_number && (is_quoted || rest.first().is_some_and(u8::is_ascii_alphanumeric));
+        if is_failed_cell || is_label {
+            return Ok(false);
+        }
+        // CmdStan writes lists of numbers in its comments.
+        let may_be_row = !self.starts_with_number
+            && record.len() == self.header.names.len()
+            && self.header.names[0] != "lp__"
+            && self.wanted.iter().all(|column| column.labels || cell::number(&record[column.position]).is_ok());
+        if may_be_row {
+            let first = cell::shown(&cell::text(first));
+            return Err(format!(
+                "`{first}` may be a label, or a row that is commented out; put the label in quotes, or remove the row"
+            ));
+        }
+        Ok(true)
     }
 
     /// A note may run over several lines, but a quote that is never closed would swallow whole rows.

@@ -28,6 +28,14 @@ fn files_as_people_save_them_read_as_the_clean_one() {
         "sep=;\nnote;LOG_WEIGHT;f\n\"two\nlines; one note\";-5E-01;125%\n#2;-inf;3\n",
         "# model = f\nlp__,log_weight,f\n# Step size = 0.9\n# 1, 1, 1\n0,-0.5,1.25\nlp__,log_weight,f\n0,-inf,3\n# \n",
         "# log_weight f\n-5.0e-01   1.25\n -inf 3\n",
+        "#log_weight,f\n-0.5,1.25\n#log_weight,f\n-inf,3\n",
+        "##name,kind,note,log_weight,f\na,b,c,-0.5,1.25\n\"# 3\",b,c,-inf,3\n",
+        "#,log_weight,f\n1,-0.5,1.25\n2,-inf,3\n",
+        "\"log_weight\" \"f\"\n\"7\" -0.5 1.25\n\"a b\" -Inf 3\n",
+        "\"log_weight\",\"f\"\n\"7\",-0.5,1.25\n\"9\",-Inf,3\n",
+        "log_weight\tf\n1\t-0.5\t1.25\n2\t-Inf\t3\n",
+        "    log_weight     f\n17        -0.5  1.25\n4         -inf  3.00\n",
+        " log_weight f\n -5.0D-01 0.125d+01\n -Infinity 3D0\n",
         "```\nlog_weight|f\n-0.5|1.25\n-inf|3\n```\n",
     ];
     for bytes in texts.iter().map(|text| text.as_bytes().to_vec()).chain([utf16.collect()]) {
@@ -36,6 +44,7 @@ fn files_as_people_save_them_read_as_the_clean_one() {
         assert_eq!(table.take(0), Some(vec![-0.5, f64::NEG_INFINITY]), "{text}");
         assert_eq!(table.take(1), Some(vec![1.25, 3.0]), "{text}");
     }
+    assert_eq!(read("log_weight\n0.25-100\n").unwrap().take(0), Some(vec![0.25e-100]));
     assert_eq!(read("log_weight\n0,25\n1,250\n").unwrap().take(0), Some(vec![0.25, 1.25]));
 }
 
@@ -56,6 +65,9 @@ fn doubtful_files_get_their_row_and_cause() {
         ("log_weight,note\n1,\"a\n2,b\n3,c\n", "quote"),
         ("A title\nlw,g\n1,2\n", "no column `log_weight`, only `lw`, `g`; choose one with --column"),
         ("log_weight,log_weight\n1,2\n", "columns 1 and 2"),
+        ("id,log_weight\nno. 2,1\n# 3,2\n", "row 3: `# 3` may be a label"),
+        ("id\tlog_weight\n1\t0.5\t7\n2\t0.5\t8\n", "name every column"),
+        ("log_weight,f\n0,5,1\n1,5,2\n", "write decimals with a point"),
         ("1,2\n3,4\n", "no header"),
         ("log_weight,f\n", "no rows"),
         ("", "no table"),
@@ -84,7 +96,13 @@ fn labels_are_equal_only_where_they_mean_the_same() {
 
 #[test]
 fn a_matrix_needs_no_header() {
-    for text in ["0,1\n1,1\n", "v0;v1\n0;1\n1;1\n", "Digits\n,a,b\n7,0,1\n8,1,1\n", "0 1\n1 1\n"] {
+    for text in [
+        "0,1\n1,1\n",
+        "v0;v1\n0;1\n1;1\n",
+        "Digits\n,a,b\n7,0,1\n8,1,1\n",
+        "0 1\n1 1\n",
+        "\"a\" \"b\"\n\"1\" 0 1\n\"2\" 1 1\n",
+    ] {
         assert_eq!(Table::read("", &mut text.as_bytes(), &[]).unwrap().columns, [[0.0, 1.0], [1.0, 1.0]], "{text}");
     }
 }

@@ -1,6 +1,6 @@
 //! How a render adapts to its scene: training, then a pilot, and how much of the budget each may take.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{FEW_SAMPLES, Renderer};
 use crate::bsdf::Rgb;
@@ -12,6 +12,8 @@ use crate::render::{Adaptation, Budget, Shard, Strategy};
 
 /// The least that any pixel gets where they are shared out: one for each block.
 const FEWEST_SAMPLES: u64 = 8;
+/// Shards that share them out give every pixel this part of the budget, which they can draw before they have trained.
+const EARLY_PART: u64 = 16;
 
 impl Renderer {
     /// How much a pixel's paths matter, where that has been learned.
@@ -25,11 +27,28 @@ impl Renderer {
     }
 
     /// Long training leaves a fifth of the paths to the image, so that there is soon something to save, and a render
-    /// that is often stopped still advances. A shard does not yet know which samples are its own.
+    /// that is often stopped still advances.
     pub(super) fn image_lags(&self) -> bool {
         let apart = self.training.is_some() || !self.holds_pilot();
         let (image, preparation) = ((self.paths - self.preparation) as f64, self.preparation as f64);
-        apart && self.split() == Shard::WHOLE && 4.0 * image < preparation - 0.25 * self.pass_paths()
+        let has_room = match self.early_goal() {
+            Some(goal) => self.reached.max(self.kept as f64 / self.area() * f64::from(self.shard.count)) < goal,
+            None if self.split() == Shard::WHOLE => true,
+            // Without interleaving, a shard's samples start at a place that depends on the allotment.
+            None => *self.settings.strategy.base() != Strategy::Auto,
+        };
+        apart && has_room && 4.0 * image < preparation - 0.25 * self.pass_paths()
+    }
+
+    /// The samples that every pixel has from all interleaved shards together, whatever they learn.
+    fn early_samples(&self) -> Option<u64> {
+        let least = |spp: u64| (1 << (spp / EARLY_PART).max(1).ilog2()).max(u64::from(self.shard.count));
+        self.interleaving.map(|own| least(own.spp))
+    }
+
+    /// How far an interleaved shard may go while it does not know the allotment.
+    pub(super) fn early_goal(&self) -> Option<f64> {
+        self.early_samples().filter(|_| self.training.is_some() || self.pilot.is_some()).map(|spp| spp as f64)
     }
 
     /// The paths that the whole budget is expected to buy.
@@ -62,11 +81,15 @@ impl Renderer {
             && spp >= FEW_SAMPLES.max(4.0 * fewest as f64)
             && !self.settings.without.contains(&Adaptation::Allotment)
         {
-            let fewest = if self.resumed { fewest } else { fewest.max(self.reached as u64) };
-            self.allotment = Allotment::ranked((0..self.area() as usize).map(|pixel| (lesson.share(pixel), fewest)));
             // Where the pilot is the start of a timed image, the clock can end it.
             let timed = matches!(self.budget, Budget::Time(_)) && !self.resumed;
             self.pilot = Pilot::new(if timed { f64::INFINITY } else { expected / self.area() }, self.area() as usize);
+            let fewest = fewest.max(match self.early_samples() {
+                Some(early) if self.pilot.is_none() => early,
+                _ if self.holds_pilot() => self.reached as u64,
+                _ => 0,
+            });
+            self.allotment = Allotment::ranked((0..self.area() as usize).map(|pixel| (lesson.share(pixel), fewest)));
         }
     }
 
@@ -82,7 +105,7 @@ impl Renderer {
     }
 
     /// Shows the pilot all pixels, or traces the next band of them for it. When it has seen all, allots again.
-    pub(super) fn fly_pilot(&mut self) {
+    pub(super) fn fly_pilot(&mut self, stop: &AtomicBool) {
         let (Some(mut pilot), Some(lesson), area) = (self.pilot.take(), &self.lesson, self.area() as usize) else {
             return;
         };
@@ -92,17 +115,21 @@ impl Renderer {
         } else {
             let mut band =
                 vec![Pixel::default(); ((self.pass_paths() / pilot.spp) as usize).clamp(1, area - pilot.seen())];
-            let order =
-                |pixel| Order { samples: 0..self.allotment.samples(pixel, level), importance: self.importance(pixel) };
+            let order = |pixel| Order {
+                samples: 0..self.allotment.samples(pixel, level),
+                interleaving: None,
+                importance: self.importance(pixel),
+            };
             let paths = (band.len() as f64 * pilot.spp) as u64;
-            self.paths += expose(pilot.seen(), &mut band, &self.tracer(), paths, &AtomicBool::new(false), order).0;
-            pilot.observe(&band);
+            self.paths += expose(pilot.seen(), &mut band, &self.tracer(), paths, stop, order).0;
+            pilot.observe(if stop.load(Ordering::Relaxed) { &[] } else { &band });
         }
         if pilot.seen() < area {
             self.pilot = Some(pilot);
             return;
         }
         let shares = pilot.shares(self.scene.size()[0] as usize, lesson).into_iter().enumerate();
-        self.allotment = Allotment::ranked(shares.map(|(pixel, share)| (share, self.allotment.samples(pixel, level))));
+        let fewest = |pixel| self.allotment.samples(pixel, level).max(self.early_samples().unwrap_or(0));
+        self.allotment = Allotment::ranked(shares.map(|(pixel, share)| (share, fewest(pixel))));
     }
 }

@@ -9,14 +9,16 @@ use super::allotment::Allotment;
 use super::error_bars::develop;
 use super::film::{Order, Pixel, expose};
 use super::integrator::Tracer;
+use super::interleaving::Interleaving;
 use super::learn::{Lesson, Training};
 use super::pilot::Pilot;
-use super::{Budget, Picture, Settings, Shard, Strategy};
+use super::{Budget, Picture, PixelEstimate, Settings, Shard, Strategy};
 
+use crate::io::{MemoryError, require_memory};
 use crate::mc::hash;
 use crate::scene::Scene;
 
-/// A pass is about this long at most, in paths of the cheapest scenes, so that progress shows and a signal is soon heeded.
+/// A pass is about this long at most, in paths of the cheapest scenes, so that progress shows.
 const PASS_PATHS: f64 = (1 << 23) as f64;
 /// With fewer samples a pixel there are too few to share out, or to judge the error by.
 const FEW_SAMPLES: f64 = 32.0;
@@ -67,6 +69,12 @@ pub struct Renderer {
     pub(super) settings: Settings,
     pub(super) budget: Budget,
     pub(super) shard: Shard,
+    /// For a shard that must learn how many samples each pixel gets.
+    pub(super) interleaving: Option<Interleaving>,
+    /// Whether the budget is spent.
+    pub(super) finished: bool,
+    /// The time that the samples of a resumed render took, if its file says.
+    pub(super) earlier_seconds: Option<f64>,
     /// Empty until the first pass, so that short training has its memory to itself.
     pub(super) pixels: Vec<Pixel>,
     /// The paths in the pixels.
@@ -100,8 +108,13 @@ impl Renderer {
     pub fn for_shard(scene: &Scene, settings: Settings, budget: Budget, shard: Shard) -> Self {
         let settings =
             Settings { sampler: settings.strategy.options().sampler.unwrap_or(settings.sampler), ..settings };
-        let learns = matches!(settings.strategy.base(), Strategy::Auto | Strategy::Guided);
-        let training = learns.then(|| Training::new(scene, &settings));
+        let training = settings.strategy.learns().then(|| Training::new(scene, &settings));
+        let interleaving = match budget {
+            Budget::Samples(spp) if shard != Shard::WHOLE && *settings.strategy.base() == Strategy::Auto => {
+                Some(Interleaving { shard, spp })
+            }
+            _ => None,
+        };
         let goal = match budget {
             Budget::Samples(spp) => spp as f64,
             Budget::Time(_) => f64::INFINITY,
@@ -112,6 +125,9 @@ impl Renderer {
             settings,
             budget,
             shard,
+            interleaving,
+            finished: false,
+            earlier_seconds: Some(0.0),
             pixels: Vec::new(),
             kept: 0,
             training,
@@ -129,11 +145,19 @@ impl Renderer {
         }
     }
 
+    /// Fails where an image of this size cannot be rendered and developed in the memory at hand.
+    pub fn require_memory([width, height]: [u32; 2]) -> Result<(), MemoryError> {
+        /// The allotment, the pilot and the error bars' classes.
+        const OTHER_BYTES: usize = 20;
+        let each = size_of::<Pixel>() + size_of::<PixelEstimate>() + OTHER_BYTES;
+        require_memory((width as usize).saturating_mul(height as usize).saturating_mul(each))
+    }
+
     /// Takes up the pixels of an earlier render.
     pub(super) fn restore(&mut self, pixels: Vec<Pixel>) {
         self.kept = pixels.iter().fold(0, |kept, pixel| kept.saturating_add(pixel.count));
         if self.split() == Shard::WHOLE
-            && self.training.is_some()
+            && *self.settings.strategy.base() == Strategy::Auto
             && pixels.iter().any(|pixel| pixel.count != pixels[0].count)
         {
             // Until it has trained again, the earlier shares are the best that it knows.
@@ -146,17 +170,27 @@ impl Renderer {
 
     /// Does a fraction of a second's work. Returns whether any is left.
     pub fn step(&mut self) -> bool {
+        self.step_unless(&AtomicBool::new(false))
+    }
+
+    /// As [`Renderer::step`], but it breaks off soon after `stop` is set, once every pixel has a sample.
+    pub fn step_unless(&mut self, stop: &AtomicBool) -> bool {
+        if self.finished {
+            return false;
+        }
         let (start, before) = (Instant::now(), self.paths);
         if (self.training.is_some() || self.pilot_is_due()) && !self.image_lags() {
             if self.training.is_some() {
                 self.train()
             } else {
-                self.fly_pilot()
+                self.fly_pilot(stop)
             }
             self.preparation += self.paths - before;
         } else if let Some(spp) = self.next_pass() {
-            self.pass(spp, &AtomicBool::new(false));
+            let never = AtomicBool::new(false);
+            self.pass(spp, if self.kept == 0 { &never } else { stop });
         } else {
+            self.finished = true;
             return false;
         }
         self.clock(start, before);
@@ -233,7 +267,7 @@ impl Renderer {
         }
     }
 
-    fn squared_target(&self, error: f64) -> f64 {
+    pub(super) fn squared_target(&self, error: f64) -> f64 {
         error * error * f64::from(self.shard.count)
     }
 
@@ -272,20 +306,30 @@ impl Renderer {
         }
         let end =
             self.pilot.as_ref().filter(|_| self.holds_pilot()).map_or(self.goal, |pilot| pilot.spp.min(self.goal));
+        let end = self.early_goal().unwrap_or(end);
         (self.reached < end).then(|| (self.reached + more).min(end))
     }
 
     fn pass(&mut self, spp: f64, stop: &AtomicBool) {
         let mut pixels = std::mem::take(&mut self.pixels);
         pixels.resize(self.area() as usize, Pixel::default());
-        let (split, level) = (self.split(), self.allotment.level(spp));
-        let last_level = if split == Shard::WHOLE { level } else { self.allotment.level(self.goal) };
+        let (allotment, goal) = self.early_goal().map_or((&self.allotment, self.goal), |goal| (&Allotment::Even, goal));
+        let (split, level, interleaving) = (self.split(), allotment.level(spp), self.interleaving);
+        let last_level = if split == Shard::WHOLE { level } else { allotment.level(goal) };
 
         let more = (spp - self.reached) * self.area() / f64::from(split.count);
         let (paths, faults) = expose(0, &mut pixels, &self.tracer(), more as u64, stop, |pixel| {
-            let part = split.part(self.allotment.samples(pixel, last_level));
-            let so_far = self.allotment.samples(pixel, level).div_ceil(split.count.into());
-            Order { samples: part.start..part.end.min(part.start + so_far), importance: self.importance(pixel) }
+            let all = allotment.samples(pixel, last_level);
+            let so_far = allotment.samples(pixel, level).div_ceil(split.count.into());
+            let samples = match interleaving {
+                Some(_) if spp >= goal => 0..all,
+                Some(own) => 0..all.min(own.end_after(so_far)),
+                None => {
+                    let part = split.part(all);
+                    part.start..part.end.min(part.start + so_far)
+                }
+            };
+            Order { samples, interleaving, importance: self.importance(pixel) }
         });
         let reached = if stop.load(Ordering::Relaxed) { self.reached } else { spp };
         (self.pixels, self.reached, self.faults) = (pixels, reached, self.faults.then(faults));
