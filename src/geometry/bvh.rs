@@ -128,7 +128,7 @@ impl Bvh {
                 } else {
                     // The nearest child comes next, and the others wait in any order.
                     let places = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
-                    let keys = hit.select(entries.to_bits() & !7 | places, u32x8::splat(simd, u32::MAX));
+                    let keys = hit.select(entries.bitcast::<u32x8<S>>() & !7 | places, u32x8::splat(simd, u32::MAX));
                     let (nearest, waiting) = (keys.reduce_min(), trail.children[(top - 1) % HEIGHT]);
                     let others = hit & keys.simd_ne(nearest);
                     children.compress(others).store_slice(&mut trail.children[top..][..WIDTH]);

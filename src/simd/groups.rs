@@ -10,39 +10,39 @@ use super::numbers::{Choice, LANES, Uints};
 /// At least one group.
 #[derive(Clone, Copy)]
 pub struct Groups<T> {
-    items: [Option<T>; LANES],
+    items: [T; LANES],
     lanes: [u16; LANES],
+    count: usize,
 }
 
 impl<T: Copy> Groups<T> {
     #[inline(always)]
     pub fn one(item: T, lanes: u32) -> Self {
-        let mut groups = Self { items: [None; LANES], lanes: [0; LANES] };
-        (groups.items[0], groups.lanes[0]) = (Some(item), lanes as u16);
-        groups
+        Self { items: [item; LANES], lanes: [lanes as u16; LANES], count: 1 }
     }
 
     /// The lanes of `active` by their `key`, unless there are none.
     #[inline(always)]
     pub fn by<S: Simd>(key: Uints<S>, active: Mask<S>, item: impl Fn(u32) -> T) -> Option<Self> {
-        let (mut groups, mut left) = (Self { items: [None; LANES], lanes: [0; LANES] }, active.bits());
-        for (slot, lanes) in groups.items.iter_mut().zip(&mut groups.lanes) {
-            let Some(lane) = SetLanes(left).next() else { break };
-            (*slot, *lanes) = (Some(item(key[lane])), (left & key.is(key[lane]).bits()) as u16);
-            left &= !u32::from(*lanes);
+        let (mut left, keys) = (active.bits(), key.to_array());
+        let mut groups = Self { count: 0, ..Self::one(item(keys[SetLanes(left).next()? % LANES]), 0) };
+        while let Some(lane) = SetLanes(left).next() {
+            let (lanes, place) = (left & key.is(keys[lane % LANES]).bits(), groups.count % LANES);
+            (groups.items[place], groups.lanes[place]) = (item(keys[lane % LANES]), lanes as u16);
+            (left, groups.count) = (left & !lanes, place + 1);
         }
-        active.any().then_some(groups)
+        Some(groups)
     }
 
     #[inline(always)]
     pub fn first(&self) -> T {
-        self.items[0].expect("there is at least one group")
+        self.items[0]
     }
 
     /// Each group, with the bits of its lanes.
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = (T, u32)> {
-        self.items.iter().zip(&self.lanes).map_while(|(item, &lanes)| Some(((*item)?, lanes.into())))
+        (0..self.count).map(|place| (self.items[place % LANES], self.lanes[place % LANES].into()))
     }
 
     /// Each lane of `active`, with its group.
@@ -54,26 +54,31 @@ impl<T: Copy> Groups<T> {
 
     #[inline(always)]
     pub fn map<U: Copy>(&self, change: impl Fn(T) -> U) -> Groups<U> {
-        let mut items = [None; LANES];
-        items.iter_mut().zip(self.iter()).for_each(|(slot, (item, _))| *slot = Some(change(item)));
-        Groups { items, lanes: self.lanes }
+        let mut items = [change(self.first()); LANES];
+        for place in 1..self.count {
+            items[place % LANES] = change(self.items[place % LANES]);
+        }
+        Groups { items, lanes: self.lanes, count: self.count }
     }
 
     /// The lanes of the groups that pass.
     #[inline(always)]
     pub fn filter<S: Simd>(&self, simd: S, test: impl Fn(T) -> bool) -> Mask<S> {
-        Mask::from_bits(simd, self.iter().fold(0, |bits, (item, lanes)| if test(item) { bits | lanes } else { bits }))
+        let mut bits = 0;
+        for (item, lanes) in self.iter() {
+            bits |= if test(item) { lanes } else { 0 };
+        }
+        Mask::from_bits(simd, bits)
     }
 
     /// In each group's lanes, what `value` gives for it. Other lanes get the first group's.
     #[inline(always)]
     pub fn merge<S: Simd, V: Choice<S>>(&self, simd: S, mut value: impl FnMut(T, Mask<S>) -> V) -> V {
-        let mut merged: Option<V> = None;
-        for (item, lanes) in self.iter() {
-            let lanes = Mask::from_bits(simd, lanes);
-            let own = value(item, lanes);
-            merged = Some(if let Some(others) = merged { others.or_where(lanes, own) } else { own });
+        let mut merged = value(self.first(), Mask::from_bits(simd, self.lanes[0].into()));
+        for place in 1..self.count {
+            let lanes = Mask::from_bits(simd, self.lanes[place % LANES].into());
+            merged = merged.or_where(lanes, value(self.items[place % LANES], lanes));
         }
-        merged.expect("there is at least one group")
+        merged
     }
 }

@@ -218,7 +218,8 @@ impl<S: Simd> Floats<S> {
 
     #[inline(always)]
     pub fn to_bits(self) -> Uints<S> {
-        Uints(self.0.to_bits())
+        // The library's own `to_bits` and `from_bits` are not marked to be inlined.
+        Uints(self.0.bitcast())
     }
 
     /// The whole part of a number from 0 to 2³¹.
@@ -259,8 +260,9 @@ impl<S: Simd> Uints<S> {
     pub fn entries<const N: usize>(self, table: &[f32], active: Mask<S>) -> [Floats<S>; N] {
         let mut found = [Floats::splat(self.simd(), 0.0); N];
         for lane in active.lanes() {
-            for (found, &entry) in found.iter_mut().zip(&table[self[lane] as usize..][..N]) {
-                found[lane] = entry;
+            let entries = &table[self[lane] as usize..][..N];
+            for (place, found) in found.iter_mut().enumerate() {
+                found[lane] = entries[place];
             }
         }
         found
@@ -269,7 +271,7 @@ impl<S: Simd> Uints<S> {
     /// The floats that have these bits.
     #[inline(always)]
     pub fn as_floats(self) -> Floats<S> {
-        Floats(f32x16::from_bits(self.0))
+        Floats(self.0.bitcast())
     }
 
     /// The values of numbers below 2³¹.

@@ -40,8 +40,8 @@ impl Table {
         let (index, mut found) = (index.min(last as u32), [Floats::splat(simd, 0.0); N]);
         if last < width {
             let bytes = index * 0x0404_0404 + 0x0302_0100;
-            for (found, column) in found.iter_mut().zip(&*self.columns) {
-                let column = S::f32s::from_slice(simd, &column.0[..width]);
+            for (column, found) in found.iter_mut().enumerate() {
+                let column = S::f32s::from_slice(simd, &self.columns[column].0[..width]);
                 for first in (0..LANES).step_by(width) {
                     let bytes = S::u32s::from_slice(simd, &bytes.0.as_slice()[first..][..width]).to_bytes();
                     column.swizzle_dyn(bytes).store_slice(&mut found.0.as_mut_slice()[first..][..width]);
@@ -58,8 +58,8 @@ impl Table {
                     square[lane] = S::f32s::from_slice(simd, &row[block * width..][..width]);
                 }
                 transpose::<S>(&mut square);
-                for (found, column) in found.iter_mut().zip(square) {
-                    column.store_slice(&mut found.0.as_mut_slice()[first..][..width]);
+                for (column, found) in found.iter_mut().enumerate() {
+                    square[column].store_slice(&mut found.0.as_mut_slice()[first..][..width]);
                 }
             }
         }
