@@ -28,6 +28,7 @@ pub mod geometry;
 pub mod io;
 mod light;
 pub mod mc;
+pub mod medium;
 pub mod render;
 pub mod report;
 pub mod scene;

@@ -28,6 +28,11 @@ impl Material {
         Self::Diffuse { reflectance: reflectance.into() }
     }
 
+    /// No surface at all, for the boundary of a medium.
+    pub fn invisible() -> Self {
+        Self::Mask { opacity: 0.0.into(), cutoff: None, material: Arc::default() }
+    }
+
     /// This material on both sides.
     #[must_use]
     pub fn two_sided(self) -> Self {

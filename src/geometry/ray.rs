@@ -168,6 +168,14 @@ pub(crate) struct Locations<S: Simd> {
 
 columns!(Locations { face, s, t });
 
+impl<S: Simd> Locations<S> {
+    /// Of points that lie on nothing.
+    #[inline(always)]
+    pub fn none(simd: S) -> Self {
+        Self { face: Uints::splat(simd, 0), s: Floats::splat(simd, 0.0), t: Floats::splat(simd, 0.0) }
+    }
+}
+
 /// Surface points that rays can leave.
 #[derive(Clone, Copy)]
 pub(crate) struct Departures<S: Simd> {

@@ -34,7 +34,7 @@ mod tests;
 
 pub use checkpoint::{RenderFileError, Resumed};
 pub use merge::{Merged, Unfinished, merge};
-pub use options::{Heuristic, Options};
+pub use options::{Distances, Heuristic, Options};
 pub use picture::{Picture, PixelEstimate};
 pub use probe::{Probe, ProbedDraw};
 #[cfg(feature = "cli")]

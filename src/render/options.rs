@@ -15,6 +15,8 @@ pub struct Options {
     pub directions: Option<Directions>,
     /// How light samples and scattered rays share a light.
     pub heuristic: Option<Heuristic>,
+    /// Where along a ray in a medium the lights are sampled.
+    pub distances: Option<Distances>,
     /// Where the random numbers come from, in place of [`Settings::sampler`](super::Settings::sampler).
     pub sampler: Option<Sampler>,
 }
@@ -24,13 +26,14 @@ type Setter = fn(&mut Options, &str) -> Result<(), StrategyError>;
 
 impl Options {
     /// No departure.
-    pub const NONE: Self = Self { directions: None, heuristic: None, sampler: None };
+    pub const NONE: Self = Self { directions: None, heuristic: None, distances: None, sampler: None };
 
     const KEYS: &[(&str, Setter)] = &[
         ("directions", |options, text| {
             set(&mut options.directions, by_name(text, &Directions::BUILT_IN, Directions::name))
         }),
         ("heuristic", |options, text| set(&mut options.heuristic, text.parse())),
+        ("distances", |options, text| set(&mut options.distances, text.parse())),
         ("sampler", |options, text| set(&mut options.sampler, text.parse())),
     ];
 }
@@ -106,5 +109,26 @@ impl FromStr for Heuristic {
     fn from_str(text: &str) -> Result<Self, UnknownName> {
         let named = [("balance", Self::Balance), ("power", Self::Power), ("max", Self::Max)];
         by_name(text, &named, |(name, _)| name).map(|(_, heuristic)| heuristic)
+    }
+}
+
+/// How the points are drawn at which a ray through a homogeneous medium samples the lights.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Distances {
+    /// Where its free flight ends, in proportion to the transmittance.
+    Flight,
+    /// In proportion to 1 / r² from a lamp.
+    Equiangular,
+    /// Either way, combined by multiple importance sampling.
+    #[default]
+    Both,
+}
+
+impl FromStr for Distances {
+    type Err = UnknownName;
+
+    fn from_str(text: &str) -> Result<Self, UnknownName> {
+        let named = [("flight", Self::Flight), ("equiangular", Self::Equiangular), ("both", Self::Both)];
+        by_name(text, &named, |(name, _)| name).map(|(_, distances)| distances)
     }
 }

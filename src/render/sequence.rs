@@ -17,6 +17,8 @@ pub(super) enum Purpose {
     Scatter,
     Choice,
     Blend,
+    Distance,
+    Shadow,
 }
 
 /// The key and the index of sample `index` of a pixel. After 2³² points it goes on with an independent sequence.
@@ -59,6 +61,12 @@ impl<S: Simd> Addresses<S> {
         // The bits that the index may lose go to the key.
         let key = self.key + (bits << 8 | self.reversed_index & 255) * 0x85eb_ca6b;
         Self { key, reversed_index: self.reversed_index.shifted_by(bits) | round.reverse_bits() }
+    }
+
+    /// Random bits, for a draw that needs more numbers than are worth stratifying.
+    #[inline(always)]
+    pub fn bits(self) -> Uints<S> {
+        (self.key.hashed() + self.reversed_index.hashed()).hashed()
     }
 
     /// A point of the unit square.

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::error::{Result, SceneError};
 use super::files::{self, Files};
 use super::mesh::{self, Model, Smoothing};
+use super::vol::{self, VolFile};
 use crate::bsdf::Texels;
 use crate::geometry::Mesh;
 use crate::io::{Image, decode_image};
@@ -79,6 +80,7 @@ pub(super) struct Assets {
     meshes: Cache<MeshRequest, LoadedMesh>,
     texels: Cache<PathBuf, Arc<Texels>>,
     maps: Cache<PathBuf, LoadedMap>,
+    grids: Cache<PathBuf, VolFile>,
 }
 
 impl Assets {
@@ -121,6 +123,10 @@ impl Assets {
 
     pub(super) fn texels(&mut self, path: &Path) -> Result<Arc<Texels>> {
         fetch(&mut self.texels, &path.into(), || load_texels(path), &mut self.files, path)
+    }
+
+    pub(super) fn grid(&mut self, path: &Path) -> Result<VolFile> {
+        fetch(&mut self.grids, &path.into(), || vol::read(path), &mut self.files, path)
     }
 
     /// An environment map.

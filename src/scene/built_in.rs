@@ -23,4 +23,4 @@ macro_rules! built_in {
 }
 
 /// Every built-in scene, the default first.
-pub const BUILT_IN: &[BuiltIn] = built_in!("glossy-floor", "furnace", "box", "plates", "glass", "next-room");
+pub const BUILT_IN: &[BuiltIn] = built_in!("glossy-floor", "furnace", "box", "plates", "glass", "next-room", "fog");

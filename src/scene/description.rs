@@ -10,6 +10,7 @@ use crate::bsdf::{Material, Rgb, Texture};
 use crate::geometry::Shape;
 use crate::io::Image;
 use crate::light::{Cone, Falloff, Luminaire};
+use crate::medium::{Boundary, Medium};
 
 /// A scene before it is built for tracing. Clones share their meshes and images.
 #[derive(Clone, Debug)]
@@ -40,6 +41,8 @@ pub struct Description {
     pub objects: Vec<Object>,
     /// Lights that have no surface.
     pub lights: Vec<Light>,
+    /// The medium around the camera, and around all that is in no other.
+    pub medium: Option<Arc<Medium>>,
     /// What the reader replaced or skipped, a line each.
     pub notices: Vec<String>,
     /// Every file read, the scene file first. Built-in scenes have none of their own.
@@ -67,6 +70,7 @@ impl Default for Description {
             materials: Vec::new(),
             objects: Vec::new(),
             lights: Vec::new(),
+            medium: None,
             notices: Vec::new(),
             files: Vec::new(),
             fingerprint: 0,
@@ -217,12 +221,14 @@ pub struct Object {
     pub material: usize,
     /// The light that it gives off.
     pub emission: Option<Emission>,
+    /// The media that it parts. If it is [`Material::invisible`], it is only their boundary.
+    pub boundary: Option<Boundary>,
 }
 
 impl Object {
     /// An object that does not glow.
     pub fn new(shape: Shape, to_world: Affine3A, material: usize) -> Self {
-        Self { shape, to_world, flip_normals: false, cull_back: false, material, emission: None }
+        Self { shape, to_world, flip_normals: false, cull_back: false, material, emission: None, boundary: None }
     }
 }
 

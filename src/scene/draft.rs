@@ -1,9 +1,12 @@
 //! A scene as a reader leaves it, before overrides and defaults complete it.
 
+use std::sync::Arc;
+
 use glam::{Affine3A, DAffine3, DMat3, DVec3};
 
 use super::{Camera, Description, Filter, Light, Object, Window};
 use crate::geometry::Shape;
+use crate::medium::Medium;
 
 /// Instances count one each.
 pub(super) const MAX_OBJECTS: usize = 2_000_000;
@@ -30,6 +33,8 @@ pub(super) struct View {
     pub(super) position: DVec3,
     /// `None` where the camera has no film of its own.
     pub(super) film: Option<Film>,
+    /// The medium that it stands in, if it names one.
+    pub(super) medium: Option<Arc<Medium>>,
 }
 
 /// The settings of a [`Description`] that a camera may bring along.

@@ -44,6 +44,9 @@ pub fn load(name_or_path: &Path, overrides: &Overrides) -> Result<Description, S
     survey::move_to_origin(&mut draft);
     let view = choose_view(&draft, &overrides.set, &mut assets)?;
     let (camera, film) = (view.map(|view| view.camera), view.or(draft.views.first()).and_then(|view| view.film));
+    if let Some(medium) = view.and_then(|view| view.medium.clone()) {
+        draft.scene.medium = Some(medium);
+    }
     if let Some(film) = film {
         Film { window: if camera.is_some() { film.window } else { Window::default() }, ..film }.apply(&mut draft.scene);
     }

@@ -11,6 +11,8 @@ mod files;
 mod gltf;
 mod lighting;
 mod load;
+mod measured_media;
+mod media;
 mod mesh;
 mod mitsuba;
 mod model;
@@ -25,6 +27,7 @@ mod table;
 mod viewpoint;
 mod visibility;
 mod vocabulary;
+mod vol;
 mod world;
 
 pub use crate::light::{Cone, Falloff, Luminaire, Slide};
@@ -35,6 +38,7 @@ pub use description::{
 };
 pub use error::SceneError;
 pub use load::{Overrides, load};
+pub(crate) use media::Media;
 pub(crate) use viewpoint::Viewpoint;
 pub(crate) use visibility::Contact;
 pub use world::{BuildError, Pick, Scene};

@@ -13,6 +13,8 @@ pub(super) struct Binding {
     /// Its place among the objects that glow.
     pub lamp: Option<u32>,
     pub cull_back: bool,
+    /// Whether it is only the boundary of a medium, which no ray hits.
+    pub invisible: bool,
 }
 
 /// The [`Binding`] of an object in each lane.
@@ -37,13 +39,13 @@ pub(crate) struct ObjectTable {
 impl ObjectTable {
     pub(super) fn new(bindings: Vec<Binding>, materials: &[NamedMaterial]) -> Self {
         let masked: Vec<bool> = materials.iter().map(|named| named.material.is_masked()).collect();
-        let row = |&Binding { material, lamp, cull_back }: &Binding| {
+        let row = |&Binding { material, lamp, cull_back, .. }: &Binding| {
             let flags = [(lamp.is_some(), GLOWS), (masked[material as usize], MASKED), (cull_back, CULLED)];
             let flags = flags.iter().map(|&(set, flag)| u32::from(set) * flag).sum();
             Table::row(&[&[material, lamp.unwrap_or(0), flags].map(f32::from_bits)])
         };
         Self {
-            any_masked: bindings.iter().any(|object| masked[object.material as usize]),
+            any_masked: bindings.iter().any(|object| masked[object.material as usize] && !object.invisible),
             any_culled: bindings.iter().any(|object| object.cull_back),
             table: Table::new(bindings.iter().map(row)),
             bindings,

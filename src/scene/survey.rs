@@ -1,9 +1,9 @@
 //! Scenes in survey coordinates, where single precision has steps of half a metre, are moved to the origin.
 
-use glam::{DVec3, Vec3};
+use glam::{Affine3A, DVec3, Vec3};
 
 use super::draft::Draft;
-use super::{Light, studio};
+use super::{Light, media, studio};
 
 /// Nearer to the origin than this, nothing is moved.
 const FAR: f64 = 1000.0;
@@ -45,6 +45,8 @@ pub(super) fn move_to_origin(draft: &mut Draft) {
         return;
     }
     scene.origin = origin;
+    let around = views.iter_mut().map(|view| &mut view.medium).chain([&mut scene.medium]).flatten();
+    media::move_grids(&mut scene.objects, around, Affine3A::from_translation(-origin.as_vec3()));
     for (object, position) in scene.objects.iter_mut().zip(object_positions) {
         object.to_world.translation = (*position - origin).as_vec3a();
     }

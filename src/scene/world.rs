@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::media::{self, Media};
 use super::objects::{Binding, ObjectTable};
 use super::viewpoint::Viewpoint;
 use super::{Camera, Description, Emission, Light, NamedMaterial};
@@ -30,6 +31,9 @@ pub enum BuildError {
     /// An environment map is empty, or its size does not match its pixels.
     #[error("an environment map needs width x height pixels, and at least one")]
     EnvironmentMap,
+    /// A medium is out of range.
+    #[error(transparent)]
+    Medium(#[from] crate::medium::MediumError),
 }
 
 /// What lies under a pixel.
@@ -52,14 +56,21 @@ pub struct Scene {
     pub(crate) lights: Arc<Lights>,
     pub(crate) objects: Arc<ObjectTable>,
     pub(crate) material_table: Arc<MaterialTable>,
+    pub(crate) media: Option<Arc<Media>>,
+    /// The media that the camera is in.
+    pub(crate) nesting: u32,
 }
 
 impl Scene {
     /// Builds a scene, in parallel.
     pub fn new(description: &Description) -> Result<Self, BuildError> {
         validate(description)?;
+        let media = Media::new(description)?.map(Arc::new);
         let placements: Vec<Placement> = ((0..).zip(&description.objects))
-            .map(|(index, object)| Placement::new(&object.shape, object.to_world, object.flip_normals, index))
+            .map(|(index, object)| match media::is_invisible(object, description) {
+                true => Placement::Nothing,
+                false => Placement::new(&object.shape, object.to_world, object.flip_normals, index),
+            })
             .collect();
         let (mut lamps, mut points, mut distant, mut bindings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (object, placement) in description.objects.iter().zip(&placements) {
@@ -69,7 +80,8 @@ impl Scene {
                 let mask = material.is_masked().then(|| material.clone());
                 lamps.push(Lamp { placement: placement.clone(), radiance, two_sided, mask });
             }
-            bindings.push(Binding { material: object.material as u32, lamp, cull_back: object.cull_back });
+            let invisible = media::is_invisible(object, description);
+            bindings.push(Binding { material: object.material as u32, lamp, cull_back: object.cull_back, invisible });
         }
         for light in &description.lights {
             match *light {
@@ -88,15 +100,22 @@ impl Scene {
                 Light::Luminaire(ref luminaire) => points.push(Luminaire::clone(luminaire)),
             }
         }
+        let mut aggregate = Aggregate::new(placements);
+        aggregate.bounds =
+            media.iter().flat_map(|media| &media.passable).fold(aggregate.bounds, |all, part| all.union(part.bounds));
         Ok(Self {
+            nesting: media
+                .as_ref()
+                .map_or(0, |media| media.nesting_at(&aggregate, description.camera.to_world.translation)),
             description: Arc::new(description.clone()),
             camera: description.camera,
             size: description.size,
             viewpoint: Viewpoint::new(description.camera, description.size, description.window, description.filter),
-            aggregate: Arc::new(Aggregate::new(placements)),
+            aggregate: Arc::new(aggregate),
             lights: Arc::new(Lights::new(lamps, &points, distant)),
             objects: Arc::new(ObjectTable::new(bindings, &description.materials)),
-            material_table: Arc::new(MaterialTable::new(description.materials.iter().map(|named| &named.material))),
+            material_table: material_table(&description.materials, media.as_deref()),
+            media,
         })
     }
 
@@ -123,7 +142,9 @@ impl Scene {
     /// The same scene through another camera.
     pub fn with_camera(&self, camera: Camera) -> Self {
         let Description { window, filter, .. } = *self.description;
-        Self { camera, viewpoint: Viewpoint::new(camera, self.size, window, filter), ..self.clone() }
+        let nesting =
+            self.media.as_ref().map_or(0, |media| media.nesting_at(&self.aggregate, camera.to_world.translation));
+        Self { camera, nesting, viewpoint: Viewpoint::new(camera, self.size, window, filter), ..self.clone() }
     }
 
     /// The same scene at another size, of at least one pixel each way.
@@ -138,7 +159,7 @@ impl Scene {
             named.material = material;
         }
         let objects = Arc::new(ObjectTable::new(self.objects.bindings.clone(), scene.materials()));
-        let material_table = Arc::new(MaterialTable::new(scene.materials().iter().map(|named| &named.material)));
+        let material_table = material_table(scene.materials(), scene.media.as_deref());
         Self { objects, material_table, ..scene }
     }
 
@@ -147,6 +168,11 @@ impl Scene {
         let spot = self.first_hit(&self.viewpoint.central_ray([x, y]), true)?;
         Some(Pick { material: spot.material, distance: spot.distance })
     }
+}
+
+fn material_table(materials: &[NamedMaterial], media: Option<&Media>) -> Arc<MaterialTable> {
+    let phases = media.into_iter().flat_map(|media| &media.phases);
+    Arc::new(MaterialTable::new(materials.iter().map(|named| &named.material).chain(phases)))
 }
 
 /// Readers make sure of all this; a program that fills a description by hand may not.

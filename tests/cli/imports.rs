@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// Each folder, and all that it may import.
-const RULES: [(&str, &[&str]); 13] = [
+const RULES: [(&str, &[&str]); 14] = [
     ("simd", &[]),
     ("mc", &["simd"]),
     ("formula", &["simd", "mc"]),
@@ -12,8 +12,9 @@ const RULES: [(&str, &[&str]); 13] = [
     ("bsdf", &["simd", "mc", "io", "geometry"]),
     ("estimators", &["simd", "mc", "formula", "io"]),
     ("light", &["simd", "mc", "io", "geometry", "bsdf"]),
-    ("scene", &["simd", "mc", "io", "geometry", "bsdf", "light"]),
-    ("render", &["simd", "mc", "io", "geometry", "bsdf", "light", "scene"]),
+    ("medium", &["simd", "mc", "io", "geometry", "bsdf"]),
+    ("scene", &["simd", "mc", "io", "geometry", "bsdf", "light", "medium"]),
+    ("render", &["simd", "mc", "io", "geometry", "bsdf", "light", "medium", "scene"]),
     ("compare", &["simd", "mc", "io", "geometry", "bsdf", "light", "scene", "render"]),
     ("report", &["mc", "io", "bsdf", "estimators", "scene", "render", "compare"]),
     ("viewer", &["mc", "io", "geometry", "bsdf", "scene", "render", "compare", "report"]),

@@ -136,7 +136,7 @@ fn what_would_change_the_picture_is_refused_by_name_and_line() {
     let sphere = |inside: &str| format!("<shape type='sphere'>{inside}</shape>");
     for (body, part) in [
         (sphere("<bsdf type='velvet'/>"), "velvet"),
-        (sphere("<medium type='homogeneous' name='interior'/>"), "homogeneous"),
+        (sphere("<medium type='homogeneous'/>"), "interior"),
         (sphere("<float name='radus' value='2'/>"), "did you mean `radius`"),
         (sphere("<float name='radius' value='0,5'/>"), "a point for decimals"),
         (sphere("<float name='radius' value='$r'/>"), "--set r=VALUE"),
@@ -144,7 +144,7 @@ fn what_would_change_the_picture_is_refused_by_name_and_line() {
         (sphere("<emitter type='area'><rgb name='radiance' value='nan'/></emitter>"), "finite"),
         (sphere("<bsdf type='conductor'><string name='material' value='Goold'/></bsdf>"), "`gold`"),
         ("<shape type='sdfgrid'/>".into(), "sdfgrid"),
-        ("<sensor type='perspective'><medium type='homogeneous'/></sensor>".into(), "homogeneous"),
+        ("<sensor type='perspective'><medium type='vdb'/></sensor>".into(), "vdb"),
         ("<shape type='ply'><string name='filename' value='lost.ply'/></shape>".into(), "lost.ply"),
         ("<shape type='cube'></shap>".into(), "malformed"),
     ] {

@@ -24,6 +24,8 @@ models! {
     principled::Principled(Arc<Principled>),
     /// glTF's material.
     metallic_roughness::MetallicRoughness(Arc<MetallicRoughness>),
+    /// A medium's phase function.
+    phase::Phase(Phase),
     /// A user's own reflection model.
     custom::Custom(Arc<dyn Brdf>),
     ;

@@ -33,7 +33,9 @@ impl<'a> SurfaceView<'a> {
     /// How far the BSDF is from its value with the directions swapped, relative to the larger of the two.
     fn asymmetry(&self, wi: Vec3A) -> f32 {
         let back = self.material.bsdf(&self.surface, wi).map_or(Rgb::ZERO, |back| back.eval(self.wo).value);
-        let (forward, back) = (self.power(wi) * self.wo.z.abs(), back * wi.z.abs());
+        // A phase function has no cosine factor.
+        let cos = |w: Vec3A| if matches!(self.material, Material::Phase(_)) { 1.0 } else { w.z.abs() };
+        let (forward, back) = (self.power(wi) * cos(self.wo), back * cos(wi));
         (forward - back).abs().element_sum() / forward.max(back).element_sum().max(f32::MIN_POSITIVE)
     }
 }

@@ -5,6 +5,7 @@
 //! | `path` | the estimator: what happens where a ray arrives, and where it scatters |
 //! | `strategy` | which directions are drawn, and how two techniques share a light |
 //! | `roulette` | how many draws a vertex gets |
+//! | `volume` | what media do to a ray between surfaces |
 //! | `reference` | the textbook loop over those steps, one path at a time |
 //! | `wavefront` | the same steps with every lane full; it knows no optics |
 
@@ -17,6 +18,7 @@ mod strategy;
 #[cfg(test)]
 mod tests;
 mod tracer;
+mod volume;
 mod wave;
 mod wavefront;
 

@@ -29,7 +29,9 @@ impl Tracer<'_> {
         let (scene, paths, wi) = (self.scene, &segments.paths, rays.direction);
         let from = Receivers { position: rays.origin, normal: segments.normal };
         let from_camera = paths.depth[0] == 1;
-        let hits = scene.intersect(rays, active, from_camera, &mut sink.stacks);
+        let mut hits = scene.intersect(rays, active, from_camera, &mut sink.stacks);
+        let crossed = scene.media.as_ref().map(|media| self.cross_media(media, (paths, rays), &mut hits, active, sink));
+        let (paths, active) = crossed.as_ref().map_or((paths, active), |(paths, active)| (paths, *active));
 
         let escaped = active & !hits.found();
         if escaped.any() && !(from_camera && scene.description().hide_emitters) {
@@ -75,7 +77,7 @@ impl<S: Simd> Vertex<'_, S> {
     pub(super) fn sample_light(&self, active: Mask<S>, sink: &mut Sink) {
         let (at, rate) = (self.at, self.at.quota.light_rate);
         let square = at.paths.address.split(rate, at.quota.round).branch(Purpose::Light).square();
-        let light = self.tracer.lights.sample(&self.receivers, &square, active);
+        let mut light = self.tracer.lights.sample(&self.receivers, &square, active);
         let drawn = active & light.pdf.above(0.0);
 
         let bsdf = self.eval(light.wi, drawn);
@@ -85,6 +87,7 @@ impl<S: Simd> Vertex<'_, S> {
         let aimed = drawn & !bsdf.value.times(light.radiance).is_zero();
         let shadow_rays = at.departures.spawn_within(light.wi, light.reach);
         let visible = aimed & !self.tracer.scene.occluded(&shadow_rays, aimed, &mut sink.stacks);
+        light.radiance = self.attenuate(light.radiance, &shadow_rays, visible, sink);
         sink.deposit(&at.paths, weight.times(light.radiance) * (1.0 / rate), visible);
         if let Some(log) = &mut sink.log {
             log.record(at, &Draws::toward(&light, weight, aimed, visible), active);
@@ -108,6 +111,7 @@ impl<S: Simd> Vertex<'_, S> {
             address,
             depth: at.paths.depth + 1,
             primary: at.paths.primary & drawn.delta,
+            nesting: self.nesting(drawn.wi, going),
             ..at.paths
         };
         if let Some(log) = &mut sink.log {

@@ -20,7 +20,8 @@ impl Tracer<'_> {
         let mut segment = Segments::given(path, &ray);
         loop {
             // Intersect, add emission, and play roulette.
-            if let Some((mut vertex, _)) = self.extend(&segment, &ray, lane, &mut wave.sink) {
+            let mut surface = self.extend(&segment, &ray, lane, &mut wave.sink).map(|(vertex, _)| vertex);
+            while let Some(mut vertex) = surface.take().or_else(|| wave.sink.collisions.pop_one(simd)) {
                 // Sample a light and scatter: once, unless the path has ended or splits.
                 while vertex.quota.is_open().any() {
                     self.bounce(&vertex, lane, &mut wave.sink, &mut wave.segments);

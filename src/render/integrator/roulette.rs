@@ -10,7 +10,7 @@ use crate::simd::{Floats, Mask, Real, Simd, Uints, Vectors};
 /// With nothing learned, roulette takes paths past their first rough surface whose throughput falls below this.
 const ROULETTE_THROUGHPUT: f32 = 0.15;
 /// Past this depth some paths must end, even between perfect mirrors.
-const DEEP: u32 = 64;
+pub(super) const DEEP: u32 = 64;
 
 impl Tracer<'_> {
     /// The rates go by what has been learned only where the paths are `rated`: their throughput includes an importance.

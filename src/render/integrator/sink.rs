@@ -3,9 +3,11 @@
 use glam::Vec3A;
 
 use super::state::{Paths, Vertices};
+use super::wave::VertexQueue;
 use crate::bsdf::Rgb;
 use crate::geometry::Stacks;
 use crate::light::LightSamples;
+use crate::render::learn::NO_SITE;
 use crate::simd::{Floats, Mask, Real, Simd, Uints, Vectors};
 
 /// The parent of a draw at a camera ray's hit.
@@ -13,6 +15,7 @@ pub(in crate::render) const NO_DRAW: u32 = u32::MAX;
 
 /// The work of a light sample without and with its shadow ray, where a scattered ray's is 1.
 const LIGHT_COST: [f32; 2] = [0.4, 0.6];
+const FLIGHT_COST: f32 = 0.3;
 
 #[derive(Default)]
 pub(in crate::render) struct Sink {
@@ -22,6 +25,8 @@ pub(in crate::render) struct Sink {
     pub rated: bool,
     pub log: Option<DrawLog>,
     pub stacks: Stacks,
+    /// Vertices in media, which rays have left on their way.
+    pub(super) collisions: VertexQueue,
 }
 
 impl Sink {
@@ -145,6 +150,31 @@ impl DrawLog {
                 site: at.quota.site[lane],
                 primary: primary >> lane & 1 == 1,
                 technique: draws.technique,
+            });
+        }
+        places
+    }
+
+    /// Enters flights through media, which only pass light on by their `weight`. Returns their places.
+    #[inline(never)]
+    pub fn record_flight<S: Simd>(&mut self, paths: &Paths<S>, weight: &Vectors<S>, active: Mask<S>) -> Uints<S> {
+        let mut places = paths.draw;
+        for lane in active.lanes() {
+            places[lane] = self.draws.len() as u32;
+            self.draws.push(Draw {
+                position: Vec3A::ZERO,
+                wi: Vec3A::ZERO,
+                weight: weight.get(lane),
+                incoming: Rgb::ZERO,
+                pdf: 0.0,
+                lobe_pdf: 0.0,
+                rate: 1.0,
+                cost: FLIGHT_COST,
+                parent: paths.draw[lane],
+                sample: paths.sample[lane],
+                site: NO_SITE,
+                primary: false,
+                technique: Technique::Scatter,
             });
         }
         places

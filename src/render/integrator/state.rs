@@ -15,13 +15,15 @@ pub(in crate::render) struct Paths<S: Simd> {
     pub depth: Uints<S>,
     /// Whether only delta lobes lie between them and the camera.
     pub primary: Mask<S>,
+    /// The media that they are in.
+    pub nesting: Uints<S>,
     /// The camera sample that they add to.
     pub sample: Uints<S>,
     /// Their latest draw's place in the log.
     pub draw: Uints<S>,
 }
 
-columns!(Paths { throughput, address, depth, primary, sample, draw });
+columns!(Paths { throughput, address, depth, primary, nesting, sample, draw });
 
 /// Paths that have a ray to follow.
 #[derive(Clone, Copy)]

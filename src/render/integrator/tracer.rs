@@ -3,7 +3,7 @@
 use crate::bsdf::{self, Blind, DirectionSampler};
 use crate::light::{Coverage, LightSampler};
 use crate::render::learn::Field;
-use crate::render::{Heuristic, Sampler, Settings, Strategy};
+use crate::render::{Distances, Heuristic, Sampler, Settings, Strategy};
 use crate::scene::Scene;
 use crate::simd::Level;
 
@@ -24,6 +24,7 @@ pub(in crate::render) struct Tracer<'a> {
     pub lights: LightSampler<'a>,
     /// Without one, light samples take all the light that they can find.
     pub heuristic: Option<Heuristic>,
+    pub distances: Distances,
     /// What has been learned of the scene, if anything.
     pub field: Option<&'a Field>,
     pub max_depth: u32,
@@ -52,6 +53,7 @@ impl<'a> Tracer<'a> {
             directions,
             lights: scene.lights.sampler(coverage),
             heuristic,
+            distances: options.distances.unwrap_or_default(),
             field,
             max_depth: scene.description().max_depth.unwrap_or(u32::MAX),
             level: Level::new(),

@@ -14,7 +14,8 @@ use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, WorkQueue};
 /// Enough that the last few paths, which leave lanes idle, do not count.
 pub(in crate::render) const WAVE_PATHS: usize = 4096;
 
-pub(super) type SegmentQueue = WorkQueue<21>;
+pub(super) type SegmentQueue = WorkQueue<22>;
+pub(super) type VertexQueue = WorkQueue<33>;
 
 /// For each sample, where it starts.
 #[derive(Default)]
@@ -25,6 +26,8 @@ pub(in crate::render) struct Starts {
     words: [Vec<u32>; 2],
     /// Rays to follow in place of the camera's, and the number of that segment.
     pub rays: Option<(Vec<Ray>, u32)>,
+    /// The media that they start in.
+    pub nesting: u32,
 }
 
 impl Starts {
@@ -49,6 +52,7 @@ impl Starts {
             ),
             depth: Uints::splat(simd, self.rays.as_ref().map_or(1, |(_, depth)| *depth)),
             primary: Mask::splat(simd, true),
+            nesting: Uints::splat(simd, self.nesting),
             sample: Uints::lane_numbers(simd) + first as u32,
             draw: Uints::splat(simd, NO_DRAW),
         };
@@ -72,7 +76,7 @@ pub(in crate::render) struct Wave {
     pub sink: Sink,
     pub(super) segments: SegmentQueue,
     /// By the class of their material.
-    pub(super) vertices: Vec<WorkQueue<32>>,
+    pub(super) vertices: Vec<VertexQueue>,
 }
 
 impl Wave {
@@ -109,6 +113,12 @@ impl Wave {
         }
         self.sink.radiance.resize(end, Rgb::ZERO);
         self.sink.rated = importance.is_some();
+    }
+
+    /// The vertices of a class. Those in media come after the last.
+    #[inline(always)]
+    pub(super) fn queue(&mut self, class: usize) -> &mut VertexQueue {
+        self.vertices.get_mut(class).unwrap_or(&mut self.sink.collisions)
     }
 
     /// Once all its paths have ended.

@@ -27,6 +27,9 @@ impl Tracer<'_> {
     /// Readies a wave, and returns the number of paths to start.
     pub(in crate::render) fn begin(&self, wave: &mut Wave) -> usize {
         wave.starts.pad();
+        if wave.starts.rays.is_none() {
+            wave.starts.nesting = self.scene.nesting;
+        }
         wave.vertices.resize_with(self.scene.material_table.classes(), Default::default);
         if self.max_depth == 0 { 0 } else { wave.sink.radiance.len() }
     }
@@ -43,7 +46,8 @@ impl Tracer<'_> {
     fn run<S: Simd>(&self, simd: S, count: usize, wave: &mut Wave) {
         let mut started = 0;
         loop {
-            let fullest = wave.vertices.iter().map(|queue| queue.ready()).enumerate().max_by_key(|&(_, ready)| ready);
+            let queues = wave.vertices.iter().chain([&wave.sink.collisions]);
+            let fullest = queues.map(|queue| queue.ready()).enumerate().max_by_key(|&(_, ready)| ready);
             let ((class, vertices), rays) = (fullest.unwrap_or_default(), wave.segments.ready());
             if rays.max(vertices) < LANES && started < count {
                 let (paths, rays) = wave.starts.batch(simd, started, &self.scene.viewpoint);
@@ -53,10 +57,10 @@ impl Tracer<'_> {
                 let (segments, active): (Segments<S>, _) = wave.segments.pop(simd);
                 self.extend_queued(&segments, &segments.rays(), active, wave);
             } else if vertices > 0 {
-                let (at, active): (Vertices<S>, _) = wave.vertices[class].pop(simd);
+                let (at, active): (Vertices<S>, _) = wave.queue(class).pop(simd);
                 self.bounce(&at, active, &mut wave.sink, &mut wave.segments);
                 let again = at.next_round();
-                wave.vertices[class].push(&again, active & again.quota.is_open());
+                wave.queue(class).push(&again, active & again.quota.is_open());
             } else {
                 return;
             }

@@ -141,7 +141,7 @@ impl Reader<'_> {
             let (camera, aspect) = nodes::camera(item(&root.cameras, index.value(), "camera")?, place)?;
             let film = aspect.map(|aspect| Film::new([(HEIGHT * aspect).round() as u32, HEIGHT as u32], Filter::Box));
             let name = node.name.clone().unwrap_or_default();
-            self.draft.views.push(View { name, camera, position: place.translation, film });
+            self.draft.views.push(View { name, camera, position: place.translation, film, medium: None });
         }
         if let Some(used) = node.extensions.as_ref().and_then(|extensions| extensions.khr_lights_punctual.as_ref()) {
             let lights = root.extensions.as_ref().and_then(|extensions| extensions.khr_lights_punctual.as_ref());

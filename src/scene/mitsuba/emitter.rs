@@ -53,6 +53,8 @@ impl<'a> Reader<'a> {
             _ => return Err(unsupported(emitter, &KINDS)),
         };
         emitter.ignore(&["sampling_weight", "mis_compensation", "cache"]);
+        // Paths come from the camera, and find their own media.
+        self.children(emitter, "medium")?;
         self.finish(emitter)?;
         self.draft.add_light(light, position).map_err(|problem| emitter.origin.error(problem))
     }

@@ -20,7 +20,8 @@ const TUNING: [&str; 8] = [
 impl<'a> Reader<'a> {
     pub(super) fn integrator(&mut self, mut plugin: &'a Table, replaced: &mut Vec<&'a Table>) -> Result<()> {
         const MAX_WRAPPERS: usize = 8;
-        replaced.extend((!["path", "direct"].contains(&plugin.kind.as_str())).then_some(plugin));
+        replaced
+            .extend((!["path", "direct", "volpath", "volpathmis"].contains(&plugin.kind.as_str())).then_some(plugin));
         // `aov`, `moment` and `adaptive` wrap the one that decides the picture.
         for _ in 0..MAX_WRAPPERS {
             plugin = self.children(plugin, "integrator")?.first().copied().unwrap_or(plugin);
@@ -32,6 +33,8 @@ impl<'a> Reader<'a> {
         };
         self.draft.scene.max_depth = plugin.or("max_depth", default, vocabulary::max_depth)?;
         self.draft.scene.hide_emitters = plugin.flag("hide_emitters", false)?;
+        let sees_only_surfaces = ["path", "direct", "prb", "prb_basic"].contains(&plugin.kind.as_str());
+        self.ignores_media = sees_only_surfaces.then_some(&plugin.kind);
         plugin.ignore(&TUNING);
         if !plugin.is_old && ["path", "direct", "volpath", "volpathmis", "ptracer"].contains(&plugin.kind.as_str()) {
             self.finish(plugin)

@@ -8,6 +8,7 @@ mod emitter;
 mod film;
 mod integrator;
 mod markup;
+mod medium;
 mod sensor;
 mod shape;
 mod spectrum;
@@ -17,12 +18,14 @@ mod xml;
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::assets::{Assets, Request};
 use super::draft::{Draft, Part};
 use super::error::{Result, SceneError, suggest};
 use super::parts::Parts;
 use super::table::{self, Entry, Table, Value};
+use crate::medium::Medium;
 
 pub(super) fn read(path: &Path, assets: &mut Assets, set: &[(String, String)]) -> Result<Draft> {
     let mut parser = xml::Parser::new(&mut assets.files, set);
@@ -50,8 +53,9 @@ pub(super) fn read(path: &Path, assets: &mut Assets, set: &[(String, String)]) -
 
     let parameters = parameters.into_iter().filter(|(_, (_, is_known))| *is_known).map(|(name, _)| name).collect();
     let draft = Draft { parameters, stays_dark: true, ..Draft::default() };
-    let (materials, groups, parts) = Default::default();
-    let mut reader = Reader { assets, draft, ids, attributes, materials, groups, parts, is_lamp: false };
+    let (materials, groups, parts, media, ignores_media) = Default::default();
+    let mut reader =
+        Reader { assets, draft, ids, attributes, materials, groups, parts, media, ignores_media, is_lamp: false };
     reader.scene(&entries)?;
     reader.assets.files.preferred.clear();
     Ok(reader.draft)
@@ -97,11 +101,17 @@ struct Reader<'a> {
     materials: HashMap<(Option<*const Table>, bool), usize>,
     groups: HashMap<*const Table, Vec<Part>>,
     parts: Parts,
+    media: HashMap<*const Table, Arc<Medium>>,
+    /// The integrator's type, if it is one that sees only surfaces.
+    ignores_media: Option<&'a str>,
 }
 
 impl<'a> Reader<'a> {
     fn scene(&mut self, entries: &'a [Entry]) -> Result<()> {
-        let (mut sensors, mut integrator) = (Vec::new(), None);
+        let (mut sensors, mut replaced) = (Vec::new(), Vec::new());
+        let integrator =
+            entries.iter().filter_map(|entry| entry.table().ok()).rfind(|plugin| plugin.tag == "integrator");
+        integrator.map_or(Ok(()), |integrator| self.integrator(integrator, &mut replaced))?;
         for entry in entries {
             let Value::Table(plugin) = &entry.value else { continue };
             match plugin.tag.as_str() {
@@ -110,15 +120,12 @@ impl<'a> Reader<'a> {
                 "emitter" if plugin.kind == "area" && plugin.id.is_some() => {}
                 "emitter" => self.light(plugin)?,
                 "sensor" => sensors.push(plugin),
-                "integrator" => integrator = Some(plugin),
                 // These change the picture only where something uses them.
                 "bsdf" | "texture" | "spectrum" | "medium" | "phase" | "volume" | "subsurface" => {}
-                "film" | "sampler" | "rfilter" => {}
+                "integrator" | "film" | "sampler" | "rfilter" => {}
                 tag => return Err(entry.error(format!("<{tag}> cannot stand directly in a <scene>"))),
             }
         }
-        let mut replaced = Vec::new();
-        integrator.map_or(Ok(()), |integrator| self.integrator(integrator, &mut replaced))?;
         self.views(&sensors, &mut replaced)?;
         if !replaced.is_empty() {
             let mut names = Vec::from_iter(replaced.iter().map(|plugin| format!("{} `{}`", plugin.tag, plugin.kind)));

@@ -61,9 +61,16 @@ impl<'a> Reader<'a> {
         let [x, y] = ["principal_point_offset_x", "principal_point_offset_y"].map(|key| sensor.number(key, 0.0, ANY));
         film.window.offset += Vec2::new(x?, y?);
         sensor.ignore(&["shutter_open", "shutter_close"]);
+        let medium = self.medium_around(sensor)?;
         self.finish(sensor)?;
         let camera = Camera { to_world, projection, near_clip, far_clip };
-        Ok(View { name: sensor.id.clone().unwrap_or_default(), camera, position: placed.translation, film: Some(film) })
+        Ok(View {
+            name: sensor.id.clone().unwrap_or_default(),
+            camera,
+            position: placed.translation,
+            film: Some(film),
+            medium,
+        })
     }
 }
 

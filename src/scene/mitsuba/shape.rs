@@ -111,8 +111,10 @@ impl<'a> Reader<'a> {
         let emission = self.child(plugin, "emitter")?.map(|emitter| self.emission(emitter)).transpose()?;
         let material = self.material_index(self.child(plugin, "bsdf")?, emission.is_some())?;
         plugin.ignore(&["silhouette_sampling_weight", "face_normals", "collapse", "load_materials", "srgb"]);
+        let boundary = self.boundary(plugin)?;
         self.finish(plugin)?;
         let mut part = Part::new(shape, to_world, material);
+        part.object.boundary = boundary;
         (part.object.flip_normals, part.object.emission) = (flip_normals, emission);
         Ok(part)
     }
@@ -124,6 +126,7 @@ impl<'a> Reader<'a> {
         let radiance = self.texture(emitter, "radiance", 1.0, Role::Emission)?;
         let two_sided = emitter.flag("twosided", false)?;
         emitter.ignore(&["sampling_weight"]);
+        self.children(emitter, "medium")?;
         self.finish(emitter).map(|()| Emission { radiance, two_sided })
     }
 }

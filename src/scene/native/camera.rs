@@ -33,7 +33,7 @@ pub(super) fn read(table: &Table) -> Result<View> {
     let near_clip = table.number("near_clip", 0.0, NOT_NEGATIVE)?;
     let far_clip = table.number("far_clip", f32::INFINITY, near_clip.next_up().into()..=f64::INFINITY)?;
     let camera = Camera { to_world, projection, near_clip, far_clip };
-    table.finish().map(|()| View { name: "camera".into(), camera, position, film: None })
+    table.finish().map(|()| View { name: "camera".into(), camera, position, film: None, medium: None })
 }
 
 impl Camera {

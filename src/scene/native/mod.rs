@@ -3,12 +3,14 @@
 mod camera;
 mod light;
 mod material;
+mod medium;
 mod object;
 mod parse;
 mod texture;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Filter;
 use super::assets::{Assets, Request};
@@ -17,6 +19,7 @@ use super::error::{Result, SceneError, suggest};
 use super::parts::Parts;
 use super::table::{self, Entry, Table, Value};
 use super::vocabulary::{self, COUNTS, SIDES};
+use crate::medium::Medium;
 
 const VERSION: i64 = 1;
 
@@ -85,17 +88,33 @@ struct Reader<'a> {
     /// The objects of each model file.
     imports: HashMap<PathBuf, Vec<Part>>,
     parts: Parts,
+    media: HashMap<&'a str, &'a Entry>,
+    built_media: HashMap<*const Table, Arc<Medium>>,
 }
 
 impl<'a> Reader<'a> {
     fn new(assets: &'a mut Assets, parameters: Vec<String>, textures: &'a [Entry], materials: &'a [Entry]) -> Self {
         let by_name = |entries| HashMap::from_iter(<[Entry]>::iter(entries).map(|entry| (entry.key.as_str(), entry)));
-        let (indices, imports, parts) = Default::default();
+        let (indices, imports, parts, media, built_media) = Default::default();
         let draft = Draft { parameters, ..Draft::default() };
-        Self { assets, draft, textures: by_name(textures), materials: by_name(materials), indices, imports, parts }
+        Self {
+            assets,
+            draft,
+            textures: by_name(textures),
+            materials: by_name(materials),
+            indices,
+            imports,
+            parts,
+            media,
+            built_media,
+        }
     }
 
-    fn settings(&mut self, root: &Table) -> Result<()> {
+    fn settings(&mut self, root: &'a Table) -> Result<()> {
+        let media = members(root, "media")?;
+        self.media.extend(media.iter().map(|entry| (entry.key.as_str(), entry)));
+        media.iter().try_for_each(|medium| self.medium(medium).map(drop))?;
+        self.draft.scene.medium = root.get("medium").map(|medium| self.medium(medium)).transpose()?;
         let scene = &mut self.draft.scene;
         root.or("description", "", Entry::text)?;
         if let Some(size) = root.get("size") {

@@ -8,15 +8,17 @@ use super::texture::Kind;
 use super::{Reader, look_up};
 use crate::bsdf::Material;
 use crate::geometry::{Mesh, Shape};
+use crate::medium::Boundary;
 use crate::scene::assets::{MeshFormat, MeshRequest, Normals};
 use crate::scene::draft::Part;
 use crate::scene::error::Result;
 use crate::scene::files::{self, Files};
+use crate::scene::media;
 use crate::scene::table::{Entry, Table, Value};
 use crate::scene::{Emission, load, mesh, survey};
 
 /// The keys that `--set NAME.KEY` gives to an object, and not to its material.
-pub(super) const OBJECT_KEYS: [&str; 21] = [
+pub(super) const OBJECT_KEYS: [&str; 22] = [
     "shape",
     "file",
     "index",
@@ -27,6 +29,7 @@ pub(super) const OBJECT_KEYS: [&str; 21] = [
     "smooth",
     "flip_v",
     "material",
+    "medium",
     "emission",
     "emits_both_sides",
     "flip_normals",
@@ -88,9 +91,11 @@ impl<'a> Reader<'a> {
         let two_sided = table.flag("emits_both_sides", false)?;
         let emission = emission.map(|radiance| Emission { radiance, two_sided });
         let material = table.get("material").map(|material| self.material_index(&entry.key, material)).transpose()?;
+        let boundary = table.get("medium").map(|medium| self.medium(medium).map(Boundary::Holds)).transpose()?;
         let mut parts = match self.shape(table)? {
             Some((shape, origin)) => {
                 let plain = Material::diffuse(if emission.is_some() { 0.0 } else { 0.5 }).two_sided();
+                let plain = if boundary.is_some() && emission.is_none() { Material::invisible() } else { plain };
                 let material = material.unwrap_or_else(|| self.draft.scene.add_material(&entry.key, plain));
                 vec![Part::new(shape, DAffine3::from_translation(origin), material)]
             }
@@ -100,6 +105,7 @@ impl<'a> Reader<'a> {
         for Part { object: part, .. } in &mut parts {
             part.material = material.unwrap_or(part.material);
             part.emission = emission.clone().or(part.emission.take());
+            part.boundary = boundary.clone().or(part.boundary.take());
             part.flip_normals ^= flip_normals;
             part.cull_back = table.flag("cull_back", part.cull_back)?;
         }
@@ -110,7 +116,12 @@ impl<'a> Reader<'a> {
         };
         let places = table.or("copies", vec![own], |copies| copies.list()?.iter().map(moved).collect())?;
         table.finish()?;
-        places.into_iter().try_for_each(|place| self.draft.place(&parts, place)).map_err(|problem| entry.error(problem))
+        for place in places {
+            let first = self.draft.scene.objects.len();
+            self.draft.place(&parts, place).map_err(|problem| entry.error(problem))?;
+            media::move_grids(&mut self.draft.scene.objects[first..], None, place.as_affine3a());
+        }
+        Ok(())
     }
 
     fn material_index(&mut self, object: &str, material: &'a Entry) -> Result<usize> {

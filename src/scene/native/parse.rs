@@ -11,8 +11,8 @@ use crate::scene::error::Result;
 use crate::scene::origin::{Origin, Source};
 use crate::scene::table::{BACKSLASHES, Entry, Table, Value};
 
-const SECTIONS: [&str; 4] = ["materials", "objects", "lights", "textures"];
-const SETTINGS: [&str; 6] = ["size", "spp", "max_depth", "hide_emitters", "filter", "filter_size"];
+const SECTIONS: [&str; 5] = ["materials", "objects", "lights", "textures", "media"];
+const SETTINGS: [&str; 7] = ["medium", "size", "spp", "max_depth", "hide_emitters", "filter", "filter_size"];
 
 pub(super) fn parse(path: &Path, text: String) -> Result<Table> {
     let source = Rc::new(Source { path: path.into(), text });
