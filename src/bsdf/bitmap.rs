@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use glam::{Affine2, DVec3, Vec2};
+use glam::{Affine2, DVec3, Vec2, Vec4};
 use image::DynamicImage;
 
 use super::color::{LUMINANCE, Rgb};
+use crate::geometry::ATTRIBUTES;
 use crate::io::srgb_to_linear;
 use crate::simd::{Floats, LANES, Mask, Real, SetLanes, Simd, Uints, Vectors};
 
@@ -49,6 +50,11 @@ impl Texels {
         fits.then(|| Self { size: [width, height], channels: 3, data: Data::Floats(pixels.into_flattened()) })
     }
 
+    /// Its width and height.
+    pub fn size(&self) -> [usize; 2] {
+        self.size
+    }
+
     /// Whether the image has an alpha channel.
     pub fn has_alpha(&self) -> bool {
         self.channels.is_multiple_of(2)
@@ -70,6 +76,8 @@ pub enum Wrap {
     Mirror,
     /// The last texel.
     Clamp,
+    /// Nothing: all values are 0 there.
+    Black,
 }
 
 impl Wrap {
@@ -83,7 +91,7 @@ impl Wrap {
                 let from_edge = 1.0 - (x - 2.0 * (0.5 * x).floor());
                 (1.0 - from_edge.abs(), from_edge.signum())
             }
-            Self::Clamp => (x.saturate(), one),
+            Self::Clamp | Self::Black => (x.saturate(), one),
         }
     }
 
@@ -98,17 +106,33 @@ impl Wrap {
     }
 }
 
+/// A mesh's attributes at one point.
+pub(crate) type Attributes = [Vec4; ATTRIBUTES];
+pub(super) const NO_ATTRIBUTES: Attributes = [Vec4::ONE; ATTRIBUTES];
+
 /// Texture coordinates in each lane.
-#[derive(Clone, Copy)]
 pub(crate) struct Uvs<S: Simd> {
     pub u: Floats<S>,
     pub v: Floats<S>,
+    /// `None` while no lane has any.
+    pub attributes: Option<Box<[Attributes; LANES]>>,
 }
 
 impl<S: Simd> Uvs<S> {
     #[inline(always)]
     pub fn splat(simd: S, uv: Vec2) -> Self {
-        Self { u: Floats::splat(simd, uv.x), v: Floats::splat(simd, uv.y) }
+        Self { u: Floats::splat(simd, uv.x), v: Floats::splat(simd, uv.y), attributes: None }
+    }
+
+    /// With these attributes in every lane.
+    #[inline(always)]
+    pub fn with(self, attributes: Option<Attributes>) -> Self {
+        Self { attributes: attributes.map(|attributes| Box::new([attributes; LANES])), ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn attribute(&self, slot: usize, lane: usize) -> Vec4 {
+        self.attributes.as_ref().and_then(|all| all[lane].get(slot).copied()).unwrap_or(Vec4::ONE)
     }
 
     #[inline(always)]
@@ -256,6 +280,12 @@ impl Bitmap {
     #[inline(always)]
     pub(super) fn colors<S: Simd>(&self, uv: &Uvs<S>, active: Mask<S>) -> Vectors<S> {
         let (corners, [[x, y], _]) = self.corners(uv);
+        let mut active = active;
+        if self.wrap.contains(&Wrap::Black) {
+            for (wrap, coordinate) in self.wrap.into_iter().zip(uv.transformed(&self.to_uv)) {
+                active = if wrap == Wrap::Black { active & coordinate.is(coordinate.saturate()) } else { active };
+            }
+        }
         self.filter(&corners, 1.0, [x * (1.0 - y), y * (1.0 - x), x * y], active)
     }
 

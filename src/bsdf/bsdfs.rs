@@ -133,7 +133,13 @@ impl<'a, S: Simd> Request<'_, '_, 'a, S> {
             let wo = Vectors { z: wo.z.max(MIN_COS), ..wo };
             let view = View { wo, front: groups.filter(simd, |(_, side)| side.front), active };
             let materials = groups.map(|(material, _)| material);
-            let lobes = M::lobes(&mut Shading { view, materials, surfaces: self.surfaces });
+            let lobes = M::lobes(&mut Shading {
+                view,
+                frames: &frames,
+                untilted: self.normal,
+                materials,
+                surfaces: self.surfaces,
+            });
             let bsdfs = Placed { frames, profile: lobes.profile(), normals, lobes: Pointed(lobes) };
             match &mut self.receiver {
                 Receiver::Borrow(receive) => receive(&bsdfs),

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use glam::{Vec2, Vec3A};
 
-use super::bitmap::Uvs;
+use super::bitmap::{Attributes, Uvs};
 use super::bsdfs::{Bsdfs, Receiver, Request, Side};
 use super::lobes::share;
 use super::models::Material;
 use super::perturb::Perturbation;
 use super::shading::Surfaces;
 use super::texture::Texture;
-use crate::geometry::Surface;
+use crate::geometry::{Site, Surface};
 use crate::simd::{Floats, Groups, Level, Mask, Simd, Vectors, dispatch, outlined};
 
 impl Default for Material {
@@ -77,7 +77,11 @@ impl Material {
 
     /// The chance that a ray meets the material at `uv`. [`Material::bsdf`] describes the rays that do.
     pub fn opacity(&self, uv: Vec2) -> f32 {
-        dispatch!(Level::new(), simd => self.opacities(&Uvs::splat(simd, uv), Mask::first(simd, 1))[0])
+        self.opacity_with(uv, None)
+    }
+
+    pub(crate) fn opacity_with(&self, uv: Vec2, attributes: Option<Attributes>) -> f32 {
+        dispatch!(Level::new(), simd => self.opacities(&Uvs::splat(simd, uv).with(attributes), Mask::first(simd, 1))[0])
     }
 
     #[inline(never)]
@@ -190,7 +194,7 @@ impl<'a> Peeled<'a> {
     pub fn bsdfs<S: Simd>(
         &self,
         [normal, wo]: [&Vectors<S>; 2],
-        surface: &dyn Fn(usize) -> Surface,
+        surface: &dyn Fn(usize) -> Site,
         active: Mask<S>,
     ) -> Option<Box<Bsdfs<'a, S>>> {
         let (mut kept, surfaces) = (None, &mut Surfaces::new(active.simd(), surface));
@@ -205,7 +209,7 @@ impl<'a> Peeled<'a> {
         let surface = |lane: usize| {
             textured.set(true);
             let uv = (Vec2::new(0.755, 0.57) * lane as f32 + 0.3).fract();
-            Surface { geometric_normal: Vec3A::Z, normal: Vec3A::Z, uv, dp_du: Vec3A::X, dp_dv: Vec3A::Y }
+            Surface { geometric_normal: Vec3A::Z, normal: Vec3A::Z, uv, dp_du: Vec3A::X, dp_dv: Vec3A::Y }.into()
         };
         dispatch!(Level::new(), simd => {
             let [normal, wo] = [Vectors::splat(simd, Vec3A::Z), Vectors::splat(simd, Vec3A::new(0.6, 0.0, 0.8))];

@@ -9,6 +9,7 @@
 mod bitmap;
 mod bsdfs;
 mod color;
+mod composite;
 mod directions;
 mod hemisphere;
 mod ior;
@@ -29,6 +30,7 @@ pub(crate) use bitmap::Uvs;
 pub use bitmap::{Bitmap, Channel, Interpolation, Texels, Wrap};
 pub(crate) use bsdfs::Bsdfs;
 pub use color::{Rgb, luminance};
+pub use composite::Composite;
 pub use directions::Directions;
 pub(crate) use hemisphere::{Blind, polar, uniform_direction};
 pub use hemisphere::{CosineHemisphere, UniformHemisphere};

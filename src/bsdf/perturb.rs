@@ -15,6 +15,11 @@ use crate::simd::{Floats, Mask, Real, Simd, Vectors, outlined};
 pub enum NormalConvention {
     /// Red runs along u, and green along the normal × that. A back side is the mirror image of the front.
     Mitsuba,
+    /// Mitsuba's without `use_shadowing_function`, which leaves the terminator sharp.
+    Unsoftened {
+        /// Whether the texture holds heights, as a bump map's does, and not normals.
+        heights: bool,
+    },
     /// Red runs along u, and green to the side of `dp_dv`, so that mirrored texture coordinates work. A back side has
     /// the front's normal reversed.
     Gltf {
@@ -61,8 +66,13 @@ impl<S: Simd> Normals<S> {
             let sound = active & tilted.dot(normal).above(0.0);
             let (tilted, softening) = match by.convention {
                 Some(NormalConvention::Gltf { .. }) => (clear_reflection(tilted, normal, wo), 0.0),
-                Some(NormalConvention::Mitsuba) | None => {
-                    (wo.dot(tilted).above(0.0).select(tilted, normal.mul_add(2.0 * normal.dot(tilted), -tilted)), 0.125)
+                Some(NormalConvention::Mitsuba | NormalConvention::Unsoftened { .. }) | None => {
+                    let softening =
+                        if matches!(by.convention, Some(NormalConvention::Unsoftened { .. })) { 0.0 } else { 0.125 };
+                    (
+                        wo.dot(tilted).above(0.0).select(tilted, normal.mul_add(2.0 * normal.dot(tilted), -tilted)),
+                        softening,
+                    )
                 }
             };
             self.tilted = sound.select(tilted, normal);
@@ -84,7 +94,8 @@ impl Perturbation {
     /// Where it tilts a normal to, at any length.
     #[inline(always)]
     fn direction<S: Simd>(&self, normal: Vectors<S>, at: &Surfaces<S>, active: Mask<S>) -> Vectors<S> {
-        let Some(convention) = self.convention else {
+        let Some(convention) = self.convention.filter(|&kind| kind != NormalConvention::Unsoftened { heights: true })
+        else {
             let [along_u, along_v] = self.texture.gradients(&at.uv, active);
             let raised_u = normal.mul_add(along_u - normal.dot(at.dp_du), at.dp_du);
             let bumped = raised_u.cross(normal.mul_add(along_v - normal.dot(at.dp_dv), at.dp_dv));
@@ -93,7 +104,7 @@ impl Perturbation {
         let (frames, side) = (Frames::along(normal, at.dp_du), if self.turned { -1.0 } else { 1.0 });
         let Vectors { x, y, z } = self.texture.colors(&at.uv, active) * 2.0 - 1.0;
         frames.to_world(match convention {
-            NormalConvention::Mitsuba => Vectors::new(x, y * side, z),
+            NormalConvention::Mitsuba | NormalConvention::Unsoftened { .. } => Vectors::new(x, y * side, z),
             NormalConvention::Gltf { scale, flip_green } => {
                 let against = frames.to_local(at.dp_dv).y.below(0.0) ^ Mask::splat(active.simd(), flip_green);
                 Vectors::new(x * (side * scale), against.select(-y, y) * (side * scale), z)

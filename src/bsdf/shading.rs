@@ -1,15 +1,15 @@
 //! Where a model reads its parameters: a batch of surface points, each with a material of that model.
 
-use super::bitmap::Uvs;
+use super::bitmap::{NO_ATTRIBUTES, Uvs};
 use super::color::Rgb;
 use super::lobes::{Distribution, Roughness, Roughnesses, View};
 use super::texture::Texture;
-use crate::geometry::Surface;
-use crate::simd::{Floats, Groups, Mask, SetLanes, Simd, Vectors};
+use crate::geometry::{Frames, Site};
+use crate::simd::{Floats, Groups, LANES, Mask, SetLanes, Simd, Vectors};
 
 /// The texture coordinates and tangents of a batch of points, found only for the lanes that ask for them.
 pub(crate) struct Surfaces<'s, S: Simd> {
-    find: &'s dyn Fn(usize) -> Surface,
+    find: &'s dyn Fn(usize) -> Site,
     known: u32,
     pub uv: Uvs<S>,
     pub dp_du: Vectors<S>,
@@ -18,9 +18,9 @@ pub(crate) struct Surfaces<'s, S: Simd> {
 
 impl<'s, S: Simd> Surfaces<'s, S> {
     #[inline(always)]
-    pub fn new(simd: S, find: &'s dyn Fn(usize) -> Surface) -> Self {
+    pub fn new(simd: S, find: &'s dyn Fn(usize) -> Site) -> Self {
         let zero = Vectors::zero(simd);
-        Self { find, known: 0, uv: Uvs { u: zero.x, v: zero.x }, dp_du: zero, dp_dv: zero }
+        Self { find, known: 0, uv: Uvs { u: zero.x, v: zero.x, attributes: None }, dp_du: zero, dp_dv: zero }
     }
 
     /// Itself, with these lanes filled in.
@@ -35,7 +35,10 @@ impl<'s, S: Simd> Surfaces<'s, S> {
     #[inline(never)]
     fn fill(&mut self, lanes: u32) {
         for lane in SetLanes(lanes) {
-            let surface = (self.find)(lane);
+            let Site { surface, attributes } = (self.find)(lane);
+            if let Some(attributes) = attributes {
+                self.uv.attributes.get_or_insert_with(|| Box::new([NO_ATTRIBUTES; LANES]))[lane] = attributes;
+            }
             [self.uv.u[lane], self.uv.v[lane]] = surface.uv.into();
             self.dp_du.set(lane, surface.dp_du);
             self.dp_dv.set(lane, surface.dp_dv);
@@ -53,6 +56,9 @@ impl<'s, S: Simd> Surfaces<'s, S> {
 /// Points to be shaded. `M` refers to one material, and each method takes a function from it to a parameter.
 pub(crate) struct Shading<'s, 't, M, S: Simd> {
     pub view: View<S>,
+    /// The frames that `view` is in, and the normals before any bump or normal map.
+    pub frames: &'s Frames<S>,
+    pub untilted: &'s Vectors<S>,
     pub materials: Groups<M>,
     pub surfaces: &'s mut Surfaces<'t, S>,
 }

@@ -90,7 +90,7 @@ impl Material {
                     waiting.extend(parts.into_iter().zip(weights).filter(|(_, weight)| *weight > 0.0));
                 } else if !peeled.is_black() {
                     let directions = [&Vectors::splat(simd, normal), &Vectors::splat(simd, wo)];
-                    let Some(bsdfs) = peeled.bsdfs(directions, &|_| *surface, first) else { return };
+                    let Some(bsdfs) = peeled.bsdfs(directions, &|_| (*surface).into(), first) else { return };
                     // However the parts of a blend are tilted, their light comes from the sides of the untilted surface.
                     if weight == 1.0 {
                         bsdf.frame = bsdfs.frames.get(0);

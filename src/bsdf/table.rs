@@ -6,7 +6,7 @@ use super::bsdfs::{Bsdfs, MIN_COS, Receiver, Request, Side};
 use super::material::Peeled;
 use super::models::Material;
 use super::shading::Surfaces;
-use crate::geometry::Surface;
+use crate::geometry::Site;
 use crate::simd::{Floats, Groups, Mask, Simd, Table, Uints, Vectors, columns, outlined};
 
 /// A material of less breadth than this counts as narrow.
@@ -104,7 +104,7 @@ impl MaterialTable {
         &self,
         material: Uints<S>,
         [normal, wo]: [Vectors<S>; 2],
-        surface: &dyn Fn(usize) -> Surface,
+        surface: &dyn Fn(usize) -> Site,
         choice: impl FnOnce() -> Floats<S>,
         active: Mask<S>,
     ) -> Classified<S> {
@@ -130,7 +130,7 @@ impl MaterialTable {
     fn pick_parts<S: Simd>(
         &self,
         entry: &mut Uints<S>,
-        surface: &dyn Fn(usize) -> Surface,
+        surface: &dyn Fn(usize) -> Site,
         u: &mut Floats<S>,
         active: Mask<S>,
     ) -> [Floats<S>; 4] {
@@ -152,7 +152,7 @@ impl MaterialTable {
     pub fn shade<'a, S: Simd>(
         &'a self,
         points: &Points<S>,
-        surface: &dyn Fn(usize) -> Surface,
+        surface: &dyn Fn(usize) -> Site,
         active: Mask<S>,
         receive: &mut dyn FnMut(&Bsdfs<'a, S>),
     ) {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use glam::{Affine2, Vec2};
 
-use super::bitmap::{Bitmap, Uvs};
+use super::bitmap::{Attributes, Bitmap, Uvs};
 use super::color::{LUMINANCE, Rgb};
+use super::composite::Composite;
 use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch, outlined};
 
 /// A colour, or a number, as a function of texture coordinates.
@@ -17,6 +18,8 @@ pub enum Texture {
     Checker(Arc<Checker>),
     /// An image.
     Bitmap(Arc<Bitmap>),
+    /// One that is made of others, or of a mesh's attributes.
+    Composite(Arc<Composite>),
 }
 
 /// Two by two squares in every unit of the transformed coordinates.
@@ -42,7 +45,11 @@ impl Checker {
 impl Texture {
     /// The colour at `uv`.
     pub fn color(&self, uv: Vec2) -> Rgb {
-        dispatch!(Level::new(), simd => self.colors(&Uvs::splat(simd, uv), Mask::first(simd, 1)).get(0))
+        self.color_with(uv, None)
+    }
+
+    pub(crate) fn color_with(&self, uv: Vec2, attributes: Option<Attributes>) -> Rgb {
+        dispatch!(Level::new(), simd => self.colors(&Uvs::splat(simd, uv).with(attributes), Mask::first(simd, 1)).get(0))
     }
 
     /// The number at `uv`. As in Mitsuba, that is the mean of a constant colour and the luminance of an image.
@@ -69,6 +76,7 @@ impl Texture {
                     even.select(checker.even.colors(uv, active & even), checker.odd.colors(uv, active & !even))
                 }
                 Self::Bitmap(bitmap) => bitmap.colors(uv, active),
+                Self::Composite(composite) => composite.colors(uv, active),
             }
         )
     }
@@ -97,6 +105,7 @@ impl Texture {
                     [even.select(a, c), even.select(b, d)]
                 }
                 Self::Bitmap(bitmap) => bitmap.gradients(uv, active),
+                Self::Composite(composite) => composite.gradients(uv, active),
             }
         )
     }
@@ -124,6 +133,7 @@ impl Texture {
             Self::Constant(color) => *color,
             Self::Checker(checker) => 0.5 * (checker.even.mean() + checker.odd.mean()),
             Self::Bitmap(bitmap) => bitmap.mean_and_max()[0],
+            Self::Composite(composite) => composite.mean(),
         }
     }
 
@@ -133,6 +143,7 @@ impl Texture {
             Self::Constant(color) => *color,
             Self::Checker(checker) => checker.even.max().max(checker.odd.max()),
             Self::Bitmap(bitmap) => bitmap.mean_and_max()[1],
+            Self::Composite(composite) => composite.max(),
         }
     }
 
@@ -146,6 +157,7 @@ impl Texture {
                 Checker { even: even.scaled(factor), odd: odd.scaled(factor), to_uv: *to_uv }.into()
             }
             Self::Bitmap(bitmap) => Bitmap { scale: bitmap.scale * factor, ..Bitmap::clone(bitmap) }.into(),
+            Self::Composite(_) => Composite::scaled(self, factor),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::scene::{self, Description, Overrides};
 
 #[derive(Args, Clone)]
 pub(super) struct SceneArgs {
-    /// A built-in scene (see `reweight scenes`), or a .toml, Mitsuba .xml, .gltf, .glb, .obj or .ply file
+    /// A built-in scene (see `reweight scenes`), or a .toml, Mitsuba .xml, .pbrt, .gltf, .glb, .obj or .ply file
     #[arg(default_value = scene::BUILT_IN[0].name)]
     pub(super) scene: PathBuf,
     /// The picture's size in pixels [default: the scene's]

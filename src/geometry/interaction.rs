@@ -1,9 +1,11 @@
 //! From a hit to its point, normals and texture coordinates.
 
-use glam::{Vec2, Vec3A, Vec4};
+use glam::{Vec2, Vec3A};
 
 use super::analytic::settle_on_shapes;
-use super::{Aggregate, Departures, Hits, Interactions, Locations, PlacedMesh, Placement, Primitive, Rays, Surface};
+use super::{
+    Aggregate, Departures, Hits, Interactions, Locations, PlacedMesh, Placement, Primitive, Rays, Site, Surface,
+};
 use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, outlined, prefetch};
 
 /// A triangle that was hit, in the world.
@@ -116,7 +118,7 @@ impl Aggregate {
 
     /// What a material needs to know of one lane's point, whose shading `normal` is given on either side.
     #[inline(always)]
-    pub fn surface<S: Simd>(&self, at: &Departures<S>, within: &Locations<S>, normal: Vec3A, lane: usize) -> Surface {
+    pub fn surface<S: Simd>(&self, at: &Departures<S>, within: &Locations<S>, normal: Vec3A, lane: usize) -> Site {
         let lift = at.lift.get(lane);
         let geometric_normal = (lift / lift.abs().max_element()).normalize_or(normal);
         let normal = normal * normal.dot(geometric_normal).signum();
@@ -130,33 +132,15 @@ impl Aggregate {
         )
     }
 
-    /// One of [`Mesh::attributes`](super::Mesh::attributes) at one lane's hit, or 1 if its shape lacks that.
-    #[allow(dead_code)]
-    pub fn attribute<S: Simd>(&self, slot: usize, hits: &Hits<S>, lane: usize) -> Vec4 {
-        let primitive = hits.primitive.get(lane);
-        if primitive.group == Primitive::ANALYTIC {
-            return Vec4::ONE;
-        }
-        let Face { mesh, index, .. } = self.face(primitive);
-        mesh.attribute(slot, index, [hits.barycentric[0][lane], hits.barycentric[1][lane]])
-    }
-
-    fn textured(
-        &self,
-        plain: Surface,
-        primitive: Primitive,
-        point: Vec3A,
-        side: u32,
-        barycentric: [f32; 2],
-    ) -> Surface {
+    fn textured(&self, plain: Surface, primitive: Primitive, point: Vec3A, side: u32, barycentric: [f32; 2]) -> Site {
         if primitive.group == Primitive::ANALYTIC {
             let (uv, [dp_du, dp_dv]) = self.shapes[primitive.index as usize].parameterize(point, side);
-            return Surface { uv, dp_du, dp_dv, ..plain };
+            return Surface { uv, dp_du, dp_dv, ..plain }.into();
         }
         let Face { mesh, index, edges, .. } = self.face(primitive);
         let mut surface = Surface { uv: barycentric.into(), dp_du: edges[0], dp_dv: edges[1], ..plain };
         mesh.parameterize(index, barycentric, &mut surface);
-        surface
+        Site { surface, attributes: mesh.attributes(index, barycentric) }
     }
 
     #[inline(always)]

@@ -25,4 +25,5 @@ pub use frame::{Frame, sin_cos_turns};
 pub(crate) use placed_mesh::PlacedMesh;
 
 pub(crate) use ray::{Departures, Hits, Interactions, Locations, Primitive, Primitives, Ray, Rays};
+pub(crate) use shape::Site;
 pub use shape::{ATTRIBUTES, Mesh, Shape, Surface};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Mat3A, Vec2, Vec3A, Vec4};
 
-use super::{Mesh, Surface};
+use super::{ATTRIBUTES, Mesh, Surface};
 
 /// A mesh and where it stands. Its attributes stay in the shared mesh.
 #[derive(Clone, Debug)]
@@ -73,14 +73,16 @@ impl PlacedMesh {
         if uvs.is_empty() { Vec2::new(s, t) } else { uvs[i] * (1.0 - s - t) + uvs[j] * s + uvs[k] * t }
     }
 
-    /// One of [`Mesh::attributes`] at barycentric `[s, t]` of a face, or 1 if the mesh lacks it.
+    /// Its [`Mesh::attributes`] at barycentric `[s, t]` of a face, if it has any. Those that it lacks are 1.
     #[inline]
-    #[allow(dead_code)]
-    pub fn attribute(&self, slot: usize, face: u32, [s, t]: [f32; 2]) -> Vec4 {
-        let Some(values) = self.mesh.attributes.get(slot).filter(|values| !values.is_empty()) else { return Vec4::ONE };
-        // This form of the mix gives equal values back exactly.
-        let [a, b, c] = self.corners(face).map(|corner| values[corner]);
-        a + (b - a) * s + (c - a) * t
+    pub fn attributes(&self, face: u32, [s, t]: [f32; 2]) -> Option<[Vec4; ATTRIBUTES]> {
+        let mut found = None;
+        for (slot, values) in (0..ATTRIBUTES).zip(&self.mesh.attributes).filter(|(_, values)| !values.is_empty()) {
+            // This form of the mix gives equal values back exactly.
+            let [a, b, c] = self.corners(face).map(|corner| values[corner]);
+            found.get_or_insert([Vec4::ONE; ATTRIBUTES])[slot] = a + (b - a) * s + (c - a) * t;
+        }
+        found
     }
 
     /// Replaces the barycentric parameterization with the mesh's own.

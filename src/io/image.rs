@@ -1,4 +1,4 @@
-//! Pictures read from EXR, Radiance HDR, PNG, JPEG, TGA, BMP and PFM files.
+//! Pictures read from EXR, Radiance HDR, PNG, JPEG, WebP, TGA, BMP and PFM files.
 
 mod openexr;
 
@@ -90,7 +90,7 @@ pub(crate) fn decode_image(bytes: &[u8], name: &Path) -> Result<DynamicImage, St
             let tga = ImageFormat::from_path(name).ok().filter(|&format| format == ImageFormat::Tga);
             let format = tga.or(image::guess_format(bytes).ok()).filter(ImageFormat::reading_enabled);
             let format =
-                format.ok_or("it is not an EXR, HDR, PFM, PNG, JPEG, TGA or BMP picture; convert it to one")?;
+                format.ok_or("it is not an EXR, HDR, PFM, PNG, JPEG, WebP, TGA or BMP picture; convert it to one")?;
             if format == ImageFormat::Jpeg && is_cut_jpeg(bytes) {
                 return Err(damaged(&"the JPEG has no end marker"));
             }

@@ -11,7 +11,7 @@ use super::profile::uv;
 use super::sample::{LightSamples, ShapeSamples, SurfacePoints};
 use super::tree::Cluster;
 use crate::bsdf::Rgb;
-use crate::geometry::Interactions;
+use crate::geometry::{Interactions, Placement};
 use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Table, Uints, Vectors, outlined};
 
 const TWO_SIDED: u32 = 1;
@@ -224,8 +224,12 @@ impl AreaLights {
         for lane in (active & faces.flags.has(TEXTURED)).lanes() {
             let Lamp { placement, radiance, mask, .. } = &self.lamps[index[lane] as usize];
             let uv = uv(placement, faces.index[lane], [s[lane], t[lane]]);
-            let opacity = mask.as_ref().filter(|_| holes).map_or(1.0, |mask| mask.opacity(uv));
-            faces.radiance.set(lane, radiance.color(uv) * opacity);
+            let attributes = match placement {
+                Placement::Mesh(mesh) => mesh.attributes(faces.index[lane], [s[lane], t[lane]]),
+                _ => None,
+            };
+            let opacity = mask.as_ref().filter(|_| holes).map_or(1.0, |mask| mask.opacity_with(uv, attributes));
+            faces.radiance.set(lane, radiance.color_with(uv, attributes) * opacity);
         }
     }
 }

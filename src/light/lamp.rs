@@ -36,6 +36,7 @@ impl Lamp {
             Texture::Constant(_) => 0,
             Texture::Checker(checker) => Arc::as_ptr(checker).addr(),
             Texture::Bitmap(bitmap) => Arc::as_ptr(bitmap).addr(),
+            Texture::Composite(composite) => Arc::as_ptr(composite).addr(),
         };
         [shape, texture]
     }

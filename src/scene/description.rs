@@ -186,6 +186,19 @@ pub enum FovAxis {
     Larger,
 }
 
+impl FovAxis {
+    /// That extent, of an image of this size.
+    pub(super) fn extent(self, size: Vec2) -> f32 {
+        match self {
+            Self::X => size.x,
+            Self::Y => size.y,
+            Self::Diagonal => size.length(),
+            Self::Smaller => size.min_element(),
+            Self::Larger => size.max_element(),
+        }
+    }
+}
+
 /// How a pixel weighs the points around its centre. Lengths are in pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Filter {

@@ -55,10 +55,16 @@ impl Files {
 
     /// The text of a scene file, whose reader must add what it says to `content`.
     pub(super) fn source(&mut self, path: &Path) -> Result<String> {
-        if path.metadata().is_ok_and(|found| found.len() > MAX_TEXT_BYTES as u64) {
-            return Err(SceneError::file(path, format!("it is over the limit of {} MB", MAX_TEXT_BYTES >> 20)));
-        }
-        let (bytes, hash) = read_bytes(path)?;
+        let (bytes, hash) = stream(path, |file, length| {
+            let mut bytes = Vec::new();
+            if extension(path) == "gz" || length <= MAX_TEXT_BYTES as u64 {
+                file.take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|cause| cause.to_string())?;
+                if bytes.len() <= MAX_TEXT_BYTES {
+                    return Ok(bytes);
+                }
+            }
+            Err(format!("it is over the limit of {} MB", MAX_TEXT_BYTES >> 20))
+        })?;
         self.record_source(path, hash);
         to_text(&bytes).map_err(|cause| SceneError::file(path, cause))
     }

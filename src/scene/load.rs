@@ -6,7 +6,7 @@ use super::assets::Assets;
 use super::draft::{Draft, Film, View, surrounds};
 use super::error::{Result, SceneError, suggest};
 use super::vocabulary::SIDES;
-use super::{BUILT_IN, Description, Window, files, gltf, lighting, mitsuba, model, native, studio, survey};
+use super::{BUILT_IN, Description, Window, files, gltf, lighting, mitsuba, model, native, pbrt, studio, survey};
 
 /// Changes to a scene that leave its files as they are.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,7 +21,7 @@ pub struct Overrides {
     pub env: Option<PathBuf>,
 }
 
-/// Reads a built-in scene, or a `.toml`, Mitsuba `.xml`, `.gltf`, `.glb`, `.obj` or `.ply` file.
+/// Reads a built-in scene, or a `.toml`, Mitsuba `.xml`, `.pbrt`, `.gltf`, `.glb`, `.obj` or `.ply` file.
 ///
 /// ```
 /// use reweight::scene::{self, Overrides};
@@ -91,7 +91,9 @@ pub(super) fn read_file(path: &Path, assets: &mut Assets, set: &[(String, String
     match files::extension(path).as_str() {
         "toml" => native::read(path, assets.files.source(path)?, assets, set),
         "xml" => mitsuba::read(path, assets, set),
-        "gltf" | "glb" => gltf::read(path, assets),
+        "pbrt" => pbrt::read(path, assets),
+        "gz" if files::extension(&path.with_extension("")) == "pbrt" => pbrt::read(path, assets),
+        "gltf" | "glb" => gltf::read(path, assets, set),
         "obj" | "ply" => model::read(path, assets),
         "" if !path.exists() => {
             let remedy = suggest(&path.to_string_lossy(), BUILT_IN.iter().map(|scene| scene.name));
@@ -101,7 +103,7 @@ pub(super) fn read_file(path: &Path, assets: &mut Assets, set: &[(String, String
             files::open(path)?;
             Err(SceneError::file(
                 path,
-                "a scene's name ends in .toml, .xml, .gltf, .glb, .obj or .ply; export one of those",
+                "a scene's name ends in .toml, .xml, .pbrt, .gltf, .glb, .obj or .ply; export one of those",
             ))
         }
     }

@@ -20,6 +20,7 @@ mod native;
 mod objects;
 mod origin;
 mod parts;
+mod pbrt;
 mod spectrum;
 mod studio;
 mod survey;

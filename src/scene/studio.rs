@@ -99,3 +99,35 @@ pub(super) fn map() -> Arc<Image> {
     };
     Arc::new(Image { width: WIDTH, height: HEIGHT, pixels: (0..WIDTH * HEIGHT).map(texel).collect() })
 }
+
+/// An object's area in the world. That of a sphere or cylinder is exact only under an even scale.
+pub(super) fn area(object: &Object) -> f32 {
+    let Mat3A { x_axis: x, y_axis: y, z_axis: z } = object.to_world.matrix3;
+    let [xy, yz, zx] = [x.cross(y), y.cross(z), z.cross(x)].map(Vec3A::length);
+    match &object.shape {
+        Shape::Sphere => 4.0 * PI * (xy + yz + zx) / 3.0,
+        Shape::Rectangle => 4.0 * xy,
+        Shape::Cube => 8.0 * (xy + yz + zx),
+        Shape::Disk => PI * xy,
+        Shape::Cylinder => PI * (yz + zx),
+        Shape::Mesh(mesh) => {
+            let corner = |index: u32| object.to_world.matrix3 * Vec3A::from(mesh.positions[index as usize]);
+            let areas =
+                mesh.triangles.iter().map(|face| face.map(corner)).map(|[a, b, c]| (b - a).cross(c - a).length());
+            (0.5 * areas.map(f64::from).sum::<f64>()) as f32
+        }
+    }
+}
+
+/// Finds the areas of objects, and reads each mesh once.
+#[derive(Default)]
+pub(super) struct Areas(HashMap<*const Mesh, f32>);
+
+impl Areas {
+    /// Exact for the first copy of a mesh, and for others that differ from it by an even scale.
+    pub(super) fn roughly(&mut self, object: &Object) -> f32 {
+        let Shape::Mesh(mesh) = &object.shape else { return area(object) };
+        let scale = object.to_world.matrix3.determinant().abs().powf(2.0 / 3.0).max(f32::MIN_POSITIVE);
+        *self.0.entry(Arc::as_ptr(mesh)).or_insert_with(|| area(object) / scale) * scale
+    }
+}

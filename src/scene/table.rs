@@ -24,7 +24,9 @@ pub(super) enum Value {
     Text(String),
     List(Vec<Entry>),
     Table(Table),
-    // The rest come only from XML.
+    /// A long list of numbers, from pbrt.
+    Numbers(Vec<f64>),
+    // The rest come only from XML and pbrt.
     Vector(DVec3),
     Transform(DAffine3),
     /// The text of a `<spectrum>`.
@@ -114,6 +116,7 @@ impl Entry {
                     *number = entry.number(ANY)?;
                 }
             }
+            Value::Numbers(list) if list.len() == N => numbers.copy_from_slice(list),
             Value::Vector(vector) if N == 3 => numbers.copy_from_slice(&vector.to_array()),
             Value::Number(_) => numbers.fill(self.number(ANY)?),
             _ => return Err(self.must_be(&format!("{N} numbers, with a point for decimals"))),
@@ -141,7 +144,7 @@ impl Entry {
     }
 }
 
-/// A TOML table, or one of Mitsuba's plugins.
+/// A TOML table, one of Mitsuba's plugins, or one of pbrt's statements.
 pub(super) struct Table {
     /// A plugin's element, such as `bsdf`.
     pub(super) tag: String,
@@ -170,8 +173,7 @@ impl Table {
 
     pub(super) fn require(&self, key: &'static str) -> Result<&Entry> {
         self.get(key).ok_or_else(|| {
-            let mut unread = self.entries.iter().filter(|entry| !entry.is_read.get());
-            match unread.find(|entry| strsim::normalized_damerau_levenshtein(&entry.key, key) >= 0.6) {
+            match self.unread().find(|entry| strsim::normalized_damerau_levenshtein(&entry.key, key) >= 0.6) {
                 Some(misspelt) => misspelt.error(format!("unknown key `{}`; did you mean `{key}`?", misspelt.key)),
                 None => self.origin.error(format!("`{key}` is missing here")),
             }
@@ -214,9 +216,14 @@ impl Table {
         }
     }
 
+    /// The keys that nothing has read.
+    pub(super) fn unread(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| !entry.is_read.get())
+    }
+
     /// Refuses the first key that nothing has read.
     pub(super) fn finish(&self) -> Result<()> {
-        self.entries.iter().find(|entry| !entry.is_read.get()).map_or(Ok(()), |entry| {
+        self.unread().next().map_or(Ok(()), |entry| {
             let remedy = suggest(&entry.key, self.asked.borrow().iter().copied());
             Err(entry.error(format!("unknown key `{:.60}`; {remedy}", entry.key)))
         })
@@ -234,6 +241,7 @@ pub(super) fn hash(entries: &[Entry], skipped: &[&str], everywhere: bool, sum: &
             Value::Number(number) => sum.update(&number.to_le_bytes()),
             Value::Text(text) | Value::Reference(text) => sum.update(text.as_bytes()),
             Value::Spectrum(text) => sum.update(format!("spectrum {text}").as_bytes()),
+            Value::Numbers(numbers) => sum.update(bytemuck::cast_slice(numbers)),
             Value::Vector(vector) => sum.update(bytemuck::cast_slice(&vector.to_array())),
             Value::Transform(transform) => sum.update(bytemuck::cast_slice(&transform.to_cols_array())),
             Value::List(list) => hash(list, inside, everywhere, sum),

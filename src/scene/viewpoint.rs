@@ -2,7 +2,7 @@
 
 use glam::{Vec2, Vec3A};
 
-use super::{Camera, Filter, FovAxis, Projection, Window};
+use super::{Camera, Filter, Projection, Window};
 use crate::geometry::{Primitives, Ray, Rays, sin_cos_turns};
 use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch};
 
@@ -27,16 +27,7 @@ impl Viewpoint {
         let middle = Vec2::new(size[0] as f32, size[1] as f32) / window.extent / 2.0;
         let matrix = camera.to_world.matrix3;
         let pitch = match camera.projection {
-            Projection::Perspective { fov, axis, .. } => {
-                let pixels = match axis {
-                    FovAxis::X => middle.x,
-                    FovAxis::Y => middle.y,
-                    FovAxis::Diagonal => middle.length(),
-                    FovAxis::Smaller => middle.min_element(),
-                    FovAxis::Larger => middle.max_element(),
-                };
-                (fov.to_radians() / 2.0).tan() / pixels
-            }
+            Projection::Perspective { fov, axis, .. } => (fov.to_radians() / 2.0).tan() / axis.extent(middle),
             Projection::Orthographic { half_height } => half_height / middle.y,
         };
         let axes = [matrix.x_axis, -matrix.y_axis, -matrix.z_axis].map(Vec3A::normalize);

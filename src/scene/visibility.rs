@@ -79,8 +79,9 @@ impl Scene {
                     {
                         let (departures, locations) = (at.departures(hits), at.locations(hits));
                         let surface = |lane| self.aggregate.surface(&departures, &locations, at.normal.get(lane), lane);
-                        let uv = Surfaces::new(masked.simd(), &surface).of(masked).uv;
-                        let opacity = materials.merge(masked.simd(), |material, lanes| material.opacities(&uv, lanes));
+                        let mut surfaces = Surfaces::new(masked.simd(), &surface);
+                        let uv = &surfaces.of(masked).uv;
+                        let opacity = materials.merge(masked.simd(), |material, lanes| material.opacities(uv, lanes));
                         passing = passing | masked & !coin(rays, hits.t, at.object).below(opacity);
                     }
                 }
@@ -128,7 +129,7 @@ impl Scene {
             let (material, lift) = (self.objects.of(at.object).material[0] as usize, at.departures(&hits).lift.get(0));
             hits.found().any().then(|| Contact {
                 distance: hits.t[0],
-                surface: self.aggregate.surface(&at.departures(&hits), &at.locations(&hits), at.normal.get(0), 0),
+                surface: self.aggregate.surface(&at.departures(&hits), &at.locations(&hits), at.normal.get(0), 0).surface,
                 material,
                 position: at.position.get(0),
                 lift,

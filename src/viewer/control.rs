@@ -124,7 +124,8 @@ impl Control {
         let Some(frame) = self.frame.as_deref().filter(current) else { return };
         let (message, notice) = match save(&self.folder, &self.state.scene.description().name, window, frame) {
             Ok(files) => {
-                let camera = self.state.orbit.camera.to_toml().trim_end().into();
+                let camera =
+                    self.state.orbit.camera.to_toml_from(self.state.scene.description().origin).trim_end().into();
                 (
                     format!("saved {} and two EXRs", files[0].display()),
                     Notice::Saved { files, camera, pixel: self.state.inspected },

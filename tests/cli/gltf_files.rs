@@ -42,7 +42,7 @@ fn glb(mut json: Value) -> Vec<u8> {
     [&header, text.as_bytes(), &word(80), b"BIN\0", &buffer()].concat()
 }
 
-fn changed(sandbox: &Sandbox, change: impl FnOnce(&mut Value)) -> Result<Description, SceneError> {
+pub fn changed(sandbox: &Sandbox, change: impl FnOnce(&mut Value)) -> Result<Description, SceneError> {
     let mut json = square();
     change(&mut json);
     sandbox.load("model.gltf", json.to_string())
@@ -161,9 +161,9 @@ fn the_camera_sees_through_the_back_of_a_single_sided_surface() {
 #[test]
 fn an_unknown_extension_is_a_notice_unless_it_is_required() {
     let sandbox = Sandbox::new();
-    let with = |key: &str| changed(&sandbox, |json| json[key] = json!(["KHR_draco_mesh_compression"]));
-    assert!(with("extensionsUsed").unwrap().notices[0].contains("KHR_draco_mesh_compression"));
-    assert_refused(with("extensionsRequired"), &["model.gltf", "KHR_draco_mesh_compression"]);
+    let with = |key: &str| changed(&sandbox, |json| json[key] = json!(["KHR_texture_basisu"]));
+    assert!(with("extensionsUsed").unwrap().notices[0].contains("KHR_texture_basisu"));
+    assert_refused(with("extensionsRequired"), &["model.gltf", "KHR_texture_basisu"]);
 }
 
 #[test]

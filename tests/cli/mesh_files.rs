@@ -167,10 +167,8 @@ fn ply_strips_face_uvs_and_vertex_colours_are_read() {
     let colours = "property uchar red\nproperty uchar green\nproperty uchar blue\n";
     let rows = "0 0 0 255 0 0\n1 0 0 0 255 0\n0 1 0 0 0 255\n1 1 0 0 0 0\n3 0 1 2\n";
     let scene = sandbox.load("paint.ply", format!("{PLY_START}{colours}{face}end_header\n{rows}")).unwrap();
-    let Material::TwoSided { front, .. } = &scene.materials[0].material else { panic!() };
-    let Material::Diffuse { reflectance } = &**front else { panic!() };
-    let uvs = &mesh(&scene, 0).uvs;
-    assert!(reflectance.color(0.5 * uvs[0] + 0.3 * uvs[1] + 0.2 * uvs[2]).abs_diff_eq([0.5, 0.3, 0.2].into(), 1e-5));
+    assert!(scene.materials[0].material.needs_uv());
+    assert_eq!(mesh(&scene, 0).attributes[0][..3].iter().map(|color| color.truncate()).collect::<Vec<_>>(), Vec3::AXES);
 }
 
 #[test]

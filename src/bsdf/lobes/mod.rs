@@ -3,20 +3,26 @@
 //! Directions are in the shading frame, whose z axis is the normal on the viewer's side. All methods, and the closures
 //! that lobes take, must be `#[inline(always)]`.
 
+mod adapters;
 mod albedo_table;
 mod beckmann;
 pub(super) mod fresnel;
 mod lobe;
 mod matte;
 mod microfacet;
+mod sheen;
 mod specular;
 mod sum;
+mod thin_film;
 
+pub(super) use adapters::{Behind, Dimmed, Turned};
 pub(super) use albedo_table::{AlbedoTable, COSINES, Row};
 pub(crate) use lobe::{Deltas, Evaluations, Profile, Variates};
 pub(super) use lobe::{Lobe, View, breadth, share, strength};
 pub(super) use matte::Matte;
 pub use microfacet::{Distribution, Roughness};
 pub(super) use microfacet::{MIN_ALPHA, Roughnesses};
+pub(super) use sheen::Sheen;
 pub(super) use specular::{Split, boundary, reflect, reflection, refract};
 pub(super) use sum::{Sum, glossy_share};
+pub(super) use thin_film::ThinFilm;

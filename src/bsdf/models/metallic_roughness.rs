@@ -61,7 +61,12 @@ fn integrate<S: Simd>(simd: S, head_on: f32, alpha: f32) -> Row {
 
 /// What the lobe leaves for the base, of light at this cosine or else from all directions.
 #[inline(never)]
-fn unreflected<S: Simd>(&f0: &Floats<S>, &alpha: &Floats<S>, cos: Option<&Floats<S>>, lanes: Mask<S>) -> Floats<S> {
+pub(super) fn unreflected<S: Simd>(
+    &f0: &Floats<S>,
+    &alpha: &Floats<S>,
+    cos: Option<&Floats<S>>,
+    lanes: Mask<S>,
+) -> Floats<S> {
     outlined!(lanes.simd(), {
         let [none, all] = &*ALBEDOS;
         (1.0 - none.read(alpha, cos.copied(), lanes).lerp(all.read(alpha, cos.copied(), lanes), f0)).max(0.0)

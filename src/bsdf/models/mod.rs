@@ -26,6 +26,14 @@ models! {
     metallic_roughness::MetallicRoughness(Arc<MetallicRoughness>),
     /// A medium's phase function.
     phase::Phase(Phase),
+    /// glTF's material with the layers of its extensions.
+    layered::Layered(Arc<Layered>),
+    /// Burley's principled material, for thin sheets.
+    principled_thin::PrincipledThin(Arc<PrincipledThin>),
+    /// A matte sheet that lets light through.
+    translucent::Translucent(Translucent),
+    /// A matte term and a Gaussian lobe.
+    ward::Ward(Arc<Ward>),
     /// A user's own reflection model.
     custom::Custom(Arc<dyn Brdf>),
     ;

@@ -197,7 +197,11 @@ impl<S: Simd> MainFresnel<S> {
 
 /// The matte base with its retro-reflection. `cos` is that of half the angle between the directions.
 #[inline(always)]
-fn base_shape<S: Simd>([cos_o, cos_i, cos]: [Floats<S>; 3], roughness: Floats<S>, flatness: Floats<S>) -> Floats<S> {
+pub(super) fn base_shape<S: Simd>(
+    [cos_o, cos_i, cos]: [Floats<S>; 3],
+    roughness: Floats<S>,
+    flatness: Floats<S>,
+) -> Floats<S> {
     let (fi, fo, retro) = (schlick_weight(cos_i), schlick_weight(cos_o), 2.0 * roughness * cos * cos);
     let diffuse = (1.0 - 0.5 * fi) * (1.0 - 0.5 * fo) + retro * (fi + fo + fi * fo * (retro - 1.0));
     let rim = (1.0 + (0.5 * retro - 1.0) * fi) * (1.0 + (0.5 * retro - 1.0) * fo);

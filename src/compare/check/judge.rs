@@ -90,6 +90,9 @@ fn figure_and_fault(test: Test, measured: &Measured, tests: usize) -> Option<(f6
 fn known_exception(test: Test, material: &Material) -> Option<&'static str> {
     let physical = |color: &Texture| color.max().max_element() <= 1.0;
     match (test, material) {
+        (Test::Energy, Material::PrincipledThin(thin)) if physical(&thin.base_color) => {
+            Some("Burley's principled model gains energy, most at grazing angles")
+        }
         (Test::Energy, Material::Principled(principled)) if physical(&principled.base_color) => {
             Some("Burley's principled model gains energy, most at grazing angles")
         }

@@ -8,7 +8,7 @@ use super::sink::Sink;
 use super::state::{Paths, Vertices};
 use super::strategy::Vertex;
 use super::tracer::Tracer;
-use crate::geometry::{Departures, Hits, Locations, Primitives, Rays, Surface};
+use crate::geometry::{Departures, Hits, Locations, Primitives, Rays, Site};
 use crate::light::Receivers;
 use crate::medium::{Equiangular, Flights, Stretches};
 use crate::render::Distances;
@@ -140,7 +140,7 @@ impl Tracer<'_> {
         let albedo = media.table.painted(along, position, Vectors::zero(simd) + 1.0, active);
         let (weight, phase) = (flights.weight.times(albedo), along.index + self.scene.materials().len() as u32);
         let active = active & !weight.is_zero();
-        let nowhere = |_| -> Surface { unreachable!("a phase function has no textures") };
+        let nowhere = |_| -> Site { unreachable!("a phase function has no textures") };
         let materials =
             self.scene.material_table.classify(phase, [wo, wo], &nowhere, || Floats::splat(simd, 0.0), active);
 

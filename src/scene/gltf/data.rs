@@ -7,7 +7,11 @@ use base64::Engine;
 use gltf::json::accessor::ComponentType;
 use gltf::json::validation::Checked;
 use gltf::json::{Accessor, Index, Root, buffer};
+use rayon::prelude::*;
+use serde_json::Value;
 
+use super::codecs::{DracoMesh, MESHOPT, Meshopt};
+use super::json::extension;
 use crate::scene::files::Files;
 
 /// For an accessor of zeros, which no buffer bounds.
@@ -55,24 +59,51 @@ fn percent_decoded(text: &str) -> String {
 
 pub(super) struct Data<'a> {
     pub(super) root: &'a Root,
-    pub(super) buffers: Vec<Cow<'a, [u8]>>,
+    pub(super) json: &'a Value,
+    buffers: Vec<Cow<'a, [u8]>>,
+    /// For each view, its bytes if it was compressed. A failure matters only if the view is used.
+    decoded: Vec<Option<Result<Vec<u8>, String>>>,
 }
 
-impl Data<'_> {
+impl<'a> Data<'a> {
+    pub(super) fn new(root: &'a Root, json: &'a Value, buffers: Vec<Cow<'a, [u8]>>) -> Self {
+        let decode = |index: usize| {
+            let view = &json["bufferViews"][index];
+            let meshopt = MESHOPT.iter().find_map(|name| extension::<Meshopt>(view, name).transpose())?;
+            Some(meshopt.and_then(|meshopt| meshopt.decode(item(&buffers, meshopt.buffer, "buffer")?)))
+        };
+        let decoded = (0..root.buffer_views.len()).into_par_iter().map(decode).collect();
+        Self { root, json, buffers, decoded }
+    }
+
     /// A view's bytes and its stride.
     pub(super) fn view(&self, index: Index<buffer::View>) -> Result<(&[u8], Option<usize>), String> {
         let view = item(&self.root.buffer_views, index.value(), "buffer view")?;
+        let stride = view.byte_stride.map(|stride| stride.0);
+        if let Some(decoded) = &self.decoded[index.value()] {
+            return Ok((decoded.as_ref().map_err(|problem| format!("buffer view {index}: {problem}"))?, stride));
+        }
         let buffer = item(&self.buffers, view.buffer.value(), "buffer")?;
         let start = view.byte_offset.map_or(0, |offset| offset.0) as usize;
         let bytes = buffer.get(start..).and_then(|rest| rest.get(..view.byte_length.0 as usize));
         let bytes = bytes.ok_or_else(|| format!("buffer view {index} runs past its buffer, which may be cut short"))?;
-        Ok((bytes, view.byte_stride.map(|stride| stride.0)))
+        Ok((bytes, stride))
     }
 
     /// An accessor's elements. `convert` gets 1 for the components beyond the accessor's own.
     pub(super) fn read<const N: usize, T: Clone>(
         &self,
         index: Index<Accessor>,
+        convert: impl Fn([f64; N]) -> T,
+    ) -> Result<Vec<T>, String> {
+        self.read_from(index, None, convert)
+    }
+
+    /// The same, from the attribute of this name in a Draco mesh, if that has it.
+    pub(super) fn read_from<const N: usize, T: Clone>(
+        &self,
+        index: Index<Accessor>,
+        draco: Option<(&DracoMesh, &str)>,
         convert: impl Fn([f64; N]) -> T,
     ) -> Result<Vec<T>, String> {
         let accessor = item(&self.root.accessors, index.value(), "accessor")?;
@@ -84,6 +115,12 @@ impl Data<'_> {
         let blame = |problem: String| format!("accessor {index}: {problem}");
         if layout.components != N && (layout.components, N) != (3, 4) {
             return Err(blame(format!("it has {} components where {N} are needed", layout.components)));
+        }
+        if let Some(numbers) = draco.and_then(|(mesh, name)| mesh.attribute(name, layout.components)) {
+            let element = |numbers: &[f32]| {
+                std::array::from_fn(|at| numbers.get(at).map_or(1.0, |&stored| layout.scaled(stored.into())))
+            };
+            return Ok(numbers.chunks(layout.components).map(element).map(convert).collect());
         }
         let count = accessor.count.0;
         let mut elements: Vec<T> = match accessor.buffer_view {
@@ -138,14 +175,25 @@ impl Layout {
 
     #[inline]
     fn number(self, bytes: &[u8]) -> f64 {
-        let (whole, full) = match self.component {
+        self.scaled(match self.component {
             ComponentType::F32 => return f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(),
             ComponentType::U32 => return u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(),
-            ComponentType::U16 => (u16::from_le_bytes([bytes[0], bytes[1]]).into(), 65535.0),
-            ComponentType::I16 => (i16::from_le_bytes([bytes[0], bytes[1]]).into(), 32767.0),
-            ComponentType::U8 => (bytes[0].into(), 255.0),
-            ComponentType::I8 => (f64::from(bytes[0] as i8), 127.0),
+            ComponentType::U16 => u16::from_le_bytes([bytes[0], bytes[1]]).into(),
+            ComponentType::I16 => i16::from_le_bytes([bytes[0], bytes[1]]).into(),
+            ComponentType::U8 => bytes[0].into(),
+            ComponentType::I8 => f64::from(bytes[0] as i8),
+        })
+    }
+
+    #[inline]
+    fn scaled(self, stored: f64) -> f64 {
+        let full = match self.component {
+            ComponentType::U16 if self.normalized => 65535.0,
+            ComponentType::I16 if self.normalized => 32767.0,
+            ComponentType::U8 if self.normalized => 255.0,
+            ComponentType::I8 if self.normalized => 127.0,
+            _ => return stored,
         };
-        if self.normalized { f64::max(whole / full, -1.0) } else { whole }
+        f64::max(stored / full, -1.0)
     }
 }

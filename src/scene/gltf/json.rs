@@ -1,11 +1,14 @@
 //! The JSON of a glTF file. The `gltf` crate's types refuse much that the specification allows, so that is mended first.
 
 use gltf::json::Root;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::scene::files;
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Root, String> {
+/// The file in the crate's types, and as it is, for the extensions that they lack.
+pub(super) fn parse(bytes: &[u8]) -> Result<(Root, Value), String> {
     let text = files::to_text(bytes).map_err(|cause| cause.to_string())?;
     let mut root: Value = serde_json::from_str(text.trim_end_matches('\0'))
         .map_err(|cause| format!("{cause}; it is damaged, cut short, or not glTF"))?;
@@ -14,13 +17,25 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Root, String> {
         return Err(format!("it is glTF {:.20}, and only 2.0 is read; convert it", version.to_string()));
     }
     mend(&mut root);
+    // Materials are read from the JSON itself, and the crate's types for them are stricter than the specification.
+    let unchecked = ["materials", "textures"].map(|key| (key, root.as_object_mut().and_then(|root| root.remove(key))));
     // Extensions add kinds of animation, and none is played.
     root["animations"] = json!([]);
     let scenes = root.get_mut("scenes").and_then(Value::as_array_mut).into_iter().flatten();
     for scene in scenes.filter_map(Value::as_object_mut) {
         scene.entry("nodes").or_insert(json!([]));
     }
-    serde_json::from_value(root).map_err(|cause| format!("{cause}; it is not valid glTF 2.0"))
+    let typed = Root::deserialize(&root).map_err(|cause| format!("{cause}; it is not valid glTF 2.0"))?;
+    for (key, value) in unchecked {
+        root[key] = value.unwrap_or_default();
+    }
+    Ok((typed, root))
+}
+
+/// An object's extension of this name, if it has it.
+pub(super) fn extension<T: DeserializeOwned>(object: &Value, name: &str) -> Result<Option<T>, String> {
+    let found = object["extensions"].get(name).map(T::deserialize).transpose();
+    found.map_err(|cause| format!("its {name} is not valid: {cause}"))
 }
 
 /// Drops `extras`, which may be of any type, and nulls; and makes integers of those written as `3.0` or `1e2`.

@@ -1,158 +1,158 @@
-//! Materials and their textures.
+//! Materials, with their extensions.
 
 use std::sync::Arc;
 
-use glam::{Affine2, Vec2};
-use gltf::json::extensions::texture::TextureTransform;
-use gltf::json::material::AlphaMode;
-use gltf::json::texture::{Info, MagFilter, WrappingMode};
-use gltf::json::validation::Checked;
-use gltf::json::{Index, Root};
+use serde_json::Value;
 
-use super::data::{item, valid};
-use crate::bsdf::{
-    Bitmap, Channel, Interpolation, Material, MetallicRoughness, NormalConvention, Rgb, Texels, Texture, Wrap,
-};
+use super::texture::{Images, Textures, number};
+use crate::bsdf::{Channel, Layered, Material, MetallicRoughness, NormalConvention, Rgb, Texture};
 use crate::scene::Emission;
 
 /// A material before it meets a mesh, whose tangents and colours it depends on.
-pub(super) struct Look {
+pub(super) struct Template {
     pub(super) name: String,
-    surface: MetallicRoughness,
+    pub(super) surface: Layered,
     normals: Option<(Texture, f32)>,
     /// Opacity, and its cutoff.
     mask: Option<(Texture, Option<f32>)>,
-    pub(super) emission: Option<Emission>,
+    radiance: Texture,
+    /// Whether it shows its base colour whatever the light.
+    pub(super) is_unlit: bool,
     pub(super) double_sided: bool,
-    /// The sets of texture coordinates that its textures use, the base colour's first.
+    /// The sets of texture coordinates that its textures use. The first is the mesh's own.
     pub(super) uv_sets: Vec<u32>,
 }
 
-struct Textures<'a> {
-    root: &'a Root,
-    images: &'a [Result<Arc<Texels>, String>],
-    uv_sets: Vec<u32>,
-}
-
-impl Look {
-    pub(super) fn read(
-        root: &Root,
-        material: &gltf::json::Material,
-        images: &[Result<Arc<Texels>, String>],
-    ) -> Result<Self, String> {
-        let mut textures = Textures { root, images, uv_sets: Vec::new() };
-        let (pbr, extensions) = (&material.pbr_metallic_roughness, material.extensions.clone().unwrap_or_default());
-        let share = |factor: f32| Rgb::splat(factor.clamp(0.0, 1.0));
-        let [red, green, blue, alpha] = pbr.base_color_factor.0.map(|factor| factor.clamp(0.0, 1.0));
-        let transmission = extensions.transmission.unwrap_or_default();
-        let surface = MetallicRoughness {
-            base_color: textures.slot(&pbr.base_color_texture, Channel::Rgb, Rgb::new(red, green, blue))?,
-            metallic: textures.slot(&pbr.metallic_roughness_texture, Channel::Blue, share(pbr.metallic_factor.0))?,
-            roughness: textures.slot(&pbr.metallic_roughness_texture, Channel::Green, share(pbr.roughness_factor.0))?,
-            transmission: textures.slot(
-                &transmission.transmission_texture,
-                Channel::Red,
-                share(transmission.transmission_factor.0),
-            )?,
-            // An index of 0 stands for infinity.
-            ior: extensions.ior.map_or(1.5, |ior| if ior.ior.0 == 0.0 { 1000.0 } else { ior.ior.0.clamp(1.0, 1000.0) }),
-        };
-        let strength = extensions.emissive_strength.map_or(1.0, |strength| strength.emissive_strength.0);
-        let radiance = (Rgb::from(material.emissive_factor.0) * strength).max(Rgb::ZERO);
-        if !radiance.is_finite() {
+impl Template {
+    pub(super) fn read(json: &Value, material: &Value, images: &Images) -> Result<Self, String> {
+        let mut textures = Textures { json, images, uv_sets: Vec::new() };
+        let extension = |name: &str| &material["extensions"][format!("KHR_materials_{name}")];
+        // Tangents, and the search for a lamp's bright parts, go by the first set.
+        let normals = textures.normals(&material["normalTexture"])?;
+        let strength = number(extension("emissive_strength"), "emissiveStrength", 1.0)?.max(0.0);
+        let radiance = textures.color(material, "emissive", 0.0, f32::MAX)?.scaled(Rgb::splat(strength));
+        if radiance.constant().is_some_and(|radiance| !radiance.is_finite()) {
             return Err("its emission is not finite".into());
         }
-        let radiance = textures.slot(&material.emissive_texture, Channel::Rgb, radiance)?;
-        let double_sided = material.double_sided;
-        let emission =
-            (radiance.constant() != Some(Rgb::ZERO)).then_some(Emission { radiance, two_sided: double_sided });
 
-        let normals = material.normal_texture.as_ref().map(|normals| {
-            let transform =
-                normals.extensions.as_ref().and_then(|extensions| extensions.others.get("KHR_texture_transform"));
-            let transform = transform.and_then(|json| serde_json::from_value(json.clone()).ok());
-            let bitmap = textures.bitmap(normals.index, normals.tex_coord, transform.as_ref())?;
-            Ok::<_, String>(bitmap.map(|bitmap| (Bitmap { srgb: false, ..bitmap }.into(), normals.scale)))
-        });
-        let mut opacity = || textures.slot(&pbr.base_color_texture, Channel::Alpha, Rgb::splat(alpha));
-        let mask = match valid(&material.alpha_mode, "alpha mode")? {
-            AlphaMode::Opaque => None,
-            AlphaMode::Mask => Some((opacity()?, Some(material.alpha_cutoff.map_or(0.5, |cutoff| cutoff.0)))),
-            AlphaMode::Blend => Some((opacity()?, None)),
+        let (glossy, metallic) = (extension("pbrSpecularGlossiness"), &material["pbrMetallicRoughness"]);
+        let (colors, name) = if glossy.is_null() { (metallic, "baseColor") } else { (glossy, "diffuse") };
+        let base_color = textures.color(colors, name, 1.0, 1.0)?;
+        let surface = match glossy {
+            Value::Null => layers(&mut textures, material, base_color)?,
+            _ => specular_glossiness(&mut textures, glossy, base_color)?,
         };
-        let name = material.name.clone().unwrap_or_else(|| "default".into());
+        let alpha =
+            Rgb::splat(colors[format!("{name}Factor")][3].as_f64().map_or(1.0, |alpha| alpha.clamp(0.0, 1.0) as f32));
+        let mut opacity = || textures.scaled(&colors[format!("{name}Texture")], Channel::Alpha, false, alpha);
+        let mask = match material["alphaMode"].as_str().unwrap_or("OPAQUE") {
+            "OPAQUE" => None,
+            "MASK" => Some((opacity()?, Some(number(material, "alphaCutoff", 0.5)?))),
+            "BLEND" => Some((opacity()?, None)),
+            _ => return Err("it has an unknown alpha mode".into()),
+        };
         Ok(Self {
-            name,
+            name: material["name"].as_str().unwrap_or("default").into(),
+            // The coat keeps back what it reflects.
+            radiance: radiance.scaled(1.0 - 0.04 * surface.clearcoat.constant().unwrap_or(Rgb::ZERO)),
             surface,
-            normals: normals.transpose()?.flatten(),
+            normals,
             mask,
-            emission,
-            double_sided,
+            is_unlit: !extension("unlit").is_null(),
+            double_sided: material["doubleSided"] == true,
             uv_sets: textures.uv_sets,
         })
     }
 
-    /// Only the camera culls a back face. To other rays it looks like the front.
-    pub(super) fn material(&self, has_tangents: bool, paint: Option<Texture>) -> Material {
-        let mut surface = self.surface.clone();
-        if let Some(paint) = paint {
-            surface.base_color = match (paint.constant(), surface.base_color.constant()) {
-                (Some(tint), _) => surface.base_color.scaled(tint),
-                (None, tint) => paint.scaled(tint.unwrap_or(Rgb::ONE)),
-            };
-        }
-        let mut material = Material::MetallicRoughness(Arc::new(surface));
+    /// On a mesh with or without tangents and colours. Only the camera culls a back face; to other rays it looks like the
+    /// front.
+    pub(super) fn finish(&self, has_tangents: bool, has_colors: bool, is_unlit: bool) -> (Material, Option<Emission>) {
+        let painted = |texture: &Texture, channel| match has_colors {
+            true => texture.clone().times(Texture::attribute(0, channel)),
+            false => texture.clone(),
+        };
+        let mut surface = Layered { flip_green: !has_tangents, ..self.surface.clone() };
+        surface.base.base_color = painted(&surface.base.base_color, Channel::Rgb);
+        let has_inside = surface.is_solid && !surface.base.transmission.is(0.0);
+        let radiance = if is_unlit { surface.base.base_color.clone() } else { self.radiance.clone() };
+        let mut material = if is_unlit { Material::diffuse(0.0) } else { surface.into() };
         if let Some((normals, scale)) = self.normals.clone() {
             let convention = NormalConvention::Gltf { scale, flip_green: !has_tangents };
             material = Material::NormalMap { normals, convention, material: Arc::new(material) };
         }
-        match self.mask.clone() {
-            Some((opacity, cutoff)) => Material::Mask { opacity, cutoff, material: Arc::new(material.two_sided()) },
-            None => material.two_sided(),
+        material = if has_inside { material } else { material.two_sided() };
+        if let Some((opacity, cutoff)) = &self.mask {
+            material = Material::Mask {
+                opacity: painted(opacity, Channel::Alpha),
+                cutoff: *cutoff,
+                material: Arc::new(material),
+            };
         }
+        (material, (!radiance.is(0.0)).then_some(Emission { radiance, two_sided: self.double_sided }))
     }
 }
 
-impl Textures<'_> {
-    /// A factor times a texture. Only colours are sRGB.
-    fn slot(&mut self, info: &Option<Info>, channel: Channel, factor: Rgb) -> Result<Texture, String> {
-        let Some(info) = info.as_ref().filter(|_| factor != Rgb::ZERO) else { return Ok(factor.into()) };
-        let transform = info.extensions.as_ref().and_then(|extensions| extensions.texture_transform.as_ref());
-        let bitmap = self.bitmap(info.index, info.tex_coord, transform)?;
-        Ok(bitmap.map_or(factor.into(), |bitmap| {
-            Bitmap { srgb: channel == Channel::Rgb, channel, scale: factor, ..bitmap }.into()
-        }))
-    }
+fn specular_glossiness(textures: &mut Textures, glossy: &Value, base_color: Texture) -> Result<Layered, String> {
+    let both = &glossy["specularGlossinessTexture"];
+    let specular =
+        textures.color(glossy, "specular", 1.0, 1.0)?.times(textures.scaled(both, Channel::Rgb, true, Rgb::ONE)?);
+    let roughness =
+        Texture::mix(1.0.into(), 0.0.into(), textures.share(glossy, "glossiness", 1.0, both, Channel::Alpha)?);
+    let base = MetallicRoughness { base_color, metallic: 0.0.into(), roughness, ..MetallicRoughness::default() };
+    Ok(Layered::with_reflectance(base, specular))
+}
 
-    /// `None` where only an extension gives the picture.
-    fn bitmap(
-        &mut self,
-        index: Index<gltf::json::Texture>,
-        uv_set: u32,
-        transform: Option<&TextureTransform>,
-    ) -> Result<Option<Bitmap>, String> {
-        let texture = item(&self.root.textures, index.value(), "texture")?;
-        if texture.source.value() == u32::MAX as usize {
-            return Ok(None);
-        }
-        let mut bitmap = Bitmap::new(item(self.images, texture.source.value(), "image")?.clone()?);
-        if let Some(sampler) = texture.sampler {
-            let sampler = item(&self.root.samplers, sampler.value(), "sampler")?;
-            bitmap.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
-                Checked::Valid(WrappingMode::ClampToEdge) => Wrap::Clamp,
-                Checked::Valid(WrappingMode::MirroredRepeat) => Wrap::Mirror,
-                _ => Wrap::Repeat,
-            });
-            if sampler.mag_filter == Some(Checked::Valid(MagFilter::Nearest)) {
-                bitmap.interpolation = Interpolation::Nearest;
-            }
-        }
-        if let Some(TextureTransform { offset, rotation, scale, .. }) = transform {
-            // The angle is counter-clockwise in the picture, where v runs down.
-            bitmap.to_uv =
-                Affine2::from_scale_angle_translation(Vec2::from(scale.0), -rotation.0, Vec2::from(offset.0));
-        }
-        self.uv_sets.push(transform.and_then(|transform| transform.tex_coord).unwrap_or(uv_set));
-        Ok(Some(bitmap))
-    }
+fn layers(textures: &mut Textures, material: &Value, base_color: Texture) -> Result<Layered, String> {
+    let names = [
+        "transmission",
+        "ior",
+        "specular",
+        "clearcoat",
+        "sheen",
+        "anisotropy",
+        "iridescence",
+        "diffuse_transmission",
+        "volume",
+    ];
+    let [clear, ior, specular, coat, sheen, anisotropy, film, translucent, volume] =
+        names.map(|name| &material["extensions"][format!("KHR_materials_{name}")]);
+    let pbr = &material["pbrMetallicRoughness"];
+    let base = MetallicRoughness {
+        base_color,
+        metallic: textures.share(pbr, "metallic", 1.0, &pbr["metallicRoughnessTexture"], Channel::Blue)?,
+        roughness: textures.share(pbr, "roughness", 1.0, &pbr["metallicRoughnessTexture"], Channel::Green)?,
+        transmission: textures.share(clear, "transmission", 0.0, &clear["transmissionTexture"], Channel::Red)?,
+        ior: match number(ior, "ior", 1.5)? {
+            // It stands for infinity.
+            0.0 => 1000.0,
+            ior => ior.clamp(1.0, 1000.0),
+        },
+    };
+    let mut layered = Layered::new(base);
+    let mut share = |object: &Value, name: &str, default, channel| {
+        textures.share(object, name, default, &object[format!("{name}Texture")], channel)
+    };
+    layered.specular = share(specular, "specular", 1.0, Channel::Alpha)?;
+    layered.clearcoat = share(coat, "clearcoat", 0.0, Channel::Red)?;
+    layered.clearcoat_roughness = share(coat, "clearcoatRoughness", 0.0, Channel::Green)?;
+    layered.sheen_roughness = share(sheen, "sheenRoughness", 0.0, Channel::Alpha)?;
+    layered.iridescence = share(film, "iridescence", 0.0, Channel::Red)?;
+    layered.diffuse_transmission = share(translucent, "diffuseTransmission", 0.0, Channel::Alpha)?;
+    let thickness = share(film, "iridescenceThickness", 1.0, Channel::Green)?;
+    let (least, most) =
+        (number(film, "iridescenceThicknessMinimum", 100.0)?, number(film, "iridescenceThicknessMaximum", 400.0)?);
+    let map = textures.scaled(&anisotropy["anisotropyTexture"], Channel::Rgb, false, Rgb::ONE)?;
+    Ok(Layered {
+        specular_color: textures.color(specular, "specularColor", 1.0, f32::MAX)?,
+        clearcoat_normals: textures.normals(&coat["clearcoatNormalTexture"])?,
+        sheen_color: textures.color(sheen, "sheenColor", 0.0, 1.0)?,
+        anisotropy: number(anisotropy, "anisotropyStrength", 0.0)?.clamp(0.0, 1.0),
+        anisotropy_rotation: number(anisotropy, "anisotropyRotation", 0.0)?,
+        anisotropy_map: if map.constant().is_some() { layered.anisotropy_map.clone() } else { map },
+        iridescence_ior: number(film, "iridescenceIor", 1.3)?.clamp(1.0, 1000.0),
+        iridescence_thickness: Texture::mix(least.into(), most.into(), thickness),
+        diffuse_transmission_color: textures.color(translucent, "diffuseTransmissionColor", 1.0, 1.0)?,
+        is_solid: number(volume, "thicknessFactor", 0.0)? > 0.0,
+        ..layered
+    })
 }

@@ -1,29 +1,40 @@
 //! The node tree, and the cameras and lights on it.
 
-use glam::{DAffine3, DMat4, DQuat, DVec3, Mat4, Quat, Vec3, Vec3A};
+use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec3A};
 use gltf::json::extensions::scene::khr_lights_punctual as punctual;
-use gltf::json::{Node, Root};
+use gltf::json::{Index, Node, Root};
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::data::{item, valid};
+use super::data::{Data, item, valid};
 use crate::bsdf::{Rgb, luminance};
 use crate::scene::draft::unit_axes;
 use crate::scene::{Camera, Cone, Description, Falloff, FovAxis, Light, Luminaire, Projection, studio};
 
-/// Where each node of the chosen scene is in the world; `None` for the others.
-pub(super) fn places(root: &Root) -> Result<Vec<Option<DAffine3>>, String> {
+/// A node of the chosen scene.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) to_world: DAffine3,
+    /// Whether its mesh and light show. A hidden node's camera and joints still work.
+    pub(super) is_visible: bool,
+}
+
+/// `None` for the nodes of other scenes.
+pub(super) fn places(root: &Root, json: &Value, scene: usize) -> Result<Vec<Option<Place>>, String> {
     let children = |node: &Node| node.children.iter().flatten().map(|child| child.value()).collect::<Vec<_>>();
     let tops: Vec<usize> = if root.scenes.is_empty() {
         let inner: std::collections::HashSet<usize> = root.nodes.iter().flat_map(children).collect();
         (0..root.nodes.len()).filter(|node| !inner.contains(node)).collect()
     } else {
-        let scene = item(&root.scenes, root.scene.map_or(0, |scene| scene.value()), "scene")?;
-        scene.nodes.iter().map(|node| node.value()).collect()
+        item(&root.scenes, scene, "scene")?.nodes.iter().map(|node| node.value()).collect()
     };
     let mut places = vec![None; root.nodes.len()];
-    let mut pending: Vec<_> = tops.into_iter().map(|top| (top, DAffine3::IDENTITY)).collect();
+    let world = Place { to_world: DAffine3::IDENTITY, is_visible: true };
+    let mut pending: Vec<_> = tops.into_iter().map(|top| (top, world)).collect();
     while let Some((index, parent)) = pending.pop() {
-        let node = item(&root.nodes, index, "node")?;
-        let place = parent * local(node);
+        let (node, raw) = (item(&root.nodes, index, "node")?, &json["nodes"][index]);
+        let is_visible = parent.is_visible && raw["extensions"]["KHR_node_visibility"]["visible"] != false;
+        let place = Place { to_world: parent.to_world * local(raw), is_visible };
         if places[index].replace(place).is_some() {
             return Err(format!("node {index} has two parents, or is its own ancestor; the nodes must form a tree"));
         }
@@ -32,23 +43,41 @@ pub(super) fn places(root: &Root) -> Result<Vec<Option<DAffine3>>, String> {
     Ok(places)
 }
 
-fn local(node: &Node) -> DAffine3 {
-    let vector = |given: Option<[f32; 3]>, default| given.map_or(default, |given| Vec3::from(given).as_dvec3());
-    let rotation =
-        node.rotation.and_then(|rotation| glam::DVec4::from(Quat::from_array(rotation.0).as_dquat()).try_normalize());
-    let rotation = rotation.map_or(DQuat::IDENTITY, DQuat::from_vec4);
-    match node
-        .matrix
-        .map(|columns| Mat4::from_cols_array(&columns).as_dmat4())
-        .filter(|matrix| *matrix != DMat4::IDENTITY)
-    {
-        Some(matrix) => DAffine3::from_mat4(matrix),
-        None => DAffine3::from_scale_rotation_translation(
-            vector(node.scale, DVec3::ONE),
-            rotation,
-            vector(node.translation, DVec3::ZERO),
-        ),
+/// From the JSON's own numbers, since the crate rounds them to single precision.
+fn local(node: &Value) -> DAffine3 {
+    let matrix = <[f64; 16]>::deserialize(&node["matrix"]).map(|columns| DMat4::from_cols_array(&columns));
+    if let Some(matrix) = matrix.ok().filter(|matrix| *matrix != DMat4::IDENTITY) {
+        return DAffine3::from_mat4(matrix);
     }
+    let vector = |key: &str| Deserialize::deserialize(&node[key]).ok();
+    compose(vector("scale"), Deserialize::deserialize(&node["rotation"]).ok(), vector("translation"))
+}
+
+fn compose(scale: Option<[f64; 3]>, rotation: Option<[f64; 4]>, translation: Option<[f64; 3]>) -> DAffine3 {
+    let rotation = rotation.and_then(|rotation| DVec4::from(rotation).try_normalize());
+    DAffine3::from_scale_rotation_translation(
+        scale.map_or(DVec3::ONE, DVec3::from),
+        rotation.map_or(DQuat::IDENTITY, DQuat::from_vec4),
+        translation.map_or(DVec3::ZERO, DVec3::from),
+    )
+}
+
+/// The copies that `EXT_mesh_gpu_instancing` makes of a node's mesh, or the one that it has without.
+pub(super) fn instances(data: &Data, node: &Value) -> Result<Vec<DAffine3>, String> {
+    fn read<const N: usize>(data: &Data, accessor: &Value) -> Result<Vec<[f64; N]>, String> {
+        Index::deserialize(accessor).map_or(Ok(Vec::new()), |accessor| data.read(accessor, |numbers| numbers))
+    }
+    let attributes = &node["extensions"]["EXT_mesh_gpu_instancing"]["attributes"];
+    let (scales, rotations) = (read(data, &attributes["SCALE"])?, read(data, &attributes["ROTATION"])?);
+    let translations = read(data, &attributes["TRANSLATION"])?;
+    let counts = [scales.len(), rotations.len(), translations.len()];
+    let count = counts.into_iter().fold(1, usize::max);
+    if counts.iter().any(|&other| other != 0 && other != count) {
+        return Err("its instances' attributes differ in length".into());
+    }
+    let instance =
+        |at: usize| compose(scales.get(at).copied(), rotations.get(at).copied(), translations.get(at).copied());
+    Ok((0..count).map(instance).collect())
 }
 
 /// The camera, and the ratio of width to height that it asks for.

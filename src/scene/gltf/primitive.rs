@@ -1,13 +1,19 @@
 //! A primitive as a mesh, in the pose that the file rests in.
 
-use glam::{DMat4, DVec2, DVec3, DVec4, Mat4, Vec3};
-use gltf::json::mesh::{Mode, Primitive, Semantic};
-use gltf::json::validation::Checked;
-use gltf::json::{Accessor, Index};
+use glam::{DMat4, DVec2, DVec3, DVec4, Mat4, Vec4};
+use gltf::json::Index;
+use serde_json::Value;
 
-use super::data::{Data, item, valid};
+use super::codecs::{Draco, DracoMesh};
+use super::data::{Data, item};
+use super::json::extension;
+use super::strokes;
 use crate::geometry::Mesh;
 use crate::scene::mesh;
+
+const TRIANGLES: u64 = 4;
+const STRIP: u64 = 5;
+const FAN: u64 = 6;
 
 /// How a node deforms its mesh.
 pub(super) struct Pose<'a> {
@@ -16,88 +22,116 @@ pub(super) struct Pose<'a> {
     pub(super) joints: Vec<Mat4>,
 }
 
-/// The mesh and its vertex colours; `None` for points and lines.
-pub(super) fn read(
-    data: &Data,
-    primitive: &Primitive,
-    uv_set: u32,
-    pose: &Pose,
-) -> Result<Option<(Mesh, Vec<Vec3>)>, String> {
-    let attribute = |semantic| primitive.attributes.get(&Checked::Valid(semantic)).copied();
-    let mode = valid(&primitive.mode, "primitive mode")?;
-    let (Some(positions), Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan) =
-        (attribute(Semantic::Positions), mode)
-    else {
-        return Ok(None);
-    };
+/// The attributes of a primitive's vertices.
+struct Vertices<'a> {
+    data: &'a Data<'a>,
+    primitive: &'a Value,
+    draco: Option<DracoMesh>,
+    morph_weights: &'a [f32],
+}
+
+fn index<T>(value: &Value) -> Option<Index<T>> {
+    value.as_u64().map(|index| Index::new(index.min(u32::MAX.into()) as u32))
+}
+
+impl Vertices<'_> {
+    /// An attribute, moved by the morph targets. Empty if the primitive lacks it.
+    fn read<const N: usize, T>(
+        &self,
+        name: &str,
+        count: Option<usize>,
+        convert: fn([f64; N]) -> T,
+    ) -> Result<Vec<T>, String>
+    where
+        T: Clone + std::ops::AddAssign + std::ops::Mul<f32, Output = T>,
+    {
+        let Some(accessor) = index(&self.primitive["attributes"][name]) else { return Ok(Vec::new()) };
+        let mut values = self.data.read_from(accessor, self.draco.as_ref().map(|mesh| (mesh, name)), convert)?;
+        if let Some(count) = count.filter(|&count| count != values.len()) {
+            return Err(format!("accessor {accessor} has {} elements for {count} vertices", values.len()));
+        }
+        let targets = self.primitive["targets"].as_array().into_iter().flatten().zip(self.morph_weights);
+        for (target, &weight) in targets.filter(|(_, weight)| **weight != 0.0) {
+            let Some(accessor) = index(&target[name]) else { continue };
+            // A tangent's sign and a colour's alpha stay, where the offsets have three components.
+            let is_short = self.data.json["accessors"][accessor.value()]["type"] == "VEC3";
+            let offset = |offset: [f64; N]| {
+                convert(std::array::from_fn(|at| if is_short && at == 3 { 0.0 } else { offset[at] }))
+            };
+            let offsets = self.data.read(accessor, offset)?;
+            if offsets.len() != values.len() {
+                return Err(format!(
+                    "accessor {accessor} has {} elements for {} vertices",
+                    offsets.len(),
+                    values.len()
+                ));
+            }
+            values.iter_mut().zip(offsets).for_each(|(value, offset)| *value += offset * weight);
+        }
+        Ok(values)
+    }
+}
+
+/// The first of `uv_sets` becomes the mesh's own, and the others its attributes after the colour.
+pub(super) fn read(data: &Data, primitive: &Value, uv_sets: &[u32], pose: &Pose) -> Result<Mesh, String> {
+    let draco = extension::<Draco>(primitive, "KHR_draco_mesh_compression")?;
+    let draco = draco.map(|draco| data.view(Index::new(draco.buffer_view)).and_then(|(bytes, _)| draco.decode(bytes)));
+    let vertices = Vertices { data, primitive, draco: draco.transpose()?, morph_weights: pose.morph_weights };
     let vector = |xyz| DVec3::from_array(xyz).as_vec3();
     let four = |xyzw| DVec4::from_array(xyzw).as_vec4();
-    let positions = data.read(positions, vector)?;
-    let count = positions.len();
+    let positions = vertices.read("POSITION", None, vector)?;
+    if positions.is_empty() {
+        return Ok(Mesh::default());
+    }
+    let count = Some(positions.len());
+    let uvs = |set: &u32| vertices.read(&format!("TEXCOORD_{set}"), count, |uv| DVec2::from_array(uv).as_vec2());
+    let normals = vertices.read("NORMAL", count, vector)?;
     let mut mesh = Mesh {
-        normals: per_vertex(data, attribute(Semantic::Normals), count, vector)?,
-        uvs: per_vertex(data, attribute(Semantic::TexCoords(uv_set)), count, |uv| DVec2::from_array(uv).as_vec2())?,
-        tangents: per_vertex(
-            data,
-            attribute(Semantic::Tangents).filter(|_| attribute(Semantic::Normals).is_some()),
-            count,
-            four,
-        )?,
+        tangents: if normals.is_empty() { Vec::new() } else { vertices.read("TANGENT", count, four)? },
+        uvs: uvs(uv_sets.first().unwrap_or(&0))?,
+        attributes: vec![vertices.read("COLOR_0", count, four)?],
         positions,
+        normals,
+        triangles: Vec::new(),
         front_by_winding: true,
-        ..Mesh::default()
     };
-    let colors = per_vertex(data, attribute(Semantic::Colors(0)), count, |rgba| four(rgba).truncate())?;
-    let indices = primitive
-        .indices
-        .map_or_else(|| Ok((0..count as u32).collect()), |at| data.read(at, |[index]| index as u32))?;
-    mesh.triangles = match mode {
-        Mode::TriangleStrip => mesh::strip(&indices).collect(),
-        Mode::TriangleFan => indices.windows(2).skip(1).map(|edge| [indices[0], edge[0], edge[1]]).collect(),
-        _ => indices.as_chunks().0.to_vec(),
-    };
-
-    let targets = primitive.targets.iter().flatten().zip(pose.morph_weights);
-    for (target, &weight) in targets.filter(|(_, weight)| **weight != 0.0) {
-        for (values, offsets) in [(&mut mesh.positions, target.positions), (&mut mesh.normals, target.normals)] {
-            values
-                .iter_mut()
-                .zip(per_vertex(data, offsets, count, vector)?)
-                .for_each(|(value, offset)| *value += weight * offset);
-        }
+    mesh.attributes[0].iter_mut().for_each(|color| *color = color.clamp(Vec4::ZERO, Vec4::ONE));
+    for set in uv_sets.iter().skip(1) {
+        mesh.attributes.push(uvs(set)?.into_iter().map(|uv| uv.extend(0.0).extend(0.0)).collect());
     }
     if !pose.joints.is_empty() {
-        let mut blends = vec![Mat4::ZERO; count];
-        for set in (0..).take_while(|&set| attribute(Semantic::Joints(set)).is_some()) {
-            let joints = per_vertex(data, attribute(Semantic::Joints(set)), count, |joints: [f64; 4]| {
-                joints.map(|joint| joint as u16)
-            })?;
-            let weights = per_vertex(data, attribute(Semantic::Weights(set)), count, four)?;
+        let mut blends = vec![Mat4::ZERO; mesh.positions.len()];
+        for set in (0..).take_while(|set| !primitive["attributes"][format!("JOINTS_{set}")].is_null()) {
+            let joints = vertices.read(&format!("JOINTS_{set}"), count, four)?;
+            let weights = vertices.read(&format!("WEIGHTS_{set}"), count, four)?;
             for (blend, (joints, weights)) in blends.iter_mut().zip(joints.into_iter().zip(weights)) {
-                for (joint, weight) in joints.into_iter().zip(weights.to_array()).filter(|pair| pair.1 != 0.0) {
-                    *blend += *item(&pose.joints, joint.into(), "joint")? * weight;
+                for (joint, weight) in
+                    joints.to_array().into_iter().zip(weights.to_array()).filter(|pair| pair.1 != 0.0)
+                {
+                    *blend += *item(&pose.joints, joint as usize, "joint")? * weight;
                 }
             }
         }
         skin(&mut mesh, &blends);
     }
+    let indices = match (&vertices.draco, index(&primitive["indices"])) {
+        (Some(draco), _) => draco.indices(),
+        (None, Some(accessor)) => data.read(accessor, |[index]| index as u32)?,
+        (None, None) => (0..mesh.positions.len() as u32).collect(),
+    };
+    match primitive["mode"].as_u64().filter(|_| vertices.draco.is_none()).unwrap_or(TRIANGLES) {
+        TRIANGLES => mesh.triangles = indices.as_chunks().0.to_vec(),
+        STRIP => mesh.triangles = mesh::strip(&indices).collect(),
+        FAN => mesh.triangles = indices.windows(2).skip(1).map(|edge| [indices[0], edge[0], edge[1]]).collect(),
+        mode => mesh = strokes::thicken(&mesh, mode, &indices)?,
+    }
     mesh::check(&mut mesh)?;
-    Ok(Some((mesh, colors)))
+    Ok(mesh)
 }
 
-fn per_vertex<const N: usize, T: Clone>(
-    data: &Data,
-    accessor: Option<Index<Accessor>>,
-    vertices: usize,
-    convert: impl Fn([f64; N]) -> T,
-) -> Result<Vec<T>, String> {
-    let Some(accessor) = accessor else { return Ok(Vec::new()) };
-    let values = data.read(accessor, convert)?;
-    if values.len() == vertices {
-        Ok(values)
-    } else {
-        Err(format!("accessor {accessor} has {} elements for {vertices} vertices", values.len()))
-    }
+/// Whether it is points or lines.
+pub(super) fn is_strokes(primitive: &Value) -> bool {
+    primitive["mode"].as_u64().is_some_and(|mode| mode < TRIANGLES)
 }
 
 fn skin(mesh: &mut Mesh, blends: &[Mat4]) {

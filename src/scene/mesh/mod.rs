@@ -3,13 +3,13 @@
 mod normals;
 mod obj;
 mod obj_lines;
-mod paint;
 mod ply;
 mod ply_attributes;
 mod ply_header;
 mod ply_values;
 mod polygons;
 mod serialized;
+mod subdivision;
 mod words;
 
 use std::io::Read;
@@ -18,8 +18,8 @@ use std::path::Path;
 use glam::{DVec3, Vec2, Vec3, Vec4};
 pub(super) use normals::{smooth_normals, wind_toward_normals};
 pub(super) use obj::Smoothing;
-pub(super) use paint::paint;
 pub(super) use polygons::Polygons;
+pub(super) use subdivision::loop_subdivision;
 
 use super::{SceneError, color, files};
 use crate::geometry::Mesh;
@@ -78,7 +78,10 @@ fn content_hash(mesh: &Mesh) -> u64 {
 /// The attributes that were asked for, of a file that has no more than vertex colours.
 fn color_attributes(wanted: &[String], colors: &[Vec3]) -> Vec<Vec<Vec4>> {
     let attribute = |name: &String| match name.as_str() {
-        SHOWN_COLOR => colors.iter().map(|&color| Vec3::from(color::from_srgb(color.into())).extend(1.0)).collect(),
+        SHOWN_COLOR => colors
+            .iter()
+            .map(|&color| Vec3::from(color::from_srgb(color.clamp(Vec3::ZERO, Vec3::ONE).into())).extend(1.0))
+            .collect(),
         "vertex_color" => colors.iter().map(|color| color.extend(1.0)).collect(),
         _ => Vec::new(),
     };

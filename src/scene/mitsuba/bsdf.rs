@@ -8,14 +8,14 @@ use super::element::words;
 use super::spectrum::Role;
 use super::{Reader, unsupported};
 use crate::bsdf::{
-    Coat, Conductor, Dielectric, Distribution, Material, NormalConvention, Phong, Plastic, Principled, Rgb, Roughness,
-    Texture,
+    Coat, Conductor, Dielectric, Distribution, Material, NormalConvention, Phong, Plastic, Principled, PrincipledThin,
+    Rgb, Roughness, Texture, Translucent, Ward, WardVariant,
 };
 use crate::scene::error::Result;
 use crate::scene::table::{ANY, Table};
 use crate::scene::vocabulary::{self, DISTRIBUTIONS, INDICES};
 
-const KINDS: [&str; 18] = [
+const KINDS: [&str; 21] = [
     "diffuse",
     "roughdiffuse",
     "conductor",
@@ -26,7 +26,10 @@ const KINDS: [&str; 18] = [
     "plastic",
     "roughplastic",
     "phong",
+    "ward",
+    "difftrans",
     "principled",
+    "principledthin",
     "twosided",
     "mask",
     "blendbsdf",
@@ -40,8 +43,9 @@ impl<'a> Reader<'a> {
     /// The index of a shape's material. One that has none is grey, or black if it glows.
     pub(super) fn material_index(&mut self, bsdf: Option<&'a Table>, glows: bool) -> Result<usize> {
         let key = (bsdf.map(std::ptr::from_ref), glows);
-        self.is_lamp = glows;
-        if let Some(&index) = self.materials.get(&key) {
+        (self.is_lamp, self.attributes_read) = (glows, 0);
+        if let Some(&(index, attributes)) = self.materials.get(&key) {
+            self.attributes_read = attributes;
             return Ok(index);
         }
         let (name, material) = match bsdf {
@@ -53,7 +57,7 @@ impl<'a> Reader<'a> {
             None => ("default".into(), Material::default()),
         };
         let index = self.draft.scene.add_material(name, material);
-        self.materials.insert(key, index);
+        self.materials.insert(key, (index, self.attributes_read));
         Ok(index)
     }
 
@@ -104,12 +108,8 @@ impl<'a> Reader<'a> {
                 })
             }
             "phong" => {
-                let phong = Phong {
-                    diffuse: self.texture(bsdf, "diffuse_reflectance", 0.5, Role::Reflectance)?,
-                    specular: self.texture(bsdf, "specular_reflectance", 0.2, Role::Reflectance)?,
-                    exponent: self.texture(bsdf, "exponent", 30.0, Role::Number)?,
-                };
-                Material::Phong(if bsdf.flag("ensure_energy_conservation", true)? { phong.conserving() } else { phong })
+                let exponent = self.texture(bsdf, "exponent", 30.0, Role::Number)?;
+                Material::Phong(self.phong(bsdf, exponent)?)
             }
             "principled" => {
                 bsdf.ignore(&[
@@ -123,15 +123,59 @@ impl<'a> Reader<'a> {
                 let base_color = self.texture(bsdf, "base_color", 0.5, Role::Reflectance)?;
                 vocabulary::principled(base_color, eta, |key, default| self.texture(bsdf, key, default, Role::Number))?
             }
+            "principledthin" => {
+                bsdf.ignore(&[
+                    "specular_reflectance_sampling_rate",
+                    "specular_transmittance_sampling_rate",
+                    "diffuse_reflectance_sampling_rate",
+                    "diffuse_transmittance_sampling_rate",
+                ]);
+                let base_color = self.texture(bsdf, "base_color", 0.5, Role::Reflectance)?;
+                let thin =
+                    PrincipledThin::from_fn(base_color, |key, default| self.texture(bsdf, key, default, Role::Number))?;
+                Material::PrincipledThin(Arc::new(thin))
+            }
+            "ward" => {
+                let Phong { diffuse, specular, .. } = self.phong(bsdf, 0.0.into())?;
+                let both = self.texture(bsdf, "alpha", 0.1, Role::Number)?;
+                let [u, v] = ["alpha_u", "alpha_v"]
+                    .map(|key| bsdf.or(key, both.clone(), |at| self.texture_in(at, Role::Number)));
+                let variants = [
+                    ("ward", WardVariant::Original),
+                    ("ward-duer", WardVariant::Duer),
+                    ("balanced", WardVariant::Balanced),
+                ];
+                let variant = bsdf.choice("variant", WardVariant::Balanced, &variants)?;
+                Material::Ward(Arc::new(Ward { diffuse, specular, alpha: [u?, v?], variant }))
+            }
+            "difftrans" => {
+                let transmittance = self.share(bsdf, "transmittance", 0.5)?;
+                Material::Translucent(Translucent { reflectance: 0.0.into(), transmittance })
+            }
             "null" => self.masked(0.0.into(), Arc::default()),
             _ => return Err(unsupported(bsdf, &KINDS)),
         })
     }
 
+    /// A matte and a glossy albedo, which Mitsuba 0.6 scaled down if they sum to over 1.
+    fn phong(&mut self, bsdf: &'a Table, exponent: Texture) -> Result<Phong> {
+        let diffuse = self.texture(bsdf, "diffuse_reflectance", 0.5, Role::Reflectance)?;
+        let phong =
+            Phong { diffuse, specular: self.texture(bsdf, "specular_reflectance", 0.2, Role::Reflectance)?, exponent };
+        Ok(if bsdf.flag("ensure_energy_conservation", true)? { phong.conserving() } else { phong })
+    }
+
+    /// Whether a tilted normal softens the terminator.
+    fn softens(&mut self, bsdf: &Table) -> Result<bool> {
+        if !bsdf.flag("flip_invalid_normals", true)? {
+            self.assets.notice("normals that face away are flipped, in spite of `flip_invalid_normals`".into());
+        }
+        bsdf.flag("use_shadowing_function", true)
+    }
+
     fn wrapper(&mut self, bsdf: &'a Table) -> Result<Material> {
         let inner = self.children(bsdf, "bsdf")?.into_iter().map(|inner| self.material(inner).map(Arc::new));
         let inner = inner.collect::<Result<Vec<_>>>()?;
-        bsdf.ignore(&["flip_invalid_normals", "use_shadowing_function"]);
         Ok(match (bsdf.kind.as_str(), &inner[..]) {
             ("twosided", [front, back @ ..]) if back.len() < 2 => {
                 let transmits = inner.iter().any(|side| side.is_transparent() && !side.is_masked());
@@ -139,6 +183,9 @@ impl<'a> Reader<'a> {
                     return Err(bsdf
                         .origin
                         .error("a material that transmits cannot be `twosided`; remove the wrapper, or set `allow_transmission`"));
+                }
+                if !back.is_empty() && inner.iter().any(|side| side.is_masked()) {
+                    self.assets.notice("both sides of a `twosided` have the holes of its front".into());
                 }
                 Material::TwoSided { front: front.clone(), back: back.first().cloned() }
             }
@@ -153,10 +200,15 @@ impl<'a> Reader<'a> {
             ("mixturebsdf", [_, ..]) => mixture(bsdf, &inner)?,
             ("bumpmap" | "bump", [material]) => {
                 let height = self.only_texture(bsdf)?.scaled(Rgb::splat(bsdf.number("scale", 1.0, ANY)?));
-                Material::Bump { height, material: material.clone() }
+                let (material, convention) = (material.clone(), NormalConvention::Unsoftened { heights: true });
+                match self.softens(bsdf)? {
+                    true => Material::Bump { height, material },
+                    false => Material::NormalMap { normals: height, convention, material },
+                }
             }
             ("normalmap", [material]) => {
-                let (normals, convention) = (self.only_texture(bsdf)?, NormalConvention::Mitsuba);
+                let (normals, sharp) = (self.only_texture(bsdf)?, NormalConvention::Unsoftened { heights: false });
+                let convention = if self.softens(bsdf)? { NormalConvention::Mitsuba } else { sharp };
                 Material::NormalMap { normals, convention, material: material.clone() }
             }
             (kind, _) => {
@@ -198,7 +250,13 @@ impl<'a> Reader<'a> {
         if !bsdf.kind.starts_with("rough") {
             return Ok(Roughness::SMOOTH);
         }
-        let distribution = bsdf.choice("distribution", Distribution::Beckmann, &DISTRIBUTIONS)?;
+        let distribution = bsdf.or("distribution", Distribution::Beckmann, |entry| match entry.text()?.trim() {
+            "phong" | "as" => {
+                self.assets.notice("the distribution `phong` is shown as Beckmann's of the same alpha".into());
+                Ok(Distribution::Beckmann)
+            }
+            _ => entry.choice(&DISTRIBUTIONS),
+        })?;
         if bsdf.get("alpha_u").or(bsdf.get("alpha_v")).is_none() {
             return Ok(Roughness {
                 distribution,

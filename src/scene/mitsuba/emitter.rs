@@ -3,15 +3,15 @@
 use glam::{DVec3, Mat3A, Vec2, Vec3A};
 
 use super::spectrum::Role;
-use super::{Reader, transform, unsupported};
-use crate::bsdf::Rgb;
+use super::{Reader, sensor, transform, unsupported};
+use crate::bsdf::{Rgb, Texture};
 use crate::scene::daylight::sun_at_time_and_place;
 use crate::scene::draft::unit_axes;
 use crate::scene::error::Result;
 use crate::scene::table::{Entry, NOT_NEGATIVE, Table};
 use crate::scene::{Cone, Daylight, Falloff, Light, Luminaire, Slide};
 
-const KINDS: [&str; 7] = ["area", "constant", "envmap", "sunsky", "point", "spot", "directional"];
+const KINDS: [&str; 8] = ["area", "constant", "envmap", "sunsky", "point", "spot", "projector", "directional"];
 
 impl<'a> Reader<'a> {
     pub(super) fn light(&mut self, emitter: &'a Table) -> Result<()> {
@@ -42,6 +42,7 @@ impl<'a> Reader<'a> {
                 }
             }
             "spot" => self.spot(emitter, luminaire()?)?.into(),
+            "projector" => Light::Luminaire(Box::new(self.projector(emitter, luminaire()?)?)),
             "sunsky" | "sky" | "sun" => {
                 Light::Daylight(self.daylight(emitter, unit_axes(to_world).ok_or_else(collapsed)?.matrix3)?)
             }
@@ -67,6 +68,19 @@ impl<'a> Reader<'a> {
         let corner = Vec2::splat(outer.min(89.9).to_radians().tan());
         let slide = picture.constant().is_none().then_some(Slide { picture, corner, even: false });
         Ok(Luminaire { intensity, cone: Some(Cone { inner, outer, falloff: Falloff::Linear }), slide, ..placed })
+    }
+
+    /// Its picture times π is the irradiance on a screen at a distance of 1.
+    fn projector(&mut self, emitter: &'a Table, placed: Luminaire) -> Result<Luminaire> {
+        let picture = self.texture(emitter, "irradiance", 1.0, Role::Emission)?;
+        let size = match &picture {
+            Texture::Bitmap(bitmap) => Vec2::from(bitmap.texels.size().map(|side| side as f32)),
+            _ => Vec2::ONE,
+        };
+        let (fov, axis) = sensor::field_of_view(emitter)?;
+        let corner = -size * ((0.5 * fov).to_radians().tan() / axis.extent(size));
+        let intensity = Rgb::splat(std::f32::consts::PI * emitter.number("scale", 1.0, NOT_NEGATIVE)?);
+        Ok(Luminaire { intensity, slide: Some(Slide { picture, corner, even: true }), ..placed })
     }
 
     /// Mitsuba 3's sky has z up and north at -x. That of 0.6 has y up and north at -z.

@@ -47,15 +47,31 @@ pub(super) fn read(path: &Path, assets: &mut Assets, set: &[(String, String)]) -
             ids.insert(alias, plugin);
         }
     }
-    let attributes = Vec::new();
+    let readers = plugins.iter().filter(|plugin| matches!(plugin.kind.as_str(), "mesh_attribute" | "vertexcolors"));
+    let mut attributes: Vec<String> =
+        readers.filter_map(|plugin| Some(texture::attribute_name(plugin).ok()?.into())).collect();
+    attributes.sort();
+    attributes.dedup();
+    attributes.truncate(crate::geometry::ATTRIBUTES);
     let requests: Vec<Request> = plugins.iter().filter_map(|plugin| request(plugin, &attributes, assets)).collect();
     assets.preload(requests);
 
     let parameters = parameters.into_iter().filter(|(_, (_, is_known))| *is_known).map(|(name, _)| name).collect();
     let draft = Draft { parameters, stays_dark: true, ..Draft::default() };
     let (materials, groups, parts, media, ignores_media) = Default::default();
-    let mut reader =
-        Reader { assets, draft, ids, attributes, materials, groups, parts, media, ignores_media, is_lamp: false };
+    let mut reader = Reader {
+        assets,
+        draft,
+        ids,
+        attributes,
+        attributes_read: 0,
+        materials,
+        groups,
+        parts,
+        media,
+        ignores_media,
+        is_lamp: false,
+    };
     reader.scene(&entries)?;
     reader.assets.files.preferred.clear();
     Ok(reader.draft)
@@ -95,10 +111,12 @@ struct Reader<'a> {
     ids: HashMap<&'a str, Option<&'a Table>>,
     /// The names of the mesh attributes that textures read, by their slots.
     attributes: Vec<String>,
+    /// A bit for each of those that the shape being read needs.
+    attributes_read: u32,
     /// Whether the material being read is that of a shape that glows.
     is_lamp: bool,
-    /// The index of the material made from each plugin, or from none, for shapes that glow and that do not.
-    materials: HashMap<(Option<*const Table>, bool), usize>,
+    /// The index and `attributes_read` of the material of each plugin or of none, for shapes that glow and that do not.
+    materials: HashMap<(Option<*const Table>, bool), (usize, u32)>,
     groups: HashMap<*const Table, Vec<Part>>,
     parts: Parts,
     media: HashMap<*const Table, Arc<Medium>>,

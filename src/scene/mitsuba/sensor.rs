@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn field_of_view(sensor: &Table) -> Result<(f32, FovAxis)> {
+pub(super) fn field_of_view(sensor: &Table) -> Result<(f32, FovAxis)> {
     sensor.exclusive("fov", "focal_length")?;
     let axis = sensor.choice("fov_axis", FovAxis::X, &FOV_AXES)?;
     if let Some(fov) = sensor.get("fov") {

@@ -108,8 +108,16 @@ impl<'a> Reader<'a> {
         };
         let is_inside_out = follows_winding && to_world.matrix3.determinant() < 0.0;
         let flip_normals = plugin.flag("flip_normals", false)? != is_inside_out;
-        let emission = self.child(plugin, "emitter")?.map(|emitter| self.emission(emitter)).transpose()?;
-        let material = self.material_index(self.child(plugin, "bsdf")?, emission.is_some())?;
+        let emitter = self.child(plugin, "emitter")?;
+        let material = self.material_index(self.child(plugin, "bsdf")?, emitter.is_some())?;
+        let emission = emitter.map(|emitter| self.emission(emitter)).transpose()?;
+        let has = |slot: usize| matches!(&shape, Shape::Mesh(mesh) if !mesh.attributes[slot].is_empty());
+        if let Some(slot) = (0..self.attributes.len()).find(|&slot| self.attributes_read >> slot & 1 == 1 && !has(slot))
+        {
+            return Err(plugin
+                .origin
+                .error(format!("this shape has no attribute `{:.40}` for its texture", self.attributes[slot])));
+        }
         plugin.ignore(&["silhouette_sampling_weight", "face_normals", "collapse", "load_materials", "srgb"]);
         let boundary = self.boundary(plugin)?;
         self.finish(plugin)?;

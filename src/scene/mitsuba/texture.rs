@@ -5,6 +5,7 @@ use glam::{Affine2, DAffine2, Vec2, Vec3Swizzles};
 use super::spectrum::{self, Role};
 use super::{Reader, transform, unsupported};
 use crate::bsdf::{Bitmap, Channel, Checker, Interpolation, Rgb, Texture, Wrap};
+use crate::geometry::ATTRIBUTES;
 use crate::scene::error::Result;
 use crate::scene::table::{ANY, Entry, Table};
 use crate::scene::vocabulary::WRAPS;
@@ -55,19 +56,34 @@ impl<'a> Reader<'a> {
                 }
                 Ok(Checker { even, odd, to_uv: to_uv(plugin)? }.into())
             }
+            "mesh_attribute" | "vertexcolors" => {
+                let slot =
+                    reader.attributes.iter().position(|known| attribute_name(plugin).is_ok_and(|name| name == known));
+                let (name, slot) = (attribute_name(plugin)?, slot.unwrap_or(ATTRIBUTES));
+                if slot >= ATTRIBUTES {
+                    return Err(plugin
+                        .origin
+                        .error(format!("`{name:.40}` is past the {ATTRIBUTES} attributes that a scene may read")));
+                }
+                reader.attributes_read |= 1 << slot;
+                Ok(Texture::attribute(slot, Channel::Rgb).scaled(Rgb::splat(plugin.number("scale", 1.0, ANY)?)))
+            }
             "scale" => {
                 let scale =
-                    reader.color(plugin, "scale", 1.0, if role == Role::Signed { role } else { Role::Number })?;
-                let inner = match reader.child(plugin, "texture")? {
-                    Some(inner) => reader.texture_plugin(inner, role)?,
+                    reader.texture(plugin, "scale", 1.0, if role == Role::Signed { role } else { Role::Number })?;
+                let inner = match plugin.entries.iter().find(|entry| entry.key != "scale") {
+                    Some(inner) => {
+                        inner.is_read.set(true);
+                        reader.texture_in(inner, role)?
+                    }
                     None => reader.texture_in(plugin.require("value")?, role)?,
                 };
-                Ok(inner.scaled(scale))
+                Ok(inner.times(scale))
             }
             kind if plugin.tag == "spectrum" || ["srgb", "uniform", "d65"].contains(&kind) => {
                 spectrum::from_plugin(plugin, role).map(Texture::from)
             }
-            _ => Err(unsupported(plugin, &["bitmap", "checkerboard", "scale"])),
+            _ => Err(unsupported(plugin, &["bitmap", "checkerboard", "mesh_attribute", "scale"])),
         })
     }
 
@@ -91,6 +107,10 @@ impl<'a> Reader<'a> {
         };
         Ok(bitmap.into())
     }
+}
+
+pub(super) fn attribute_name(plugin: &Table) -> Result<&str> {
+    if plugin.kind == "vertexcolors" { Ok("vertex_color") } else { plugin.require("name")?.text() }
 }
 
 fn to_uv(plugin: &Table) -> Result<Affine2> {

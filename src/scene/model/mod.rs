@@ -14,7 +14,7 @@ use super::draft::{Draft, Part};
 use super::error::{Result, SceneError};
 use super::files;
 use super::mesh::{self, Group};
-use crate::bsdf::{Bitmap, Material};
+use crate::bsdf::{Bitmap, Channel, Material, Texture};
 use crate::geometry::{Mesh, Shape};
 
 pub(super) fn read(path: &Path, assets: &mut Assets) -> Result<Draft> {
@@ -37,14 +37,14 @@ pub(super) fn read(path: &Path, assets: &mut Assets) -> Result<Draft> {
     assets.preload(pictures.iter().cloned().map(Request::Texels));
 
     let mut draft = Draft::default();
-    for (name, mut mesh) in split(model.mesh, &model.groups) {
+    for (name, mesh) in split(model.mesh, &model.groups) {
         let picture = pictures.get(name.parse().unwrap_or(0)).and_then(|path| mtl::texels_or_notice(path, assets));
-        let colors: Vec<Vec3> =
-            mesh.attributes.pop().unwrap_or_default().iter().map(|color| color.truncate()).collect();
+        let is_painted = !mesh.attributes[0].is_empty();
         let (material, emission) = match (library.material(name, (high - low).max_element(), assets), picture) {
-            (Some(defined), _) if colors.is_empty() || defined.0.needs_uv() || defined.1.is_some() => defined,
+            (Some(defined), _) if !is_painted || defined.0.needs_uv() || defined.1.is_some() => defined,
             (_, Some(picture)) => (Material::diffuse(Bitmap::new(picture)).two_sided(), None),
-            _ => (Material::diffuse(mesh::paint(&mut mesh, &colors).unwrap_or(0.6.into())).two_sided(), None),
+            _ if is_painted => (Material::diffuse(Texture::attribute(0, Channel::Rgb)).two_sided(), None),
+            _ => (Material::diffuse(0.6).two_sided(), None),
         };
         let material = draft.scene.add_material(if name.is_empty() { "default" } else { name }, material);
         draft.stays_dark |= emission.as_ref().is_some_and(|glow| glow.radiance.constant().is_some());

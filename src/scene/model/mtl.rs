@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::mtl_lines::{self, Definition, Map};
 use crate::bsdf::{
-    Bitmap, Channel, Conductor, Dielectric, Material, MetallicRoughness, NormalConvention, Phong, Rgb, Texels, Texture,
-    Wrap,
+    Bitmap, Channel, Conductor, Dielectric, Layered, Material, MetallicRoughness, NormalConvention, Phong, Rgb, Texels,
+    Texture, Wrap,
 };
 use crate::scene::Emission;
 use crate::scene::assets::{Assets, Request};
@@ -71,11 +71,8 @@ impl Map {
         let texels = texels_or_notice(&self.path, assets)?;
         let channel = self.channel.unwrap_or(if is_mask && texels.has_alpha() { Channel::Alpha } else { Channel::Rgb });
         let wrap = [if self.clamp { Wrap::Clamp } else { Wrap::Repeat }; 2];
-        let _ = self.base;
-        Some(
-            Bitmap { srgb, to_uv: self.to_uv, wrap, channel, scale: Rgb::splat(self.gain), ..Bitmap::new(texels) }
-                .into(),
-        )
+        let plain = Bitmap { srgb, to_uv: self.to_uv, wrap, channel, ..Bitmap::new(texels) };
+        Some(Texture::mix(self.base.into(), (self.base + self.gain).into(), plain.into()))
     }
 }
 
@@ -101,18 +98,30 @@ impl Definition {
         let (model, ior) =
             (self.number("illum").unwrap_or(2.0) as u32, self.number("ni").unwrap_or(1.5).clamp(1.0, 10.0));
         let has = |keys: [&str; 2]| self.numbers.contains_key(keys[0]) || self.maps.contains_key(keys[1]);
+        let is_layered = ["pc", "ps"].iter().any(|key| self.number(key).is_some_and(|strength| strength > 0.0));
         if model == 7 || model == 6 && opacity < 1.0 && ior > 1.0 {
             let transmittance = self.numbers.get("tf").copied().unwrap_or(Rgb::ONE).into();
             return Material::Dielectric(Dielectric { eta: ior, transmittance, ..Dielectric::default() });
         }
-        let mut material = if has(["pr", "map_pr"]) || has(["pm", "map_pm"]) {
-            Material::MetallicRoughness(Arc::new(MetallicRoughness {
+        let mut material = if has(["pr", "map_pr"]) || has(["pm", "map_pm"]) || is_layered {
+            let base = MetallicRoughness {
                 base_color: diffuse,
                 metallic: self.texture("pm", "map_pm", 0.0, 1.0, assets),
                 roughness: self.texture("pr", "map_pr", 0.5, 1.0, assets),
                 ior,
                 ..MetallicRoughness::default()
-            }))
+            };
+            let layered = Layered {
+                clearcoat: self.texture("pc", "map_pc", 0.0, 1.0, assets),
+                clearcoat_roughness: self.texture("pcr", "map_pcr", 0.0, 1.0, assets),
+                sheen_color: self.texture("ps", "map_ps", 0.0, 1.0, assets),
+                sheen_roughness: 0.5.into(),
+                anisotropy: self.number("aniso").unwrap_or(0.0).min(1.0),
+                anisotropy_rotation: self.number("anisor").unwrap_or(0.0) * std::f32::consts::TAU,
+                flip_green: true,
+                ..Layered::new(base)
+            };
+            layered.into()
         } else if model < 2 || specular.constant() == Some(Rgb::ZERO) {
             Material::diffuse(diffuse)
         } else if matches!(model, 3 | 5) && diffuse.constant().is_some_and(|color| color.max_element() < 0.05) {

@@ -9,9 +9,12 @@ use crate::bsdf::{Channel, Rgb};
 use crate::scene::assets::Assets;
 use crate::scene::{files, spectrum};
 
-const NUMBERS: [&str; 11] = ["kd", "ks", "ke", "tf", "ns", "ni", "d", "tr", "illum", "pr", "pm"];
-const MAPS: [&str; 11] =
-    ["map_kd", "map_ks", "map_ke", "map_d", "map_ns", "map_pr", "map_pm", "map_bump", "bump", "norm", "disp"];
+const NUMBERS: [&str; 16] =
+    ["kd", "ks", "ke", "tf", "ns", "ni", "d", "tr", "illum", "pr", "pm", "pc", "pcr", "ps", "aniso", "anisor"];
+const MAPS: [&str; 14] = [
+    "map_kd", "map_ks", "map_ke", "map_d", "map_ns", "map_pr", "map_pm", "map_pc", "map_pcr", "map_ps", "map_bump",
+    "bump", "norm", "disp",
+];
 /// Stand-ins for the light that paths find by themselves, and hints for other renderers.
 const NEEDLESS: [&str; 8] = ["ka", "map_ka", "map_ao", "refl", "map_refl", "sharpness", "map_aat", "km"];
 

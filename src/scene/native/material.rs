@@ -5,15 +5,26 @@ use std::sync::Arc;
 use super::texture::{Kind, constant};
 use super::{Reader, look_up};
 use crate::bsdf::{
-    Coat, Conductor, Dielectric, Distribution, Material, Metal, MetallicRoughness, NormalConvention, Phong, Plastic,
-    Roughness,
+    Coat, Conductor, Dielectric, Distribution, Layered, Material, Metal, MetallicRoughness, NormalConvention, Phong,
+    Plastic, Roughness, Translucent,
 };
 use crate::scene::error::Result;
 use crate::scene::table::{ANY, Entry, Table, Value};
 use crate::scene::vocabulary::{self, DISTRIBUTIONS};
 
-const TYPES: [&str; 10] =
-    ["diffuse", "metal", "mirror", "glass", "thin-glass", "plastic", "phong", "principled", "gltf", "blend"];
+const TYPES: [&str; 11] = [
+    "diffuse",
+    "metal",
+    "mirror",
+    "glass",
+    "thin-glass",
+    "plastic",
+    "phong",
+    "principled",
+    "gltf",
+    "translucent",
+    "blend",
+];
 
 impl<'a> Reader<'a> {
     /// A material's name, or its table.
@@ -82,19 +93,42 @@ impl<'a> Reader<'a> {
                 let color = self.texture(table, "color", 0.5, Kind::Color)?;
                 vocabulary::principled(color, ior()?, |key, default| self.texture(table, key, default, Kind::Share))?
             }
-            "gltf" => Material::MetallicRoughness(Arc::new(MetallicRoughness {
-                base_color: self.texture(table, "color", 1.0, Kind::Color)?,
-                metallic: self.texture(table, "metallic", 0.0, Kind::Share)?,
-                roughness: self.texture(table, "roughness", 0.5, Kind::Share)?,
-                transmission: self.texture(table, "transmission", 0.0, Kind::Share)?,
-                ior: ior()?,
-            })),
+            "gltf" => self.gltf(table)?.into(),
+            "translucent" => Material::Translucent(Translucent {
+                reflectance: self.texture(table, "color", 0.25, Kind::Color)?,
+                transmittance: self.texture(table, "transmission", 0.25, Kind::Color)?,
+            }),
             "blend" => Material::Blend {
                 weight: self.texture(table, "weight", 0.5, Kind::Share)?,
                 first: Arc::new(self.material(table.require("first")?)?),
                 second: Arc::new(self.material(table.require("second")?)?),
             },
             other => return Err(table.require("type")?.unknown(other, TYPES)),
+        })
+    }
+
+    fn gltf(&mut self, table: &'a Table) -> Result<Layered> {
+        let base = MetallicRoughness {
+            base_color: self.texture(table, "color", 1.0, Kind::Color)?,
+            metallic: self.texture(table, "metallic", 0.0, Kind::Share)?,
+            roughness: self.texture(table, "roughness", 0.5, Kind::Share)?,
+            transmission: self.texture(table, "transmission", 0.0, Kind::Share)?,
+            ior: table.or("ior", 1.5, vocabulary::index_of_refraction)?,
+        };
+        Ok(Layered {
+            specular: self.texture(table, "specular", 1.0, Kind::Share)?,
+            specular_color: self.texture(table, "specular_color", 1.0, Kind::Light)?,
+            clearcoat: self.texture(table, "clearcoat", 0.0, Kind::Share)?,
+            clearcoat_roughness: self.texture(table, "clearcoat_roughness", 0.0, Kind::Share)?,
+            sheen_color: self.texture(table, "sheen", 0.0, Kind::Color)?,
+            sheen_roughness: self.texture(table, "sheen_roughness", 0.5, Kind::Share)?,
+            anisotropy: table.number("anisotropy", 0.0, 0.0..=1.0)?,
+            anisotropy_rotation: table.number("anisotropy_rotation", 0.0, ANY)?.to_radians(),
+            iridescence: self.texture(table, "iridescence", 0.0, Kind::Share)?,
+            iridescence_ior: table.number("iridescence_ior", 1.3, 1.0..=10.0)?,
+            iridescence_thickness: self.texture(table, "iridescence_thickness", 400.0, Kind::Number)?,
+            is_solid: table.flag("solid", false)?,
+            ..Layered::new(base)
         })
     }
 

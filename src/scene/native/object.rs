@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
     fn import(&mut self, file: &Entry) -> Result<Vec<Part>> {
         let path = file.path(&self.assets.files)?;
         if files::extension(&path) == "toml" {
-            return Err(file.must_be("an .obj, .ply, .serialized, .gltf, .glb or .xml file"));
+            return Err(file.must_be("an .obj, .ply, .serialized, .gltf, .glb, .xml or .pbrt file"));
         }
         if !self.imports.contains_key(&path) {
             let mut model = load::read_file(&path, self.assets, &[]).map_err(|error| file.error(error))?;
