@@ -10,13 +10,15 @@ use crate::simd::{Floats, Mask, Simd};
 
 /// How many times the scene's smallest object a shape must measure.
 const DWARFING: f32 = 1000.0;
+/// Larger objects count as this large, since they may stand as near to the ground as small ones.
+const LARGEST: f32 = 10.0;
 
 /// Whether double precision pays: the shape dwarfs another, and passes by the origin, where coordinates are fine.
 pub(super) fn is_vast(shape: &Analytic, smallest: f32) -> bool {
     let origin = Local::of(shape).point(DVec3::ZERO);
     let size = shape.bounds().size().max_element();
     !matches!(shape.kind, Kind::Rectangle | Kind::Disk)
-        && size > DWARFING * smallest
+        && size > DWARFING * smallest.min(LARGEST)
         && outward(shape.kind, origin).1.abs() < 0.125
 }
 

@@ -9,6 +9,7 @@ mod draft;
 mod error;
 mod files;
 mod gltf;
+mod includes;
 mod lighting;
 mod load;
 mod measured_media;

@@ -30,17 +30,21 @@ pub(super) fn centred(positions: Vec<DVec3>) -> (Vec<Vec3>, DVec3) {
 pub(super) fn move_to_origin(draft: &mut Draft) {
     let Draft { scene, object_positions, light_positions, views, .. } = draft;
     let mut extents = studio::Extents::default();
-    let objects = scene.objects.iter().zip(&*object_positions).filter(|(object, position)| {
-        position.length() > FAR && {
-            let [low, high] = extents.of(object);
-            position.length() > 50.0 * (high - low).max_element()
+    let (mut far, mut smallest) = (Vec::new(), f64::INFINITY);
+    for (object, &position) in scene.objects.iter().zip(&*object_positions).filter(|pair| pair.1.length() > FAR) {
+        let [low, high] = extents.of(object);
+        let size = (high - low).max_element().max(1e-12 * position.length());
+        if position.length() > 50.0 * size {
+            far.push(position);
+            smallest = smallest.min(size);
         }
-    });
-    let far: Vec<DVec3> = objects.map(|(_, position)| *position).collect();
+    }
     if far.is_empty() || 2 * far.len() < scene.objects.len() {
         return;
     }
-    let origin = median(&far);
+    // A round origin leaves round numbers exact, such as the centre of a planet.
+    let step = smallest.log2().ceil().exp2();
+    let origin = (median(&far) / step).round() * step;
     if views.iter().any(|view| view.position.distance(origin) > view.position.length()) {
         return;
     }

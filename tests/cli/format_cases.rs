@@ -179,6 +179,7 @@ fn a_fault_in_an_mtl_costs_only_its_line() {
         ("Kd 200 20 0", 220.0 / 765.0, Some("0 to 255")),
         ("map_Kd red #1.png # diffuse", 1.0 / 3.0, None),
         ("map_Kd -mm 0.2 0.3 red #1.png", 0.3, None),
+        ("illum 4\nKd 0\nNi 1\nTf 0.3 0.3 0.3", 0.3, None),
         ("Kd 0.3\ndecal stamp.png\nPc 0", 0.3, Some("`decal` is not supported")),
     ] {
         let scene = load(lines);
@@ -206,4 +207,58 @@ fn only_what_changes_the_radiance_changes_the_content_hash() {
         content("spp = 9 # more\n[objects.a]\nshape = 'sphere'")
     );
     assert_ne!(content("objects.a.shape = 'sphere'"), content("objects.a.shape = 'cube'"));
+}
+
+#[test]
+fn a_planet_about_the_origin_keeps_the_contact_shadows_on_its_top() {
+    let text = "size = [8, 8]\nmax_depth = 2\nlights.sky = { type = 'sky' }
+        camera = { position = [0, 6371000.25, 0.25], direction = [0, -1, -1], fov = 1 }
+        objects.roof = { shape = 'rectangle', scale = 0.5, facing = [0, -1, 0], position = [0, 6371000.5, 0], material.color = 0 }
+        objects.earth = { shape = 'sphere', scale = 6371000 }";
+    assert_mean(&Sandbox::new().load("earth.toml", text).unwrap(), 0.222_937);
+}
+
+#[test]
+fn layers_reflect_head_on_what_optics_says() {
+    let sandbox = Sandbox::new();
+    for (keys, mean) in [
+        ("color = 0, iridescence = 1, iridescence_ior = 1.8, iridescence_thickness = 0", 0.04),
+        // So thick a film has no colours, and its bounces add: R + (1 - R)² r / (1 - R r) for R = 1/9 and r = 1/49.
+        ("color = 0, iridescence = 1, iridescence_ior = 2, iridescence_thickness = 1e5", 0.127_273),
+        ("color = 0.5, metallic = 1, clearcoat = 1", 0.04 + 0.96 * 0.5),
+        ("color = 0, specular = 0.5, specular_color = 10", 0.2),
+        ("color = 1, transmission = 1, solid = true", 0.04 + 0.96 / 2.25),
+    ] {
+        let text = format!(
+            "size = [8, 8]\ncamera = {{ position = [0, 0, 1], half_height = 0.1 }}\nlights.sky.type = 'sky'
+             objects.a = {{ shape = 'disk', material = {{ type = 'gltf', roughness = 0, {keys} }} }}"
+        );
+        assert_mean(&sandbox.load("layers.toml", text).unwrap(), mean);
+    }
+}
+
+#[test]
+fn a_thin_film_has_the_colours_of_airys_sum() {
+    // The exact sum over the spectrum, for 300 nm of index 1.3 on glass.
+    let text = "size = [2, 2]\ncamera = { position = [0, 0, 1], half_height = 0.1 }\nlights.sky.type = 'sky'
+        [objects.a]\nshape = 'disk'\nmaterial = { type = 'gltf', roughness = 0, color = 0, iridescence = 1, iridescence_thickness = 300 }";
+    let scene = Scene::new(&Sandbox::new().load("film.toml", text).unwrap()).unwrap();
+    let picture = render(&scene, &Settings { strategy: Strategy::Mis, ..Settings::default() }, Budget::Samples(1024));
+    for (channel, exact) in [0.0243, 0.0039, 0.0214].into_iter().enumerate() {
+        assert!((picture.average(|pixel| pixel.mean[channel]) - exact).abs() < 0.002, "channel {channel}");
+    }
+}
+
+#[test]
+fn a_misspelt_key_is_refused_in_every_part_of_a_sensor() {
+    let sandbox = Sandbox::new();
+    for (part, key) in [
+        ("<sampler type='independent'><integer name='spp' value='4'/></sampler>", "`spp`"),
+        ("<film type='hdrfilm'><integer name='resolution' value='4'/></film>", "`resolution`"),
+        ("<film type='hdrfilm'><rfilter type='gaussian'><float name='sigma' value='1'/></rfilter></film>", "`sigma`"),
+        ("<float name='fov' value='40' valeu='4'/>", "`valeu`"),
+    ] {
+        let text = format!("<scene version='3.0.0'><sensor type='perspective'>{part}</sensor></scene>");
+        assert_refused(sandbox.load("keys.xml", text), &[key]);
+    }
 }

@@ -55,7 +55,7 @@ fn airy<S: Simd>(
     let root = base.clamp(0.0, 0.9999).sqrt();
     let below = (1.0 + root) / ((1.0 - root) * ior);
     let bottom = head_on(below).lerp(top.constant(1.0), rise);
-    let round_trip = (top * bottom).clamp(1e-5, 0.9999);
+    let round_trip = (top * bottom).clamp(0.0, 0.9999);
     let returned = (1.0 - top).squared() * bottom / (1.0 - round_trip);
     // The two reflections inside the film are out of phase, unless both are off something thinner.
     let amplitude = below.below(1.0).select(round_trip.sqrt(), -round_trip.sqrt());

@@ -10,6 +10,7 @@ use glam::{DVec3, Mat3A, Vec3A};
 use hw_skymodel::rgb::{Channel, SkyParams, SkyState};
 use rayon::prelude::*;
 
+use super::assets::Assets;
 use super::error::Result;
 use super::spectrum::{self, Y_INTEGRAL};
 use super::table::{NOT_NEGATIVE, Table};
@@ -48,7 +49,10 @@ impl Daylight {
     }
 
     /// Takes the keys that Mitsuba's XML and our TOML share.
-    pub(super) fn with_keys(self, table: &Table) -> Result<Self> {
+    pub(super) fn with_keys(self, table: &Table, assets: &mut Assets) -> Result<Self> {
+        if self.elevation() < 0.0 {
+            assets.notice("the sun is below the horizon, so it and the sky are dark".into());
+        }
         Ok(Self {
             turbidity: table.number("turbidity", self.turbidity, 1.0..=10.0)?,
             sky_scale: table.number("sky_scale", self.sky_scale, NOT_NEGATIVE)?,
@@ -59,7 +63,7 @@ impl Daylight {
     }
 
     /// The sun's, in radians.
-    pub(super) fn elevation(&self) -> f32 {
+    fn elevation(&self) -> f32 {
         self.sun.dot(self.up).clamp(-1.0, 1.0).asin()
     }
 

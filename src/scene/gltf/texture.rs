@@ -26,6 +26,17 @@ fn source(texture: &Value) -> Option<usize> {
     texture["source"].as_u64().or(webp.as_u64()).map(|index| index as usize)
 }
 
+/// Adds the textures that a part of the materials names, but for the maps that paths have no need of.
+fn named_textures(part: &Value, found: &mut Vec<usize>) {
+    found.extend(part["index"].as_u64().map(|index| index as usize));
+    let members = part.as_object().into_iter().flatten();
+    let members = members.filter(|(key, _)| !["occlusionTexture", "thicknessTexture"].contains(&key.as_str()));
+    members
+        .map(|member| member.1)
+        .chain(part.as_array().into_iter().flatten())
+        .for_each(|inner| named_textures(inner, found));
+}
+
 /// Decodes the pictures in parallel.
 pub(super) fn images(data: &Data, folder: &Path, assets: &mut Assets) -> Images {
     let used: HashSet<usize> = data.json["textures"].as_array().into_iter().flatten().filter_map(source).collect();
@@ -39,7 +50,14 @@ pub(super) fn images(data: &Data, folder: &Path, assets: &mut Assets) -> Images 
         (None, None) => Err(format!("image {index} has no source")),
     };
     let encoded: Vec<_> = data.root.images.iter().enumerate().map(&mut bytes).collect();
+    let mut named = Vec::new();
+    named_textures(&data.json["materials"], &mut named);
+    let needed: HashSet<usize> =
+        named.into_iter().filter_map(|texture| source(&data.json["textures"][texture])).collect();
     let decode = |(index, bytes): (usize, Result<Cow<[u8]>, String>)| {
+        if !needed.contains(&index) {
+            return Err(String::new());
+        }
         let name = data.root.images[index].uri.as_deref().filter(|uri| !uri.starts_with("data:")).unwrap_or("embedded");
         decode_texels(&bytes?, name.as_ref()).map_err(|problem| format!("image {index} ({name}): {problem}"))
     };

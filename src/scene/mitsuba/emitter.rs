@@ -102,9 +102,6 @@ impl<'a> Reader<'a> {
             daylight.sun_aperture *= emitter.number("sun_radius_scale", 1.0, 0.0..=300.0)?.max(0.02);
             emitter.ignore(&["resolution"]);
         }
-        if daylight.elevation() < 0.0 {
-            self.assets.notice("the sun is below the horizon, so it and the sky are dark".into());
-        }
-        daylight.with_keys(emitter)
+        daylight.with_keys(emitter, self.assets)
     }
 }

@@ -9,6 +9,7 @@ use crate::scene::table::Table;
 use crate::scene::vocabulary::{COUNTS, SIDES};
 use crate::scene::{Filter, Window};
 
+const SAMPLERS: [&str; 5] = ["independent", "stratified", "multijitter", "orthogonal", "ldsampler"];
 const DEFAULT_FILTER: Filter = Filter::Gaussian { stddev: 0.5 };
 
 pub(super) fn default() -> Film {
@@ -22,7 +23,8 @@ impl<'a> Reader<'a> {
         if let Some(sampler) = self.child(sensor, "sampler")? {
             replaced.extend((sampler.kind != "independent").then_some(sampler));
             film.spp = sampler.or("sample_count", None, |count| Ok(Some(count.whole(COUNTS)? as u32)))?;
-            self.finish_loosely(sampler, &["sample_count"])?;
+            sampler.ignore(&["seed", "jitter", "strength"]);
+            self.finish_known(sampler, &SAMPLERS, &["sample_count"])?;
         }
         let Some(plugin) = self.child(sensor, "film")? else { return Ok(film) };
         (film.size, film.window) = pixels(plugin, film.size)?;
@@ -37,22 +39,15 @@ impl<'a> Reader<'a> {
                     DEFAULT_FILTER
                 }
             };
-            self.finish_loosely(
-                filter,
-                if matches!(&*filter.kind, "tent" | "gaussian") { &["radius", "stddev"] } else { &[] },
-            )?;
+            self.finish_known(filter, &["box", "tent", "gaussian"], &[])?;
         }
         let format = plugin.or("pixel_format", "rgb", |format| format.text())?;
         if !format.eq_ignore_ascii_case("rgb") {
             self.assets.notice(format!("the picture holds R, G and B, and not the `pixel_format` {format:.40}"));
         }
-        if plugin.kind == "hdrfilm" && !plugin.is_old {
-            plugin.ignore(&["file_format", "component_format", "banner", "compensate", "sample_border"]);
-            self.finish(plugin)?;
-        } else {
-            replaced.extend((plugin.kind != "hdrfilm").then_some(plugin));
-            self.finish_loosely(plugin, &["width", "height", "crop_width", "crop_height", "crop_offset_x"])?;
-        }
+        replaced.extend((plugin.kind != "hdrfilm").then_some(plugin));
+        plugin.ignore(&["file_format", "component_format", "banner", "compensate", "sample_border"]);
+        self.finish_known(plugin, &["hdrfilm"], &["width", "height", "crop_width", "crop_height", "crop_offset_x"])?;
         Ok(film)
     }
 }

@@ -36,10 +36,7 @@ impl<'a> Reader<'a> {
         let sees_only_surfaces = ["path", "direct", "prb", "prb_basic"].contains(&plugin.kind.as_str());
         self.ignores_media = sees_only_surfaces.then_some(&plugin.kind);
         plugin.ignore(&TUNING);
-        if !plugin.is_old && ["path", "direct", "volpath", "volpathmis", "ptracer"].contains(&plugin.kind.as_str()) {
-            self.finish(plugin)
-        } else {
-            self.finish_loosely(plugin, &["max_depth", "hide_emitters"])
-        }
+        let known = ["path", "direct", "volpath", "volpathmis", "ptracer", "prb", "prb_basic", "prbvolpath"];
+        self.finish_known(plugin, &known, &["max_depth", "hide_emitters"])
     }
 }

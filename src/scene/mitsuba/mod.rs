@@ -197,10 +197,15 @@ impl<'a> Reader<'a> {
         self.finish(plugin).map(|()| built)
     }
 
-    /// Of a plugin that ours replaces, refuses only a key that is nearly one of those that we read.
-    fn finish_loosely(&mut self, plugin: &'a Table, read: &[&str]) -> Result<()> {
+    /// Finishes a plugin of Mitsuba 3 whose type is `known`. Of any other, refuses only a key that is nearly one in `read`.
+    fn finish_known(&mut self, plugin: &'a Table, known: &[&str], read: &[&str]) -> Result<()> {
+        let is_loose = plugin.is_old || !known.contains(&plugin.kind.as_str());
         let is_near = |key: &str| read.iter().any(|known| strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 2);
-        plugin.entries.iter().filter(|entry| !is_near(&entry.key)).for_each(|entry| entry.is_read.set(true));
+        plugin
+            .entries
+            .iter()
+            .filter(|entry| is_loose && !is_near(&entry.key))
+            .for_each(|entry| entry.is_read.set(true));
         self.finish(plugin)
     }
 

@@ -90,22 +90,25 @@ impl<'a> Reader<'a> {
     fn bitmap(&mut self, plugin: &'a Table) -> Result<Texture> {
         let file = plugin.require("filename")?;
         let texels = self.assets.texels(&file.path(&self.assets.files)?).map_err(|error| file.error(error))?;
-        let srgb = plugin.or("gamma", !plugin.flag("raw", false)?, |gamma| match gamma.number(ANY)? {
-            1.0 => Ok(false),
-            -1.0 | 0.0 | 2.2 => Ok(true),
-            _ => Err(gamma.must_be("1 (linear), or -1 or 2.2 (read as sRGB); other curves are not supported")),
-        })?;
-        let both = plugin.choice("wrap_mode", Wrap::Repeat, &WRAPS)?;
+        // -1 is sRGB, and 0 the file's own curve. Exporters write 2.2 for pictures that are sRGB.
+        let gamma = plugin.number("gamma", if plugin.flag("raw", false)? { 1.0 } else { -1.0 }, -1.0..=100.0)?;
+        let srgb = gamma <= 0.0 || gamma == 2.2;
+        let wraps = [&WRAPS[..], &[("zero", Wrap::Black), ("black", Wrap::Black)]].concat();
+        let both = plugin.choice("wrap_mode", Wrap::Repeat, &wraps)?;
         plugin.ignore(&["accel", "format", "cache", "max_anisotropy"]);
         let bitmap = Bitmap {
             srgb,
             to_uv: to_uv(plugin)?,
-            wrap: [plugin.choice("wrap_mode_u", both, &WRAPS)?, plugin.choice("wrap_mode_v", both, &WRAPS)?],
+            wrap: [plugin.choice("wrap_mode_u", both, &wraps)?, plugin.choice("wrap_mode_v", both, &wraps)?],
             interpolation: plugin.choice("filter_type", Interpolation::Bilinear, &FILTERS)?,
             channel: plugin.choice("channel", Channel::Rgb, &CHANNELS)?,
             ..Bitmap::new(texels)
         };
-        Ok(bitmap.into())
+        Ok(if srgb || gamma == 1.0 {
+            bitmap.into()
+        } else {
+            Texture::from(bitmap).mapped(move |value| value.powf(gamma))
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Mitsuba's XML as a tree of plugins, with its includes and parameters resolved.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use glam::DAffine3;
@@ -9,13 +9,12 @@ use roxmltree::Node;
 
 use super::element::Element;
 use super::{markup, transform};
-use crate::scene::error::{Result, SceneError, suggest};
+use crate::scene::error::{Result, suggest};
 use crate::scene::files::{Files, MAX_TEXT_BYTES};
+use crate::scene::includes::Includes;
 use crate::scene::origin::{Origin, Source};
 use crate::scene::table::{Entry, Table, Value};
 
-const MAX_INCLUDE_DEPTH: usize = 16;
-const MAX_INCLUDES: usize = 10_000;
 const MAX_SUBSTITUTED_BYTES: usize = 1 << 16;
 const PLUGINS: [&str; 16] = [
     "bsdf",
@@ -59,42 +58,28 @@ pub(super) struct Parser<'a> {
     pub(super) parameters: HashMap<String, (String, bool)>,
     /// Second names, with the `id` that each stands for.
     pub(super) aliases: Vec<(String, String)>,
-    open_files: Vec<PathBuf>,
-    includes: usize,
-    bytes: usize,
+    includes: Includes,
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn new(files: &'a mut Files, set: &[(String, String)]) -> Self {
         let parameters = set.iter().map(|(name, value)| (name.clone(), (value.clone(), false))).collect();
-        Self { files, parameters, aliases: Vec::new(), open_files: Vec::new(), includes: 0, bytes: 0 }
+        Self { files, parameters, aliases: Vec::new(), includes: Includes::new(MAX_TEXT_BYTES) }
     }
 
     /// What the file's `<scene>` holds; or the one plugin that an included file may be instead.
     pub(super) fn file(&mut self, path: &Path, included_at: Option<&Origin>, is_old: bool) -> Result<Vec<Entry>> {
-        let blame = |error: SceneError| included_at.map_or(error.clone(), |origin| origin.error(&error));
-        let source = Rc::new(Source { path: path.into(), text: self.files.source(path).map_err(blame)? });
-        let identity = path.canonicalize().unwrap_or_else(|_| path.into());
-        self.includes += 1;
-        self.bytes += source.text.len();
-        if self.open_files.contains(&identity) {
-            return Err(blame(SceneError::file(path, "it would include itself; remove this include")));
-        }
-        if self.open_files.len() > MAX_INCLUDE_DEPTH || self.includes > MAX_INCLUDES || self.bytes > MAX_TEXT_BYTES {
-            let limits = format!("{MAX_INCLUDE_DEPTH} deep, {MAX_INCLUDES} files or {} MB", MAX_TEXT_BYTES >> 20);
-            return Err(blame(SceneError::file(path, format!("the includes go beyond {limits}"))));
-        }
+        let source = self.includes.enter(path, included_at, self.files)?;
         let text = markup::without_remarks(&source)?;
         let document = markup::parse(&source, &text)?;
         let root = document.root_element();
         let is_old = root.attribute("version").map_or(is_old, |version| version.trim().starts_with(['0', '1']));
-        self.open_files.push(identity);
         let entries = match root.tag_name().name() {
             "scene" => self.entries(&source, &mut root.children(), is_old),
             _ if included_at.is_some() => self.entries(&source, &mut std::iter::once(root), is_old),
             tag => Err(self.element(&source, root)?.origin.error(format!("a Mitsuba scene is a <scene>, not <{tag}>"))),
         };
-        self.open_files.pop();
+        self.includes.leave();
         entries
     }
 
@@ -230,8 +215,8 @@ impl<'a> Parser<'a> {
                 return Err(format!("${name} has no value; add a <default>, or pass --set {name}=VALUE"));
             };
             *is_known = true;
-            self.bytes += value.len();
-            if result.len() + value.len() > MAX_SUBSTITUTED_BYTES || self.bytes > MAX_TEXT_BYTES {
+            self.includes.bytes += value.len();
+            if result.len() + value.len() > MAX_SUBSTITUTED_BYTES || self.includes.bytes > MAX_TEXT_BYTES {
                 return Err(format!("parameters make this attribute longer than {MAX_SUBSTITUTED_BYTES} bytes"));
             }
             result.extend([before, value]);

@@ -99,8 +99,15 @@ impl Definition {
             (self.number("illum").unwrap_or(2.0) as u32, self.number("ni").unwrap_or(1.5).clamp(1.0, 10.0));
         let has = |keys: [&str; 2]| self.numbers.contains_key(keys[0]) || self.maps.contains_key(keys[1]);
         let is_layered = ["pc", "ps"].iter().any(|key| self.number(key).is_some_and(|strength| strength > 0.0));
-        if model == 7 || model == 6 && opacity < 1.0 && ior > 1.0 {
-            let transmittance = self.numbers.get("tf").copied().unwrap_or(Rgb::ONE).into();
+        // Maya writes model 4 with a white filter for what is opaque.
+        let filter = self.numbers.get("tf").copied();
+        let is_filter =
+            diffuse.is(0.0) && filter.is_some_and(|filter| model == 6 || matches!(model, 4 | 9) && filter != Rgb::ONE);
+        if model == 7 || model == 6 && opacity < 1.0 && ior > 1.0 || is_filter {
+            let (reflectance, transmittance) = (1.0.into(), filter.unwrap_or(Rgb::ONE).into());
+            if model == 4 || model == 9 {
+                return Material::ThinDielectric { eta: ior, reflectance, transmittance };
+            }
             return Material::Dielectric(Dielectric { eta: ior, transmittance, ..Dielectric::default() });
         }
         let mut material = if has(["pr", "map_pr"]) || has(["pm", "map_pm"]) || is_layered {

@@ -33,11 +33,8 @@ impl Reader<'_> {
             "sunsky" => {
                 let [east, north, up] = sun_at_time_and_place(table, "sun_direction")?.to_array();
                 let sun = table.or("sun_direction", DVec3::new(east, up, -north), Entry::direction)?;
-                let mut daylight = Daylight::new(sun.as_vec3a(), Vec3A::Y).with_keys(table)?;
+                let mut daylight = Daylight::new(sun.as_vec3a(), Vec3A::Y).with_keys(table, self.assets)?;
                 daylight.albedo = table.or("albedo", daylight.albedo, |albedo| constant(albedo, Kind::Color))?;
-                if daylight.elevation() < 0.0 {
-                    self.assets.notice("the sun is below the horizon, so it and the sky are dark".into());
-                }
                 Light::Daylight(daylight)
             }
             "point" => Light::Point { position: position()?.as_vec3a(), intensity: color("intensity")? },

@@ -3,7 +3,7 @@
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 use std::sync::Arc;
 
-use glam::{Mat3A, Vec2, Vec3A};
+use glam::{Mat3A, UVec2, Vec2, Vec2Swizzles, Vec3A};
 use rayon::prelude::*;
 
 use super::Reader;
@@ -45,33 +45,29 @@ fn illuminance(map: &Image) -> f32 {
     rows.map(|(index, row)| mean(row) * PI * (2.0 * band * index as f32).sin() * band).sum()
 }
 
-/// The point of the unit square that shows a direction (Clarberg 2008).
-fn equal_area_point(direction: Vec3A) -> Vec2 {
-    let radius = (1.0 - direction.z.abs()).max(0.0).sqrt();
-    let turn = direction.y.abs().atan2(direction.x.abs()) / FRAC_PI_2;
-    let upper = Vec2::new(1.0 - turn, turn) * radius;
-    let point = if direction.z < 0.0 { 1.0 - Vec2::new(upper.y, upper.x) } else { upper };
-    0.5 + 0.5 * point.copysign(direction.truncate())
-}
-
-/// Each texel is the mean over its cell of the square's, which pbrt shows without interpolation.
+/// Each texel is the mean over its cell of the square's, which pbrt shows without interpolation. In Clarberg's map (2008)
+/// a latitude is a diamond, and the longitude says how far along its side a point is.
 fn from_equal_area(square: &Image) -> Image {
     const STEPS: usize = 3;
     let side = square.width;
     let (width, bands) = ((2 * side).max(512), side.max(256));
-    let angles = |count: usize, step: f32, first: f32| -> Vec<(f32, f32)> {
-        (0..count * STEPS).map(|at| (((at as f32 + 0.5) / STEPS as f32 + first) * step).sin_cos()).collect()
+    let places = |count: usize| (0..count * STEPS).map(|at| (at as f32 + 0.5) / STEPS as f32);
+    let longitude = |place: f32| {
+        let toward = Vec2::from_angle(place * TAU / width as f32);
+        let along = toward.abs().to_angle() / FRAC_PI_2;
+        (Vec2::new(1.0 - along, along), toward.signum())
     };
-    let (longitudes, latitudes) = (angles(width, TAU / width as f32, 0.0), angles(bands + 1, PI / bands as f32, -0.5));
+    let longitudes: Vec<(Vec2, Vec2)> = places(width).map(longitude).collect();
+    let heights: Vec<f32> = places(bands + 1).map(|place| ((place - 0.5) * PI / bands as f32).cos()).collect();
     let texel = |index: usize| {
         let mut sum = Rgb::ZERO;
-        for &(sin_theta, cos_theta) in &latitudes[index / width * STEPS..][..STEPS] {
-            for &(sin_phi, cos_phi) in &longitudes[index % width * STEPS..][..STEPS] {
+        for height in &heights[index / width * STEPS..][..STEPS] {
+            let radius = (1.0 - height.abs()).sqrt();
+            for &(along, quadrant) in &longitudes[index % width * STEPS..][..STEPS] {
+                let point = if *height < 0.0 { 1.0 - along.yx() * radius } else { along * radius };
                 let point =
-                    equal_area_point(Vec3A::new(cos_phi * sin_theta, sin_phi * sin_theta, cos_theta)) * side as f32;
-                sum += Rgb::from(
-                    square.pixels[(point.y as usize).min(side - 1) * side + (point.x as usize).min(side - 1)],
-                );
+                    ((0.5 + 0.5 * point * quadrant) * side as f32).as_uvec2().min(UVec2::splat(side as u32 - 1));
+                sum += Rgb::from(square.pixels[point.y as usize * side + point.x as usize]);
             }
         }
         (sum / (STEPS * STEPS) as f32).to_array()

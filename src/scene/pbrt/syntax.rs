@@ -7,17 +7,16 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::scene::error::{Result, SceneError, suggest};
+use crate::scene::error::{Result, suggest};
 use crate::scene::files::Files;
+use crate::scene::includes::Includes;
 use crate::scene::origin::{Origin, Source};
 use crate::scene::table::{ANY, Entry, Table, Value};
 
-const MAX_INCLUDE_DEPTH: usize = 16;
-const MAX_INCLUDES: usize = 10_000;
 const MAX_BYTES: usize = 2 << 30;
 
 /// Each with the most strings that come before its parameters.
-const DIRECTIVES: [(&str, usize); 40] = [
+const DIRECTIVES: [(&str, usize); 41] = [
     ("Accelerator", 1),
     ("ActiveTransform", 0),
     ("AreaLightSource", 1),
@@ -58,11 +57,12 @@ const DIRECTIVES: [(&str, usize); 40] = [
     ("TransformTimes", 0),
     ("Translate", 0),
     ("WorldBegin", 0),
+    ("WorldEnd", 0),
 ];
 
 pub(super) fn parse(path: &Path, files: &mut Files) -> Result<Vec<Entry>> {
     let folder = crate::scene::files::folder_of(path);
-    let mut parser = Parser { files, folder, statements: Vec::new(), open_files: Vec::new(), includes: 0, bytes: 0 };
+    let mut parser = Parser { files, folder, statements: Vec::new(), includes: Includes::new(MAX_BYTES) };
     parser.file(path, None).map(|()| parser.statements)
 }
 
@@ -71,26 +71,12 @@ struct Parser<'a> {
     /// That of the first file, from which pbrt looks for all others.
     folder: &'a Path,
     statements: Vec<Entry>,
-    open_files: Vec<PathBuf>,
-    includes: usize,
-    bytes: usize,
+    includes: Includes,
 }
 
 impl Parser<'_> {
     fn file(&mut self, path: &Path, included_at: Option<&Origin>) -> Result<()> {
-        let blame = |error: SceneError| included_at.map_or(error.clone(), |origin| origin.error(&error));
-        let source = Rc::new(Source { path: path.into(), text: self.files.source(path).map_err(blame)? });
-        let identity = path.canonicalize().unwrap_or_else(|_| path.into());
-        self.includes += 1;
-        self.bytes += source.text.len();
-        if self.open_files.contains(&identity) {
-            return Err(blame(SceneError::file(path, "it would include itself; remove this include")));
-        }
-        if self.open_files.len() > MAX_INCLUDE_DEPTH || self.includes > MAX_INCLUDES || self.bytes > MAX_BYTES {
-            let limits = format!("{MAX_INCLUDE_DEPTH} deep, {MAX_INCLUDES} files or {} MB", MAX_BYTES >> 20);
-            return Err(blame(SceneError::file(path, format!("the includes go beyond {limits}"))));
-        }
-        self.open_files.push(identity);
+        let source = self.includes.enter(path, included_at, self.files)?;
         let mut tokens = Tokens { source: &source, at: 0 };
         while let Some(statement) = tokens.statement()? {
             if !matches!(statement.tag.as_str(), "Include" | "Import") {
@@ -108,7 +94,7 @@ impl Parser<'_> {
             self.file(&path, Some(&statement.origin))?;
             scope("AttributeEnd").into_iter().for_each(|end| self.push(end));
         }
-        self.open_files.pop();
+        self.includes.leave();
         Ok(())
     }
 
@@ -179,9 +165,8 @@ impl<'a> Tokens<'a> {
         let (tag, span) = self.word();
         let mut statement = Table::new(self.origin(span), Vec::new());
         statement.tag = tag.into();
-        let known = DIRECTIVES.iter().chain(&[("WorldEnd", 0)]);
-        let Some(&(_, strings)) = known.clone().find(|known| known.0 == tag) else {
-            let remedy = suggest(tag, known.map(|known| known.0));
+        let Some(&(_, strings)) = DIRECTIVES.iter().find(|known| known.0 == tag) else {
+            let remedy = suggest(tag, DIRECTIVES.map(|known| known.0));
             return Err(statement.origin.error(format!("unknown directive `{tag:.40}`; {remedy}")));
         };
         let (mut names, mut numbers) = (Vec::new(), Vec::new());
