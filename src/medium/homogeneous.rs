@@ -6,7 +6,7 @@
 use super::equiangular::Equiangular;
 use super::table::Flights;
 use crate::mc::weight;
-use crate::simd::{Floats, Mask, Real, Simd, Vectors};
+use crate::simd::{Floats, Real, Simd, Vectors};
 
 /// Past this many mean free paths, the transmittance is below what an `f32` holds.
 const OPAQUE: f32 = 80.0;
@@ -98,13 +98,16 @@ impl<S: Simd> Coefficients<S> {
         [u, mut v]: [Floats<S>; 2],
     ) -> Flights<S> {
         let (aimed, scattered) = (v.chance(share), shares.times(self.scattered(length)));
+        let [angled, total] = toward.sample([u, v]);
+        let usable = total.above(1e-30) & total.is_finite();
+        let (aimed, share) = (aimed & usable, usable.select(share, 0.0));
         let rate = pick(self.extinction, scattered, v);
         let flight = -(u * (-rate * length).exp_m1()).ln_1p() / rate;
-        let t = aimed.select(toward.sample(u), flight).max(0.0).min(length);
+        let t = aimed.select(angled, flight).max(0.0).min(length);
         let value = self.scattering.times(self.transmittance(t));
-        let angular = share.above(0.0).select(toward.pdf(t), 0.0);
+        let angular = share.above(0.0).select(toward.falloff(t) / total, 0.0);
         let pdf = angular.mixed(shares.dot(value) / scattered.element_sum(), share);
-        let collided: Mask<S> = pdf.above(0.0) & scattered.element_sum().above(0.0);
+        let collided = pdf.above(0.0) & scattered.element_sum().above(0.0);
         Flights { t, collided, weight: weight(value, pdf) }
     }
 }

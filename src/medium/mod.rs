@@ -20,7 +20,7 @@ mod model;
 mod table;
 mod tracking;
 
-pub(crate) use equiangular::Equiangular;
+pub(crate) use equiangular::{Equiangular, Pivot};
 pub use grid::{Grid, Voxels};
 pub use model::{Boundary, Medium, MediumError};
 pub(crate) use table::{Flights, MediumTable, Stretches};

@@ -13,7 +13,7 @@ use super::world::BuildError;
 use super::{Description, Light, Object, studio};
 use crate::bsdf::Material;
 use crate::geometry::{Aggregate, Departures, Hits, Placement, Primitives, Ray, Rays, Stacks};
-use crate::medium::{Boundary, Medium, MediumTable, Stretches};
+use crate::medium::{Boundary, Medium, MediumTable, Pivot, Stretches};
 use crate::simd::{Floats, Level, Mask, Simd, Table, Uints, Vectors, dispatch, outlined};
 
 const HOLDS: u32 = 1;
@@ -24,8 +24,8 @@ pub(crate) struct Media {
     pub table: MediumTable,
     /// In the order of the table. As materials, they follow the scene's own.
     pub(super) phases: Vec<Material>,
-    /// Whether some light has a place, and so falls off with distance.
-    pub any_lamps: bool,
+    /// The lights that have a place, and so fall off with distance.
+    pub pivots: Vec<Pivot>,
     /// The interior, the exterior and the flags of each object, and of each object of `passable`.
     objects: Table,
     passable_objects: Table,
@@ -69,10 +69,27 @@ fn is_passable(material: &Material) -> bool {
     matches!(material, Material::Mask { .. } | Material::ThinDielectric { .. }) || material.children().any(is_passable)
 }
 
+fn pivots(description: &Description, extents: &mut studio::Extents) -> Vec<Pivot> {
+    let points = description.lights.iter().filter_map(|light| match *light {
+        Light::Point { position, intensity } | Light::Spot { position, intensity, .. } => Some((position, intensity)),
+        Light::Luminaire(ref luminaire) => Some((luminaire.position, luminaire.intensity)),
+        _ => None,
+    });
+    let points =
+        points.map(|(position, intensity)| Pivot { position, radius: 0.0, intensity: intensity.abs().element_sum() });
+    let lamps = description.objects.iter().filter_map(|object| {
+        let radiance = object.emission.as_ref()?.radiance.mean().abs().element_sum();
+        let [low, high] = extents.of(object).map(|corner| corner.as_vec3a());
+        let radius = 0.3 * low.distance(high);
+        Some(Pivot { position: low.midpoint(high), radius, intensity: 2.0 * radius * radius * radiance })
+    });
+    points.chain(lamps).collect()
+}
+
 impl Media {
     /// `None` if the scene has none.
     pub(super) fn new(description: &Description) -> Result<Option<Self>, BuildError> {
-        let Description { objects, materials, lights, medium: around, .. } = description;
+        let Description { objects, materials, medium: around, .. } = description;
         if around.is_none() && objects.iter().all(|object| object.boundary.is_none()) {
             return Ok(None);
         }
@@ -111,11 +128,10 @@ impl Media {
             rows.push(Table::row(&[&row.map(f32::from_bits)]));
         }
         media.iter().try_for_each(|(medium, _)| medium.validate())?;
-        let is_lamp = |light: &Light| matches!(light, Light::Point { .. } | Light::Spot { .. });
         Ok(Some(Self {
             table: MediumTable::new(&media),
             phases: media.iter().map(|(medium, _)| Material::Phase(medium.phase)).collect(),
-            any_lamps: lights.iter().any(is_lamp) || objects.iter().any(|object| object.emission.is_some()),
+            pivots: pivots(description, &mut extents),
             objects: Table::new(rows),
             passable_objects: Table::new(passable_rows),
             several: placements.len() > 1,

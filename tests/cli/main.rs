@@ -13,6 +13,7 @@ mod known_answers;
 mod lights;
 mod long_renders;
 mod lost_work;
+mod media;
 mod mesh_files;
 mod mitsuba_files;
 mod pbrt_files;

@@ -40,7 +40,7 @@ fn showing(first: usize, change: impl Fn(Material) -> Material) -> Scene {
 #[test]
 fn the_wavefront_gives_each_sample_what_the_textbook_loop_gives_it() {
     let mixed = |material| Material::Blend { weight: 0.6.into(), first: Arc::default(), second: Arc::new(material) };
-    let scenes = ["glossy-floor", "glass", "plates"].map(built_in).into_iter();
+    let scenes = ["glossy-floor", "glass", "plates", "fog"].map(built_in).into_iter();
     for scene in scenes.chain((0..7).map(|first| showing(first, |material| mixed(material).two_sided()))) {
         for strategy in [Named::Cosine, Named::Light, Named::Guided] {
             let settings = Settings { strategy, ..Settings::default() };
@@ -61,7 +61,7 @@ fn the_wavefront_gives_each_sample_what_the_textbook_loop_gives_it() {
 
 #[test]
 fn every_simd_level_traces_the_same_paths() {
-    let scenes = ["glossy-floor", "glass", "plates"].map(built_in).into_iter();
+    let scenes = ["glossy-floor", "glass", "plates", "fog"].map(built_in).into_iter();
     for scene in scenes.chain((0..7).map(|first| showing(first, Material::two_sided))) {
         let settings = Settings { strategy: Named::Mis, ..Settings::default() };
         let tracer = Tracer { max_depth: 3, ..Tracer::new(&scene, &settings, None) };

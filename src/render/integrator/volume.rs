@@ -4,13 +4,15 @@
 //! function for its material. That samples the transmittance, but not the 1 / r² by which a lamp's light falls off. So
 //! the light sample may be taken at a second vertex instead, whose distance is drawn with the lamp in mind.
 
+use glam::Vec3A;
+
 use super::sink::Sink;
 use super::state::{Paths, Vertices};
 use super::strategy::Vertex;
 use super::tracer::Tracer;
 use crate::geometry::{Departures, Hits, Locations, Primitives, Rays, Site};
 use crate::light::Receivers;
-use crate::medium::{Equiangular, Flights, Stretches};
+use crate::medium::{Equiangular, Flights, Pivot, Stretches};
 use crate::render::Distances;
 use crate::render::sequence::{Addresses, Purpose};
 use crate::scene::Media;
@@ -20,6 +22,9 @@ use crate::simd::{Floats, Mask, Real, Simd, Uints, Vectors, outlined};
 const DENSE: f32 = 24.0;
 /// A random walk out of a body takes about the square of its depth in steps. Roulette by length waits that long, up to this.
 const LONGEST_WALK: f32 = 65_536.0;
+/// Of more lamps than this, one is drawn for each ray to aim at.
+const MOST_PIVOTS: usize = 32;
+const AT_ORIGIN: Pivot = Pivot { position: Vec3A::ZERO, radius: 0.0, intensity: 1.0 };
 
 /// The three colours' shares of a throughput.
 #[inline(always)]
@@ -82,7 +87,7 @@ impl Tracer<'_> {
     /// The lanes whose light samples get vertices of their own.
     #[inline(always)]
     fn lights_apart<S: Simd>(&self, media: &Media, along: &Stretches<S>) -> Mask<S> {
-        let possible = media.any_lamps && !self.lights.is_empty();
+        let possible = !media.pivots.is_empty() && !self.lights.is_empty();
         let even = Mask::splat(along.far.simd(), possible) & along.medium.scatters() & !along.medium.varying;
         match self.distances {
             Distances::Flight => Mask::splat(even.simd(), false),
@@ -104,16 +109,18 @@ impl Tracer<'_> {
         outlined!(active.simd(), {
             let (medium, zero) = (&along.medium.coefficients, Vectors::zero(active.simd()));
             let length = medium.reach(along.length());
-            // The numbers are those of the vertex's own light sample, so this is mostly the same point of the same lamp.
-            let square = paths.address.split(zero.x, Uints::splat(active.simd(), 0)).branch(Purpose::Light).square();
-            let typical = (length * 0.5).min(medium.free_path());
-            let from = Receivers { position: along.at(along.near + typical), normal: zero };
-            let light = self.lights.sample(&from, &square, active);
-            let toward =
-                Equiangular::new(light.wi.mul_add(light.reach, along.direction * typical), along.direction, length);
-
-            let share = length.constant(if self.distances == Distances::Both { 0.5 } else { 1.0 });
-            let share = (light.pdf.above(0.0) & light.reach.below(1e15) & toward.exists()).select(share, 0.0);
+            let start = along.direction.mul_add(along.near, along.origin);
+            let mut toward = Equiangular { pivots: &media.pivots, start, direction: along.direction, length };
+            let mut share = length.constant(if self.distances == Distances::Both { 0.5 } else { 1.0 });
+            if media.pivots.len() > MOST_PIVOTS {
+                // These are the numbers of the vertex's own light sample, which so tends to pick the same lamp.
+                let square =
+                    paths.address.split(zero.x, Uints::splat(active.simd(), 0)).branch(Purpose::Light).square();
+                let ahead = along.direction * (length * 0.5).min(medium.free_path());
+                let light = self.lights.sample(&Receivers { position: start + ahead, normal: zero }, &square, active);
+                share = (light.pdf.above(0.0) & light.reach.below(1e15)).select(share, 0.0);
+                (toward.pivots, toward.start) = (&[AT_ORIGIN], -light.wi.mul_add(light.reach, ahead));
+            }
             let square = address.branch(Purpose::Light).square();
             let mut flights = medium.scatter_within(length, shares(paths.throughput), (&toward, share), square);
             flights.t = along.near + flights.t;

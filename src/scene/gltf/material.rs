@@ -6,12 +6,15 @@ use serde_json::Value;
 
 use super::texture::{Images, Textures, number};
 use crate::bsdf::{Channel, Layered, Material, MetallicRoughness, NormalConvention, Rgb, Texture};
+use crate::medium::Medium;
 use crate::scene::Emission;
 
 /// A material before it meets a mesh, whose tangents and colours it depends on.
 pub(super) struct Template {
     pub(super) name: String,
     pub(super) surface: Layered,
+    /// What absorbs light inside it.
+    pub(super) medium: Option<Arc<Medium>>,
     normals: Option<(Texture, f32)>,
     /// Opacity, and its cutoff.
     mask: Option<(Texture, Option<f32>)>,
@@ -21,6 +24,17 @@ pub(super) struct Template {
     pub(super) double_sided: bool,
     /// The sets of texture coordinates that its textures use. The first is the mesh's own.
     pub(super) uv_sets: Vec<u32>,
+}
+
+/// White light has the attenuation colour once it has gone the attenuation distance.
+fn attenuation(volume: &Value) -> Result<Option<Arc<Medium>>, String> {
+    let Some(distance) = volume["attenuationDistance"].as_f64() else { return Ok(None) };
+    if distance <= 0.0 {
+        return Err("its `attenuationDistance` must be above 0".into());
+    }
+    let left = |channel: usize| volume["attenuationColor"][channel].as_f64().unwrap_or(1.0).clamp(1e-30, 1.0);
+    let extinction = Rgb::from([0, 1, 2].map(|channel| (left(channel).ln().abs() / distance).min(1e20) as f32));
+    Ok((extinction != Rgb::ZERO).then(|| Arc::new(Medium { extinction, ..Medium::default() })))
 }
 
 impl Template {
@@ -55,6 +69,8 @@ impl Template {
             name: material["name"].as_str().unwrap_or("default").into(),
             // The coat keeps back what it reflects.
             radiance: radiance.scaled(1.0 - 0.04 * surface.clearcoat.constant().unwrap_or(Rgb::ZERO)),
+            medium: attenuation(extension("volume"))?
+                .filter(|_| surface.is_solid && !surface.base.transmission.is(0.0)),
             surface,
             normals,
             mask,

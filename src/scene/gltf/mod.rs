@@ -123,7 +123,7 @@ fn read_bytes(bytes: &[u8], folder: &Path, assets: &mut Assets, set: &[(String, 
     let variant = chosen("variant", &json["extensions"]["KHR_materials_variants"]["variants"], set, assets)?;
     let scene = chosen("scene", &json["scenes"], set, assets)?.or(root.scene.map(|scene| scene.value()));
     let places = nodes::places(&root, &json, scene.unwrap_or(0))?;
-    let mut reader = Reader::new(&data, images, &places, variant, assets);
+    let mut reader = Reader::new(&data, images, &places, variant);
     for (index, place) in places.iter().enumerate() {
         place
             .map_or(Ok(()), |place| reader.node(index, place))

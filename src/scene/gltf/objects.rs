@@ -14,7 +14,7 @@ use super::primitive::{self, Pose};
 use super::texture::Images;
 use crate::bsdf::Texture;
 use crate::geometry::{Mesh, Shape};
-use crate::scene::assets::Assets;
+use crate::medium::Boundary;
 use crate::scene::draft::{Draft, Film, Part, View};
 use crate::scene::{Emission, Filter};
 
@@ -31,7 +31,6 @@ pub(super) struct Reader<'a> {
     images: Images,
     places: &'a [Option<Place>],
     variant: Option<usize>,
-    assets: &'a mut Assets,
     pub(super) draft: Draft,
     /// For each material of the description, whether it is rough and not black.
     pub(super) needs_light: Vec<bool>,
@@ -46,20 +45,13 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(
-        data: &'a Data,
-        images: Images,
-        places: &'a [Option<Place>],
-        variant: Option<usize>,
-        assets: &'a mut Assets,
-    ) -> Self {
+    pub(super) fn new(data: &'a Data, images: Images, places: &'a [Option<Place>], variant: Option<usize>) -> Self {
         let (draft, needs_light, templates, materials, meshes, primitives) = Default::default();
         Self {
             data,
             images,
             places,
             variant,
-            assets,
             draft,
             needs_light,
             templates,
@@ -139,6 +131,7 @@ impl<'a> Reader<'a> {
         // From inside a body, the camera must still see its boundary.
         (part.object.emission, part.object.cull_back) =
             (emission.clone(), !template.double_sided && !template.surface.is_solid);
+        part.object.boundary = template.medium.clone().map(Boundary::Holds);
         Ok(part)
     }
 
@@ -156,11 +149,6 @@ impl<'a> Reader<'a> {
             let material = which.map_or(Ok(&Value::Null), |index| item(all, index, "material"))?;
             let template = Template::read(self.data.json, material, &self.images);
             let template = template.map_err(|problem| format!("material {}: {problem}", which.unwrap_or(0)))?;
-            if template.surface.is_solid
-                && !material["extensions"]["KHR_materials_volume"]["attenuationDistance"].is_null()
-            {
-                self.assets.notice("the attenuation of glTF volumes is left out".into());
-            }
             self.templates.insert(which, template);
         }
         Ok(which)

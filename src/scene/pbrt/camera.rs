@@ -21,6 +21,8 @@ impl<'a> Reader<'a> {
             let strata = count("xsamples", 4)?.saturating_mul(count("ysamples", 4)?);
             scene.spp = Some(count("pixelsamples", strata)?.min(u32::MAX.into()) as u32);
         }
+        let sees_only_surfaces = |kind: &str| ["path", "simplepath", "directlighting", "whitted"].contains(&kind);
+        self.ignores_media = last("Integrator").map_or(self.is_v3, |integrator| sees_only_surfaces(&integrator.kind));
         last("Integrator").map_or(Ok(()), |integrator| self.integrator(integrator))?;
         last("PixelFilter").map_or(Ok(()), |filter| self.filter(filter))?;
         last("Film").map_or(Ok(()), |film| self.film(film))?;
@@ -100,6 +102,7 @@ impl<'a> Reader<'a> {
     pub(super) fn place_camera(&mut self, camera: &'a Table) -> Result<()> {
         let placed = self.state.to_world.inverse();
         self.names.spaces.insert("camera", placed);
+        self.camera_interface = self.state.interface;
         // pbrt's cameras look down +z with x to the right, so the world appears left-handed.
         let to_world = unit_axes(placed * DAffine3::from_scale(DVec3::new(1.0, 1.0, -1.0)));
         let to_world = to_world.ok_or_else(|| camera.origin.error("the transform scales this camera to nothing"))?;

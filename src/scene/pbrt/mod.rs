@@ -5,6 +5,7 @@ mod color;
 mod light;
 mod material;
 mod material_v3;
+mod medium;
 mod quadric;
 mod shape;
 mod sky;
@@ -14,6 +15,7 @@ mod transform;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use glam::DAffine3;
 
@@ -23,6 +25,7 @@ use super::error::{Result, SceneError, suggest};
 use super::files;
 use super::table::{self, Entry, Table, Value};
 use crate::bsdf::Texture;
+use crate::medium::Medium;
 
 pub(super) fn read(path: &Path, assets: &mut Assets) -> Result<Draft> {
     let entries = syntax::parse(path, &mut assets.files)?;
@@ -37,6 +40,8 @@ pub(super) fn read(path: &Path, assets: &mut Assets) -> Result<Draft> {
         assets,
         folder: files::folder_of(path),
         is_v3: statements.iter().any(is_v3),
+        ignores_media: false,
+        camera_interface: None,
         draft: Draft { stays_dark: true, ..Draft::default() },
         state: State::default(),
         saved: Vec::new(),
@@ -50,6 +55,10 @@ pub(super) fn read(path: &Path, assets: &mut Assets) -> Result<Draft> {
     reader.options(&statements)?;
     statements.iter().try_for_each(|statement| reader.statement(statement))?;
     reader.place_instances()?;
+    // Version 3 makes its camera last.
+    let interface = if reader.is_v3 { reader.state.interface } else { reader.camera_interface };
+    let [_, outside] = reader.sides(interface)?;
+    reader.draft.scene.medium = outside;
     Ok(reader.draft)
 }
 
@@ -62,6 +71,7 @@ struct State<'a> {
     is_reversed: bool,
     material: Option<&'a Table>,
     emitter: Option<&'a Table>,
+    interface: Option<&'a Table>,
 }
 
 #[derive(Default)]
@@ -71,12 +81,17 @@ struct Names<'a> {
     textures: HashMap<(&'a str, bool), Texture>,
     materials: HashMap<&'a str, &'a Table>,
     groups: HashMap<&'a str, Vec<Part>>,
+    media: HashMap<&'a str, Arc<Medium>>,
 }
 
 struct Reader<'a> {
     assets: &'a mut Assets,
     folder: &'a Path,
     is_v3: bool,
+    /// Whether the integrator sees only surfaces.
+    ignores_media: bool,
+    /// The `MediumInterface` in force at the `Camera`.
+    camera_interface: Option<&'a Table>,
     draft: Draft,
     state: State<'a>,
     saved: Vec<State<'a>>,
@@ -130,7 +145,7 @@ impl<'a> Reader<'a> {
             "ObjectInstance" => self.instances.push((statement, self.state.to_world)),
             "Camera" => self.place_camera(statement)?,
             "WorldBegin" => {
-                self.state = State::default();
+                self.state = State { interface: self.state.interface, ..State::default() };
                 self.names.spaces.insert("world", DAffine3::IDENTITY);
             }
             "ReverseOrientation" => self.state.is_reversed ^= true,
@@ -142,7 +157,8 @@ impl<'a> Reader<'a> {
             "AreaLightSource" => self.state.emitter = Some(statement),
             "LightSource" => self.light(statement)?,
             "Shape" => self.shape(statement)?,
-            "MakeNamedMedium" | "MediumInterface" => self.approximate("media are left out".into()),
+            "MakeNamedMedium" => self.define_medium(statement)?,
+            "MediumInterface" => self.state.interface = Some(statement),
             "ColorSpace" if name != "srgb" => self.approximate(format!("colours in {name:.20} are read as sRGB")),
             "ColorSpace" | "Film" | "Integrator" | "PixelFilter" | "Sampler" => {}
             "Accelerator" | "Option" | "TransformTimes" | "WorldEnd" => {}

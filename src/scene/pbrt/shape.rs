@@ -59,6 +59,7 @@ impl<'a> Reader<'a> {
         };
         let mut part = Part::new(shape, self.state.to_world * own, material);
         part.object.emission = self.emission(|| studio::area(&part.object))?;
+        part.object.boundary = self.boundary()?;
         part.object.flip_normals = self.state.is_reversed;
         statement.ignore(&["faceIndices", "S", "scheme", "discarddegenerateUVs"]);
         self.finish(statement);
