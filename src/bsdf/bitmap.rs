@@ -55,6 +55,18 @@ impl Texels {
         self.size
     }
 
+    /// Whether no texel has a colour, however the file stores them.
+    pub(super) fn is_grey(&self) -> bool {
+        fn all<T: PartialEq>(data: &[T], channels: usize) -> bool {
+            channels < 3 || data.chunks(channels).all(|texel| texel[0] == texel[1] && texel[1] == texel[2])
+        }
+        match &self.data {
+            Data::Bytes(data) => all(data, self.channels),
+            Data::Words(data) => all(data, self.channels),
+            Data::Floats(data) => all(data, self.channels),
+        }
+    }
+
     /// Whether the image has an alpha channel.
     pub fn has_alpha(&self) -> bool {
         self.channels.is_multiple_of(2)

@@ -1,9 +1,11 @@
 //! The BSDFs of a batch of points whose materials share a model, in world space.
 
-use super::lobes::{Deltas, Evaluations, Lobe, Profile, Variates, View};
+use super::directions::Directions;
+use super::lobes::{Deltas, Evaluations, FacetSampling, GlossyDraws, Listing, Lobe, Profile, Variates, View};
 use super::model::Parameters;
 use super::perturb::{Normals, Perturbation};
 use super::shading::{Shading, Surfaces};
+use super::stand_in::StandIn;
 use crate::geometry::Frames;
 use crate::simd::{Floats, Groups, Mask, Simd, Vectors, outlined};
 
@@ -11,15 +13,16 @@ use crate::simd::{Floats, Groups, Mask, Simd, Vectors, outlined};
 pub(super) const MIN_COS: f32 = 1e-9;
 
 /// How points scatter light toward their viewers. A draw that fails is a zero direction, for which all values are zero.
-pub(crate) type Bsdfs<'a, S> = Placed<S, dyn Outlined<S> + 'a>;
+pub(crate) type Bsdfs<'a, S> = Placed<'a, S, dyn Outlined<S> + 'a>;
 
 /// Lobes, and the frames that they stand in.
-pub(crate) struct Placed<S: Simd, L: ?Sized> {
+pub(crate) struct Placed<'a, S: Simd, L: ?Sized> {
     /// Their normals are on the viewer's side.
     pub frames: Frames<S>,
     pub profile: Profile<S>,
     /// Where some normal is tilted.
     normals: Option<Normals<S>>,
+    pub(super) stand_in: Option<StandIn<'a, S>>,
     lobes: L,
 }
 
@@ -27,7 +30,11 @@ impl<S: Simd> Bsdfs<'_, S> {
     /// The smooth part for light from `wi`, and the density of [`Bsdfs::sample`].
     #[inline(always)]
     pub fn eval(&self, wi: Vectors<S>, active: Mask<S>) -> Evaluations<S> {
-        let found = self.lobes.eval(&self.frames.to_local(wi), &active);
+        let local = self.frames.to_local(wi);
+        let mut found = self.lobes.eval(&local, &active);
+        if let Some(stand_in) = &self.stand_in {
+            found.pdf = stand_in.pdf(self, &local, &found.pdf, &active);
+        }
         let Some(normals) = &self.normals else { return found };
         let left = normals.terminator(wi);
         Evaluations { value: found.value * left, ..found }.only(left.above(0.0))
@@ -36,7 +43,15 @@ impl<S: Simd> Bsdfs<'_, S> {
     /// Draws from the smooth part.
     #[inline(always)]
     pub fn sample(&self, variates: Variates<S>, active: Mask<S>) -> Vectors<S> {
-        let wi = self.frames.to_world(self.lobes.sample(&variates, &active));
+        let wi = self.frames.to_world(match &self.stand_in {
+            None => self.lobes.sample(&variates, &active),
+            Some(stand_in) => match stand_in.sample(self, &variates, &active) {
+                (wi, taken) if (active & !taken).any() => {
+                    taken.select(wi, self.lobes.sample(&variates, &(active & !taken)))
+                }
+                (wi, _) => wi,
+            },
+        });
         let Some(normals) = &self.normals else { return wi };
         (wi.dot(normals.untilted) * wi.dot(normals.tilted)).above(0.0).select(wi, 0.0)
     }
@@ -48,6 +63,12 @@ impl<S: Simd> Bsdfs<'_, S> {
         let wi = self.frames.to_world(wi);
         let Some(normals) = &self.normals else { return Deltas { wi, weight } };
         Deltas { wi, weight: weight * normals.terminator(wi) }
+    }
+
+    /// See [`Lobe::list_glossy`].
+    #[inline(always)]
+    pub(super) fn list_glossy(&self, listing: &mut Listing<S>) {
+        self.lobes.list_glossy(self.profile.eta.simd(), listing);
     }
 
     /// See [`Lobe::albedo_and_breadth`].
@@ -62,6 +83,7 @@ pub(crate) trait Outlined<S: Simd>: Send + Sync {
     fn eval(&self, wi: &Vectors<S>, active: &Mask<S>) -> Evaluations<S>;
     fn sample(&self, variates: &Variates<S>, active: &Mask<S>) -> Vectors<S>;
     fn sample_delta(&self, u: &Floats<S>) -> Deltas<S>;
+    fn list_glossy(&self, simd: S, listing: &mut Listing<S>);
     fn albedo_and_breadth(&self, simd: S) -> (Vectors<S>, Floats<S>);
 }
 
@@ -80,6 +102,10 @@ impl<S: Simd, L: Lobe<S>> Outlined<S> for Pointed<L> {
         outlined!(u.simd(), self.0.sample_delta(*u))
     }
 
+    fn list_glossy(&self, simd: S, listing: &mut Listing<S>) {
+        outlined!(simd, self.0.list_glossy([Floats::splat(simd, 0.0), Floats::splat(simd, 1.0)], listing));
+    }
+
     fn albedo_and_breadth(&self, simd: S) -> (Vectors<S>, Floats<S>) {
         outlined!(simd, self.0.albedo_and_breadth())
     }
@@ -92,13 +118,19 @@ pub(super) struct Side {
     pub front: bool,
     /// From the outermost in.
     pub perturbations: Vec<Perturbation>,
+    /// How its glossy lobes draw by themselves, if the scene says.
+    pub facets: Option<FacetSampling>,
 }
+
+/// How directions are to be drawn, and where the points are, which a user's sampler may ask.
+pub(crate) type Drawing<'a, 'r, S> = (&'a Directions, &'r Vectors<S>);
 
 /// Points that are to get their BSDFs, and what is to be done with those.
 pub(super) struct Request<'r, 's, 'a, S: Simd> {
     /// On the viewer's side.
     pub normal: &'r Vectors<S>,
     pub wo: &'r Vectors<S>,
+    pub drawing: Drawing<'a, 'r, S>,
     pub active: Mask<S>,
     pub surfaces: &'r mut Surfaces<'s, S>,
     pub receiver: Receiver<'r, 'a, S>,
@@ -131,7 +163,9 @@ impl<'a, S: Simd> Request<'_, '_, 'a, S> {
             };
             let wo = frames.to_local(*self.wo);
             let wo = Vectors { z: wo.z.max(MIN_COS), ..wo };
-            let view = View { wo, front: groups.filter(simd, |(_, side)| side.front), active };
+            let (directions, facets) = (self.drawing.0, groups.first().1.facets);
+            let glossy = directions.glossy_draws(facets);
+            let view = View { wo, front: groups.filter(simd, |(_, side)| side.front), active, glossy };
             let materials = groups.map(|(material, _)| material);
             let lobes = M::lobes(&mut Shading {
                 view,
@@ -140,7 +174,10 @@ impl<'a, S: Simd> Request<'_, '_, 'a, S> {
                 materials,
                 surfaces: self.surfaces,
             });
-            let bsdfs = Placed { frames, profile: lobes.profile(), normals, lobes: Pointed(lobes) };
+            let mut bsdfs = Placed { frames, profile: lobes.profile(), normals, stand_in: None, lobes: Pointed(lobes) };
+            if glossy != GlossyDraws::Own || !matches!(directions, Directions::Lobes) {
+                StandIn::install(&mut bsdfs, self.drawing, &view, self.surfaces);
+            }
             match &mut self.receiver {
                 Receiver::Borrow(receive) => receive(&bsdfs),
                 Receiver::Keep(kept) => **kept = Some(Box::new(bsdfs)),

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use glam::{Vec2, Vec3A};
 
 use super::bitmap::{Attributes, Uvs};
-use super::bsdfs::{Bsdfs, Receiver, Request, Side};
+use super::bsdfs::{Bsdfs, Drawing, Receiver, Request, Side};
+use super::directions::Directions;
 use super::lobes::share;
+use super::model::Traits;
 use super::models::Material;
 use super::perturb::Perturbation;
 use super::shading::Surfaces;
@@ -44,9 +46,10 @@ impl Material {
         let children = match self {
             Self::TwoSided { front, back } => [Some(front), back.as_ref()],
             Self::Blend { first, second, .. } => [Some(first), Some(second)],
-            Self::Mask { material, .. } | Self::Bump { material, .. } | Self::NormalMap { material, .. } => {
-                [Some(material), None]
-            }
+            Self::Mask { material, .. }
+            | Self::Bump { material, .. }
+            | Self::NormalMap { material, .. }
+            | Self::Sampled { material, .. } => [Some(material), None],
             _model => [None, None],
         };
         children.into_iter().flatten().map(|child| &**child)
@@ -55,7 +58,7 @@ impl Material {
     /// Whether shading reads a surface's texture coordinates or tangents.
     pub fn needs_uv(&self) -> bool {
         let own = match self {
-            Self::TwoSided { .. } => false,
+            Self::TwoSided { .. } | Self::Sampled { .. } => false,
             Self::Mask { opacity: texture, .. } | Self::Blend { weight: texture, .. } => texture.constant().is_none(),
             Self::Bump { .. } | Self::NormalMap { .. } => true,
             model => Peeled::new(model, true).summary().textured,
@@ -68,6 +71,13 @@ impl Material {
         matches!(self, Self::Mask { .. })
             || self.traits().is_some_and(|traits| traits.transparent)
             || self.children().any(Self::is_transparent)
+    }
+
+    /// Whether a user's sampler would draw for it anywhere, as far as sixteen points show.
+    pub(crate) fn is_drawn_by(&self, directions: &Directions) -> bool {
+        let here = |traits: Traits| !traits.specular && Peeled::new(self, true).summary_under(directions).stood_in;
+        directions.replaces().is_some()
+            && (self.traits().is_some_and(here) || self.children().any(|child| child.is_drawn_by(directions)))
     }
 
     /// Whether it may have holes.
@@ -123,7 +133,10 @@ impl Material {
         match &mut copy {
             Self::TwoSided { front, back } => std::iter::once(front).chain(back).for_each(change),
             Self::Blend { first, second, .. } => [first, second].into_iter().for_each(change),
-            Self::Mask { material, .. } | Self::Bump { material, .. } | Self::NormalMap { material, .. } => {
+            Self::Mask { material, .. }
+            | Self::Bump { material, .. }
+            | Self::NormalMap { material, .. }
+            | Self::Sampled { material, .. } => {
                 change(material);
             }
             model => model.set_own_roughness(value),
@@ -147,11 +160,13 @@ pub(super) struct Summary {
     pub albedo: Vec3A,
     pub breadth: f32,
     pub textured: bool,
+    /// Whether the strategy draws for it anywhere.
+    pub stood_in: bool,
 }
 
 impl<'a> Peeled<'a> {
     pub fn new(material: &'a Material, front: bool) -> Self {
-        Self { material, side: Side { front, perturbations: Vec::new() }, turned: false }.peel(material)
+        Self { material, side: Side { front, perturbations: Vec::new(), facets: None }, turned: false }.peel(material)
     }
 
     fn peel(mut self, material: &'a Material) -> Self {
@@ -171,6 +186,10 @@ impl<'a> Peeled<'a> {
             }
             Material::NormalMap { normals, convention, material } => {
                 perturb(normals, Some(*convention));
+                material
+            }
+            Material::Sampled { facets, material } => {
+                self.side.facets = Some(*facets);
                 material
             }
             model_or_blend => return Self { material: model_or_blend, ..self },
@@ -195,16 +214,21 @@ impl<'a> Peeled<'a> {
         &self,
         [normal, wo]: [&Vectors<S>; 2],
         surface: &dyn Fn(usize) -> Site,
+        drawing: Drawing<'a, '_, S>,
         active: Mask<S>,
     ) -> Option<Box<Bsdfs<'a, S>>> {
         let (mut kept, surfaces) = (None, &mut Surfaces::new(active.simd(), surface));
-        let mut request = Request { normal, wo, active, surfaces, receiver: Receiver::Keep(&mut kept) };
+        let mut request = Request { normal, wo, drawing, active, surfaces, receiver: Receiver::Keep(&mut kept) };
         Material::shade(&Groups::one((self.material, &self.side), active.bits()), &mut request);
         kept
     }
 
     /// Of a model, from sixteen points.
     pub fn summary(&self) -> Summary {
+        self.summary_under(&Directions::Lobes)
+    }
+
+    fn summary_under(&self, directions: &'a Directions) -> Summary {
         let textured = Cell::new(false);
         let surface = |lane: usize| {
             textured.set(true);
@@ -213,9 +237,9 @@ impl<'a> Peeled<'a> {
         };
         dispatch!(Level::new(), simd => {
             let [normal, wo] = [Vectors::splat(simd, Vec3A::Z), Vectors::splat(simd, Vec3A::new(0.6, 0.0, 0.8))];
-            let Some(bsdfs) = self.bsdfs([&normal, &wo], &surface, Mask::splat(simd, true)) else { return Summary::default() };
+            let Some(bsdfs) = self.bsdfs([&normal, &wo], &surface, (directions, &normal), Mask::splat(simd, true)) else { return Summary::default() };
             let (Vectors { x, y, z }, breadth) = bsdfs.albedo_and_breadth();
-            Summary { albedo: Vec3A::new(x.mean(), y.mean(), z.mean()), breadth: breadth.mean(), textured: textured.get() }
+            Summary { albedo: Vec3A::new(x.mean(), y.mean(), z.mean()), breadth: breadth.mean(), stood_in: bsdfs.stand_in.is_some(), textured: textured.get() }
         })
     }
 }

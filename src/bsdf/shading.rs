@@ -46,6 +46,13 @@ impl<'s, S: Simd> Surfaces<'s, S> {
         self.known |= lanes;
     }
 
+    /// The plain coordinates, which hold in these lanes.
+    #[inline(always)]
+    pub fn coordinates(&mut self, lanes: Mask<S>) -> [Floats<S>; 2] {
+        let uv = &self.of(lanes).uv;
+        [uv.u, uv.v]
+    }
+
     /// The coordinates that `texture` needs in these lanes.
     #[inline(always)]
     pub fn uv_for(&mut self, texture: &Texture, lanes: Mask<S>) -> &Uvs<S> {

@@ -7,6 +7,7 @@ use glam::Vec3A;
 
 use super::bsdfs::{Bsdfs, MIN_COS};
 use super::color::Rgb;
+use super::directions::Directions;
 use super::lobes::Variates;
 use super::material::Peeled;
 use super::models::Material;
@@ -77,6 +78,17 @@ struct Part<'a> {
 impl Material {
     /// How a solid part of the surface scatters light toward `wo`, with the textures read once. `None` is black.
     pub fn bsdf(&self, surface: &Surface, wo: Vec3A) -> Option<Bsdf<'_>> {
+        self.bsdf_drawn_by(&Directions::Lobes, surface, Vec3A::ZERO, wo)
+    }
+
+    /// As [`Material::bsdf`], with the draws and densities of these `directions`, at a point of the scene.
+    pub fn bsdf_drawn_by<'a>(
+        &'a self,
+        directions: &'a Directions,
+        surface: &Surface,
+        position: Vec3A,
+        wo: Vec3A,
+    ) -> Option<Bsdf<'a>> {
         let cos = Some(surface.normal.dot(wo)).filter(|cos| cos.abs() > MIN_COS)?;
         let normal = surface.normal * cos.signum();
         let mut bsdf = Bsdf { frame: Frame::around(normal), parts: Vec::new() };
@@ -89,8 +101,9 @@ impl Material {
                     let weights = [weight * (1.0 - second), weight * second];
                     waiting.extend(parts.into_iter().zip(weights).filter(|(_, weight)| *weight > 0.0));
                 } else if !peeled.is_black() {
-                    let directions = [&Vectors::splat(simd, normal), &Vectors::splat(simd, wo)];
-                    let Some(bsdfs) = peeled.bsdfs(directions, &|_| (*surface).into(), first) else { return };
+                    let drawing = (directions, &Vectors::splat(simd, position));
+                    let seen = [&Vectors::splat(simd, normal), &Vectors::splat(simd, wo)];
+                    let Some(bsdfs) = peeled.bsdfs(seen, &|_| (*surface).into(), drawing, first) else { return };
                     // However the parts of a blend are tilted, their light comes from the sides of the untilted surface.
                     if weight == 1.0 {
                         bsdf.frame = bsdfs.frames.get(0);

@@ -2,7 +2,9 @@
 
 use std::mem::{Discriminant, discriminant};
 
-use super::bsdfs::{Bsdfs, MIN_COS, Receiver, Request, Side};
+use super::bsdfs::{Bsdfs, Drawing, MIN_COS, Receiver, Request, Side};
+use super::directions::Directions;
+use super::lobes::FacetSampling;
 use super::material::Peeled;
 use super::models::Material;
 use super::shading::Surfaces;
@@ -60,8 +62,8 @@ pub(crate) struct MaterialTable {
     entries: Vec<Entry>,
     /// Each entry's albedo and flags.
     summaries: Table,
-    /// A model, and whether it is specular.
-    classes: Vec<(Discriminant<Material>, bool)>,
+    /// A model, whether it is specular, and how it draws microfacets.
+    classes: Vec<(Discriminant<Material>, bool, Option<FacetSampling>)>,
 }
 
 impl MaterialTable {
@@ -79,7 +81,7 @@ impl MaterialTable {
             {
                 let (summary, specular) =
                     (peeled.summary(), peeled.material.traits().is_some_and(|traits| traits.specular));
-                let key = (discriminant(peeled.material), specular);
+                let key = (discriminant(peeled.material), specular, peeled.side.facets);
                 let class = classes.iter().position(|known| *known == key).unwrap_or_else(|| {
                     classes.push(key);
                     classes.len() - 1
@@ -153,12 +155,19 @@ impl MaterialTable {
         &'a self,
         points: &Points<S>,
         surface: &dyn Fn(usize) -> Site,
+        drawing: Drawing<'a, '_, S>,
         active: Mask<S>,
         receive: &mut dyn FnMut(&Bsdfs<'a, S>),
     ) {
         let entry = |index: u32| (&self.entries[index as usize].material, &self.entries[index as usize].side);
         let Some(groups) = Groups::by(points.entry, active, entry) else { return };
+        // A user's sampler is for surfaces.
+        let in_medium = drawing.0.replaces().is_some() && matches!(groups.first().0, Material::Phase(_));
+        let drawing = if in_medium { (&Directions::Lobes, drawing.1) } else { drawing };
         let (surfaces, receiver) = (&mut Surfaces::new(active.simd(), surface), Receiver::Borrow(receive));
-        Material::shade(&groups, &mut Request { normal: &points.normal, wo: &points.wo, active, surfaces, receiver });
+        Material::shade(
+            &groups,
+            &mut Request { normal: &points.normal, wo: &points.wo, drawing, active, surfaces, receiver },
+        );
     }
 }

@@ -43,6 +43,19 @@ impl Checker {
 }
 
 impl Texture {
+    /// Whether its three channels are surely equal all over.
+    pub(crate) fn is_grey(&self) -> bool {
+        match self {
+            Self::Constant(color) => *color == Rgb::splat(color.x),
+            Self::Checker(checker) => checker.even.is_grey() && checker.odd.is_grey(),
+            Self::Composite(_) => false,
+            Self::Bitmap(bitmap) => {
+                bitmap.scale == Rgb::splat(bitmap.scale.x)
+                    && (bitmap.channel != super::Channel::Rgb || bitmap.texels.is_grey())
+            }
+        }
+    }
+
     /// The colour at `uv`.
     pub fn color(&self, uv: Vec2) -> Rgb {
         self.color_with(uv, None)

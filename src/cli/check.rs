@@ -9,19 +9,24 @@ use serde_json::json;
 use super::guard::Guard;
 use super::{Common, Outcome, output};
 use crate::compare::check::{Checked, Finding, Status, Subject, Test, check};
+use crate::render::Strategy;
 use crate::report::plot::Drawing;
 use crate::report::{check_figure, percent, significant};
-use crate::scene::{self, Overrides};
+use crate::scene::{self, NamedMaterial, Overrides};
 
 /// Test every sampler against its pdf, and every material against physics
 ///
 /// Runs chi-square, pdf mass, reciprocity, energy and support from up to six angles, and shows the worst figure of
 /// each. On a failure it draws observed against expected and exits with 1.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  reweight check\n  reweight check glossy-floor --set floor.roughness=0.001")]
+#[command(after_help = "Examples:\n  reweight check\n  reweight check glossy-floor --set floor.roughness=0.001\n  \
+                        reweight check --strategy mis:directions=mine.toml")]
 pub(super) struct CheckArgs {
     /// A scene whose materials to check: a file, or a name from `reweight scenes` [default: every built-in sampler]
     scene: Option<PathBuf>,
+    /// Draw directions as this strategy does, such as mis:directions=mine.toml [default: by each material's own lobes]
+    #[arg(long)]
+    strategy: Option<Strategy>,
     /// Change a value of the scene, such as floor.roughness=0.3
     #[arg(long, value_name = "KEY=VALUE", requires = "scene", value_parser = super::scene_args::setting)]
     set: Vec<(String, String)>,
@@ -37,14 +42,18 @@ pub(super) fn run(args: &CheckArgs, common: Common) -> Outcome {
     // The default path is not tried beforehand, so that a check that passes needs no writable folder.
     args.output.as_deref().map(Drawing::check_path).transpose()?;
     let mut guard = Guard::default();
+    guard.read(args.strategy.as_ref().and_then(Strategy::file))?;
     guard.write(&args.output)?;
     let subjects = match &args.scene {
-        None => Subject::built_in(),
+        None => args.strategy.as_ref().map_or_else(Subject::built_in, Subject::of_strategy),
         Some(path) => {
             let description = scene::load(path, &Overrides { set: args.set.clone(), ..Overrides::default() })?;
             description.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
             guard.read(&description.files)?;
-            description.materials.into_iter().map(|named| Subject::material(named.name, named.material)).collect()
+            let strategy = args.strategy.clone().unwrap_or_default();
+            let drawn =
+                |named: NamedMaterial| Subject::drawn(named.name, strategy.directions().clone(), named.material);
+            description.materials.into_iter().map(drawn).collect()
         }
     };
     let samples = args.samples.map_or((3_000_000 / subjects.len().max(1)).clamp(20_000, 400_000), |n| n as usize);

@@ -8,7 +8,7 @@ use clap::Args;
 use super::guard::Guard;
 use super::scene_args::SceneArgs;
 use super::{Common, Outcome, output};
-use crate::compare::{InspectedStrategy, Inspection};
+use crate::compare::{InspectedStrategy, Inspection, Zoom};
 use crate::render::{Budget, Renderer, Sampler, Settings, Strategy, render};
 use crate::report::plot::Drawing;
 use crate::report::significant;
@@ -36,14 +36,29 @@ pub(super) struct InspectArgs {
     /// Where the random numbers come from: sobol or random
     #[arg(long, default_value = "sobol")]
     sampler: Sampler,
+    /// Magnify the discs of directions, from 1 to 1024 times
+    #[arg(long, value_name = "FACTOR", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    zoom: Option<u16>,
+    /// The point of the unit disc to magnify, right and up from the normal [default: the mirror direction]
+    #[arg(long, value_name = "X,Y", requires = "zoom", allow_hyphen_values = true, value_parser = parse_point)]
+    toward: Option<[f32; 2]>,
     /// The figure, .png or .svg
     #[arg(short, long, default_value = "inspect.png", value_name = "FILE")]
     output: PathBuf,
 }
 
 fn parse_pixel(text: &str) -> Result<[u32; 2], &'static str> {
-    let pixel = text.split_once(',').and_then(|(x, y)| Some([x.trim().parse().ok()?, y.trim().parse().ok()?]));
-    pixel.ok_or("expected a column and a row, such as 200,260")
+    pair(text).ok_or("expected a column and a row, such as 200,260")
+}
+
+fn parse_point(text: &str) -> Result<[f32; 2], &'static str> {
+    pair(text)
+        .filter(|[x, y]: &[f32; 2]| x.hypot(*y) <= 1.0)
+        .ok_or("expected a point of the unit disc, such as 0.6,-0.2")
+}
+
+fn pair<T: std::str::FromStr>(text: &str) -> Option<[T; 2]> {
+    text.split_once(',').and_then(|(x, y)| Some([x.trim().parse().ok()?, y.trim().parse().ok()?]))
 }
 
 impl InspectArgs {
@@ -71,7 +86,11 @@ impl InspectArgs {
         };
         let renderers: Vec<Renderer> = self.strategies.iter().map(trained).collect();
         let renders: Vec<_> = self.strategies.iter().map(Strategy::name).zip(&renderers).collect();
-        let inspection = Inspection::new(&scene, &renders, pixel, self.spp as usize).ok_or_else(|| {
+        let zoom = self
+            .zoom
+            .filter(|factor| *factor > 1)
+            .map_or(Zoom::NONE, |factor| Zoom { factor: factor.into(), centre: self.toward });
+        let inspection = Inspection::zoomed(&scene, &renders, pixel, self.spp as usize, zoom).ok_or_else(|| {
             format!("the pixel {x},{y} is outside the image; choose from 0,0 to {},{}", width - 1, height - 1)
         })?;
 

@@ -19,13 +19,16 @@ mod signals;
 #[cfg(feature = "viewer")]
 mod view;
 
+use std::error::Error;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use crate::render::StrategyError;
+
 /// A command's exit status, or the error to show with status 1.
-type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+type Outcome = Result<ExitCode, Box<dyn Error>>;
 
 /// A path tracer that shows what importance sampling buys, and a lab for the same idea in statistics.
 #[derive(Parser)]
@@ -75,12 +78,20 @@ enum Command {
 
 /// Runs the command line.
 pub fn main() -> ExitCode {
-    run(Cli::parse()).unwrap_or_else(|error| {
+    parse().and_then(run).unwrap_or_else(|error| {
         if output::is_closed_pipe(&*error) {
             return ExitCode::SUCCESS;
         }
         output::note(format_args!("error: {error}"));
         ExitCode::FAILURE
+    })
+}
+
+/// A mistake in a sampler's file is bad input, not bad usage.
+fn parse() -> Result<Cli, Box<dyn Error>> {
+    Cli::try_parse().map_err(|error| match error.source().and_then(|cause| cause.downcast_ref()) {
+        Some(StrategyError::File(cause)) => cause.clone().into(),
+        _ => error.exit(),
     })
 }
 

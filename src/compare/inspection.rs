@@ -1,21 +1,18 @@
 //! Why one pixel is noisy: its integrand beside each strategy's pdf, and the values that their paths brought back.
 
 use glam::{Vec2, Vec3A};
-use rand::RngExt;
-use rayon::prelude::*;
 use serde::Serialize;
 
+use super::disc::{Disc, Quadrature, Zoom};
 use crate::bsdf::luminance;
-use crate::mc::{Moments, Verdict, stream, t_quantile_975};
-use crate::render::{Budget, Probe, Renderer, Settings, Strategy};
+use crate::mc::{Moments, Verdict, t_quantile_975};
+use crate::render::{Budget, ProbedDraw, Renderer, Settings, Strategy};
 use crate::scene::Scene;
 
-/// The cells across the map of directions.
-pub(crate) const CELLS: usize = 112;
 /// The paths whose directions are shown.
 const SHOWN: usize = 256;
-const INTEGRAND_ROUNDS: u64 = 24;
-const PDF_ROUNDS: u64 = 4;
+/// The paths that find the small and bright parts of the maps.
+const SCOUTS: usize = 8192;
 const REFERENCE_PATHS: usize = 1 << 15;
 
 /// One pixel under several strategies. All values are luminances.
@@ -40,6 +37,14 @@ pub struct InspectedSurface {
     pub material: String,
     /// Whether the disc is the whole sphere, not only the upper half.
     pub transmits: bool,
+    /// The share of the pixel that shows other surfaces. The bars and the estimates include those, and the discs do not.
+    pub elsewhere: f32,
+    /// The integral: what this point sends to the viewer.
+    #[serde(skip)]
+    pub integral: f32,
+    /// The part of the disc that the maps and the points are of.
+    #[serde(skip)]
+    pub zoom: Zoom,
     /// The direction to the viewer.
     #[serde(skip)]
     pub viewer: [f32; 2],
@@ -67,7 +72,7 @@ pub struct InspectedStrategy {
     /// The density of its directions, those aimed at lights included, laid out as the integrand.
     #[serde(skip)]
     pub pdf: Vec<f32>,
-    /// The directions of the first paths.
+    /// The directions of the first paths, had they all met the surface in the middle of the pixel.
     #[serde(skip)]
     pub draws: Vec<InspectedDraw>,
 }
@@ -87,89 +92,63 @@ pub struct InspectedDraw {
     pub is_light: bool,
 }
 
-/// Lambert's azimuthal equal-area projection.
-#[derive(Clone, Copy)]
-struct Disc {
-    /// The azimuth that points right.
-    right: Vec2,
-    /// 1 - z at the rim.
-    depth: f32,
-}
-
-impl Disc {
-    fn new(probe: &Probe) -> Self {
-        let right = Vec2::new(-probe.wo().x, -probe.wo().y).normalize_or(Vec2::X);
-        Self { right, depth: if probe.transmits() { 2.0 } else { 1.0 } }
-    }
-
-    fn point(self, direction: Vec3A) -> [f32; 2] {
-        let azimuth = Vec2::new(direction.x, direction.y).normalize_or(Vec2::X);
-        let radius = ((1.0 - direction.z).max(0.0) / self.depth).sqrt();
-        [radius * azimuth.dot(self.right), radius * azimuth.dot(self.right.perp())]
-    }
-
-    fn direction(self, point: Vec2) -> Vec3A {
-        let z = 1.0 - self.depth * point.length_squared().min(0.9999);
-        let flat = self.right.rotate(point.normalize_or(Vec2::X)) * (1.0 - z * z).sqrt();
-        Vec3A::new(flat.x, flat.y, z)
-    }
-
-    /// The mean over each cell of `values`, which is given a jittered direction in every cell and the round.
-    fn map(self, rounds: u64, values: &(dyn Fn(&[Vec3A], u64) -> Vec<f32> + Sync)) -> Vec<f32> {
-        let point = |cell: usize, within: Vec2| {
-            (Vec2::new((cell % CELLS) as f32, (CELLS - 1 - cell / CELLS) as f32) + within) * (2.0 / CELLS as f32) - 1.0
-        };
-        let inside: Vec<usize> =
-            (0..CELLS * CELLS).filter(|&cell| point(cell, Vec2::splat(0.5)).length() < 1.0).collect();
-        let round = |round: u64| {
-            let mut random = stream(0, &[round]);
-            let directions = inside.iter().map(|&cell| self.direction(point(cell, Vec2::from_array(random.random()))));
-            values(&directions.collect::<Vec<_>>(), round)
-        };
-        let all: Vec<Vec<f32>> = (0..rounds).into_par_iter().map(round).collect();
-        let mut map = vec![f32::NAN; CELLS * CELLS];
-        for (index, &cell) in inside.iter().enumerate() {
-            map[cell] = all.iter().filter_map(|values| values.get(index)).sum::<f32>() / rounds as f32;
-        }
-        map
-    }
-}
-
 impl Inspection {
     /// Looks at the first `paths` paths of a pixel in each named render of `scene`. `None` outside the image.
     pub fn new(scene: &Scene, renders: &[(&str, &Renderer)], pixel: [u32; 2], paths: usize) -> Option<Self> {
+        Self::zoomed(scene, renders, pixel, paths, Zoom::NONE)
+    }
+
+    /// The same, with maps of only a part of the directions.
+    pub fn zoomed(
+        scene: &Scene,
+        renders: &[(&str, &Renderer)],
+        pixel: [u32; 2],
+        paths: usize,
+        zoom: Zoom,
+    ) -> Option<Self> {
         if pixel[0] >= scene.size()[0] || pixel[1] >= scene.size()[1] {
             return None;
         }
         let settings = Settings { strategy: Strategy::Mis, seed: super::reference::SEED, ..Settings::default() };
         let long = Renderer::new(scene, settings, Budget::Samples(REFERENCE_PATHS as u64));
         let values: Moments = long.paths(pixel, REFERENCE_PATHS).into_iter().map(|rgb| luminance(rgb).into()).collect();
-        let surface = long.probe(pixel).map(|probe| {
-            let disc = Disc::new(&probe);
-            let mut integrand = disc
-                .map(INTEGRAND_ROUNDS, &|wi, round| probe.integrand(wi, round).into_iter().map(luminance).collect());
-            let cell = 8.0 * disc.depth / (CELLS * CELLS) as f32;
-            let integral = cell * integrand.iter().filter(|value| value.is_finite()).sum::<f32>();
-            integrand.iter_mut().for_each(|value| *value /= integral.max(f32::MIN_POSITIVE));
-            let material = scene.materials()[probe.material()].name.clone();
-            InspectedSurface { material, transmits: probe.transmits(), viewer: disc.point(probe.wo()), integrand }
-        });
-        let sides =
-            renders.iter().map(|(name, renderer)| InspectedStrategy::new(name, renderer, pixel, paths)).collect();
-        Some(Self { pixel, reference: values.mean[0], surface, sides })
+        let (mut surface, mut map) = (None, None);
+        if let Some(probe) = long.probe(pixel) {
+            let (disc, mut scouts) = (Disc::new(&probe, zoom), probe.draws(SCOUTS));
+            let total =
+                |draws: &[ProbedDraw]| draws.iter().map(|draw| luminance(draw.value)).sum::<f32>() / SCOUTS as f32;
+            let integral = total(&scouts);
+            // The light of a point is on no map.
+            scouts.retain(|draw| draw.pdf > 0.0);
+            let cells = Quadrature::new(disc, &probe, scouts.iter().map(|draw| draw.wi), SCOUTS);
+            let scale = total(&scouts).max(f32::MIN_POSITIVE);
+            let values =
+                |wi: &[Vec3A], round| probe.integrand(wi, round).into_iter().map(|f| luminance(f) / scale).collect();
+            surface = Some(InspectedSurface {
+                material: scene.materials()[probe.material()].name.clone(),
+                transmits: probe.transmits(),
+                elsewhere: probe.elsewhere(),
+                integral,
+                zoom: disc.zoom(),
+                viewer: disc.point(probe.wo()),
+                integrand: cells.means(&values),
+            });
+            map = Some((disc, cells));
+        }
+        let side = |&(name, renderer)| InspectedStrategy::new(name, renderer, pixel, paths, map.as_ref());
+        Some(Self { pixel, reference: values.mean[0], surface, sides: renders.iter().map(side).collect() })
     }
 }
 
 impl InspectedStrategy {
-    fn new(name: &str, renderer: &Renderer, pixel: [u32; 2], count: usize) -> Self {
+    fn new(name: &str, renderer: &Renderer, pixel: [u32; 2], count: usize, map: Option<&(Disc, Quadrature)>) -> Self {
         let paths: Vec<f32> = renderer.paths(pixel, count).into_iter().map(luminance).collect();
         let moments: Moments = paths.iter().map(|&value| f64::from(value)).collect();
-        let (pdf, draws) = renderer.probe(pixel).map_or_else(Default::default, |probe| {
-            let disc = Disc::new(&probe);
-            let pdf =
-                disc.map(PDF_ROUNDS, &|wi, _| probe.pdfs(wi).into_iter().map(|[lobe, light]| lobe + light).collect());
+        let (pdf, draws) = renderer.probe(pixel).zip(map).map_or_else(Default::default, |(probe, (disc, cells))| {
+            let pdf = cells.means(&|wi, _| probe.pdfs(wi).into_iter().map(|[lobe, light]| lobe + light).collect());
             let drawn = probe.draws(count.min(SHOWN)).into_iter().filter(|draw| draw.wi != Vec3A::ZERO);
-            let placed = drawn.map(|draw| InspectedDraw {
+            let above = drawn.filter(|draw| probe.transmits() || draw.wi.z > 0.0);
+            let placed = above.map(|draw| InspectedDraw {
                 at: disc.point(draw.wi),
                 value: luminance(draw.value),
                 is_light: draw.is_light,
@@ -214,8 +193,9 @@ fn interval(moments: &Moments) -> [f64; 2] {
 mod tests {
     use super::*;
     use crate::bsdf::Material;
+    use crate::compare::CELLS;
     use crate::geometry::Shape;
-    use crate::scene::{Description, Light, Object};
+    use crate::scene::{Description, Light, Object, Overrides, load};
 
     /// Under an even sky the integrand of a matte wall is the cosine, so that strategy's pdf matches it.
     #[test]
@@ -243,9 +223,22 @@ mod tests {
         assert!(Inspection::new(&scene, &[], [4, 0], 1).is_none());
     }
 
+    /// This pixel is on the edge of a plate, and its paths that pass the plate follow the wall's cosine.
     #[test]
-    fn the_disc_maps_directions_there_and_back() {
-        let disc = Disc { right: Vec2::new(0.6, -0.8), depth: 2.0 };
-        assert!(Vec2::from(disc.point(disc.direction(Vec2::new(-0.3, 0.8)))).abs_diff_eq(Vec2::new(-0.3, 0.8), 1e-5));
+    fn draws_lie_where_the_pdf_is_even_in_a_pixel_that_shows_two_surfaces() {
+        let small = Overrides { size: Some([192, 128]), max_depth: Some(2), ..Overrides::default() };
+        let scene = Scene::new(&load("plates".as_ref(), &small).unwrap()).unwrap();
+        let mis =
+            Renderer::new(&scene, Settings { strategy: Strategy::Mis, ..Settings::default() }, Budget::Samples(1));
+        for zoom in [Zoom::NONE, Zoom { factor: 16.0, centre: None }] {
+            let seen = Inspection::zoomed(&scene, &[("mis", &mis)], [50, 68], 256, zoom).unwrap();
+            let side = &seen.sides[0];
+            let in_the_dark = side.draws.iter().filter(|draw| {
+                let [x, y] = draw.at.map(|along| ((along + 1.0) * 0.5 * CELLS as f32) as usize);
+                side.pdf[(CELLS - 1 - y) * CELLS + x] < 0.01
+            });
+            assert!(side.draws.len() > 200 && in_the_dark.count() <= 2, "{zoom:?}");
+            assert!((0.1..0.3).contains(&seen.surface.unwrap().elsewhere));
+        }
     }
 }

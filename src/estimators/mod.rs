@@ -27,7 +27,7 @@ pub use anneal::{Anneal, Problem};
 pub use bridge::{BridgeColumns, BridgeSamples, OptimalBridge, optimal_bridge};
 pub use exhibit::{Exhibit, Mark, Series};
 pub use findings::{Findings, MethodResult};
-pub use hemisphere::PixelIntegral;
+pub use hemisphere::{Contest, PixelIntegral};
 pub use off_policy::{ChainWalk, LogColumns, OffPolicy, PolicyLog};
 pub use options::InvalidOption;
 pub use rare::RareEvent;

@@ -75,6 +75,7 @@ impl Compiler {
                 self.emit(Op::Drop);
             }
             Expr::Call(name, function, arguments) => self.call(name, *function, arguments),
+            Expr::Vector(..) => unreachable!("only scripts have vectors"),
         }
     }
 
@@ -129,7 +130,9 @@ impl Compiler {
             }
             Expr::Power(base, exponent) => self.scaled_power(base, exponent),
             Expr::Call(name, function, arguments) => self.scaled_call(name, *function, arguments),
-            Expr::Number(_) | Expr::Variable(_) | Expr::Comparison(..) => unreachable!("these hold no exponential"),
+            Expr::Number(_) | Expr::Variable(_) | Expr::Comparison(..) | Expr::Vector(..) => {
+                unreachable!("these hold no exponential")
+            }
         }
     }
 
@@ -188,7 +191,7 @@ pub(super) fn has_exponential(tree: &Expr) -> bool {
     // A small constant power of an ordinary number is left to ordinary arithmetic.
     let power = |base, exponent: &Expr| has_exponential(base) || !matches!(exponent, Expr::Number(..=8.0));
     match tree {
-        Expr::Number(_) | Expr::Variable(_) | Expr::Comparison(..) => false,
+        Expr::Number(_) | Expr::Variable(_) | Expr::Comparison(..) | Expr::Vector(..) => false,
         Expr::Negative(operand) => has_exponential(operand),
         Expr::Arithmetic(first, rest) => has_exponential(first) || rest.iter().any(|(_, term)| has_exponential(term)),
         Expr::Power(base, exponent) => power(base, exponent),

@@ -19,6 +19,7 @@ mod functions;
 mod machine;
 mod mixture;
 mod parse;
+mod script;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -28,6 +29,7 @@ use std::str::FromStr;
 
 pub use error::{EvaluationError, ParseError};
 use machine::Program;
+pub(crate) use script::{Input, Output, Script};
 
 /// How deep brackets, calls, signs and powers may nest. The length of a sum or of an argument list is free.
 pub const MAX_NESTING: usize = 200;
@@ -56,7 +58,7 @@ impl Formula {
 
     /// Where this is the log of a mixture, up to `most` formulas that each keep one of its terms.
     pub(crate) fn components(&self, most: usize) -> Vec<Self> {
-        let trees = parse::parse(&self.text).map_or(Vec::new(), |tree| mixture::components(&tree, most));
+        let trees = parse::parse(&self.text, None).map_or(Vec::new(), |tree| mixture::components(&tree, most));
         trees.iter().map(|tree| Self { program: compile::compile(tree), ..self.clone() }).collect()
     }
 
@@ -99,7 +101,7 @@ impl FromStr for Formula {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let tree = parse::parse(text)?;
+        let tree = parse::parse(text, None)?;
         Ok(Self { text: text.into(), program: compile::compile(&tree), is_condition: tree.is_condition() })
     }
 }

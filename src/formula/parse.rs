@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::functions::{AND, COMPARISONS, CONSTANTS, FUNCTIONS, Function, OR, Zip};
+use super::script::{COMPONENTS, VECTOR_FUNCTIONS, VectorFunction};
 use super::token::{Kind, Token, tokenize};
 use super::{MAX_DIMENSION, MAX_NESTING, ParseError};
 
@@ -18,6 +19,8 @@ pub(super) enum Expr {
     /// `a < b < c` holds where both comparisons do.
     Comparison(Box<Expr>, Vec<(Zip, Expr)>),
     Call(&'static str, Function, Vec<Expr>),
+    /// Only in scripts. It has its bytes, since its arguments may prove to be of the wrong kind.
+    Vector(VectorFunction, Vec<Expr>, Range<usize>),
 }
 
 /// The name of the calls that `&` and `|` stand for.
@@ -39,14 +42,26 @@ pub(super) enum Operator {
 
 type Parsed = Result<Expr, ParseError>;
 
-pub(super) fn parse(text: &str) -> Parsed {
-    let mut parser = Parser { text, tokens: tokenize(text)?, next: 0, depth: 0 };
+/// Without `names` the variables are `x1`, `x2` and so on.
+pub(super) fn parse(text: &str, names: Option<&[&str]>) -> Parsed {
+    read(text, names, false)
+}
+
+/// A line of a script.
+pub(super) fn parse_with_vectors(text: &str, names: &[&str]) -> Parsed {
+    read(text, Some(names), true)
+}
+
+fn read(text: &str, names: Option<&[&str]>, vectors: bool) -> Parsed {
+    let mut parser = Parser { text, names, vectors, tokens: tokenize(text)?, next: 0, depth: 0 };
     let tree = parser.either()?;
     if parser.peek().kind == Kind::End { Ok(tree) } else { Err(parser.unexpected_after_value()) }
 }
 
 struct Parser<'a> {
     text: &'a str,
+    names: Option<&'a [&'a str]>,
+    vectors: bool,
     tokens: Vec<Token>,
     next: usize,
     depth: usize,
@@ -114,11 +129,25 @@ impl Parser<'_> {
         } else if self.take("+") {
             self.signed()?
         } else {
-            let base = self.value()?;
+            let base = self.component()?;
             if self.take("^") { Expr::Power(Box::new(base), Box::new(self.signed()?)) } else { base }
         };
         self.depth -= 1;
         Ok(tree)
+    }
+
+    /// A value, and the `.x` after it.
+    fn component(&mut self) -> Parsed {
+        let value = self.value()?;
+        if !(self.vectors && self.take(".")) {
+            return Ok(value);
+        }
+        let span = self.peek().span.clone();
+        self.next += 1;
+        match COMPONENTS.iter().position(|names| names.contains(&self.text[span.clone()].to_lowercase().as_str())) {
+            Some(axis) => Ok(Expr::Vector(VectorFunction::Component(axis), vec![value], span)),
+            None => Err(self.error(&span, "a vector has .x, .y and .z, and a colour .r, .g and .b")),
+        }
     }
 
     fn value(&mut self) -> Parsed {
@@ -140,25 +169,45 @@ impl Parser<'_> {
     }
 
     fn named(&mut self, span: &Range<usize>) -> Parsed {
-        let name = self.text[span.clone()].to_lowercase();
+        let typed = &self.text[span.clone()];
+        let (name, is_called) = (typed.to_lowercase(), self.peek().kind == Kind::Symbol("("));
+        let names = self.names.filter(|_| !is_called).unwrap_or_default();
+        let exact = names.iter().position(|known| *known == typed);
+        if let Some(index) = exact.or_else(|| names.iter().position(|known| known.to_lowercase() == name)) {
+            return Ok(Expr::Variable(index));
+        }
         if let Some(&(name, function)) = FUNCTIONS.iter().find(|(known, _)| *known == name) {
-            return self.call(name, function, span);
+            let wanted = match function {
+                Function::Unary(_) => Some(1),
+                Function::Binary(_) => Some(2),
+                Function::Select => Some(3),
+                Function::Fold(_) => None,
+            };
+            return Ok(Expr::Call(name, function, self.arguments(name, wanted, span)?));
+        }
+        let vector_functions = if self.vectors { &VECTOR_FUNCTIONS[..] } else { &[] };
+        if let Some(&(name, function, wanted)) = vector_functions.iter().find(|(known, ..)| *known == name) {
+            return Ok(Expr::Vector(function, self.arguments(name, Some(wanted), span)?, span.clone()));
         }
         if let Some(&(_, value)) = CONSTANTS.iter().find(|(known, _)| *known == name) {
             return Ok(Expr::Number(value));
         }
+        if self.names.is_some() && !is_called {
+            let known = if names.is_empty() { "only numbers can stand here".into() } else { list(names) };
+            return Err(self.error(span, format!("unknown name `{typed}`; {known}")));
+        }
         let digits = name.strip_prefix('x').map(|index| index.strip_prefix('_').unwrap_or(index));
-        match digits.filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit())) {
+        match digits.filter(|digits| self.names.is_none() && digits.bytes().all(|byte| byte.is_ascii_digit())) {
             Some("") => Ok(Expr::Variable(0)),
             Some(digits) => match digits.parse() {
                 Ok(index @ 1..=MAX_DIMENSION) => Ok(Expr::Variable(index - 1)),
                 _ => Err(self.error(span, format!("variables run from x1 to x{MAX_DIMENSION}"))),
             },
-            None => Err(self.error(span, unknown(&name, self.peek().kind == Kind::Symbol("(")))),
+            None => Err(self.error(span, unknown(&name, is_called, vector_functions))),
         }
     }
 
-    fn call(&mut self, name: &'static str, function: Function, span: &Range<usize>) -> Parsed {
+    fn arguments(&mut self, name: &str, wanted: Option<usize>, span: &Range<usize>) -> Result<Vec<Expr>, ParseError> {
         let opening = self.peek().span.clone();
         if !self.take("(") {
             return Err(self.error(span, format!("{name} is a function; write {name}(...)")));
@@ -168,17 +217,11 @@ impl Parser<'_> {
             arguments.push(self.either()?);
         }
         self.close(&opening)?;
-        let wanted = match function {
-            Function::Unary(_) => 1,
-            Function::Binary(_) => 2,
-            Function::Select => 3,
-            Function::Fold(_) => arguments.len(),
-        };
-        if arguments.len() != wanted {
+        if let Some(wanted) = wanted.filter(|wanted| *wanted != arguments.len()) {
             let plural = if wanted == 1 { "" } else { "s" };
             return Err(self.error(span, format!("{name} takes {wanted} argument{plural}, not {}", arguments.len())));
         }
-        Ok(Expr::Call(name, function, arguments))
+        Ok(arguments)
     }
 
     fn close(&mut self, opening: &Range<usize>) -> Result<(), ParseError> {
@@ -207,8 +250,13 @@ fn logical(first: Box<Expr>, rest: Vec<(Zip, Expr)>) -> Expr {
     Expr::Call(LOGICAL, function, std::iter::once(*first).chain(rest.into_iter().map(|(_, operand)| operand)).collect())
 }
 
-fn unknown(name: &str, is_called: bool) -> String {
-    let known = || FUNCTIONS.iter().map(|(known, _)| *known);
+fn list(names: &[&str]) -> String {
+    let more = if names.len() > 20 { ", ..." } else { "" };
+    format!("the names are {}{more}", names[..names.len().min(20)].join(", "))
+}
+
+fn unknown(name: &str, is_called: bool, more: &[(&str, VectorFunction, usize)]) -> String {
+    let known = || FUNCTIONS.iter().map(|(known, _)| *known).chain(more.iter().map(|(known, ..)| *known));
     if !is_called {
         return format!("unknown name `{name}`; the variables are x or x1, x2, ..., and the constants pi, e and inf");
     }

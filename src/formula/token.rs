@@ -41,6 +41,8 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<Token>, ParseError> {
             (Kind::Name, length.unwrap_or(rest.len()))
         } else if let Ok((number, length)) = fast_float2::parse_partial(rest) {
             (Kind::Number(number), length)
+        } else if first == '.' && rest[1..].starts_with(char::is_alphabetic) {
+            (Kind::Symbol("."), 1)
         } else {
             return Err(ParseError::new(text, start..start + first.len_utf8(), stray(first)));
         };

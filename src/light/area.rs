@@ -30,6 +30,8 @@ pub(super) struct AreaLights {
     shared: Vec<Arc<Shared>>,
     /// For each lamp: its radiance if that is constant, its flags and its first light.
     lamp_table: Table,
+    /// Each lamp's first light.
+    firsts: Vec<usize>,
     /// For each light.
     patches: Table,
 }
@@ -51,7 +53,9 @@ impl AreaLights {
         let share = |(likeness, (lamp, copies))| (likeness, Arc::new(Shared::new(lamp, copies, lookups)));
         let shared: HashMap<_, _> = alike.into_par_iter().map(share).collect();
         let (mut lights, mut rows) = ((Vec::new(), Vec::new()), Vec::new());
+        let mut firsts = Vec::new();
         for (index, lamp) in (0..).zip(&lamps) {
+            firsts.push(lights.0.len());
             let (shared, constant) = (&shared[&lamp.likeness()], lamp.radiance.constant());
             let flags = (TWO_SIDED * u32::from(lamp.two_sided))
                 | (TEXTURED * u32::from(constant.is_none() || lamp.mask.is_some()))
@@ -63,7 +67,11 @@ impl AreaLights {
             lights.extend((0..count).map(|face| shared.light((index, lamp), face)));
         }
         let shared = lamps.iter().map(|lamp| shared[&lamp.likeness()].clone()).collect();
-        (Self { lamps, shared, lamp_table: Table::new(rows), patches: Table::new(lights.1) }, lights.0)
+        (Self { lamps, shared, firsts, lamp_table: Table::new(rows), patches: Table::new(lights.1) }, lights.0)
+    }
+
+    pub fn firsts(&self) -> &[usize] {
+        &self.firsts
     }
 
     /// Directions toward each lane's light.

@@ -3,6 +3,7 @@
 //! Densities are per solid angle at the receiver.
 
 mod area;
+mod choice;
 mod directional;
 mod distant;
 mod distribution;
@@ -20,6 +21,7 @@ mod sky;
 mod sun;
 mod tree;
 
+pub use choice::LightChoice;
 pub(crate) use directional::Directional;
 pub(crate) use distant::Distant;
 pub(crate) use environment::Environment;

@@ -33,7 +33,7 @@ impl<S: Simd> LightSamples<S> {
 
     /// Takes the lanes of `mask` from `other`, whose light was picked with this probability.
     #[inline(always)]
-    pub(super) fn replace(&mut self, mask: Mask<S>, other: &Self, probability: Floats<S>) {
+    pub fn replace(&mut self, mask: Mask<S>, other: &Self, probability: Floats<S>) {
         self.wi = mask.select(other.wi, self.wi);
         self.reach = mask.select(other.reach, self.reach);
         self.radiance = mask.select(other.radiance, self.radiance);

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::area::AreaLights;
+use super::choice::{FixedChoice, LightChoice};
 use super::distant::Distant;
 use super::lamp::Lamp;
 use super::luminaire::Luminaire;
@@ -30,11 +31,15 @@ pub(crate) struct Lights {
     clusters: Vec<Cluster>,
     first_point: u32,
     distant: Vec<Distant>,
-    selections: [OnceLock<Selection>; 3],
+    selections: [[OnceLock<Selection>; 3]; 3],
 }
 
 struct Selection {
     tree: Option<LightTree>,
+    /// Where it picks among the local lights in place of the tree.
+    fixed: Option<FixedChoice>,
+    /// The probability of a distant light, where that is the same for all points.
+    distant_share: Option<f32>,
     /// Each distant light's probability among those.
     shares: Vec<f32>,
     distant_irradiance: f32,
@@ -50,8 +55,8 @@ impl Lights {
     }
 
     /// Its tables are built on first use, in parallel: call this outside rayon's tasks.
-    pub fn sampler(&self, coverage: Coverage) -> LightSampler<'_> {
-        let selection = self.selections[coverage as usize].get_or_init(|| {
+    pub fn sampler(&self, coverage: Coverage, choice: LightChoice) -> LightSampler<'_> {
+        let selection = self.selections[coverage as usize][choice as usize].get_or_init(|| {
             let first = if coverage == Coverage::Unreachable { self.first_point as usize } else { 0 };
             let irradiance = |light: &Distant| match (coverage, light) {
                 (Coverage::Unreachable, Distant::Environment(_) | Distant::Sun(_))
@@ -59,8 +64,17 @@ impl Lights {
                 _ => light.irradiance(),
             };
             let distant_irradiance: f32 = self.distant.iter().map(irradiance).sum();
-            let shares = self.distant.iter().map(|light| irradiance(light) / distant_irradiance.max(f32::MIN_POSITIVE));
-            Selection { tree: LightTree::new(&self.clusters, first), shares: shares.collect(), distant_irradiance }
+            let is_even = choice == LightChoice::Uniform;
+            let weight = |light| if is_even { f32::from(irradiance(light) > 0.0) } else { irradiance(light) };
+            let total: f32 = self.distant.iter().map(weight).sum();
+            let shares = self.distant.iter().map(|light| weight(light) / total.max(f32::MIN_POSITIVE)).collect();
+            let starts = self.areas.firsts().iter().copied().chain(self.first_point as usize..=self.clusters.len());
+            let lamps =
+                starts.clone().zip(starts.skip(1)).map(|(start, end)| start..end).filter(|lamp| lamp.start >= first);
+            let tree = LightTree::new(&self.clusters, first);
+            let fixed = tree.as_ref().and_then(|_| FixedChoice::new(choice, &self.clusters, lamps));
+            let distant_share = fixed.as_ref().filter(|_| is_even).map(|fixed| total / (total + fixed.lamps as f32));
+            Selection { tree, fixed, distant_share, shares, distant_irradiance }
         });
         LightSampler { lights: self, selection }
     }
@@ -84,6 +98,7 @@ impl LightSampler<'_> {
     fn distant_share<S: Simd>(&self, from: &Receivers<S>) -> Floats<S> {
         let (distant, simd) = (self.selection.distant_irradiance, from.normal.simd());
         match &self.selection.tree {
+            _ if let Some(share) = self.selection.distant_share => Floats::splat(simd, share),
             // Either guess ignores shadows, so neither side is left out.
             Some(tree) if distant > 0.0 => {
                 outlined!(simd, (distant / (distant + tree.root(from).irradiance)).max(0.15).min(0.85))
@@ -116,6 +131,7 @@ impl LightSampler<'_> {
                 let mut square = [u, v];
                 let (light, probability) = match tree.only {
                     Some(light) => (Uints::splat(simd, light), Floats::splat(simd, 1.0)),
+                    None if let Some(fixed) = &self.selection.fixed => fixed.pick(&mut square, near),
                     None => tree.pick(&tree.root(from), from, &mut square, near),
                 };
                 let (Lights { areas, points, first_point, .. }, near) = (self.lights, near & probability.above(0.0));
@@ -150,6 +166,7 @@ impl LightSampler<'_> {
                 Some(LightTree { only: Some(only), .. }) => {
                     light.is(*only).select(Floats::splat(active.simd(), 1.0), 0.0)
                 }
+                Some(_) if let Some(fixed) = &self.selection.fixed => fixed.probability(light, active),
                 Some(tree) => tree.probability(&tree.root(from), from, light, active),
             };
             (radiance, probability.above(0.0).select(pdf * probability * (1.0 - self.distant_share(from)), 0.0))

@@ -9,7 +9,7 @@ use crate::simd::{BELOW_ONE, Floats, Mask, Uints, Vectors, pick_lane};
 
 const LIGHT: u32 = 1 << 31;
 /// A number that has been stretched from an interval narrower than this has too few bits left to choose fairly.
-const SPENT: f32 = 1.0 / 4096.0;
+pub(super) const SPENT: f32 = 1.0 / 4096.0;
 
 /// One light, or all those under a node.
 #[derive(Clone, Copy, Debug)]

@@ -27,11 +27,13 @@ mod record;
 mod renderer;
 mod sequence;
 mod settings;
+mod shares;
 mod state;
 mod strategy;
 #[cfg(test)]
 mod tests;
 
+pub use crate::light::LightChoice;
 pub use checkpoint::{RenderFileError, Resumed};
 pub use merge::{Merged, Unfinished, merge};
 pub use options::{Distances, Heuristic, Options};

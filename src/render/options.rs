@@ -1,12 +1,18 @@
 //! What can follow a strategy's name, as in `mis:directions=ndf:heuristic=balance`.
 
+use std::num::NonZeroU16;
+use std::path::Path;
 use std::str::FromStr;
 
 use super::settings::{Sampler, UnknownName, by_name};
 use super::strategy::StrategyError;
 use crate::bsdf::Directions;
+use crate::light::LightChoice;
 use crate::mc::{balance_heuristic, power_heuristic};
+use crate::scene::load_sampler;
 use crate::simd::{Floats, Real, Simd};
+
+const MOST_CANDIDATES: u16 = 1024;
 
 /// Where a [`Strategy`](super::Strategy) departs from what its name says. `None` leaves a choice to the name.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +23,10 @@ pub struct Options {
     pub heuristic: Option<Heuristic>,
     /// Where along a ray in a medium the lights are sampled.
     pub distances: Option<Distances>,
+    /// How one light is picked.
+    pub lights: Option<LightChoice>,
+    /// The light samples that are resampled to one before the shadow ray.
+    pub candidates: Option<NonZeroU16>,
     /// Where the random numbers come from, in place of [`Settings::sampler`](super::Settings::sampler).
     pub sampler: Option<Sampler>,
 }
@@ -26,16 +36,39 @@ type Setter = fn(&mut Options, &str) -> Result<(), StrategyError>;
 
 impl Options {
     /// No departure.
-    pub const NONE: Self = Self { directions: None, heuristic: None, distances: None, sampler: None };
+    pub const NONE: Self =
+        Self { directions: None, heuristic: None, lights: None, candidates: None, distances: None, sampler: None };
 
     const KEYS: &[(&str, Setter)] = &[
-        ("directions", |options, text| {
-            set(&mut options.directions, by_name(text, &Directions::BUILT_IN, Directions::name))
-        }),
+        ("directions", |options, text| set(&mut options.directions, text.parse::<Directions>())),
         ("heuristic", |options, text| set(&mut options.heuristic, text.parse())),
         ("distances", |options, text| set(&mut options.distances, text.parse())),
+        ("lights", |options, text| {
+            let named = [("uniform", LightChoice::Uniform), ("power", LightChoice::Power), ("tree", LightChoice::Tree)];
+            set(&mut options.lights, by_name(text, &named, |(name, _)| name).map(|(_, choice)| choice))
+        }),
+        ("candidates", |options, text| {
+            let count = text.parse().ok().filter(|count: &NonZeroU16| count.get() <= MOST_CANDIDATES);
+            let remedy = || StrategyError::Usage(format!("give a whole number from 1 to {MOST_CANDIDATES}"));
+            set(&mut options.candidates, count.ok_or_else(remedy))
+        }),
         ("sampler", |options, text| set(&mut options.sampler, text.parse())),
     ];
+}
+
+impl FromStr for Directions {
+    type Err = StrategyError;
+
+    /// Reads a name, or the sampler's file at a path.
+    fn from_str(text: &str) -> Result<Self, StrategyError> {
+        match by_name(text, &Self::NAMED, |(name, _)| name) {
+            Ok((_, directions)) => Ok(directions),
+            Err(_) if text.contains(['.', '/', '\\']) || Path::new(text).is_file() => {
+                Ok(Self::Typed(load_sampler(text.as_ref())?.into()))
+            }
+            Err(unknown) => Err(StrategyError::Usage(format!("{unknown}, or a sampler's file such as mine.toml"))),
+        }
+    }
 }
 
 fn set<T>(option: &mut Option<T>, value: Result<T, impl Into<StrategyError>>) -> Result<(), StrategyError> {
@@ -70,6 +103,7 @@ impl FromStr for Options {
                 .map_err(|unknown| StrategyError::Usage(format!("there is no option `{key}`; {unknown}")))?;
             read(&mut options, value.trim()).map_err(|error| match error {
                 StrategyError::Usage(reason) => StrategyError::Usage(format!("{key}={value}: {reason}")),
+                in_file => in_file,
             })?;
         }
         Ok(options)

@@ -4,7 +4,7 @@ use glam::Vec3A;
 
 use super::integrator::{Segments, Technique, Tracer, Wave};
 use super::{Renderer, Sampler, Settings, Strategy};
-use crate::bsdf::{Bsdf, Directions, Rgb};
+use crate::bsdf::{Bsdf, Rgb};
 use crate::geometry::{Frame, Ray, Rays};
 use crate::light::Receivers;
 use crate::scene::Contact;
@@ -42,14 +42,11 @@ pub struct Probe<'a> {
 impl Renderer {
     /// A pixel's first `count` paths, as the render draws them.
     pub fn paths(&self, [x, y]: [u32; 2], count: usize) -> Vec<Rgb> {
-        self.record_paths(y as usize * self.scene.size()[0] as usize + x as usize, count).sink.radiance
-    }
-
-    fn record_paths(&self, pixel: usize, count: usize) -> Wave {
-        let (tracer, mut wave) = (self.tracer(), Wave::recording());
+        let pixel = y as usize * self.scene.size()[0] as usize + x as usize;
+        let (tracer, mut wave) = (self.tracer(), Wave::default());
         tracer.launch(&mut wave, pixel, 0..count as u64, self.importance(pixel));
         tracer.trace_one_by_one(&mut wave);
-        wave
+        wave.sink.radiance
     }
 
     /// Looks into a pixel, unless it shows no rough surface.
@@ -109,10 +106,6 @@ impl Probe<'_> {
     pub fn pdfs(&self, directions: &[Vec3A]) -> Vec<[f32; 2]> {
         let (tracer, mut pdfs) = (self.renderer.tracer(), vec![[0.0; 2]; directions.len()]);
         dispatch!(tracer.level, simd => self.find_pdfs(simd, &tracer, &self.rays(directions), &mut pdfs));
-        if let Directions::Own(sampler) = self.renderer.settings.strategy.directions() {
-            let smooth = 1.0 - self.bsdf.delta_probability();
-            pdfs.iter_mut().zip(directions).for_each(|([pdf, _], &wi)| *pdf = smooth * sampler.pdf(self.wo(), wi));
-        }
         pdfs
     }
 
@@ -165,11 +158,35 @@ impl Probe<'_> {
             .collect()
     }
 
-    /// What the pixel's first `count` paths drew at their first rough surface.
+    /// The share of the pixel whose first surface is of another material or faces another way, and is not what the probe
+    /// describes.
+    pub fn elsewhere(&self) -> f32 {
+        const RAYS: usize = 256;
+        let (scene, tracer, mut wave) = (&self.renderer.scene, self.renderer.tracer(), Wave::default());
+        tracer.launch(&mut wave, self.pixel, 0..RAYS as u64, None);
+        tracer.begin(&mut wave);
+        let seen = |ray: &Ray| scene.first_hit(ray, true).map(|at| (at.material, at.surface.geometric_normal));
+        let width = scene.size()[0] as usize;
+        let middle = seen(&scene.viewpoint.central_ray([(self.pixel % width) as u32, (self.pixel / width) as u32]));
+        let is_alike = |sample: &usize| {
+            let ray = dispatch!(tracer.level, simd => wave.starts.batch(simd, *sample, &scene.viewpoint).1.get(0));
+            seen(&ray).zip(middle).is_some_and(|(seen, middle)| seen.0 == middle.0 && seen.1.dot(middle.1) > 0.8)
+        };
+        1.0 - (0..RAYS).filter(is_alike).count() as f32 / RAYS as f32
+    }
+
+    /// What `count` paths draw at the probe's point. The pixel's own paths may land on other surfaces, with other pdfs.
     pub fn draws(&self, count: usize) -> Vec<ProbedDraw> {
-        let log = self.renderer.record_paths(self.pixel, count).sink.log.unwrap_or_default().draws;
+        let (tracer, mut wave) = (self.renderer.tracer(), Wave::recording());
+        tracer.launch(&mut wave, self.pixel, 0..count as u64, None);
+        wave.starts.rays = Some((vec![self.ray; count], self.depth));
+        tracer.trace(&mut wave);
+        let log = wave.sink.log.unwrap_or_default().draws;
+        let point = self.ray.origin + self.ray.direction * self.at.distance;
         let first = log.iter().filter(|draw| {
-            draw.primary && (draw.pdf > 0.0 || draw.wi == Vec3A::ZERO || draw.technique == Technique::Light)
+            draw.primary
+                && draw.position.distance(point) <= 1e-3 * self.at.distance
+                && (draw.pdf > 0.0 || draw.wi == Vec3A::ZERO || draw.technique == Technique::Light)
         });
         let mut draws: Vec<_> = first
             .map(|draw| ProbedDraw {

@@ -1,12 +1,14 @@
 //! The named ways to sample a scene.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use super::options::Options;
 use super::settings::by_name;
 use crate::bsdf::{DirectionSampler, Directions};
+use crate::scene::{SceneError, load_sampler};
 
 /// Where a path's directions come from. All strategies converge to one image.
 ///
@@ -52,7 +54,7 @@ impl Strategy {
     /// A rival to `Uniform`, `Cosine` and `Lobe`: a function from the viewer's direction to a
     /// [`Proposal`](crate::mc::Proposal). To give it MIS, use [`Strategy::with`].
     pub fn custom(name: impl Into<String>, sampler: impl DirectionSampler + 'static) -> Self {
-        Self::Lobe.with(name, Options { directions: Some(Directions::Own(Arc::new(sampler))), ..Options::NONE })
+        Self::Lobe.with(name, Options { directions: Some(Directions::proposal(sampler)), ..Options::NONE })
     }
 
     /// This strategy with these options in place of any that it has. `name` labels it in tables and figures.
@@ -83,6 +85,18 @@ impl Strategy {
     /// Whether it trains before it renders.
     pub(super) fn learns(&self) -> bool {
         matches!(self.base(), Self::Auto | Self::Guided)
+    }
+
+    /// The file that its sampler was read from.
+    pub fn file(&self) -> Option<&Path> {
+        if let Directions::Typed(sampler) = self.directions() { sampler.path.as_deref() } else { None }
+    }
+
+    /// Itself, with that file read again.
+    pub fn reloaded(&self) -> Result<Self, SceneError> {
+        let Some(path) = self.file() else { return Ok(self.clone()) };
+        let directions = Some(Directions::Typed(load_sampler(path)?.into()));
+        Ok(self.with(self.name(), Options { directions, ..self.options().clone() }))
     }
 
     /// Its name, options included.
@@ -119,6 +133,9 @@ pub enum StrategyError {
     /// A name, an option or a value is none of the choices.
     #[error("{0}")]
     Usage(String),
+    /// A sampler's file is missing or wrong.
+    #[error(transparent)]
+    File(#[from] SceneError),
 }
 
 impl FromStr for Strategy {

@@ -6,7 +6,7 @@ use image::RgbImage;
 
 use super::plot::{Anchor, Axis, Chart, Color, ColorScale, Drawing, Font, Palette, Rect};
 use super::{layers, significant};
-use crate::compare::{CELLS, InspectedStrategy, InspectedSurface, Inspection};
+use crate::compare::{CELLS, InspectedStrategy, InspectedSurface, Inspection, Zoom};
 use crate::mc::Verdict;
 use crate::render::Picture;
 
@@ -38,10 +38,23 @@ impl Inspection {
     /// Which pixel it is, and what that shows.
     pub(crate) fn subject(&self) -> String {
         let [x, y] = self.pixel;
-        format!(
-            "pixel {x},{y}{}",
-            self.surface.as_ref().map(|surface| format!(", on {}", surface.material)).unwrap_or_default()
-        )
+        match &self.surface {
+            None => format!("pixel {x},{y}"),
+            Some(InspectedSurface { material, elsewhere: ..0.005, .. }) => format!("pixel {x},{y}, on {material}"),
+            Some(InspectedSurface { material, elsewhere, .. }) => {
+                format!("pixel {x},{y}, on {material} ({:.0}% of it shows other surfaces)", 100.0 * elsewhere)
+            }
+        }
+    }
+
+    /// The point of a disc's picture that lies at a `place` of a panel of so many columns, if one does.
+    #[allow(dead_code, reason = "for the window")]
+    pub(crate) fn point_at(place: [f32; 2], area: Rect, columns: usize, em: f32) -> Option<[f32; 2]> {
+        let mut discs = (0..columns).flat_map(|index| disc_places(parts(area, index, columns, em)[1], em).1);
+        discs.find_map(|disc| {
+            let point = [place[0] - disc.middle()[0], disc.middle()[1] - place[1]].map(|side| 2.0 * side / disc.width);
+            (point[0].hypot(point[1]) <= 1.0).then_some(point)
+        })
     }
 
     /// A column for each strategy within `area`, with letters `em` pixels high.
@@ -53,16 +66,13 @@ impl Inspection {
         // One giant would flatten all the other bars of both sides, so it runs off the top.
         let ceiling = (1.05 * f64::from(tallest)).min(6.0 * self.reference).max(2.0 * self.reference);
 
-        let width = area.width / self.sides.len() as f32;
         for (index, side) in self.sides.iter().enumerate() {
             let color = Color::series(index);
-            let column = Rect { x: area.x + index as f32 * width, width, ..area };
+            let [Rect { x, y, width, height }, discs] = parts(area, index, self.sides.len(), em);
             if index > 0 {
-                page.fill(Rect { width: 1.0, ..column }, Color::FAINT);
+                page.fill(Rect { x: x - 0.8 * em, width: 1.0, ..area }, Color::FAINT);
             }
-            let Rect { x, y, width, height } = column.grown(-0.8 * em);
             draw_summary(page, side, color, Rect::new(x, y, width, 1.6 * em), em);
-            let discs = Rect::new(x, y + 2.0 * em, width, 0.53 * (height - 2.0 * em));
             match &self.surface {
                 Some(surface) => self.draw_discs(page, surface, side, &scale, discs, em),
                 None => {
@@ -91,8 +101,9 @@ impl Inspection {
         area: Rect,
         em: f32,
     ) {
-        let room = (area.width - 5.2 * em) / 2.0;
-        let diameter = (room - 0.5 * em).min(area.height - 2.9 * em).floor().max(1.0);
+        let ((room, places), Zoom { factor, centre }) = (disc_places(area, em), surface.zoom);
+        let (diameter, [right, up]) = (places[0].width, centre.unwrap_or_default());
+        let zoomed = if factor > 1.0 { format!(", {}× closer", significant(factor.into(), 2)) } else { String::new() };
         let lights = side.draws.iter().any(|draw| draw.is_light);
         let discs = [
             ("integrand f", "BRDF × cosine × light, normalized", &surface.integrand),
@@ -100,14 +111,14 @@ impl Inspection {
         ];
         for (index, (title, note, values)) in discs.into_iter().enumerate() {
             let (middle, centred) = (area.x + (index as f32 + 0.5) * room, Font::new(em).anchored(Anchor::Middle));
-            page.label(title, [middle, area.y + 0.6 * em], room, centred.bold());
+            page.label(&format!("{title}{zoomed}"), [middle, area.y + 0.6 * em], room, centred.bold());
             page.label(
                 note,
                 [middle, area.y + 1.8 * em],
                 room,
                 Font::new(0.85 * em).colored(Color::GREY).anchored(Anchor::Middle),
             );
-            let disc = Rect::new((middle - diameter / 2.0).round(), (area.y + 2.8 * em).round(), diameter, diameter);
+            let disc = places[index];
             let place =
                 |[u, v]: [f32; 2]| [disc.middle()[0] + u * diameter / 2.0, disc.middle()[1] - v * diameter / 2.0];
             let circle = |radius: f32| {
@@ -126,18 +137,20 @@ impl Inspection {
             page.image(RgbImage::from_fn(CELLS as u32, CELLS as u32, |x, y| image::Rgb(color(x, y))), disc);
             // The rim hides the steps of the cells.
             page.stroke(circle(1.0), 1.5 * diameter / CELLS as f32, Color::GREY);
-            if surface.transmits {
+            if surface.transmits && factor == 1.0 && [right, up] == [0.0; 2] {
                 page.stroke(circle(FRAC_1_SQRT_2), 1.0, Color::WHITE.faded(0.6));
             }
             if index == 0 {
                 let [x, y] = place(surface.viewer);
-                page.dot([x, y], 0.45 * em, Color::WHITE);
-                page.tag("viewer", [x + 0.4 * em, y + 0.3 * em], Font::new(0.7 * em));
+                if surface.viewer[0].hypot(surface.viewer[1]) <= 1.0 {
+                    page.dot([x, y], 0.45 * em, Color::WHITE);
+                    page.tag("viewer", [x + 0.4 * em, y + 0.3 * em], Font::new(0.7 * em));
+                }
                 scale.draw_bar(page, Rect { x: area.x + 2.0 * room + 0.2 * em, width: 0.7 * em, ..disc }, 0.85 * em);
                 continue;
             }
             for draw in &side.draws {
-                let relative = draw.value / (self.reference as f32).max(f32::MIN_POSITIVE);
+                let relative = draw.value / surface.integral.max(f32::MIN_POSITIVE);
                 let size = (0.15 + 0.11 * relative.sqrt()).min(1.3) * diameter / 16.0;
                 page.dot(place(draw.at), size, if draw.is_light { LIGHT_SAMPLE } else { Color::WHITE });
             }
@@ -176,9 +189,25 @@ impl Inspection {
     }
 }
 
+/// The inside of a panel's column, and the part of it that the discs have.
+fn parts(area: Rect, index: usize, columns: usize, em: f32) -> [Rect; 2] {
+    let width = area.width / columns as f32;
+    let inside = Rect { x: area.x + index as f32 * width, width, ..area }.grown(-0.8 * em);
+    [inside, Rect { y: inside.y + 2.0 * em, height: 0.53 * (inside.height - 2.0 * em), ..inside }]
+}
+
+/// The width that each disc has for its words, and the two discs.
+fn disc_places(area: Rect, em: f32) -> (f32, [Rect; 2]) {
+    let room = (area.width - 5.2 * em) / 2.0;
+    let diameter = (room - 0.5 * em).min(area.height - 2.9 * em).floor().max(1.0);
+    let left = |index: f32| (area.x + (index + 0.5) * room - diameter / 2.0).round();
+    (room, [0.0, 1.0].map(|index| Rect::new(left(index), (area.y + 2.8 * em).round(), diameter, diameter)))
+}
+
 fn draw_summary(page: &mut Drawing, side: &InspectedStrategy, color: Color, line: Rect, em: f32) {
     let (name, y) = (Font::new(1.35 * em).bold().colored(color), line.middle()[1]);
-    page.text(&side.strategy, [line.x, y], name);
+    let room = name.width(&side.strategy).min(0.55 * line.width);
+    page.label(&side.strategy, [line.x, y], room, name);
     let (verdict, color) = if side.verdict == Verdict::Ok { ("", Color::INK) } else { (": too few", Color::BAD) };
     let figures = match side.ci95[1] - side.estimate {
         _ if side.ess == 0.0 => format!("none of {} paths found light", side.paths.len()),
@@ -193,7 +222,7 @@ fn draw_summary(page: &mut Drawing, side: &InspectedStrategy, color: Color, line
     page.label(
         &figures,
         [line.right(), y],
-        line.width - name.width(&side.strategy) - em,
+        line.width - room - em,
         Font::new(1.05 * em).colored(color).anchored(Anchor::End),
     );
 }

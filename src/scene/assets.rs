@@ -12,8 +12,9 @@ use rayon::prelude::*;
 use super::error::{Result, SceneError};
 use super::files::{self, Files};
 use super::mesh::{self, Model, Smoothing};
+use super::table::Entry;
 use super::vol::{self, VolFile};
-use crate::bsdf::Texels;
+use crate::bsdf::{Material, Measured, Texels};
 use crate::geometry::Mesh;
 use crate::io::{Image, decode_image};
 
@@ -81,6 +82,7 @@ pub(super) struct Assets {
     texels: Cache<PathBuf, Arc<Texels>>,
     maps: Cache<PathBuf, LoadedMap>,
     grids: Cache<PathBuf, VolFile>,
+    measured: Cache<PathBuf, Arc<Measured>>,
 }
 
 impl Assets {
@@ -127,6 +129,18 @@ impl Assets {
 
     pub(super) fn grid(&mut self, path: &Path) -> Result<VolFile> {
         fetch(&mut self.grids, &path.into(), || vol::read(path), &mut self.files, path)
+    }
+
+    /// The measured BRDF in the file that an entry names.
+    pub(super) fn measured(&mut self, file: &Entry) -> Result<Material> {
+        let path = file.path(&self.files)?;
+        let load = || {
+            let (bytes, hash) = files::read_bytes(&path)?;
+            Ok((Measured::from_bytes(&bytes).map_err(|cause| SceneError::file(&path, cause))?.into(), hash))
+        };
+        fetch(&mut self.measured, &path, load, &mut self.files, &path)
+            .map(Material::Measured)
+            .map_err(|error| file.error(error))
     }
 
     /// An environment map.

@@ -8,6 +8,7 @@ mod description;
 mod draft;
 mod error;
 mod files;
+mod formulas;
 mod gltf;
 mod includes;
 mod lighting;
@@ -39,6 +40,7 @@ pub use description::{
     Camera, Description, Emission, Filter, FovAxis, Light, NamedMaterial, Object, Projection, Window,
 };
 pub use error::SceneError;
+pub use formulas::load_sampler;
 pub use load::{Overrides, load};
 pub(crate) use media::Media;
 pub(crate) use viewpoint::Viewpoint;

@@ -9,7 +9,7 @@ const RULES: [(&str, &[&str]); 14] = [
     ("formula", &["simd", "mc"]),
     ("io", &[]),
     ("geometry", &["simd", "mc"]),
-    ("bsdf", &["simd", "mc", "io", "geometry"]),
+    ("bsdf", &["simd", "mc", "formula", "io", "geometry"]),
     ("estimators", &["simd", "mc", "formula", "io"]),
     ("light", &["simd", "mc", "io", "geometry", "bsdf"]),
     ("medium", &["simd", "mc", "io", "geometry", "bsdf"]),
@@ -43,7 +43,7 @@ fn each_folder_imports_only_what_it_may_and_none_prints() {
         for (path, text) in folder(name) {
             // It samples the renderer's own proposals.
             let also: &[&str] =
-                if name == "estimators" && path.ends_with("hemisphere.rs") { &["geometry", "bsdf"] } else { &[] };
+                if name == "estimators" && path.contains("hemisphere") { &["geometry", "bsdf"] } else { &[] };
             for import in
                 text.split("crate::").skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphabetic()).next())
             {

@@ -18,6 +18,7 @@ mod mesh_files;
 mod mitsuba_files;
 mod pbrt_files;
 mod render;
+mod samplers;
 mod sandbox;
 mod scene_files;
 mod toml_files;

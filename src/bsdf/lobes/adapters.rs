@@ -1,5 +1,6 @@
 //! Lobes made of another: dimmed by a layer above, turned into a frame of its own, or sent through the surface.
 
+use super::glossy::Listing;
 use super::lobe::{Deltas, Evaluations, Lobe, Profile, Variates};
 use crate::geometry::Frames;
 use crate::simd::{Floats, Mask, Simd, Vectors};
@@ -49,6 +50,11 @@ impl<S: Simd, L: Lobe<S>, F: Fn(Floats<S>) -> Floats<S> + Send + Sync> Lobe<S> f
     }
 
     #[inline(always)]
+    fn list_glossy(&self, interval: [Floats<S>; 2], listing: &mut Listing<S>) {
+        self.lobe.list_glossy(interval, listing);
+    }
+
+    #[inline(always)]
     fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>) {
         let (albedo, breadth) = self.lobe.albedo_and_breadth();
         (albedo * self.outgoing, breadth)
@@ -88,6 +94,11 @@ impl<S: Simd, L: Lobe<S>> Lobe<S> for Turned<S, L> {
     }
 
     #[inline(always)]
+    fn list_glossy(&self, interval: [Floats<S>; 2], listing: &mut Listing<S>) {
+        listing.adapt(&self.lobe, interval, |listed| listed.frames = Some(self.frames));
+    }
+
+    #[inline(always)]
     fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>) {
         self.lobe.albedo_and_breadth()
     }
@@ -116,6 +127,11 @@ impl<S: Simd, L: Lobe<S>> Lobe<S> for Behind<S, L> {
     fn sample(&self, variates: Variates<S>, active: Mask<S>) -> Vectors<S> {
         let wi = self.lobe.sample(variates, active);
         Vectors { z: -wi.z, ..wi }
+    }
+
+    #[inline(always)]
+    fn list_glossy(&self, interval: [Floats<S>; 2], listing: &mut Listing<S>) {
+        listing.adapt(&self.lobe, interval, |listed| listed.behind = true);
     }
 
     #[inline(always)]

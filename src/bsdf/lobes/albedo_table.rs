@@ -1,6 +1,6 @@
 //! How much light a rough coat reflects or lets through, by angle and roughness.
 
-use super::microfacet::{Distribution, Microfacets, Roughnesses};
+use super::microfacet::{Distribution, FacetSampling, Microfacets, Roughnesses};
 use crate::simd::{Floats, LANES, Mask, Real, Simd, Uints, Vectors};
 
 /// As many cosines as Mitsuba's table has, since the rough plastic's brightness depends on them.
@@ -32,7 +32,12 @@ impl Row {
         let roughness = Roughnesses { alpha: [zero + alpha; 2], beckmann, rough: all };
         for (first, found) in (0..).step_by(LANES).zip(directional.chunks_mut(LANES)) {
             let cos = ((Uints::lane_numbers(simd) + first).to_floats() / (COSINES - 1) as f32).max(1e-6);
-            let facets = Microfacets::new(&roughness, Vectors::new((1.0 - cos * cos).root(), zero, cos), !all);
+            let facets = Microfacets::new(
+                &roughness,
+                Vectors::new((1.0 - cos * cos).root(), zero, cos),
+                !all,
+                FacetSampling::Caps,
+            );
             let mut sum = zero;
             for point in 0..points {
                 // Squaring crowds the points into the tail.

@@ -5,13 +5,13 @@ use crate::simd::Real;
 
 /// The cosine of the refracted ray; 0 under total internal reflection.
 #[inline(always)]
-pub(crate) fn refracted_cos<T: Real>(cos: T, eta: T) -> T {
+pub fn refracted_cos<T: Real>(cos: T, eta: T) -> T {
     (eta * eta - 1.0 + cos * cos).root() / eta
 }
 
 /// Fresnel's equations for a clear medium.
 #[inline(always)]
-pub(crate) fn dielectric<T: Real>(cos: T, eta: T) -> T {
+pub fn dielectric<T: Real>(cos: T, eta: T) -> T {
     let (cos, eta2) = (cos.at_least(cos.constant(1e-15)), eta * eta);
     let g = (eta2 - 1.0 + cos * cos).root();
     let (s, p) = ((cos - g) / (cos + g), (eta2 * cos - g) / (eta2 * cos + g));
@@ -20,7 +20,7 @@ pub(crate) fn dielectric<T: Real>(cos: T, eta: T) -> T {
 
 /// Fresnel's equations for a medium that absorbs by `k`.
 #[inline(always)]
-pub(crate) fn conductor<T: Real>(cos: T, eta: T, k: T) -> T {
+pub fn conductor<T: Real>(cos: T, eta: T, k: T) -> T {
     let (cos2, zero) = (cos * cos, cos.constant(0.0));
     let sin2 = cos2.complement().at_least(zero);
     let (real, imaginary) = (eta * eta - k * k - sin2, eta * k * 2.0);
@@ -42,14 +42,14 @@ pub(crate) fn diffuse(eta: f32) -> f32 {
 
 /// The reflectance at normal incidence.
 #[inline(always)]
-pub(crate) fn head_on<T: Real>(eta: T) -> T {
+pub fn head_on<T: Real>(eta: T) -> T {
     let ratio = (eta - 1.0) / (eta + 1.0);
     ratio * ratio
 }
 
 /// How far Schlick's approximation has risen from the head-on reflectance to 1.
 #[inline(always)]
-pub(crate) fn schlick_weight<T: Real>(cos: T) -> T {
+pub fn schlick_weight<T: Real>(cos: T) -> T {
     let rest = cos.complement().at_least(cos.constant(0.0));
     rest * rest * (rest * rest) * rest
 }

@@ -1,5 +1,6 @@
 //! What a lobe offers.
 
+use super::glossy::{GlossyDraws, Listing};
 use crate::mc::Uniforms;
 use crate::simd::{Floats, Mask, Simd, Vectors};
 
@@ -11,6 +12,7 @@ pub(crate) struct View<S: Simd> {
     /// The lanes that show the front side.
     pub front: Mask<S>,
     pub active: Mask<S>,
+    pub glossy: GlossyDraws,
 }
 
 /// The smooth part of a BSDF times |cos|, and the density with which its own sampler draws the direction.
@@ -93,6 +95,11 @@ pub(crate) trait Lobe<S: Simd>: Send + Sync {
     fn sample_delta(&self, u: Floats<S>) -> Deltas<S> {
         Deltas { wi: Vectors::zero(u.simd()), weight: Vectors::zero(u.simd()) }
     }
+
+    /// Enters its glossy lobes, given the start and the width of its own interval of the first random number. A lobe that
+    /// holds others must pass this on.
+    #[inline(always)]
+    fn list_glossy(&self, _interval: [Floats<S>; 2], _listing: &mut Listing<S>) {}
 
     /// Cheap guesses at the share of light that it scatters, and at its [`breadth`]. They only steer sampling.
     fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>);

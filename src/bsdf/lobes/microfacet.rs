@@ -8,9 +8,10 @@ use std::f32::consts::FRAC_1_PI;
 use glam::{Vec2, Vec3A};
 
 use super::beckmann;
-use crate::bsdf::hemisphere::polar;
+use super::specular::reflect;
+use crate::bsdf::hemisphere::{cosine_direction, polar};
 use crate::bsdf::texture::Texture;
-use crate::simd::{Floats, Mask, Real, Simd, Vectors};
+use crate::simd::{Floats, Mask, Real, Simd, Vectors, outlined};
 
 /// Below this alpha a surface is perfectly smooth.
 pub(crate) const MIN_ALPHA: f32 = 1e-4;
@@ -24,6 +25,20 @@ pub enum Distribution {
     Ggx,
     /// Gaussian slopes.
     Beckmann,
+}
+
+/// How the normal of a microfacet is drawn. For Beckmann surfaces the last three are one: its visible normals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FacetSampling {
+    /// In proportion to D cos, wherever the viewer is (Walter et al. 2007).
+    Ndf,
+    /// In proportion to the area that the viewer sees, from a projected disc (Heitz 2018).
+    Vndf,
+    /// The same distribution, from a spherical cap (Dupuy and Benyoub 2023).
+    Caps,
+    /// From a smaller cap, without most of the normals that reflect into the surface (Eto and Tokuyoshi 2023). Glass needs
+    /// those, and takes the whole cap.
+    Bounded,
 }
 
 /// The finish of a surface.
@@ -97,23 +112,25 @@ impl<S: Simd> Roughnesses<S> {
 pub(crate) struct Microfacets<S: Simd> {
     pub wo: Vectors<S>,
     /// They stretch this surface's directions into those of one of roughness 1, and their reciprocals its normals.
-    alpha: [Floats<S>; 2],
+    pub alpha: [Floats<S>; 2],
     per_alpha: [Floats<S>; 2],
-    beckmann: Mask<S>,
+    pub beckmann: Mask<S>,
+    sampling: FacetSampling,
     /// The length of the stretched `wo` for GGX, and of its tangential part for Beckmann.
     length: Floats<S>,
     /// The height of the spherical cap that GGX draws from.
     cap: Floats<S>,
     /// G1(wo) / (4 cos θ).
     pub masking: Floats<S>,
-    /// The density of the reflection about a drawn normal, over D.
-    pub visible: Floats<S>,
+    /// The density of the reflection about a visible normal, over D.
+    visible: Floats<S>,
 }
 
 impl<S: Simd> Microfacets<S> {
-    /// Where they are `bounded`, most GGX normals that would reflect into the surface are not drawn.
+    /// The cap can be bounded only in the lanes that do not refract, which are `opaque`.
     #[inline(always)]
-    pub fn new(roughness: &Roughnesses<S>, wo: Vectors<S>, bounded: Mask<S>) -> Self {
+    pub fn new(roughness: &Roughnesses<S>, wo: Vectors<S>, opaque: Mask<S>, sampling: FacetSampling) -> Self {
+        let bounded = opaque & Mask::splat(opaque.simd(), sampling == FacetSampling::Bounded);
         let alpha = [roughness.alpha[0].clamp(MIN_ALPHA, MAX_ALPHA), roughness.alpha[1].clamp(MIN_ALPHA, MAX_ALPHA)];
         let (beckmann, cos) = (roughness.beckmann & roughness.rough, wo.z);
         let tangential = (wo.x * alpha[0]).squared() + (wo.y * alpha[1]).squared();
@@ -128,7 +145,17 @@ impl<S: Simd> Microfacets<S> {
             masking = beckmann.select(0.25 / cos * beckmann::masking(length, cos), masking);
             visible = beckmann.select(0.25 / beckmann::projected_area(length, cos, beckmann), visible);
         }
-        Self { wo, alpha, per_alpha: [1.0 / alpha[0], 1.0 / alpha[1]], beckmann, length, cap, masking, visible }
+        Self {
+            wo,
+            alpha,
+            per_alpha: [1.0 / alpha[0], 1.0 / alpha[1]],
+            beckmann,
+            sampling,
+            length,
+            cap,
+            masking,
+            visible,
+        }
     }
 
     /// D, the area of microfacets per solid angle of normals, along `h` of any length.
@@ -153,16 +180,44 @@ impl<S: Simd> Microfacets<S> {
         if self.beckmann.any() { self.beckmann.select(beckmann::masking(tangential.sqrt(), cos), ggx) } else { ggx }
     }
 
-    /// Draws a normal, of any length, in proportion to its area as seen from `wo`.
+    /// The density of the reflection about a drawn normal `h` of any length, over D. `cos` is its cosine with `wo`.
+    #[inline(always)]
+    pub fn pdf_over_density(&self, h: Vectors<S>, cos: Floats<S>) -> Floats<S> {
+        if self.sampling == FacetSampling::Ndf {
+            0.25 * h.z.abs() / (h.length_squared().sqrt() * cos)
+        } else {
+            self.visible
+        }
+    }
+
+    /// The density of [`Microfacets::sample_reflection`].
+    #[inline(always)]
+    pub fn reflection_pdf(&self, wi: Vectors<S>) -> Floats<S> {
+        let h = self.wo + wi;
+        wi.z.above(0.0).select(self.density(h) * self.pdf_over_density(h, 0.5 * h.length_squared().sqrt()), 0.0)
+    }
+
+    /// `wo` mirrored about a drawn normal, or zero if that leads into the surface.
+    #[inline(always)]
+    pub fn sample_reflection(&self, square: [Floats<S>; 2], active: Mask<S>) -> Vectors<S> {
+        let wi = reflect(self.wo, self.sample(square, active));
+        wi.z.above(0.0).select(wi, 0.0)
+    }
+
+    /// Draws a normal, of any length.
     #[inline(always)]
     pub fn sample(&self, [u, v]: [Floats<S>; 2], active: Mask<S>) -> Vectors<S> {
         let (alpha, wo) = (self.alpha, self.wo);
         let stretched = Vectors::new(wo.x * alpha[0], wo.y * alpha[1], wo.z);
-        // At roughness 1 the reflected directions fill a spherical cap evenly (Dupuy and Benyoub 2023).
-        let drop = u * self.cap;
-        let on_cap: Vectors<S> = polar((drop * (2.0 * self.length - drop)).abs().sqrt(), self.length - drop, v);
-        let mut normal = stretched + on_cap;
-        if (self.beckmann & active).any() {
+        let mut normal = if matches!(self.sampling, FacetSampling::Ndf | FacetSampling::Vndf) {
+            older_sample(self.sampling, &(stretched * (1.0 / self.length)), &[u, v], &self.beckmann)
+        } else {
+            // At roughness 1 the reflected directions fill a spherical cap evenly.
+            let drop = u * self.cap;
+            let on_cap: Vectors<S> = polar((drop * (2.0 * self.length - drop)).abs().sqrt(), self.length - drop, v);
+            stretched + on_cap
+        };
+        if (self.beckmann & active).any() && self.sampling != FacetSampling::Ndf {
             let [along, across] = beckmann::visible_slope(self.length, wo.z, [u, v], self.beckmann & active);
             let (tilted, scale) = (self.length.above(1e-15), 1.0 / self.length);
             let (x, y) = (tilted.select(stretched.x * scale, 1.0), tilted.select(stretched.y * scale, 0.0));
@@ -171,4 +226,32 @@ impl<S: Simd> Microfacets<S> {
         }
         Vectors::new(normal.x * alpha[0], normal.y * alpha[1], normal.z)
     }
+}
+
+/// A normal of a surface of roughness 1 by `Ndf` or `Vndf`, which are compiled once and not into every model.
+#[inline(never)]
+fn older_sample<S: Simd>(
+    sampling: FacetSampling,
+    wo: &Vectors<S>,
+    &[u, v]: &[Floats<S>; 2],
+    beckmann: &Mask<S>,
+) -> Vectors<S> {
+    outlined!(u.simd(), {
+        // At roughness 1, GGX's normals are those of a hemisphere, which projects to a disc.
+        let disc: Vectors<S> = cosine_direction([u, v]);
+        if sampling == FacetSampling::Vndf {
+            let flat = wo.x.mul_add(wo.x, wo.y * wo.y);
+            let across = Vectors::new(-wo.y, wo.x, u.constant(0.0)) * (1.0 / flat.sqrt());
+            let across = flat.above(1e-30).select(across, Vec3A::X);
+            // From the side, half of the disc shrinks by the cosine.
+            let along = (1.0 - disc.x.squared()).root().lerp(disc.y, 0.5 + 0.5 * wo.z);
+            let height = (1.0 - disc.x.squared() - along.squared()).root();
+            across.mul_add(disc.x, wo.cross(across).mul_add(along, *wo * height))
+        } else if beckmann.any() {
+            let gaussian: Vectors<S> = polar((-(-u).ln_1p()).root(), u.constant(1.0), v);
+            beckmann.select(gaussian, disc)
+        } else {
+            disc
+        }
+    })
 }

@@ -6,7 +6,8 @@
 mod adapters;
 mod albedo_table;
 mod beckmann;
-pub(super) mod fresnel;
+pub mod fresnel;
+mod glossy;
 mod lobe;
 mod matte;
 mod microfacet;
@@ -17,11 +18,12 @@ mod thin_film;
 
 pub(super) use adapters::{Behind, Dimmed, Turned};
 pub(super) use albedo_table::{AlbedoTable, COSINES, Row};
+pub(super) use glossy::{Glossy, GlossyDraws, Listed, Listing, MOST_GLOSSY};
 pub(crate) use lobe::{Deltas, Evaluations, Profile, Variates};
 pub(super) use lobe::{Lobe, View, breadth, share, strength};
 pub(super) use matte::Matte;
-pub use microfacet::{Distribution, Roughness};
-pub(super) use microfacet::{MIN_ALPHA, Roughnesses};
+pub use microfacet::{Distribution, FacetSampling, Roughness};
+pub(super) use microfacet::{MIN_ALPHA, Microfacets, Roughnesses};
 pub(super) use sheen::Sheen;
 pub(super) use specular::{Split, boundary, reflect, reflection, refract};
 pub(super) use sum::{Sum, glossy_share};

@@ -4,8 +4,9 @@
 //! scaled by 1 / eta². Where it is 1 the boundary is a thin wall, whose transmitted lobe mirrors the reflected one.
 
 use super::fresnel;
+use super::glossy::{GlossyDraws, Listed, Listing};
 use super::lobe::{Deltas, Evaluations, Lobe, Profile, Variates, View, breadth, share, strength};
-use super::microfacet::{Microfacets, Roughnesses};
+use super::microfacet::{FacetSampling, Microfacets, Roughnesses};
 use crate::mc::weight;
 use crate::simd::{Floats, Mask, Real, Simd, Vectors};
 
@@ -82,14 +83,19 @@ struct Specular<S: Simd, F, const MAY_TRANSMIT: bool> {
     eta: Floats<S>,
     clear: Mask<S>,
     split: F,
+    /// Whether a user's sampler draws for the lanes that only reflect.
+    vacant: bool,
 }
 
 impl<S: Simd, F: Fn(Floats<S>) -> Split<S>, const MAY_TRANSMIT: bool> Specular<S, F, MAY_TRANSMIT> {
     #[inline(always)]
     fn new(view: &View<S>, roughness: Roughnesses<S>, eta: Floats<S>, clear: Mask<S>, split: F) -> Self {
         let (wo, rough) = (view.wo, roughness.rough & view.active);
-        let facets = if rough.any() { Some(Microfacets::new(&roughness, wo, !clear | eta.is(1.0))) } else { None };
-        Self { wo, facets, rough, narrowest: roughness.alpha[0].min(roughness.alpha[1]), eta, clear, split }
+        let sampling = if let GlossyDraws::Facets(sampling) = view.glossy { sampling } else { FacetSampling::Bounded };
+        let facets =
+            if rough.any() { Some(Microfacets::new(&roughness, wo, !clear | eta.is(1.0), sampling)) } else { None };
+        let vacant = view.glossy == GlossyDraws::Foreign;
+        Self { wo, facets, rough, narrowest: roughness.alpha[0].min(roughness.alpha[1]), eta, clear, split, vacant }
     }
 
     #[inline(always)]
@@ -140,11 +146,14 @@ where
             valid = valid | crosses & (!refracts | cos_o.above(0.0) & cos_i.below(0.0));
         }
         let (density, split) = (facets.density(h) * jacobian, (self.split)(cos));
-        let (mut color, mut pdf) = (split.reflected, density * facets.visible);
+        let (mut color, mut pdf) = (split.reflected, density * facets.pdf_over_density(h, cos));
         if self.transmits() {
             let [reflection, transmission] = self.probabilities(&split);
             color = reflects.select(color, split.transmitted);
             pdf = pdf * reflects.select(reflection, transmission * self.eta.squared());
+        }
+        if self.vacant {
+            pdf = self.clear.select(pdf, 0.0);
         }
         Evaluations { value: color * (density * facets.masking * facets.shadowing(wi)), pdf }.only(valid & self.rough)
     }
@@ -177,6 +186,23 @@ where
             (wi, color) = (mirror.select(wi, refracted), weight(mirror.select(color, split.transmitted), probability));
         }
         Deltas { wi, weight: (!self.rough).select(color, 0.0) }
+    }
+
+    #[inline(always)]
+    fn list_glossy(&self, [start, width]: [Floats<S>; 2], listing: &mut Listing<S>) {
+        let Some(facets) = &self.facets else { return };
+        let roughness = Roughnesses { alpha: facets.alpha, beckmann: facets.beckmann, rough: self.rough };
+        let (transmits, vacant) = (self.clear, !self.clear & Mask::splat(start.simd(), self.vacant));
+        listing.push(Listed {
+            start,
+            probability: self.rough.select(width, 0.0),
+            roughness,
+            wo: self.wo,
+            frames: None,
+            behind: false,
+            transmits,
+            vacant,
+        });
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! Two lobes as one.
 
+use super::glossy::Listing;
 use super::lobe::{Deltas, Evaluations, Lobe, Profile, Variates, share};
 use crate::mc::weight;
 use crate::simd::{Floats, Mask, Real, Simd, Vectors};
@@ -70,6 +71,13 @@ impl<S: Simd, A: Lobe<S>, B: Lobe<S>> Lobe<S> for Sum<S, A, B> {
         let (first, second) = (self.first.sample_delta(u), self.second.sample_delta(u));
         let weight = weight(taken.select(first.weight, second.weight), taken.select(probability, 1.0 - probability));
         Deltas { wi: taken.select(first.wi, second.wi), weight }
+    }
+
+    #[inline(always)]
+    fn list_glossy(&self, [start, width]: [Floats<S>; 2], listing: &mut Listing<S>) {
+        let first = width * self.smooth_share;
+        self.first.list_glossy([start, first], listing);
+        self.second.list_glossy([start + first, width - first], listing);
     }
 
     #[inline(always)]

@@ -53,6 +53,13 @@ macro_rules! models {
                 /// The material on the tilted surface.
                 material: Arc<Material>,
             },
+            /// Has glossy lobes draw their microfacets in another way, unless a strategy names one.
+            Sampled {
+                /// The way. Mitsuba's `sample_visible = false` is [`FacetSampling::Ndf`].
+                facets: FacetSampling,
+                /// The material, which looks the same for it.
+                material: Arc<Material>,
+            },
             /// Reads the shading normal from a texture.
             NormalMap {
                 /// Tangent-space normals, mapped from [-1, 1] to [0, 1], in a texture that is not sRGB-encoded.
@@ -114,6 +121,11 @@ macro_rules! models {
 /// The pattern of every variant that is no model.
 macro_rules! wrappers {
     () => {
-        Self::TwoSided { .. } | Self::Mask { .. } | Self::Blend { .. } | Self::Bump { .. } | Self::NormalMap { .. }
+        Self::TwoSided { .. }
+            | Self::Mask { .. }
+            | Self::Blend { .. }
+            | Self::Bump { .. }
+            | Self::NormalMap { .. }
+            | Self::Sampled { .. }
     };
 }

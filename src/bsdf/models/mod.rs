@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::bsdfs::{Request, Side};
+use super::lobes::FacetSampling;
 use super::model::{Model, Parameters, Traits};
 use super::perturb::NormalConvention;
 use super::texture::Texture;
@@ -34,6 +35,10 @@ models! {
     translucent::Translucent(Translucent),
     /// A matte term and a Gaussian lobe.
     ward::Ward(Arc<Ward>),
+    /// A BRDF from a table of measurements.
+    measured::Measured(Arc<Measured>),
+    /// A reflection model written as formulas.
+    formula::Formula(Arc<TypedBrdf>),
     /// A user's own reflection model.
     custom::Custom(Arc<dyn Brdf>),
     ;

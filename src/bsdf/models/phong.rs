@@ -7,7 +7,7 @@ use glam::Vec2;
 use crate::bsdf::color::Rgb;
 use crate::bsdf::hemisphere::polar;
 use crate::bsdf::lobes::{
-    Deltas, Evaluations, Lobe, MIN_ALPHA, Matte, Profile, Sum, Variates, breadth, glossy_share, strength,
+    Deltas, Evaluations, Glossy, Lobe, MIN_ALPHA, Matte, Profile, Sum, Variates, breadth, glossy_share, strength,
 };
 use crate::bsdf::model::{Model, Traits};
 use crate::bsdf::shading::Shading;
@@ -61,6 +61,7 @@ impl Model for Phong {
         // The lobe's albedo is about the cosine of its axis, or its width if that is larger.
         let glossy = glossy_share(strength(color) * wo.z.max(0.5 / (exponent + 1.0).sqrt()), strength(diffuse));
         let lobe = CosinePower { axis: Vectors { z: wo.z, ..-wo }, color, exponent };
+        let lobe = Glossy::new(&at.view, lobe, [(2.0 / (exponent + 2.0)).sqrt(); 2], exponent.constant(1.0));
         Sum::new(lobe, Matte::new(diffuse, move |_| diffuse), glossy)
     }
 

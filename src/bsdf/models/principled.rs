@@ -11,7 +11,8 @@ use crate::bsdf::color::{LUMINANCE, Rgb};
 use crate::bsdf::hemisphere::polar;
 use crate::bsdf::lobes::fresnel::{self, schlick_weight};
 use crate::bsdf::lobes::{
-    Evaluations, Lobe, Matte, Profile, Roughnesses, Split, Sum, Variates, boundary, glossy_share, reflect, strength,
+    Evaluations, Glossy, Lobe, Matte, Profile, Roughnesses, Split, Sum, Variates, boundary, glossy_share, reflect,
+    strength,
 };
 use crate::bsdf::model::{Model, Traits};
 use crate::bsdf::shading::Shading;
@@ -117,8 +118,10 @@ impl Model for Arc<Principled> {
             },
         );
         let weight = outside * 0.25 * at.fraction(|m| &m.clearcoat);
-        let alpha2 = (0.1 - 0.099 * at.fraction(|m| &m.clearcoat_gloss)).squared();
-        let clearcoat = Clearcoat { wo, weight, alpha2, eta: main.eta };
+        let alpha = 0.1 - 0.099 * at.fraction(|m| &m.clearcoat_gloss);
+        let clearcoat = Clearcoat { wo, weight, alpha2: alpha.squared(), eta: main.eta };
+        // Half of GTR1's normals lie within the root of its alpha, as half of GGX's lie within alpha.
+        let clearcoat = Glossy::new(&at.view, clearcoat, [alpha.sqrt(); 2], alpha.constant(1.0));
 
         let rim = schlick_weight(wo.z);
         let of_base = strength(sheen.mul_add(0.02 + 0.3 * rim, matte));

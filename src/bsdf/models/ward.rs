@@ -7,7 +7,9 @@ use glam::Vec2;
 
 use crate::bsdf::color::Rgb;
 use crate::bsdf::hemisphere::polar;
-use crate::bsdf::lobes::{Evaluations, Lobe, Matte, Profile, Sum, Variates, breadth, glossy_share, reflect, strength};
+use crate::bsdf::lobes::{
+    Evaluations, Glossy, Lobe, Matte, Profile, Sum, Variates, breadth, glossy_share, reflect, strength,
+};
 use crate::bsdf::model::{Model, Traits};
 use crate::bsdf::shading::Shading;
 use crate::bsdf::texture::Texture;
@@ -48,6 +50,7 @@ impl Model for Arc<Ward> {
         let (original, duer) =
             (at.flag(|m| m.variant == WardVariant::Original), at.flag(|m| m.variant == WardVariant::Duer));
         let lobe = Gaussian { wo: at.view.wo, color, alpha, original, duer };
+        let lobe = Glossy::new(&at.view, lobe, alpha, alpha[0].constant(1.0));
         Sum::new(lobe, Matte::new(diffuse, move |_| diffuse), glossy_share(strength(color), strength(diffuse)))
     }
 

@@ -6,8 +6,8 @@ use glam::Vec3A;
 
 use super::Subject;
 use crate::bsdf::{
-    Coat, Conductor, CosineHemisphere, Dielectric, Distribution, Material, NormalConvention, Plastic, Rgb, Roughness,
-    Texture, UniformHemisphere,
+    Coat, Conductor, CosineHemisphere, Dielectric, Directions, Distribution, Material, NormalConvention, Plastic,
+    Replaces, Rgb, Roughness, Texture, UniformHemisphere,
 };
 use crate::geometry::Frame;
 
@@ -46,6 +46,22 @@ fn wrappers() -> [(&'static str, Material); 7] {
         ("normalmap", tilted(NormalConvention::Mitsuba)),
         ("normalmap, glTF", tilted(NormalConvention::Gltf { scale: 0.8, flip_green: true })),
     ]
+}
+
+/// From narrow to broad, then layered. Materials whose draws these directions leave alone are left out.
+pub(super) fn for_samplers(directions: &Directions) -> impl Iterator<Item = (&'static str, Material)> {
+    let layered = Material::specimens().filter(|(name, _)| ["principled, every layer", "phong, n = 5"].contains(name));
+    let materials = [
+        ("metal, GGX 0.3", conductor(Roughness::ggx(0.3))),
+        ("metal, GGX 0.01", conductor(Roughness::ggx(0.01))),
+        ("metal, GGX 1", conductor(Roughness::ggx(1.0))),
+        ("metal, GGX 0.1 x 0.4", conductor(Roughness::ggx(0.1).stretched(0.4))),
+        ("metal, Beckmann 0.2", conductor(Roughness::beckmann(0.2))),
+        ("plastic, textured", plastic(Distribution::Ggx, Texture::mottled(), false)),
+    ];
+    let others = [("diffuse", Material::diffuse(1.0)), ("glass, GGX 0.3", dielectric(Roughness::ggx(0.3)))];
+    let others = others.into_iter().filter(|_| directions.replaces() != Some(Replaces::Glossy));
+    materials.into_iter().chain(layered).chain(others)
 }
 
 pub(super) fn built_in() -> impl Iterator<Item = Subject> {

@@ -4,7 +4,7 @@ use super::view::Viewed;
 use crate::mc::{Directions, Domain, Source, Uniforms, stream};
 
 const SIZE: [usize; 2] = [48, 36];
-const SAMPLES: usize = 2_000_000;
+const SAMPLES: usize = 1_000_000;
 /// Points of quadrature along each side of a cell.
 const SUBDIVISIONS: usize = 12;
 

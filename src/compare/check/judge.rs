@@ -30,7 +30,8 @@ pub(super) fn worst(test: Test, subject: &Subject, measured: &[Measured], tests:
     };
     let order = |a: &Finding, b: &Finding| a.status.cmp(&b.status).then(badness(a).total_cmp(&badness(b)));
     let skipped = Finding { test, status: Status::Skipped, value: f64::NAN, degrees: 0.0, reason: None };
-    measured.iter().filter_map(judge).max_by(order).unwrap_or(skipped)
+    // Of views that are as bad, the first is the plainest to look at.
+    measured.iter().rev().filter_map(judge).max_by(order).unwrap_or(skipped)
 }
 
 /// A test's figure in one view, and its fault if it has one. `None` where it does not apply.
@@ -101,6 +102,9 @@ fn known_exception(test: Test, material: &Material) -> Option<&'static str> {
         }
         (Test::Reciprocity, Material::Bump { .. } | Material::NormalMap { .. }) => {
             Some("a perturbed normal is not reciprocal")
+        }
+        (Test::Energy | Test::Reciprocity, Material::Measured(_)) => {
+            Some("measurements are noisy, and extrapolated at grazing angles")
         }
         _ => material.children().find_map(|child| known_exception(test, child)),
     }

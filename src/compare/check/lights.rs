@@ -9,7 +9,7 @@ use super::{Kind, Subject};
 use crate::bsdf::{Checker, CosineHemisphere, Material, Rgb};
 use crate::geometry::{Frame, Mesh, Primitives, Rays, Shape};
 use crate::io::Image;
-use crate::light::{Coverage, LightSampler, Receivers};
+use crate::light::{Coverage, LightChoice, LightSampler, Receivers};
 use crate::mc::{Directions, Proposal, Sample, Uniforms, chi_square};
 use crate::scene::{Description, Emission, Light, Object, Scene};
 use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch};
@@ -25,8 +25,8 @@ pub(super) struct LightsView<'a> {
 
 impl<'a> LightsView<'a> {
     /// The surface is tilted by `VIEWS[index]`.
-    pub fn new(scene: &'a Scene, index: usize) -> Self {
-        let (degrees, lights) = (VIEWS[index], scene.lights.sampler(Coverage::All));
+    pub fn new(scene: &'a Scene, choice: LightChoice, index: usize) -> Self {
+        let (degrees, lights) = (VIEWS[index], scene.lights.sampler(Coverage::All, choice));
         Self { scene, lights, normal: toward(degrees), level: Level::new(), degrees }
     }
 
@@ -104,7 +104,7 @@ fn sunny_map() -> Light {
 }
 
 /// One subject for each way in which lights are sampled.
-pub(super) fn built_in() -> impl Iterator<Item = Subject> {
+pub(super) fn built_in(choice: LightChoice) -> impl Iterator<Item = Subject> {
     let positions = vec![Vec3::new(-1.0, -1.0, 0.0), Vec3::new(1.0, -0.5, 0.0), Vec3::Y];
     let triangle = Shape::Mesh(Arc::new(Mesh { positions, triangles: vec![[0, 1, 2]], ..Mesh::default() }));
     let near = |shape: &Shape, scale: Vec3| vec![lamp(shape.clone(), scale, Vec3::new(0.5, 0.4, 2.2), 1.0)];
@@ -131,12 +131,12 @@ pub(super) fn built_in() -> impl Iterator<Item = Subject> {
         ("sky", Vec::new(), Some(Light::Sky { radiance: Rgb::ONE })),
         ("environment map", Vec::new(), Some(sunny_map())),
     ];
-    scenes.into_iter().map(|(name, objects, light)| {
+    scenes.into_iter().map(move |(name, objects, light)| {
         let mut description = Description { objects, lights: light.into_iter().collect(), ..Description::default() };
         description.add_material("black", Material::diffuse(0.0));
         let scene = Scene::new(&description).expect("these scenes are valid");
         // The light tables have to be built before the parallel tests ask for them.
-        scene.lights.sampler(Coverage::All);
-        Subject { name: format!("light, {name}"), kind: Kind::Lights(Box::new(scene)) }
+        scene.lights.sampler(Coverage::All, choice);
+        Subject { name: format!("light, {name}"), kind: Kind::Lights(Box::new(scene), choice) }
     })
 }

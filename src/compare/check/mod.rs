@@ -6,6 +6,7 @@ mod catalogue;
 mod histogram;
 mod judge;
 mod lights;
+mod strategy;
 mod surface;
 mod view;
 
@@ -17,10 +18,12 @@ use serde::Serialize;
 
 pub use histogram::Histograms;
 use lights::LightsView;
-use surface::SurfaceView;
+pub use strategy::screen;
+use surface::{Drawer, SurfaceView};
 use view::{Measured, VIEWS, Viewed};
 
-use crate::bsdf::{DirectionSampler, Material};
+use crate::bsdf::{DirectionSampler, Directions, Material};
+use crate::light::LightChoice;
 use crate::mc::hash;
 use crate::scene::Scene;
 
@@ -33,32 +36,36 @@ pub struct Subject {
 
 #[derive(Clone)]
 enum Kind {
-    /// With the proposal, if that is not the material's own.
-    Surface(Box<Material>, Option<Arc<dyn DirectionSampler>>),
-    Lights(Box<Scene>),
+    Surface(Box<Material>, Drawer),
+    Lights(Box<Scene>, LightChoice),
 }
 
 impl Subject {
     /// A material with its own sampler.
     pub fn material(name: impl Into<String>, material: Material) -> Self {
-        Self { name: name.into(), kind: Kind::Surface(Box::new(material), None) }
+        Self::drawn(name, Directions::Lobes, material)
+    }
+
+    /// A material, with its directions drawn as the renderer draws them under a strategy.
+    pub fn drawn(name: impl Into<String>, directions: Directions, material: Material) -> Self {
+        Self { name: name.into(), kind: Kind::Surface(Box::new(material), Drawer::Directions(directions)) }
     }
 
     /// A sampler, and a material whose light it has to find.
     pub fn sampler(name: impl Into<String>, sampler: impl DirectionSampler + 'static, material: Material) -> Self {
-        Self { name: name.into(), kind: Kind::Surface(Box::new(material), Some(Arc::new(sampler))) }
+        Self { name: name.into(), kind: Kind::Surface(Box::new(material), Drawer::Sampler(Arc::new(sampler))) }
     }
 
     /// Every built-in material, the `uniform` and `cosine` strategies, and every way in which lights are sampled.
     pub fn built_in() -> Vec<Self> {
-        catalogue::built_in().chain(lights::built_in()).collect()
+        catalogue::built_in().chain(lights::built_in(LightChoice::Tree)).collect()
     }
 
     /// The view at `VIEWS[index]`, unless a material is black from there.
     fn view(&self, index: usize) -> Option<Box<dyn Viewed + '_>> {
         Some(match &self.kind {
-            Kind::Surface(material, sampler) => Box::new(SurfaceView::new(material, sampler.as_deref(), index)?),
-            Kind::Lights(scene) => Box::new(LightsView::new(scene, index)),
+            Kind::Surface(material, drawer) => Box::new(SurfaceView::new(material, drawer, index)?),
+            Kind::Lights(scene, choice) => Box::new(LightsView::new(scene, *choice, index)),
         })
     }
 }
@@ -169,18 +176,26 @@ impl fmt::Display for Checked {
 /// assert!(checked[0].failures().map(|finding| finding.test).eq([Test::Support]));
 /// ```
 pub fn check(subjects: &[Subject], samples: usize, seed: u64) -> Vec<Checked> {
+    let mut checked = findings(subjects, samples, seed);
+    checked.par_iter_mut().zip(subjects).filter(|(checked, _)| !checked.passed()).for_each(|(checked, subject)| {
+        let failure = checked.failures().next();
+        checked.histograms = failure.and_then(|failure| {
+            let view = subject.view(VIEWS.iter().position(|&degrees| degrees == failure.degrees)?)?;
+            Some(Histograms::new(&*view, failure.degrees, failure.test == Test::Support, seed))
+        });
+    });
+    checked
+}
+
+/// As [`check`], without the histograms.
+fn findings(subjects: &[Subject], samples: usize, seed: u64) -> Vec<Checked> {
     let tests = subjects.len() * VIEWS.len();
     let check_one = |(index, subject): (usize, &Subject)| {
         let seed = hash(seed, index as u64);
         let measure = |view: usize| Some(subject.view(view)?.measure(samples, tests, hash(seed, view as u64)));
         let measured: Vec<Measured> = (0..VIEWS.len()).into_par_iter().filter_map(measure).collect();
         let findings = Test::ALL.map(|test| judge::worst(test, subject, &measured, tests));
-        let failure = findings.iter().find(|finding| finding.status == Status::Failed);
-        let histograms = failure.and_then(|failure| {
-            let view = subject.view(VIEWS.iter().position(|&degrees| degrees == failure.degrees)?)?;
-            Some(Histograms::new(&*view, failure.degrees, failure.test == Test::Support, seed))
-        });
-        Checked { name: subject.name.clone(), findings, histograms }
+        Checked { name: subject.name.clone(), findings, histograms: None }
     };
     subjects.par_iter().enumerate().map(check_one).collect()
 }

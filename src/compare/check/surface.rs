@@ -1,33 +1,52 @@
 //! A material on the plane z = 0, and the sampler that draws its directions.
 
+use std::sync::Arc;
+
 use glam::{Vec2, Vec3A};
 
 use super::view::{Albedo, Measured, VIEWS, Viewed, evenly_spread, toward};
-use crate::bsdf::{Bsdf, DirectionSampler, Material, Rgb, UniformHemisphere};
+use crate::bsdf::{self, Bsdf, DirectionSampler, Material, Rgb, UniformHemisphere};
 use crate::geometry::Surface;
 use crate::mc::{self, Directions, Mixture, Moments, Proposal, Sample, Uniforms, chi_square};
 
+/// What draws the directions.
+#[derive(Clone)]
+pub(super) enum Drawer {
+    Directions(bsdf::Directions),
+    /// Called directly, so that the densities which come with its draws are tested too.
+    Sampler(Arc<dyn DirectionSampler>),
+}
+
 pub(super) struct SurfaceView<'a> {
     material: &'a Material,
-    sampler: Option<&'a dyn DirectionSampler>,
+    drawer: &'a Drawer,
     surface: Surface,
     wo: Vec3A,
+    /// With the material's own sampler, and with the drawer's directions.
     bsdf: Bsdf<'a>,
+    drawn: Bsdf<'a>,
     degrees: f32,
 }
 
 impl<'a> SurfaceView<'a> {
     /// The view at `VIEWS[index]`, or `None` if the material is black from there. Each has its own texel.
-    pub fn new(material: &'a Material, sampler: Option<&'a dyn DirectionSampler>, index: usize) -> Option<Self> {
+    pub fn new(material: &'a Material, drawer: &'a Drawer, index: usize) -> Option<Self> {
         let uv = (Vec2::new(0.31, 0.17) + index as f32 * Vec2::new(0.755, 0.57)).fract();
         let surface = Surface { geometric_normal: Vec3A::Z, normal: Vec3A::Z, uv, dp_du: Vec3A::X, dp_dv: Vec3A::Y };
         let (degrees, wo) = (VIEWS[index], toward(VIEWS[index]));
-        Some(Self { material, sampler, surface, wo, bsdf: material.bsdf(&surface, wo)?, degrees })
+        let bsdf = material.bsdf(&surface, wo)?;
+        let drawn = match drawer {
+            Drawer::Directions(directions) => material.bsdf_drawn_by(directions, &surface, Vec3A::ZERO, wo)?,
+            Drawer::Sampler(_) => bsdf.clone(),
+        };
+        Some(Self { material, drawer, surface, wo, bsdf, drawn, degrees })
     }
 
     /// The BSDF times |cos|, without the factor by which refraction concentrates radiance.
     fn power(&self, wi: Vec3A) -> Rgb {
-        self.bsdf.eval(wi).value * self.bsdf.eta(wi).powi(2)
+        let power = self.bsdf.eval(wi).value * self.bsdf.eta(wi).powi(2);
+        // A measured colour can lie outside the gamut.
+        if is_measured(self.material) { power.max(Rgb::ZERO) } else { power }
     }
 
     /// How far the BSDF is from its value with the directions swapped, relative to the larger of the two.
@@ -40,14 +59,18 @@ impl<'a> SurfaceView<'a> {
     }
 }
 
+fn is_measured(material: &Material) -> bool {
+    matches!(material, Material::Measured(_)) || material.children().any(is_measured)
+}
+
 impl Viewed for SurfaceView<'_> {
     fn measure(&self, samples: usize, tests: usize, seed: u64) -> Measured {
         let smooth = self.bsdf.delta_probability() < 1.0;
         let fit = smooth.then(|| chi_square(self, &Directions, samples, seed));
         // A material's own sampler helps to integrate it only if it has just proved right.
-        let trusted = match self.sampler {
-            None => fit.is_some_and(|fit| fit.passes(tests)),
-            Some(_) => smooth && chi_square(&self.bsdf, &Directions, samples / 4, seed).passes(tests),
+        let trusted = match self.drawer {
+            Drawer::Directions(bsdf::Directions::Lobes) => fit.is_some_and(|fit| fit.passes(tests)),
+            _ => smooth && chi_square(&self.bsdf, &Directions, samples / 4, seed).passes(tests),
         };
         let everywhere = UniformHemisphere { frame: self.bsdf.frame(), sphere: self.bsdf.transmits() };
         let proposal = Mixture { first: self.bsdf.clone(), second: everywhere, share: if trusted { 0.8 } else { 0.0 } };
@@ -100,17 +123,17 @@ impl Proposal for SurfaceView<'_> {
 
     fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
         let frame = self.bsdf.frame();
-        let Some(sampler) = &self.sampler else {
-            return self.bsdf.sample_direction(source).map(|x| Sample { x, pdf: self.pdf(&x) });
+        let Drawer::Sampler(sampler) = self.drawer else {
+            return self.drawn.sample_direction(source).map(|x| Sample { x, pdf: self.pdf(&x) });
         };
         sampler.sample(frame.to_local(self.wo), source).map(|local| Sample { x: frame.to_world(local.x), ..local })
     }
 
     fn pdf(&self, wi: &Vec3A) -> f32 {
         let frame = self.bsdf.frame();
-        match &self.sampler {
-            Some(sampler) => sampler.pdf(frame.to_local(self.wo), frame.to_local(*wi)),
-            None => self.bsdf.pdf(wi),
+        match self.drawer {
+            Drawer::Sampler(sampler) => sampler.pdf(frame.to_local(self.wo), frame.to_local(*wi)),
+            Drawer::Directions(_) => self.drawn.pdf(wi),
         }
     }
 }

@@ -6,6 +6,19 @@ use super::*;
 use crate::bsdf::{Brdf, Rgb};
 use crate::mc::{Directions, Proposal, Sample, Uniforms, chi_square};
 
+/// A lobe that leaves its draws to a sampler, inside one that does not pass that on, would lose its density.
+#[test]
+fn every_model_lets_a_sampler_stand_in_for_its_glossy_lobes() {
+    let sample = "t = alpha*sqrt(u1/(1 - u1)); reflect(wo, normalize(vec(t*cos(2*pi*u2), t*sin(2*pi*u2), 1)))";
+    let pdf = "h = normalize(wo + wi); alpha^2/(pi*(h.x^2 + h.y^2 + alpha^2*h.z^2)^2) * h.z/(4*dot(wo, h))";
+    let typed = crate::bsdf::Directions::Typed(crate::bsdf::TypedSampler::new(sample, pdf, &[]).unwrap().into());
+    let subjects: Vec<_> =
+        Material::specimens().map(|(name, material)| Subject::drawn(name, typed.clone(), material)).collect();
+    for checked in check(&subjects, 2_000, 0) {
+        assert!(checked.passed(), "{checked}");
+    }
+}
+
 #[test]
 fn every_built_in_passes_and_only_the_published_models_are_excused() {
     for checked in check(&Subject::built_in(), 40_000, 0) {

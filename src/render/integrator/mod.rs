@@ -4,11 +4,13 @@
 //! |---|---|
 //! | `path` | the estimator: what happens where a ray arrives, and where it scatters |
 //! | `strategy` | which directions are drawn, and how two techniques share a light |
+//! | `candidates` | resampling of several light samples to one |
 //! | `roulette` | how many draws a vertex gets |
 //! | `volume` | what media do to a ray between surfaces |
 //! | `reference` | the textbook loop over those steps, one path at a time |
 //! | `wavefront` | the same steps with every lane full; it knows no optics |
 
+mod candidates;
 mod path;
 mod reference;
 mod roulette;

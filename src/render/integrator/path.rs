@@ -7,13 +7,13 @@
 
 use super::sink::{Draws, Sink};
 use super::state::{Paths, Segments, Vertices};
-use super::strategy::Vertex;
+use super::strategy::{LightDraw, Vertex};
 use super::tracer::Tracer;
 use crate::geometry::Rays;
 use crate::light::Receivers;
 use crate::mc::weight;
 use crate::render::sequence::Purpose;
-use crate::simd::{Mask, Simd, Uints};
+use crate::simd::{Floats, Mask, Simd, Uints};
 
 impl Tracer<'_> {
     /// Follows rays to the next surface, and adds the light that they meet. Returns the vertices there, and the class of
@@ -72,19 +72,26 @@ impl Tracer<'_> {
 }
 
 impl<S: Simd> Vertex<'_, S> {
-    /// Draws points on lights, and adds those that nothing hides.
+    /// Draws points on lights, whatever may hide them.
+    #[inline(always)]
+    pub(super) fn draw_light(&self, square: &[Floats<S>; 2], active: Mask<S>) -> LightDraw<S> {
+        let light = self.tracer.lights.sample(&self.receivers, square, active);
+        let drawn = active & light.pdf.above(0.0);
+        let bsdf = self.eval(light.wi, drawn);
+        let share = (!light.discrete).select(self.tracer.light_share(light.pdf, self.rival(bsdf.pdf)), 1.0);
+        LightDraw { light, weight: drawn.select(weight(bsdf.value * share, light.pdf), 0.0) }
+    }
+
+    /// Adds the light samples that nothing hides.
     #[inline(always)]
     pub(super) fn sample_light(&self, active: Mask<S>, sink: &mut Sink) {
         let (at, rate) = (self.at, self.at.quota.light_rate);
-        let square = at.paths.address.split(rate, at.quota.round).branch(Purpose::Light).square();
-        let mut light = self.tracer.lights.sample(&self.receivers, &square, active);
-        let drawn = active & light.pdf.above(0.0);
-
-        let bsdf = self.eval(light.wi, drawn);
-        let share = (!light.discrete).select(self.tracer.light_share(light.pdf, self.rival(bsdf.pdf)), 1.0);
-        let weight = weight(bsdf.value * share, light.pdf);
-
-        let aimed = drawn & !bsdf.value.times(light.radiance).is_zero();
+        let address = at.paths.address.split(rate, at.quota.round).branch(Purpose::Light);
+        let LightDraw { mut light, weight } = match self.tracer.candidates {
+            1 => self.draw_light(&address.square(), active),
+            _ => self.resample_lights(&address, active),
+        };
+        let aimed = active & light.pdf.above(0.0) & !weight.times(light.radiance).is_zero();
         let shadow_rays = at.departures.spawn_within(light.wi, light.reach);
         let visible = aimed & !self.tracer.scene.occluded(&shadow_rays, aimed, &mut sink.stacks);
         light.radiance = self.attenuate(light.radiance, &shadow_rays, visible, sink);

@@ -1,9 +1,9 @@
 //! What a strategy decides: the directions that are drawn at a vertex, and how two techniques share a light.
 
 use super::state::Vertices;
-use super::tracer::{Directions, Tracer};
+use super::tracer::Tracer;
 use crate::bsdf::{Bsdfs, Evaluations, Variates};
-use crate::light::Receivers;
+use crate::light::{LightSamples, Receivers};
 use crate::render::sequence::{Addresses, Purpose};
 use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Vectors};
 
@@ -15,11 +15,19 @@ pub(in crate::render) struct Vertex<'a, S: Simd> {
     pub receivers: Receivers<S>,
 }
 
-/// The BSDF times the cosine in some directions, and their densities under the strategy and under the lobes alone.
+/// The BSDF times the cosine in some directions, and their densities under the strategy and without its guide.
 pub(in crate::render) struct Densities<S: Simd> {
     pub value: Vectors<S>,
     pub pdf: Floats<S>,
     pub lobe_pdf: Floats<S>,
+}
+
+/// A light sample before its shadow ray.
+#[derive(Clone, Copy)]
+pub(super) struct LightDraw<S: Simd> {
+    pub light: LightSamples<S>,
+    /// f / pdf, times its share of the light.
+    pub weight: Vectors<S>,
 }
 
 pub(super) struct Drawn<S: Simd> {
@@ -41,7 +49,8 @@ impl Tracer<'_> {
     ) {
         let surface =
             |lane| self.scene.aggregate.surface(&at.departures, &at.locations, at.points.normal.get(lane), lane);
-        self.scene.material_table.shade(&at.points, &surface, active, &mut |bsdfs| {
+        let drawing = (self.directions, &at.departures.position);
+        self.scene.material_table.shade(&at.points, &surface, drawing, active, &mut |bsdfs| {
             crate::simd::outlined!(active.simd(), {
                 let normal = (!bsdfs.profile.transmits).select(bsdfs.frames.normal, 0.0);
                 let receivers = Receivers { position: at.departures.lifted(at.points.wo), normal };
@@ -74,26 +83,19 @@ impl<S: Simd> Vertex<'_, S> {
     /// A scattered ray's density as MIS weighs it: more of a light goes to the technique that draws more often.
     #[inline(always)]
     pub(super) fn rival(&self, pdf: Floats<S>) -> Floats<S> {
-        pdf * (self.at.quota.scatter_rate.max(1.0) / self.at.quota.light_rate.max(1.0))
-    }
-
-    /// The hemispheres that light may come from.
-    #[inline(always)]
-    fn sides(&self) -> Floats<S> {
-        self.bsdfs.profile.transmits.select(self.bsdfs.profile.eta.constant(2.0), 1.0)
+        pdf * (self.at.quota.scatter_rate.max(1.0)
+            / (self.at.quota.light_rate.max(1.0) * self.tracer.candidates as f32))
     }
 
     #[inline(always)]
     pub fn eval(&self, wi: Vectors<S>, active: Mask<S>) -> Densities<S> {
         let (Evaluations { value, pdf: lobe_pdf }, at) = (self.bsdfs.eval(wi, active), self.at);
         let guided = active & at.quota.guided.above(0.0);
-        let pdf = match (self.tracer.directions, self.tracer.field) {
-            (Directions::Blind(blind), _) => blind.pdf(wi.dot(self.bsdfs.frames.normal), self.sides()),
-            (Directions::Lobes, Some(field)) if guided.any() => {
+        let pdf = match self.tracer.field {
+            Some(field) if guided.any() => {
                 field.pdf(&at.quota.site, &at.departures.position, &wi, guided).mixed(lobe_pdf, at.quota.guided)
             }
-            // A custom sampler shares no light with light sampling, and labels its own draws.
-            (Directions::Lobes | Directions::Custom(_), _) => lobe_pdf,
+            _ => lobe_pdf,
         };
         let smooth = 1.0 - self.bsdfs.profile.delta_probability;
         Densities { value, pdf: pdf * smooth, lobe_pdf: lobe_pdf * smooth }
@@ -112,14 +114,10 @@ impl<S: Simd> Vertex<'_, S> {
         let (zero, smooth) = (Vectors::zero(u.simd()), active & !delta);
         let (mut wi, mut bsdf) = (zero, Densities { value: zero, pdf: zero.x, lobe_pdf: zero.x });
         if smooth.any() {
-            let needs_choice =
-                self.bsdfs.profile.needs_choice || matches!(self.tracer.directions, Directions::Custom(_));
-            let choice = if needs_choice { address.branch(Purpose::Choice).square()[0] } else { u };
-            let claimed;
-            (wi, claimed) = self.sample_smooth(Variates { square: [u, v], choice }, smooth);
+            let choice = if self.bsdfs.profile.needs_choice { address.branch(Purpose::Choice).square()[0] } else { u };
+            wi = self.sample_smooth(Variates { square: [u, v], choice }, smooth);
             bsdf = self.eval(wi, smooth);
-            bsdf.pdf =
-                (!wi.is_zero()).select(if let Some(pdf) = claimed { pdf * (1.0 - probability) } else { bsdf.pdf }, 0.0);
+            bsdf.pdf = (!wi.is_zero()).select(bsdf.pdf, 0.0);
         }
         if delta.any() {
             let followed = self.bsdfs.sample_delta(u);
@@ -129,35 +127,16 @@ impl<S: Simd> Vertex<'_, S> {
         Drawn { wi, bsdf, delta }
     }
 
-    /// Directions for the smooth part of the materials, with the densities that a custom sampler claims for them.
+    /// Directions for the smooth part of the materials.
     #[inline(always)]
-    fn sample_smooth(&self, mut variates: Variates<S>, active: Mask<S>) -> (Vectors<S>, Option<Floats<S>>) {
-        let (frames, at) = (&self.bsdfs.frames, self.at);
-        match self.tracer.directions {
-            Directions::Blind(blind) => (frames.to_world(blind.sample(variates.square, self.sides())), None),
-            Directions::Custom(sampler) => {
-                let (wo, mut wi) = (frames.to_local(at.points.wo), Vectors::zero(active.simd()));
-                let mut pdf = wi.x;
-                for lane in active.lanes() {
-                    if let Some(drawn) = sampler.sample(wo.get(lane), &mut variates.get(lane)) {
-                        wi.set(lane, drawn.x);
-                        pdf[lane] = drawn.pdf;
-                    }
-                }
-                (frames.to_world(wi), Some(pdf))
-            }
-            Directions::Lobes => {
-                let mut guided = active & at.quota.guided.above(0.0);
-                if guided.any() {
-                    guided = guided & variates.square[0].chance(at.quota.guided);
-                }
-                let mut wi = self.bsdfs.sample(variates, active & !guided);
-                if let Some(field) = self.tracer.field.filter(|_| guided.any()) {
-                    wi = guided
-                        .select(field.sample(&at.quota.site, &at.departures.position, &variates.square, guided), wi);
-                }
-                (wi, None)
-            }
+    fn sample_smooth(&self, mut variates: Variates<S>, active: Mask<S>) -> Vectors<S> {
+        let at = self.at;
+        let mut guided = active & at.quota.guided.above(0.0);
+        if guided.any() {
+            guided = guided & variates.square[0].chance(at.quota.guided);
         }
+        let wi = self.bsdfs.sample(variates, active & !guided);
+        let Some(field) = self.tracer.field.filter(|_| guided.any()) else { return wi };
+        guided.select(field.sample(&at.quota.site, &at.departures.position, &variates.square, guided), wi)
     }
 }

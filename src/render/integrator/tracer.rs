@@ -1,27 +1,21 @@
 //! A scene and a way to sample it.
 
-use crate::bsdf::{self, Blind, DirectionSampler};
+use crate::bsdf::Directions;
 use crate::light::{Coverage, LightSampler};
 use crate::render::learn::Field;
 use crate::render::{Distances, Heuristic, Sampler, Settings, Strategy};
 use crate::scene::Scene;
 use crate::simd::Level;
 
-/// Where scattered directions come from.
-#[derive(Clone, Copy)]
-pub(in crate::render) enum Directions<'a> {
-    Blind(Blind),
-    /// The material's own lobes, mixed with a guide where one has been learned.
-    Lobes,
-    Custom(&'a dyn DirectionSampler),
-}
-
 /// A [`Strategy`] is no more than its directions, the lights that it samples, and its heuristic.
 #[derive(Clone, Copy)]
 pub(in crate::render) struct Tracer<'a> {
     pub scene: &'a Scene,
-    pub directions: Directions<'a>,
+    /// They are mixed with a guide where one has been learned.
+    pub directions: &'a Directions,
     pub lights: LightSampler<'a>,
+    /// The light samples that are resampled to one.
+    pub candidates: u32,
     /// Without one, light samples take all the light that they can find.
     pub heuristic: Option<Heuristic>,
     pub distances: Distances,
@@ -42,16 +36,11 @@ impl<'a> Tracer<'a> {
             _ => Coverage::Uneven,
         };
         let heuristic = options.heuristic.or((*base != Strategy::Light).then_some(Heuristic::Power));
-        let directions = match settings.strategy.directions() {
-            bsdf::Directions::Lobes => Directions::Lobes,
-            bsdf::Directions::Uniform => Directions::Blind(Blind::Uniform),
-            bsdf::Directions::Cosine => Directions::Blind(Blind::Cosine),
-            bsdf::Directions::Own(sampler) => Directions::Custom(&**sampler),
-        };
         Self {
             scene,
-            directions,
-            lights: scene.lights.sampler(coverage),
+            directions: settings.strategy.directions(),
+            lights: scene.lights.sampler(coverage, options.lights.unwrap_or_default()),
+            candidates: options.candidates.map_or(1, |count| count.get().into()),
             heuristic,
             distances: options.distances.unwrap_or_default(),
             field,

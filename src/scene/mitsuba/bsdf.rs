@@ -8,14 +8,14 @@ use super::element::words;
 use super::spectrum::Role;
 use super::{Reader, unsupported};
 use crate::bsdf::{
-    Coat, Conductor, Dielectric, Distribution, Material, NormalConvention, Phong, Plastic, Principled, PrincipledThin,
-    Rgb, Roughness, Texture, Translucent, Ward, WardVariant,
+    Coat, Conductor, Dielectric, Distribution, FacetSampling, Material, NormalConvention, Phong, Plastic, Principled,
+    PrincipledThin, Rgb, Roughness, Texture, Translucent, Ward, WardVariant,
 };
 use crate::scene::error::Result;
 use crate::scene::table::{ANY, Table};
 use crate::scene::vocabulary::{self, DISTRIBUTIONS, INDICES};
 
-const KINDS: [&str; 21] = [
+const KINDS: [&str; 22] = [
     "diffuse",
     "roughdiffuse",
     "conductor",
@@ -30,6 +30,7 @@ const KINDS: [&str; 21] = [
     "difftrans",
     "principled",
     "principledthin",
+    "measured",
     "twosided",
     "mask",
     "blendbsdf",
@@ -62,12 +63,13 @@ impl<'a> Reader<'a> {
     }
 
     fn material(&mut self, bsdf: &'a Table) -> Result<Material> {
-        bsdf.ignore(&["sample_visible", "ensure_energy_conservation"]);
+        bsdf.ignore(&["ensure_energy_conservation"]);
         self.part(bsdf, |reader| match bsdf.kind.as_str() {
             "twosided" | "mask" | "blendbsdf" | "mixturebsdf" | "bumpmap" | "bump" | "normalmap" => {
                 reader.wrapper(bsdf)
             }
-            _ => reader.plain(bsdf),
+            _ if bsdf.flag("sample_visible", true)? => reader.plain(bsdf),
+            _ => Ok(Material::Sampled { facets: FacetSampling::Ndf, material: Arc::new(reader.plain(bsdf)?) }),
         })
     }
 
@@ -152,6 +154,7 @@ impl<'a> Reader<'a> {
                 let transmittance = self.share(bsdf, "transmittance", 0.5)?;
                 Material::Translucent(Translucent { reflectance: 0.0.into(), transmittance })
             }
+            "measured" => self.assets.measured(bsdf.require("filename")?)?,
             "null" => self.masked(0.0.into(), Arc::default()),
             _ => return Err(unsupported(bsdf, &KINDS)),
         })

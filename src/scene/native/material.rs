@@ -12,7 +12,7 @@ use crate::scene::error::Result;
 use crate::scene::table::{ANY, Entry, Table, Value};
 use crate::scene::vocabulary::{self, DISTRIBUTIONS};
 
-const TYPES: [&str; 11] = [
+const TYPES: [&str; 13] = [
     "diffuse",
     "metal",
     "mirror",
@@ -23,6 +23,8 @@ const TYPES: [&str; 11] = [
     "principled",
     "gltf",
     "translucent",
+    "measured",
+    "formula",
     "blend",
 ];
 
@@ -98,6 +100,8 @@ impl<'a> Reader<'a> {
                 reflectance: self.texture(table, "color", 0.25, Kind::Color)?,
                 transmittance: self.texture(table, "transmission", 0.25, Kind::Color)?,
             }),
+            "measured" => self.assets.measured(table.require("file")?)?,
+            "formula" => self.formula(table)?,
             "blend" => Material::Blend {
                 weight: self.texture(table, "weight", 0.5, Kind::Share)?,
                 first: Arc::new(self.material(table.require("first")?)?),

@@ -1,6 +1,7 @@
 //! Our own scene format, in TOML.
 
 mod camera;
+mod formula;
 mod light;
 mod material;
 mod medium;
@@ -20,6 +21,7 @@ use super::parts::Parts;
 use super::table::{self, Entry, Table, Value};
 use super::vocabulary::{self, COUNTS, SIDES};
 use crate::medium::Medium;
+pub(super) use parse::parse as parse_toml;
 
 const VERSION: i64 = 1;
 

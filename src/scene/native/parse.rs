@@ -14,7 +14,7 @@ use crate::scene::table::{BACKSLASHES, Entry, Table, Value};
 const SECTIONS: [&str; 5] = ["materials", "objects", "lights", "textures", "media"];
 const SETTINGS: [&str; 7] = ["medium", "size", "spp", "max_depth", "hide_emitters", "filter", "filter_size"];
 
-pub(super) fn parse(path: &Path, text: String) -> Result<Table> {
+pub(in crate::scene) fn parse(path: &Path, text: String) -> Result<Table> {
     let source = Rc::new(Source { path: path.into(), text });
     let origin = |span| Origin::File(source.clone(), span);
     let root = DeTable::parse(&source.text).map_err(|error| {
