@@ -3,6 +3,8 @@
 use base64::Engine;
 use meshoptimizer_rs::{Workspace, codec};
 use reweight::bsdf::Material;
+use reweight::geometry::Surface;
+use reweight::glam::{Vec2, Vec3A};
 use reweight::scene::{Description, Light};
 use serde_json::{Value, json};
 
@@ -85,6 +87,42 @@ fn only_a_material_with_layers_pays_for_them() {
     assert!(is_layered(json!({ "KHR_materials_sheen": { "sheenColorFactor": [1, 0, 0] } })));
     assert!(is_layered(json!({ "KHR_materials_anisotropy": { "anisotropyStrength": 0.5 } })));
     assert!(is_layered(json!({ "KHR_materials_iridescence": { "iridescenceFactor": 1 } })));
+}
+
+/// Where v runs down, as it does on a mesh without tangents whose picture is upright.
+const UPRIGHT: Surface =
+    Surface { geometric_normal: Vec3A::Z, normal: Vec3A::Z, uv: Vec2::ZERO, dp_du: Vec3A::X, dp_dv: Vec3A::NEG_Y };
+
+#[test]
+fn anisotropy_turns_counter_clockwise_in_the_picture() {
+    let scene = changed(&Sandbox::new(), |json| {
+        json["materials"][0]["pbrMetallicRoughness"]["roughnessFactor"] = json!(0.2);
+        json["materials"][0]["extensions"]["KHR_materials_anisotropy"] =
+            json!({ "anisotropyStrength": 0.6, "anisotropyRotation": 0.785 });
+    });
+    let material = &scene.unwrap().materials[0].material;
+    for (surface, up) in [(UPRIGHT, 0.3), (Surface { dp_dv: Vec3A::Y, ..UPRIGHT }, -0.3)] {
+        let toward = |y| material.bsdf(&surface, Vec3A::Z).unwrap().eval(Vec3A::new(0.3, y, 1.0).normalize()).value.x;
+        assert!(toward(up) > 100.0 * toward(-up), "{} and {}", toward(up), toward(-up));
+    }
+}
+
+#[test]
+fn a_clear_coat_has_its_own_normal() {
+    let sandbox = Sandbox::new();
+    sandbox.picture("tilt.png", &[[128, 160, 251, 255]]);
+    for (on_base, on_coat, height) in [(true, false, 0.0), (false, true, 0.492), (true, true, 0.492)] {
+        let scene = changed(&sandbox, |json| {
+            (json["images"], json["textures"]) = (json!([{ "uri": "tilt.png" }]), json!([{ "source": 0 }]));
+            let map = |is_on: bool| is_on.then(|| json!({ "index": 0 }));
+            json["materials"][0]["normalTexture"] = json!(map(on_base));
+            json["materials"][0]["extensions"]["KHR_materials_clearcoat"] =
+                json!({ "clearcoatFactor": 1, "clearcoatNormalTexture": map(on_coat) });
+        });
+        let mirrored =
+            scene.unwrap().materials[0].material.bsdf(&UPRIGHT, Vec3A::Z).unwrap().sample_delta(0.5).unwrap();
+        assert!((mirrored.wi.y - height).abs() < 0.01, "{on_base} {on_coat}: {}", mirrored.wi);
+    }
 }
 
 #[test]

@@ -55,6 +55,15 @@ fn a_lamp_shines_from_its_front_which_a_mirror_keeps() {
 }
 
 #[test]
+fn a_clear_lamp_still_shines() {
+    let sandbox = Sandbox::new();
+    let dome = r#"AttributeBegin ReverseOrientation AreaLightSource "diffuse" Material "interface" Shape "sphere" "float radius" 5"#;
+    for alpha in ["", r#""float alpha" 0"#] {
+        assert_mean(&load(&sandbox, "", &format!("{dome} {alpha} AttributeEnd {WALL}")).unwrap(), 0.5);
+    }
+}
+
+#[test]
 fn depth_counts_bounces() {
     let furnace = r#"ReverseOrientation AreaLightSource "diffuse" Shape "sphere" "float radius" 5"#;
     assert_mean(&load(&Sandbox::new(), r#"Integrator "path" "integer maxdepth" 2"#, furnace).unwrap(), 1.75);

@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec2, DVec3, Vec2, Vec3};
 use super::material::masked;
 use super::syntax::rows;
 use super::{Reader, quadric, unsupported};
-use crate::bsdf::Rgb;
+use crate::bsdf::{Material, Rgb};
 use crate::geometry::{Mesh, Shape};
 use crate::scene::assets::{MeshFormat, MeshRequest, Normals};
 use crate::scene::draft::Part;
@@ -35,6 +35,17 @@ impl<'a> Reader<'a> {
         if opacity.constant() != Some(Rgb::ONE) {
             let solid = self.draft.scene.materials[material].clone();
             material = self.draft.scene.add_material(solid.name, masked(solid.material, opacity));
+        }
+        let current = &self.draft.scene.materials[material];
+        if self.state.emitter.is_some()
+            && matches!(&current.material, Material::Mask { opacity, .. } if opacity.is(0.0))
+        {
+            // Holes give no light, but in pbrt a lamp that is all hole does.
+            let clear = Material::ThinDielectric { eta: 1.0, reflectance: 0.0.into(), transmittance: 1.0.into() };
+            material = self.draft.scene.add_material(current.name.clone(), clear);
+            if statement.get("alpha").is_some() {
+                self.approximate("a lamp with an `alpha` of 0 is clear, but its glow can be seen".into());
+            }
         }
         let is_textured = |reader: &Self| {
             let has_picture = reader.state.emitter.is_some_and(|light| light.get("filename").is_some());
