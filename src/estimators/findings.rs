@@ -1,7 +1,7 @@
 //! What an experiment returns: plain data, which `report` and the command line present.
 
 use super::Exhibit;
-use crate::mc::{Estimate, t_quantile_975};
+use crate::mc::{Cause, Estimate, LogValue, Verdict, t_quantile_975};
 
 /// One method's answer.
 #[derive(Clone, Debug)]
@@ -52,6 +52,19 @@ impl MethodResult {
     }
 }
 
+/// A further table of numbers, such as a posterior's summary.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    /// Its key in the JSON.
+    pub name: &'static str,
+    /// The name of the labels, if the rows have any, and then of each column of numbers.
+    pub header: Vec<String>,
+    /// A label for each row, or none.
+    pub labels: Vec<String>,
+    /// The numbers, a row each.
+    pub rows: Vec<Vec<f64>>,
+}
+
 /// The results of one run of an experiment.
 #[derive(Clone, Debug)]
 pub struct Findings {
@@ -65,6 +78,10 @@ pub struct Findings {
     pub notes: Vec<String>,
     /// The pictures that explain the results.
     pub exhibits: Vec<Exhibit>,
+    /// A figure for each parameter or observation, where the experiment has any.
+    pub details: Option<Listing>,
+    /// Equally weighted draws from the target, where the experiment makes any.
+    pub draws: Option<Listing>,
     /// Whether the picture starts with the methods' intervals side by side.
     pub with_forest: bool,
 }
@@ -72,17 +89,30 @@ pub struct Findings {
 impl Findings {
     /// Recommends the result with the best verdict, and among those the least standard error.
     ///
+    /// Positive quantities compare by their relative error, or the method that found the least would win.
+    ///
     /// Those named in `passed_over` (they need the answer, are biased, or estimate something else) come last.
     pub fn new(title: impl Into<String>, results: Vec<MethodResult>, passed_over: &[&str]) -> Self {
+        let is_relative = |verdict: Verdict| {
+            let mut rivals = results.iter().filter(|result| !passed_over.contains(&result.method));
+            rivals.all(|rival| {
+                rival.estimate.verdict() != verdict || rival.estimate.log.is_some() || rival.estimate.value == 0.0
+            })
+        };
         let rank = |result: &MethodResult| {
             let Estimate { std_error, log, .. } = result.estimate;
-            let log_error = log.map_or(std_error.ln(), |log| log.value + log.std_error.ln());
+            let log_error = match log {
+                Some(log) if is_relative(result.estimate.verdict()) => log.std_error.ln(),
+                Some(log) => log.value + log.std_error.ln(),
+                None => std_error.ln(),
+            };
             let known = if log_error.is_nan() { f64::INFINITY } else { log_error };
             ((passed_over.contains(&result.method), result.estimate.verdict()), known)
         };
         let best = results.iter().min_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
         let best = best.map_or("", |result| result.method);
-        Self { title: title.into(), results, best, notes: Vec::new(), exhibits: Vec::new(), with_forest: false }
+        let (notes, exhibits, details, draws, with_forest) = Default::default();
+        Self { title: title.into(), results, best, notes, exhibits, details, draws, with_forest }
     }
 
     /// The result of the named method.
@@ -91,9 +121,32 @@ impl Findings {
     }
 }
 
-/// By how many standard errors a second opinion may differ before it casts doubt on an estimate.
+/// Holds estimates of one mass against each other. `on_log_scale` reads one, if it has a value.
 ///
-/// A false alarm costs most where it would set aside the more precise of the two.
-pub(super) fn tolerated_gap(own_error: f64, second_error: f64) -> f64 {
-    if second_error < own_error { 2.6 } else { 3.5 }
+/// A method that misses part of the mass comes out too low and cannot tell, but another that found it can.
+pub(super) fn cross_check(results: &mut [MethodResult], on_log_scale: impl Fn(&Estimate) -> Option<LogValue>) {
+    let witness =
+        |result: &MethodResult| Some((result.method, on_log_scale(&result.estimate)?, result.estimate.verdict()));
+    let witnesses: Vec<_> = results.iter().filter_map(witness).collect();
+    for estimate in results.iter_mut().map(|result| &mut result.estimate) {
+        let Some(own) = on_log_scale(estimate) else { continue };
+        let objection = |&(name, other, verdict): &(&str, LogValue, Verdict)| {
+            let (excess, is_sharper) = (other.value - own.value, other.std_error < own.std_error);
+            let gap = excess / other.std_error.hypot(own.std_error).max(1e-12 * own.value.abs().max(1.0));
+            // A false alarm costs most where it would set aside the more precise of the two.
+            if verdict < Verdict::Unreliable && gap > if is_sharper { 2.6 } else { 3.5 } {
+                Some((gap < 5.0, format!("{name} finds more, by {gap:.1} standard errors, so this misses some mass")))
+            } else if excess > 7.0 {
+                // However wild, an unbiased estimate is a thousand times too high only once in a thousand runs.
+                Some((false, format!("{name} finds over a thousand times as much, so this misses some mass")))
+            } else if verdict == Verdict::Ok && is_sharper && gap < -3.5 {
+                Some((true, format!("{name} is more precise, and finds less by {:.1} standard errors", -gap)))
+            } else {
+                None
+            }
+        };
+        if let Some((usable, cause)) = witnesses.iter().filter_map(objection).min_by_key(|objection| objection.0) {
+            estimate.object(Verdict::graded(false, usable), Cause::Other(cause), "raise --evaluations");
+        }
+    }
 }

@@ -18,6 +18,16 @@ pub(crate) fn standard_normal(x: &f64) -> LogDensity {
     LogDensity(-0.5 * x * x - LOG_SQRT_TAU)
 }
 
+/// P(X < z) for a standard normal X.
+pub(crate) fn normal_cdf(z: f64) -> f64 {
+    0.5 * libm::erfc(-z / SQRT_2)
+}
+
+/// The inverse of [`normal_cdf`].
+pub(crate) fn normal_quantile(p: f64) -> f64 {
+    -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * p)
+}
+
 /// ln P(X > t) for a standard normal X, at any t.
 pub(crate) fn log_normal_tail(t: f64) -> f64 {
     if t < 0.0 {

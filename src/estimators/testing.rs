@@ -24,6 +24,11 @@ impl<P: Proposal<Density = LogDensity, Source = Stream>> Proposal for Misstated<
     }
 }
 
+/// The terms for x`first`..x`last`, joined by `glue`; `#` stands for the variable.
+pub(super) fn joined(term: &str, glue: &str, first: usize, last: usize) -> String {
+    (first..=last).map(|i| term.replace('#', &format!("x{i}"))).collect::<Vec<_>>().join(glue)
+}
+
 /// Whether the observed coverage is one that true 95% intervals give 99 times in 100.
 pub(super) fn covers_95_percent(record: &Record) -> bool {
     (record.figure("coverage") - 0.95).abs() < 2.58 * (0.95 * 0.05 / record.runs as f64).sqrt()

@@ -26,3 +26,33 @@ pub(super) fn unit(a: &[f64]) -> Option<Vec<f64>> {
     let length = length(a);
     length.is_normal().then(|| scaled(a, 1.0 / length))
 }
+
+/// The rows of the Cholesky factor of a symmetric matrix, of which only the lower triangle is read.
+///
+/// A row that depends on the earlier ones gets an infinite pivot, so that [`solve`] leaves its unknown at 0.
+pub(super) fn cholesky(matrix: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let mut factor: Vec<Vec<f64>> = Vec::new();
+    for (i, given) in matrix.iter().enumerate() {
+        let mut row = Vec::with_capacity(i + 1);
+        for (j, earlier) in factor.iter().enumerate() {
+            row.push((given[j] - dot(&row, &earlier[..j])) / earlier[j]);
+        }
+        let rest = given[i] - dot(&row, &row);
+        row.push(if rest > 1e-14 * given[i].abs() { rest.sqrt() } else { f64::INFINITY });
+        factor.push(row);
+    }
+    factor
+}
+
+/// Solves the system whose matrix has this [`cholesky`] factor.
+pub(super) fn solve(factor: &[Vec<f64>], mut x: Vec<f64>) -> Vec<f64> {
+    for (i, row) in factor.iter().enumerate() {
+        x[i] = (x[i] - dot(&row[..i], &x[..i])) / row[i];
+    }
+    for (i, row) in factor.iter().enumerate().rev() {
+        x[i] /= row[i];
+        let known = x[i];
+        add(&mut x[..i], -known, &row[..i]);
+    }
+    x
+}

@@ -1,8 +1,11 @@
 //! Estimates from importance weights that were made elsewhere.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 use super::options::require_within;
+use super::rows::Rows;
 use super::{Exhibit, Findings, InvalidOption, Mark, MethodResult, Series};
 use crate::io::{Column, Table, TableError};
 use crate::mc::{Cause, Estimate, LogSum, Moments, Sums, Verdict, Weighted, pareto_smooth};
@@ -36,18 +39,44 @@ pub struct WeightColumns {
 pub struct WeightedSamples {
     log_weights: Vec<f64>,
     f: Option<Vec<f64>>,
+    rows: Rows,
     /// How the file was understood.
     notes: Vec<String>,
 }
 
 impl WeightedSamples {
-    /// `-inf` is a weight of zero, and counts.
+    /// `-inf` is a weight of zero, and counts. The samples may be the states of a Markov chain, in their order.
     ///
     /// # Panics
     /// If there is not one value of `f` for each weight.
     pub fn new(log_weights: Vec<f64>, f: Option<Vec<f64>>) -> Self {
         assert!(f.as_ref().is_none_or(|f| f.len() == log_weights.len()), "one value of f for each weight");
-        Self { log_weights, f, notes: Vec::new() }
+        Self { rows: Rows { lengths: vec![log_weights.len()] }, log_weights, f, notes: Vec::new() }
+    }
+
+    /// Takes the samples as independent, whatever their order suggests.
+    #[must_use]
+    pub fn independent(self) -> Self {
+        Self { rows: Rows::default(), ..self }
+    }
+
+    /// Reads a table for each chain.
+    pub fn open_chains(paths: &[PathBuf], columns: &WeightColumns) -> Result<Self, TableError> {
+        let mut all = Self { rows: Rows::default(), ..Self::new(Vec::new(), None) };
+        for path in paths {
+            let chain = Self::open(path, columns)?;
+            if all.log_weights.is_empty() {
+                all = chain;
+            } else if all.f.is_some() == chain.f.is_some() {
+                all.log_weights.extend(chain.log_weights);
+                all.f.iter_mut().zip(chain.f).for_each(|(all, more)| all.extend(more));
+                all.rows.lengths.extend(chain.rows.lengths);
+            } else {
+                let message = "only some of the files have a column `f`; give chains of one run".into();
+                return Err(TableError::Content { file: path.display().to_string(), line: None, message });
+            }
+        }
+        Ok(all)
     }
 
     /// Reads a table, or standard input for `-`.
@@ -78,6 +107,11 @@ impl WeightedSamples {
             *log_weight -= minus;
         }
         table.require(&log_weights, |log| log < f64::INFINITY, "the weight is infinite; keep weights as logs")?;
+        if table.is_called(2, &["lp_approx__"]) && is_resampled(&table, &log_weights) {
+            let message = "Pathfinder has already resampled these draws by their weights, so weighting them again is \
+                           wrong; average them as they are, or run it again with psis_resample=0";
+            return Err(table.error(None, message));
+        }
         let endless = f.iter().flatten().zip(&log_weights).position(|(f, w)| f.is_infinite() && w.is_finite());
         if endless.is_some() {
             return Err(table.error(endless, "f is infinite, so it has no mean; correct the row"));
@@ -85,7 +119,7 @@ impl WeightedSamples {
         if let (None, Some(unused)) = (&f, table.unused()) {
             notes.push(format!("To average one of {unused}, name it with --f-column."));
         }
-        Ok(Self { log_weights, f, notes })
+        Ok(Self { notes, ..Self::new(log_weights, f) })
     }
 
     /// The values of f.
@@ -108,11 +142,16 @@ impl WeightedSamples {
         group_size.map(|size| require_within("--group-size", size, 1, n)).transpose()?;
         let raw = Weighted::of(&self.log_weights, self.f());
         let smoothed = Weighted::of(&self.smoothed(), self.f());
-        let (plain, log_mean) = (raw.mean(), raw.log_mean_weight());
+        let rows = self.rows.unless_sorted(&[&self.log_weights, self.f().unwrap_or_default()]);
+        let [of_weights, of_terms, of_ratio] = self.times(&rows, raw.ratio().value);
+        let (plain, log_mean) = (raw.mean().correlated(of_terms), raw.log_mean_weight().correlated(of_weights));
 
         // Smoothing hides the tail that it was fitted to, so the raw weights are judged.
-        let (judged, psis) =
-            if self.f.is_some() { (raw.ratio(), smoothed.ratio()) } else { (plain.clone(), smoothed.mean()) };
+        let (judged, psis) = if self.f.is_some() {
+            (raw.ratio().correlated(of_ratio), smoothed.ratio().correlated(of_ratio))
+        } else {
+            (plain.clone(), smoothed.mean().correlated(of_weights))
+        };
         let Estimate { pareto_k, weight_pareto_k, .. } = judged;
         let psis = Estimate { pareto_k, weight_pareto_k, reasons: judged.reasons.clone(), ..psis };
 
@@ -129,11 +168,13 @@ impl WeightedSamples {
         results.extend(self.f.is_some().then(|| MethodResult::new("snis", judged, None)));
         results.push(MethodResult::new("psis", psis, None));
         results.push(MethodResult::new("log_mean_weight", log_mean, None));
-        results.extend(group_size.map(|size| MethodResult::new("iwae", self.iwae(size as usize), None).costing(n)));
+        results
+            .extend(group_size.map(|size| MethodResult::new("iwae", self.iwae(size as usize, &rows), None).costing(n)));
 
         let what = if self.f.is_some() { "The mean of f under" } else { "The mean of" };
         let mut findings = Findings::new(format!("{what} {n} importance weights"), results, passed_over);
         findings.notes.clone_from(&self.notes);
+        findings.notes.extend(self.rows.note(&rows, of_weights.max(of_terms).max(of_ratio)));
         if self.f.is_none() {
             findings.notes.push("With no f, is and psis are the mean of the raw and of the smoothed weights.".into());
         } else if is_unnormalized {
@@ -146,11 +187,25 @@ impl WeightedSamples {
         Ok(findings)
     }
 
+    /// The autocorrelation times of w, of w·f, and of w·(f - `mean`), on which a ratio's error depends.
+    fn times(&self, rows: &Rows, mean: f64) -> [f64; 3] {
+        let top = self.log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let weights: Vec<f64> = self.log_weights.par_iter().map(|log| (log - top).exp()).collect();
+        let of_weights = rows.time(weights.iter().copied());
+        let Some(f) = self.f() else { return [of_weights; 3] };
+        let about =
+            |centre: f64| rows.time(weights.iter().zip(f).map(|(&w, f)| if w > 0.0 { w * (f - centre) } else { 0.0 }));
+        [of_weights, about(0.0), about(mean)]
+    }
+
     /// The importance-weighted bound on log Z (Burda et al. 2016): the mean over groups of their log mean weight.
-    fn iwae(&self, size: usize) -> Estimate {
+    fn iwae(&self, size: usize, rows: &Rows) -> Estimate {
         let log_mean = |group: &[f64]| LogSum::of(group.iter().copied()) - (size as f64).ln();
-        let bounds: Moments = self.log_weights.chunks_exact(size).map(log_mean).collect();
-        let mut estimate = Estimate::new(bounds.mean[0], bounds.variance_of_mean()[0].sqrt(), bounds.count);
+        let each = self.log_weights.chunks_exact(size).map(log_mean);
+        let bounds: Moments = each.clone().collect();
+        let groups = Rows { lengths: rows.lengths.iter().take(1).map(|_| bounds.count as usize).collect() };
+        let mut estimate = Estimate::new(bounds.mean[0], bounds.variance_of_mean()[0].sqrt(), bounds.count)
+            .correlated(groups.time(each));
         if !bounds.mean[0].is_finite() {
             (estimate.value, estimate.reasons) = (f64::NEG_INFINITY, Vec::new());
             let cause = Cause::Other("a group has only weights of zero, so the bound is -inf".into());
@@ -187,4 +242,16 @@ impl WeightedSamples {
             Exhibit { log: [true; 2], ..tail },
         ]
     }
+}
+
+/// Whether Pathfinder's file says that it resampled or, where it is silent, repeats draws as only resampling does.
+fn is_resampled(table: &Table, log_weights: &[f64]) -> bool {
+    if table.setting("psis_resample").is_some_and(|value| matches!(value, "0" | "false")) {
+        return false;
+    }
+    let mut sorted = log_weights.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted.dedup();
+    (table.setting("method") == Some("pathfinder") && table.setting("num_paths") != Some("1"))
+        || 5 * sorted.len() < 4 * log_weights.len()
 }

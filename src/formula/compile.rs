@@ -187,7 +187,7 @@ impl Compiler {
 }
 
 /// Whether `tree` reaches something that under- or overflows easily, through operations that pairs can follow.
-pub(super) fn has_exponential(tree: &Expr) -> bool {
+fn has_exponential(tree: &Expr) -> bool {
     // A small constant power of an ordinary number is left to ordinary arithmetic.
     let power = |base, exponent: &Expr| has_exponential(base) || !matches!(exponent, Expr::Number(..=8.0));
     match tree {

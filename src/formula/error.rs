@@ -33,7 +33,7 @@ pub enum EvaluationError {
         "`{}` is NaN at {}; look for the log or root of a negative number, 0/0, 0*inf or inf - inf, \
          and guard it as in if(x > 0, log(x), -inf)",
         shorten(formula),
-        coordinates(point)
+        coordinates(point, &[])
     )]
     NotANumber {
         /// The formula.
@@ -64,16 +64,20 @@ fn underline(text: &str, span: &Range<usize>) -> String {
     format!("  {lead}{shown}{trail}\n  {}{}", " ".repeat(lead.len() + before - skipped), "^".repeat(width))
 }
 
-fn shorten(text: &str) -> String {
-    text.char_indices().nth(2 * CONTEXT).map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
+/// The start of a long formula, on one line.
+pub(crate) fn shorten(text: &str) -> String {
+    let text = text.split_whitespace().take(4 * CONTEXT).collect::<Vec<_>>().join(" ");
+    text.char_indices().nth(2 * CONTEXT).map_or_else(|| text.clone(), |(end, _)| format!("{}...", &text[..end]))
 }
 
-fn coordinates(point: &[f64]) -> String {
+/// A point for a message. Coordinates beyond the `names` are called x1, x2 and so on.
+pub(crate) fn coordinates(point: &[f64], names: &[String]) -> String {
+    let name = |i: usize| names.get(i).cloned().unwrap_or_else(|| format!("x{}", i + 1));
     match point {
         [] => "every point".into(),
-        [x] => format!("x = {x:?}"),
+        [x] if names.is_empty() => format!("x = {x:?}"),
         _ => {
-            let named = point.iter().enumerate().take(COORDINATES).map(|(i, x)| format!("x{} = {x:?}", i + 1));
+            let named = point.iter().enumerate().take(COORDINATES).map(|(i, x)| format!("{} = {x:?}", name(i)));
             let more = (point.len() > COORDINATES).then(|| format!("and {} more", point.len() - COORDINATES));
             named.chain(more).collect::<Vec<_>>().join(", ")
         }

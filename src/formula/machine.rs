@@ -94,18 +94,54 @@ impl Program {
         for (index, block) in blocks.iter_mut().enumerate() {
             let points = &points[index * N * dimension..][..N * dimension];
             for &(op, base) in &self.steps {
-                execute(op, &mut stack[base..], points, dimension);
+                execute(op, &mut stack[base..], |index| std::array::from_fn(|lane| points[lane * dimension + index]));
             }
             *block = stack[0];
         }
     }
+
+    /// The lanes hold rows here, and all see the same point.
+    pub fn sum_over(&self, point: &[f64], columns: &[Vec<f64>], rows: usize) -> f64 {
+        const ROWS: usize = 64;
+        let (mut stack, mut sum) = (vec![[0_f64; ROWS]; self.slots], 0.0);
+        for first in (0..rows).step_by(ROWS) {
+            let load = |index: usize| match index.checked_sub(point.len()).map(|column| &columns[column][first..]) {
+                None => [point[index]; ROWS],
+                Some(rest) => match rest.first_chunk() {
+                    Some(whole) => *whole,
+                    None => std::array::from_fn(|lane| rest[lane.min(rest.len() - 1)]),
+                },
+            };
+            for &(op, base) in &self.steps {
+                match (op, &mut stack[base]) {
+                    // Such as the log of a parameter, which need not be taken again for each row.
+                    (Op::Map(map), lanes) if lanes.iter().all(|lane| lane.to_bits() == lanes[0].to_bits()) => {
+                        map(&mut lanes[..1]);
+                        *lanes = [lanes[0]; ROWS];
+                    }
+                    _ => execute(op, &mut stack[base..], load),
+                }
+            }
+            sum += stack[0][..ROWS.min(rows - first)].iter().sum::<f64>();
+        }
+        sum
+    }
+
+    pub fn cost(&self) -> f64 {
+        let each = |&(op, _): &(Op, usize)| match op {
+            Op::Constant(_) | Op::Variable(_) | Op::Arithmetic(_) | Op::WithConstant(..) | Op::Square | Op::Drop => 0.4,
+            Op::Link(..) | Op::Select => 2.0,
+            _ => 10.0,
+        };
+        self.steps.iter().map(each).sum()
+    }
 }
 
 #[inline(always)]
-fn execute<const N: usize>(op: Op, slots: &mut [[f64; N]], points: &[f64], dimension: usize) {
+fn execute<const N: usize>(op: Op, slots: &mut [[f64; N]], variable: impl Fn(usize) -> [f64; N]) {
     match (op, slots) {
         (Op::Constant(value), [a, ..]) => *a = [value; N],
-        (Op::Variable(index), [a, ..]) => *a = std::array::from_fn(|lane| points[lane * dimension + index]),
+        (Op::Variable(index), [a, ..]) => *a = variable(index),
         (Op::Arithmetic(operator), [a, b, ..]) => arithmetic(operator, a, b),
         (Op::WithConstant(operator, value), [a, ..]) => arithmetic(operator, a, &[value; N]),
         (Op::Square, [a, ..]) => a.iter_mut().for_each(|x| *x *= *x),

@@ -17,19 +17,21 @@ mod compile;
 mod error;
 mod functions;
 mod machine;
-mod mixture;
 mod parse;
 mod script;
 #[cfg(test)]
 mod tests;
 mod token;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
 pub use error::{EvaluationError, ParseError};
+pub(crate) use error::{coordinates, shorten};
 use machine::Program;
 pub(crate) use script::{Input, Output, Script};
+use token::Kind;
 
 /// How deep brackets, calls, signs and powers may nest. The length of a sum or of an argument list is free.
 pub const MAX_NESTING: usize = 200;
@@ -46,6 +48,29 @@ pub struct Formula {
 }
 
 impl Formula {
+    /// Reads a formula whose variables are `names`, in that order. They hide constants of the same name.
+    ///
+    /// ```
+    /// let margin = reweight::formula::Formula::with_names("strength - 2*Load", &["load", "strength"])?;
+    /// assert_eq!(margin.at(&[3.0, 10.0])?, 4.0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn with_names(text: &str, names: &[&str]) -> Result<Self, ParseError> {
+        Self::read(text, Some(names))
+    }
+
+    fn read(text: &str, names: Option<&[&str]>) -> Result<Self, ParseError> {
+        let tree = parse::parse(text, names)?;
+        Ok(Self { text: text.into(), program: compile::compile(&tree), is_condition: tree.is_condition() })
+    }
+
+    /// The names in `text` that are not called as functions, each once.
+    pub fn names_in(text: &str) -> Result<Vec<&str>, ParseError> {
+        let (tokens, mut seen) = (token::tokenize(text)?, HashSet::new());
+        let named = tokens.windows(2).filter(|pair| pair[0].kind == Kind::Name && pair[1].kind != Kind::Symbol("("));
+        Ok(named.map(|pair| &text[pair[0].span.clone()]).filter(|name| seen.insert(*name)).collect())
+    }
+
     /// The number of the highest variable, or 0 for a constant.
     pub fn dimension(&self) -> usize {
         self.program.dimension
@@ -56,10 +81,19 @@ impl Formula {
         self.is_condition
     }
 
-    /// Where this is the log of a mixture, up to `most` formulas that each keep one of its terms.
-    pub(crate) fn components(&self, most: usize) -> Vec<Self> {
-        let trees = parse::parse(&self.text, None).map_or(Vec::new(), |tree| mixture::components(&tree, most));
-        trees.iter().map(|tree| Self { program: compile::compile(tree), ..self.clone() }).collect()
+    /// Roughly the nanoseconds of one value, counted from the instructions so that it is the same on every machine.
+    pub(crate) fn cost(&self) -> f64 {
+        self.program.cost()
+    }
+
+    /// As [`Formula::evaluate`] where the dimension is known to suffice, but NaN stays in `values`.
+    pub(crate) fn fill(&self, points: &[f64], dimension: usize, values: &mut [f64]) {
+        self.program.run(points, dimension, values);
+    }
+
+    /// The sum over `rows` rows, where the variables are the coordinates of `point` and then the `columns`.
+    pub(crate) fn sum_over(&self, point: &[f64], columns: &[Vec<f64>], rows: usize) -> f64 {
+        self.program.sum_over(point, columns, rows)
     }
 
     /// Fails if the formula uses a variable that points of this dimension lack.
@@ -101,8 +135,7 @@ impl FromStr for Formula {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let tree = parse::parse(text, None)?;
-        Ok(Self { text: text.into(), program: compile::compile(&tree), is_condition: tree.is_condition() })
+        Self::read(text, None)
     }
 }
 

@@ -59,17 +59,13 @@ fn logarithms_of_exponentials_survive_underflow_and_overflow() {
 }
 
 #[test]
-fn mixtures_come_apart_however_they_are_typed() {
-    for (text, expected) in [
-        ("logsumexp(x, 2*x, -x) + 1", &[4.0, 7.0, -2.0][..]),
-        ("log((2*exp(x) + 2*exp(1 + x))/2) - x", &[0.0, 1.0]),
-        ("if(x > 0, log(exp(-x) + 1), -inf)", &[-3.0, 0.0]),
-        ("log(1 + x^2) + exp(x) + exp(-x)", &[]),
-    ] {
-        let components = text.parse::<Formula>().unwrap().components(8);
-        let values: Vec<_> = components.iter().map(|part| part.at(&[3.0]).unwrap().round()).collect();
-        assert_eq!(values, expected, "{text}");
-    }
+fn names_hide_constants_and_sums_run_over_rows() {
+    let formula = Formula::with_names("E*gamma(gamma) # a comment\n + log(e)*dose", &["e", "gamma", "dose"]).unwrap();
+    let doses: Vec<f64> = (1..=100).map(f64::from).collect();
+    let expected = 100.0 * 2.0 * 6.0 + 5050.0 * 2_f64.ln();
+    assert!((formula.sum_over(&[2.0, 4.0], &[doses], 100) - expected).abs() < 1e-9);
+    assert_eq!(Formula::names_in("a*exp(b) + a").unwrap(), ["a", "b"]);
+    assert!(Formula::with_names("a + x1", &["a", "b"]).unwrap_err().to_string().contains("the names are a, b"));
 }
 
 #[test]

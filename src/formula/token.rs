@@ -28,11 +28,15 @@ const SYMBOLS: &[(&str, &str)] = &[
     ("−", "-"), ("–", "-"), ("×", "*"), ("·", "*"), ("÷", "/"), ("≤", "<="), ("≥", ">="), ("≠", "!="),
 ];
 
-/// The tokens of `text`, the last of which is [`Kind::End`].
+/// The tokens of `text`, the last of which is [`Kind::End`]. A `#` starts a comment.
 pub(super) fn tokenize(text: &str) -> Result<Vec<Token>, ParseError> {
     let mut tokens = Vec::new();
     let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
+        if first == '#' {
+            rest = rest.trim_start_matches(|c| c != '\n').trim_start();
+            continue;
+        }
         let start = text.len() - rest.len();
         let (kind, length) = if let Some((spelling, meaning)) = SYMBOLS.iter().find(|(s, _)| rest.starts_with(s)) {
             (Kind::Symbol(meaning), spelling.len())

@@ -90,6 +90,18 @@ impl Estimate {
         estimate
     }
 
+    /// Adds an independent `error` to its standard error and its interval.
+    #[must_use]
+    pub(crate) fn widened(mut self, error: f64) -> Self {
+        let factor = 1_f64.hypot(error / self.std_error);
+        if factor.is_finite() {
+            self.ci95 = self.ci95.map(|end| self.value + factor * (end - self.value));
+            self.std_error *= factor;
+            self.log.iter_mut().for_each(|log| log.std_error *= factor);
+        }
+        self
+    }
+
     /// The gravest of the reasons.
     pub fn verdict(&self) -> Verdict {
         self.reasons.iter().map(|reason| reason.verdict).max().unwrap_or_default()

@@ -28,9 +28,17 @@ impl LogSum {
         if log > self.largest {
             self.scaled = if self.scaled == 0.0 { 1.0 } else { 1.0 + self.scaled * (self.largest - log).exp() };
             self.largest = log;
-        } else if log != f64::NEG_INFINITY {
+        } else if log > self.largest - 50.0 || log.is_nan() {
             self.scaled += (log - self.largest).exp();
         }
+    }
+
+    /// Adds `exp(log)`, and returns its share of the sum so far.
+    #[inline]
+    pub fn add_share(&mut self, log: f64) -> f64 {
+        let before = self.scaled;
+        self.add(log);
+        (if log == self.largest { 1.0 } else { self.scaled - before }) / self.scaled
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 //! The renderer and the estimators are both its clients. It knows nothing of graphics.
 
 pub(crate) mod batch;
+mod chains;
 mod chi_square;
 mod density;
 
@@ -21,6 +22,7 @@ mod sums;
 mod verdict;
 mod weighted;
 
+pub use chains::autocorrelation_time;
 pub use chi_square::{Fit, chi_square};
 pub use density::{Density, LogDensity, Reciprocal, balance_heuristic, log_add_exp, power_heuristic, weight};
 

@@ -195,6 +195,19 @@ impl Weighted {
         self.weight_fit().map(|(fit, _)| fit.tail)
     }
 
+    /// The share of the weights' sum that a Pareto tail through the 20 largest would hold beyond them (Hill 1975), and
+    /// the mean of f among those. It is all but 0 for bounded weights, and else a measure of what was not seen.
+    pub(crate) fn unseen(&self) -> [f64; 2] {
+        let top = self.weights.top(20);
+        let (Some(least), Some(most)) = (top.first(), top.last()) else { return [0.0; 2] };
+        let k = (top.iter().map(|entry| entry.log - least.log).sum::<f64>() / top.len() as f64).min(0.8);
+        let largest = (most.log - self.sums.log_mean_weight().value).exp() / self.sums.n() as f64;
+        // One weight that stands alone is a sample of what is missed, whatever the others say.
+        let next = top.iter().nth_back(1).map_or(0.0, |next| (next.log - most.log).exp());
+        let sum = |of: fn(&Entry) -> f64| top.iter().map(|entry| (entry.log - most.log).exp() * of(entry)).sum::<f64>();
+        [largest * (k / (1.0 - k)).max(1.0 - next), sum(|entry| entry.f) / sum(|_| 1.0)]
+    }
+
     /// The tail of |w·f|. Where most terms are zero it is the top fifth of the others.
     pub fn term_tail(&self) -> Option<Tail> {
         let length = tail_length(self.sums.n()).min(self.hits.div_ceil(5) as usize);

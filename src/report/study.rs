@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::csv::{self, Cell};
-use crate::estimators::{MethodResult, Record, Repeated};
+use crate::estimators::{Listing, MethodResult, Record, Repeated};
 use crate::io::WriteError;
 
 /// Everything that one `reweight estimate` command found.
@@ -59,7 +59,30 @@ impl Study {
     pub fn to_json(&self) -> Value {
         let notes = distinct(self.points.iter().flat_map(|point| &point.runs.first.notes));
         let results: Vec<_> = self.results().map(|(point, result)| self.row(point, result)).collect();
-        json!({ "experiment": self.experiment, "seed": self.seed, "best": self.best(), "results": results, "notes": notes })
+        let mut report = json!({ "experiment": self.experiment, "seed": self.seed, "best": self.best(), "results": results, "notes": notes });
+        if let Some(Listing { name, header, labels, rows }) = self.details() {
+            let object = |(label, row): (&String, &Vec<f64>)| {
+                let values = [json!(label)].into_iter().chain(row.iter().map(|value| json!(value)));
+                Value::Object(header.iter().cloned().zip(values).collect())
+            };
+            report[name] = labels.iter().zip(rows).map(object).collect();
+        }
+        report
+    }
+
+    /// The figures for each parameter or observation, unless a sweep made several sets of them.
+    pub fn details(&self) -> Option<&Listing> {
+        self.points.first().filter(|_| self.swept.is_none())?.runs.first.details.as_ref()
+    }
+
+    /// Writes a further table as CSV.
+    pub fn write_listing(listing: &Listing, path: &Path) -> Result<(), WriteError> {
+        let cells = |(index, row): (usize, &Vec<f64>)| {
+            let label = listing.labels.get(index).map(|label| label.as_str().into());
+            label.into_iter().chain(row.iter().map(|&value| Cell::from(value))).collect()
+        };
+        let header: Vec<_> = listing.header.iter().map(String::as_str).collect();
+        csv::write(path, &header, listing.rows.iter().enumerate().map(cells))
     }
 
     fn row(&self, point: &StudyPoint, result: &MethodResult) -> Map<String, Value> {
@@ -85,7 +108,8 @@ impl Study {
         let log_truth = result.log_truth.map(|log| ("log_truth", json!(log)));
         let extras = result.extras.iter().map(|&(name, value)| (name, json!(value)));
         let repeat = point.record(result.method).map(|record| ("repeat", record.figures().into_iter().collect()));
-        let fields = sweep.into_iter().chain(always).chain(log_truth).chain(extras).chain(repeat);
+        let best = self.swept.as_ref().map(|_| ("best", json!(result.method == point.runs.first.best)));
+        let fields = sweep.into_iter().chain(always).chain(best).chain(log_truth).chain(extras).chain(repeat);
         fields.map(|(name, value)| (name.into(), value)).collect()
     }
 
@@ -115,6 +139,7 @@ fn flatten(row: Map<String, Value>) -> Vec<(String, Cell)> {
             Value::Object(inner) => {
                 cells.extend(flatten(inner).into_iter().map(|(inner, cell)| (format!("{name}_{inner}"), cell)));
             }
+            Value::Bool(holds) => cells.push((name, f64::from(holds).into())),
             Value::String(text) => cells.push((name, text.into())),
             number => cells.push((name, number.as_f64().into())),
         }

@@ -1,6 +1,8 @@
 //! `reweight estimate`: what all experiments share.
 #![cfg(feature = "cli")]
 
+mod models;
+
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -27,7 +29,7 @@ fn every_experiment_reports_alike_at_any_thread_count_and_draws() {
         "hemisphere --roughness 0.2",
         "anneal --evaluations 5e4",
         "rbm --track --steps 30 --rungs 50",
-        "rare",
+        "rare -n 3e4",
     ];
     let keys = "method estimate std_error ci95 log_estimate n evaluations ess weight_ess pareto_k weight_pareto_k \
                 verdict reasons truth";

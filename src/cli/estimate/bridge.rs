@@ -1,20 +1,19 @@
 //! `reweight estimate bridge`.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use clap::Args;
 
-use super::input::read_once;
-use super::{Experiment, Failure, Runner};
+use super::{Experiment, Failure, Inputs, Runner};
 use crate::estimators::{BridgeColumns, BridgeSamples};
 
 /// log(Z1/Z0) from your own samples of two densities, by the optimal bridge (BAR)
 #[derive(Args)]
 #[command(after_help = "Example:\n  reweight estimate bridge samples.csv --plot overlap.svg")]
 pub(super) struct BridgeArgs {
-    /// A CSV, TSV, CmdStan or .npy file, or - for standard input
-    file: PathBuf,
+    /// A CSV, TSV, CmdStan or .npy file, or - for standard input; several are several chains
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
     /// The density that each row was drawn from, 0 or 1 [default: source]
     #[arg(long, value_name = "NAME")]
     source_column: Option<String>,
@@ -24,21 +23,26 @@ pub(super) struct BridgeArgs {
     /// The unnormalized log density 1 [default: log_p1]
     #[arg(long, value_name = "NAME")]
     log_p1_column: Option<String>,
+    /// Take the rows as independent, even where their order looks like a Markov chain's
+    #[arg(long)]
+    independent: bool,
 }
 
 impl Experiment for BridgeArgs {
-    fn prepare(&self) -> Result<Runner, Failure> {
-        static SAMPLES: OnceLock<BridgeSamples> = OnceLock::new();
+    fn prepare(&self, inputs: &Inputs) -> Result<Runner, Failure> {
         let columns = BridgeColumns {
             source: self.source_column.clone(),
             log_p0: self.log_p0_column.clone(),
             log_p1: self.log_p1_column.clone(),
         };
-        let samples = read_once(&SAMPLES, || Ok(BridgeSamples::open(&self.file, &columns)?))?;
-        Ok(Box::new(|_| Ok(samples.estimate())))
+        let samples = inputs.once("FILE", || {
+            let samples = BridgeSamples::open_chains(&self.files, &columns)?;
+            Ok(if self.independent { samples.independent() } else { samples })
+        })?;
+        Ok(Box::new(move |_| Ok(samples.estimate())))
     }
 
-    fn file(&self) -> Option<&PathBuf> {
-        Some(&self.file)
+    fn samples(&self) -> Vec<PathBuf> {
+        self.files.clone()
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Experiment, Failure, Runner, count};
+use super::{Experiment, Failure, Inputs, Runner, count};
 use crate::bsdf::{Directions, Material};
 use crate::cli::scene_args::setting;
 use crate::estimators::{Contest, PixelIntegral};
@@ -48,7 +48,7 @@ pub(super) struct HemisphereArgs {
 }
 
 impl Experiment for HemisphereArgs {
-    fn prepare(&self) -> Result<Runner, Failure> {
+    fn prepare(&self, _: &Inputs) -> Result<Runner, Failure> {
         let experiment = PixelIntegral { roughness: self.roughness, view_angle: self.view_angle, n: self.n };
         let method = |name: &PathBuf| {
             let name = name.to_string_lossy();
@@ -64,8 +64,8 @@ impl Experiment for HemisphereArgs {
         Ok(Box::new(move |seed| Ok(experiment.run_with(&contest, seed)?)))
     }
 
-    fn inputs(&self) -> Vec<&PathBuf> {
-        self.directions.iter().chain(&self.scene).filter(|path| path.is_file()).collect()
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.directions.iter().chain(&self.scene).filter(|path| path.is_file()).cloned().collect()
     }
 }
 

@@ -4,6 +4,7 @@ mod anneal;
 mod bridge;
 mod hemisphere;
 mod input;
+mod loo;
 mod off_policy;
 mod rare;
 mod rbm;
@@ -17,15 +18,17 @@ mod weights;
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Subcommand};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::guard::Guard;
 use super::{Common, Outcome, output};
 use crate::estimators::{Findings, repeat};
-use crate::formula::Formula;
 use crate::report::plot::Drawing;
 use crate::report::{Study, StudyPoint};
+use input::Inputs;
 use sweep::Sweep;
 
 type Failure = Box<dyn Error + Send + Sync>;
@@ -36,16 +39,26 @@ type Runner = Box<dyn Fn(u64) -> Result<Findings, Failure> + Sync>;
 /// The options of one experiment.
 trait Experiment {
     /// Reads the files and parses the formulas, once for all seeds.
-    fn prepare(&self) -> Result<Runner, Failure>;
+    fn prepare(&self, inputs: &Inputs) -> Result<Runner, Failure>;
 
-    /// The file that the samples come from, if they do. Another seed then gives the same results.
-    fn file(&self) -> Option<&PathBuf> {
-        None
+    /// The files that the samples come from, if they do. Another seed then gives the same results.
+    fn samples(&self) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// Every file that it reads.
-    fn inputs(&self) -> Vec<&PathBuf> {
-        self.file().into_iter().collect()
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.samples()
+    }
+
+    /// Where [`Findings::details`] go.
+    fn details(&self) -> Option<&PathBuf> {
+        None
+    }
+
+    /// Where [`Findings::draws`] go.
+    fn draws(&self) -> Option<&PathBuf> {
+        None
     }
 
     /// The files that it writes itself.
@@ -64,6 +77,7 @@ enum Experiments {
     Rbm(rbm::RbmArgs),
     OffPolicy(off_policy::OffPolicyArgs),
     Weights(weights::WeightsArgs),
+    Loo(loo::LooArgs),
     Bridge(bridge::BridgeArgs),
     Rare(rare::RareArgs),
 }
@@ -79,6 +93,7 @@ impl Experiments {
             Self::Rbm(args) => ("rbm", args),
             Self::OffPolicy(args) => ("off-policy", args),
             Self::Weights(args) => ("weights", args),
+            Self::Loo(args) => ("loo", args),
             Self::Bridge(args) => ("bridge", args),
             Self::Rare(args) => ("rare", args),
         }
@@ -125,23 +140,37 @@ fn count(text: &str) -> Result<u64, String> {
     count.ok_or_else(|| "expected a whole number that is not negative, such as 100000 or 1e5".into())
 }
 
-/// Parses the value of `option`, which a mistake then names.
-fn formula(option: &str, text: &str) -> Result<Formula, String> {
-    text.parse().map_err(|error| format!("{option}: {error}"))
+/// Shows on a terminal that a long run is alive, and clears itself when it is dropped.
+fn spinner(name: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} estimate {msg}, {elapsed}");
+    let bar = ProgressBar::new_spinner().with_message(name.to_string()).with_finish(ProgressFinish::AndClear);
+    let bar = bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    bar.enable_steady_tick(Duration::from_millis(200));
+    bar
 }
 
 pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
     let StudyArgs { plot, csv, .. } = &args.study;
     plot.as_deref().map(Drawing::check_path).transpose()?;
-    let (_, experiment) = args.experiment.named();
+    let (name, experiment) = args.experiment.named();
+    let listed = [experiment.details(), experiment.draws()];
     let mut guard = Guard::default();
     guard.read(experiment.inputs())?;
-    guard.write(plot.iter().chain(csv).chain(experiment.outputs()))?;
+    guard.write(plot.iter().chain(csv).chain(experiment.outputs()).chain(listed.into_iter().flatten()))?;
+    if !args.study.sweep.is_empty() && experiment.draws().is_some() {
+        return Err("--draws takes the draws of one run; leave out --sweep".into());
+    }
+    let spinner = spinner(name);
     let study = study(args, common.seed).map_err(|failure| failure as Box<dyn Error>)?;
+    drop(spinner);
 
     // Neither a closed pipe nor a failed write may lose the other's results.
     let printed = if common.json { output::json(&study.to_json()) } else { table::print(&study) };
     csv.as_deref().map(|path| study.write_csv(path)).transpose()?;
+    let findings = &study.points[0].runs.first;
+    for (path, listing) in listed.into_iter().zip([&findings.details, &findings.draws]) {
+        path.zip(listing.as_ref()).map(|(path, listing)| Study::write_listing(listing, path)).transpose()?;
+    }
     plot.as_deref().map(|path| study.figure().draw().save(path)).transpose()?;
     printed?;
     Ok(ExitCode::SUCCESS)
@@ -149,15 +178,16 @@ pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
 
 fn study(args: &EstimateArgs, seed: u64) -> Result<Study, Failure> {
     let (name, experiment) = args.experiment.named();
+    let inputs = Inputs::default();
     let point = |args: &EstimateArgs, seed, value| {
         let runs = args.study.repeat.unwrap_or(1);
         if runs == 0 {
             return Err("--repeat is 0, but it must be at least 1".into());
         }
-        if runs > 1 && experiment.file().is_some() {
+        if runs > 1 && !experiment.samples().is_empty() {
             return Err("--repeat draws new samples, and these come from a file; leave it out".into());
         }
-        let runner = args.experiment.named().1.prepare()?;
+        let runner = args.experiment.named().1.prepare(&inputs)?;
         Ok::<_, Failure>(StudyPoint { value, runs: repeat(runs, seed, &*runner)? })
     };
     let (swept, points) = match &args.study.sweep[..] {

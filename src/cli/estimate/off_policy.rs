@@ -1,12 +1,10 @@
 //! `reweight estimate off-policy`.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use clap::Args;
 
-use super::input::read_once;
-use super::{Experiment, Failure, Runner, count};
+use super::{Experiment, Failure, Inputs, Runner, count};
 use crate::estimators::{ChainWalk, LogColumns, OffPolicy, PolicyLog};
 
 /// The value of one policy from the logs of another: your own, or a small MDP's
@@ -77,11 +75,13 @@ struct ColumnArgs {
     /// The step within the episode [default: step; without one, the order of the rows]
     #[arg(long, value_name = "NAME")]
     step_column: Option<String>,
+    /// The actions are continuous: both policies give densities, which may exceed 1
+    #[arg(long)]
+    densities: bool,
 }
 
 impl Experiment for OffPolicyArgs {
-    fn prepare(&self) -> Result<Runner, Failure> {
-        static LOG: OnceLock<PolicyLog> = OnceLock::new();
+    fn prepare(&self, inputs: &Inputs) -> Result<Runner, Failure> {
         let Self { gamma, clip, switch, shrink, walk: WalkArgs { horizon, mismatch, n }, ref columns, .. } = *self;
         let estimators = OffPolicy { gamma, clip, switch, shrink };
         let Some(path) = &self.log else {
@@ -95,12 +95,13 @@ impl Experiment for OffPolicyArgs {
             v_hat: columns.v_column.clone(),
             episode: columns.episode_column.clone(),
             step: columns.step_column.clone(),
+            densities: columns.densities,
         };
-        let log = read_once(&LOG, || Ok(PolicyLog::open(path, &columns)?))?;
-        Ok(Box::new(move |_| Ok(estimators.evaluate(log)?)))
+        let log = inputs.once("FILE", || Ok(PolicyLog::open(path, &columns)?))?;
+        Ok(Box::new(move |_| Ok(estimators.evaluate(&log)?)))
     }
 
-    fn file(&self) -> Option<&PathBuf> {
-        self.log.as_ref()
+    fn samples(&self) -> Vec<PathBuf> {
+        self.log.iter().cloned().collect()
     }
 }

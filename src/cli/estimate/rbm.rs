@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Experiment, Failure, Runner, count};
+use super::{Experiment, Failure, Inputs, Runner, count};
 use crate::estimators::{PartitionFunction, Rbm};
 use crate::io::read_matrix;
 
@@ -40,11 +40,11 @@ pub(super) struct RbmArgs {
 }
 
 impl Experiment for RbmArgs {
-    fn inputs(&self) -> Vec<&PathBuf> {
-        self.models.iter().chain(&self.data).collect()
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.models.iter().chain(&self.data).cloned().collect()
     }
 
-    fn prepare(&self) -> Result<Runner, Failure> {
+    fn prepare(&self, _: &Inputs) -> Result<Runner, Failure> {
         let Self { n, rungs, no_exact, track, hidden, steps, .. } = *self;
         let models = self.models.iter().map(|path| Rbm::open(path)).collect::<Result<_, _>>()?;
         let data = self.data.as_deref().map(read_matrix).transpose()?;

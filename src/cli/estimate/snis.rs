@@ -1,8 +1,11 @@
 //! `reweight estimate snis`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
-use super::{Experiment, Failure, Runner, count, formula};
+use super::input::files;
+use super::{Experiment, Failure, Inputs, Runner, count};
 use crate::estimators::Snis;
 
 /// The mean of f under a density known up to a constant: plain, self-normalized and Pareto-smoothed
@@ -29,25 +32,37 @@ pub(super) struct SnisArgs {
     /// Multiply the density by this [default: 1]
     #[arg(long, value_name = "C")]
     constant: Option<f64>,
-    /// Samples [default: 100000, or what --evaluations allows]
+    /// Samples [default: what --evaluations allows, or else 100000, and more for a poor fit]
     #[arg(short = 'n', long = "samples", value_parser = count)]
     n: Option<u64>,
     /// The most calls of the density, fitting included
     #[arg(long, value_name = "N", value_parser = count)]
     evaluations: Option<u64>,
+    /// The exact mean of f, if you know it, for --repeat to check the intervals against
+    #[arg(long, value_name = "MEAN")]
+    truth: Option<f64>,
 }
 
 impl Experiment for SnisArgs {
-    fn prepare(&self) -> Result<Runner, Failure> {
+    fn prepare(&self, inputs: &Inputs) -> Result<Runner, Failure> {
         let experiment = Snis {
-            log_target: self.log_target.as_deref().map(|text| formula("--log-target", text)).transpose()?,
-            f: self.f.as_deref().map(|text| formula("--f", text)).transpose()?,
+            log_target: self
+                .log_target
+                .as_deref()
+                .map(|text| inputs.function("--log-target", text, None, None))
+                .transpose()?,
+            f: self.f.as_deref().map(|text| inputs.function("--f", text, None, None)).transpose()?,
             dimension: self.dim,
             proposal: self.proposal.clone(),
             constant: self.constant,
             n: self.n,
             evaluations: self.evaluations,
+            truth: self.truth,
         };
         Ok(Box::new(move |seed| Ok(experiment.run(seed)?)))
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        files([&self.log_target, &self.f])
     }
 }

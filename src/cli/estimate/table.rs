@@ -4,8 +4,10 @@ use std::f64::consts::LN_10;
 use std::io;
 
 use crate::cli::output;
-use crate::estimators::MethodResult;
+use crate::estimators::{Listing, MethodResult};
 use crate::report::{Study, StudyPoint, percent, significant};
+
+const MAX_DETAILS: usize = 30;
 
 pub(super) fn print(study: &Study) -> io::Result<()> {
     let Some(first) = study.points.first() else { return Ok(()) };
@@ -21,6 +23,7 @@ pub(super) fn print(study: &Study) -> io::Result<()> {
     table(study, &header, &|_, result| Some(estimate_row(result, truth_known)))?;
 
     costs(study)?;
+    study.details().map(details).transpose()?;
 
     if let Some(record) = first.runs.records.first().filter(|record| record.runs > 1) {
         output::print(format_args!("\nOver {} runs, of which the above is the first:", record.runs))?;
@@ -41,9 +44,42 @@ pub(super) fn print(study: &Study) -> io::Result<()> {
         }
     }
     findings.notes.iter().try_for_each(output::print)?;
-    let trusted =
-        study.results().any(|(_, result)| result.method == study.best() && result.estimate.reasons.is_empty());
-    output::print(format_args!("Best: {}{}", study.best(), if trusted { "" } else { ", but see above" }))
+    output::print(format_args!("Best: {}", best(study)))
+}
+
+/// The best method or, where that changes along a sweep, each with the values at which it is.
+fn best(study: &Study) -> String {
+    let stretches: Vec<_> = study.points.chunk_by(|a, b| a.runs.first.best == b.runs.first.best).collect();
+    let describe = |stretch: &&[StudyPoint]| {
+        let (first, last) = (&stretch[0], &stretch[stretch.len() - 1]);
+        let (method, swept) = (first.runs.first.best, study.swept.as_deref().unwrap_or_default());
+        match stretch.len() {
+            _ if stretches.len() == 1 => method.into(),
+            1 => format!("{method} at {swept} = {}", first.value),
+            _ => format!("{method} at {swept} = {} to {}", first.value, last.value),
+        }
+    };
+    let is_trusted = |point: &StudyPoint| {
+        point.runs.first.result(point.runs.first.best).is_some_and(|result| result.estimate.reasons.is_empty())
+    };
+    let doubt = if study.points.iter().all(is_trusted) { "" } else { ", but see above" };
+    stretches.iter().map(describe).collect::<Vec<String>>().join("; ") + doubt
+}
+
+/// A row for each parameter or observation, if they are few enough to read.
+fn details(Listing { name, header, labels, rows }: &Listing) -> io::Result<()> {
+    if rows.len() > MAX_DETAILS {
+        return output::print(format_args!("\n--json has the {name} figures of each {}.", header[0]));
+    }
+    let cells = |(label, row): (&String, &Vec<f64>)| {
+        // Enough digits to tell the figures of a row apart.
+        let [low, high] =
+            row.iter().filter(|&&x| x != row[1]).fold([f64::NAN; 2], |[low, high], x| [x.min(low), x.max(high)]);
+        let digits = ((high.abs() / (high - low)).log10() + 3.5).clamp(4.0, 12.0).max(4.0) as usize;
+        [label.clone()].into_iter().chain(row.iter().map(|&value| significant(value, digits))).collect()
+    };
+    output::print("")?;
+    output::table(&header.iter().map(String::as_str).collect::<Vec<_>>(), labels.iter().zip(rows).map(cells))
 }
 
 /// The samples, the evaluations and the experiment's own figures: a table, unless one number says it all.

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Experiment, Failure, Runner, count};
+use super::{Experiment, Failure, Inputs, Runner, count};
 use crate::estimators::TailProbability;
 
 /// P(X > t) for a standard normal X: plain sampling against a tilted proposal
@@ -27,7 +27,7 @@ pub(super) struct TailArgs {
 }
 
 impl Experiment for TailArgs {
-    fn prepare(&self) -> Result<Runner, Failure> {
+    fn prepare(&self, _: &Inputs) -> Result<Runner, Failure> {
         let Self { threshold, shift, scale, n, .. } = *self;
         let experiment = TailProbability { threshold, shift, scale, n, methods: self.method.clone() };
         Ok(Box::new(move |seed| Ok(experiment.run(seed)?)))

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Experiment, Failure, Runner, count};
+use super::{Experiment, Failure, Inputs, Runner, count};
 use crate::estimators::SecondMoment;
 
 /// The mean of x² under narrow and wide proposals, and on the way to the one with no variance
@@ -21,7 +21,7 @@ pub(super) struct VarianceArgs {
 }
 
 impl Experiment for VarianceArgs {
-    fn prepare(&self) -> Result<Runner, Failure> {
+    fn prepare(&self, _: &Inputs) -> Result<Runner, Failure> {
         let experiment = SecondMoment { scale: self.scale, blend: self.blend, n: self.n };
         Ok(Box::new(move |seed| Ok(experiment.run(seed)?)))
     }

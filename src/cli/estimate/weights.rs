@@ -1,12 +1,10 @@
 //! `reweight estimate weights`.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use clap::Args;
 
-use super::input::read_once;
-use super::{Experiment, Failure, Runner, count};
+use super::{Experiment, Failure, Inputs, Runner, count};
 use crate::estimators::{WeightColumns, WeightedSamples};
 use crate::mc::LogSum;
 use crate::report::csv;
@@ -15,8 +13,9 @@ use crate::report::csv;
 #[derive(Args)]
 #[command(after_help = "Example:\n  reweight estimate weights draws.csv --column log_ratio --f-column theta")]
 pub(super) struct WeightsArgs {
-    /// A CSV, TSV, CmdStan or .npy file, or - for standard input
-    file: PathBuf,
+    /// A CSV, TSV, CmdStan or .npy file, or - for standard input; several are several chains
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
     /// The weights, by name or position: logs, unless the name is `weight` or `normalized_weight` [default: log_weight, else weight]
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
@@ -38,18 +37,20 @@ pub(super) struct WeightsArgs {
     /// Write the Pareto-smoothed weights as CSV
     #[arg(long, value_name = "FILE")]
     smoothed: Option<PathBuf>,
+    /// Take the rows as independent, even where their order looks like a Markov chain's
+    #[arg(long)]
+    independent: bool,
 }
 
 impl Experiment for WeightsArgs {
-    fn prepare(&self) -> Result<Runner, Failure> {
-        static SAMPLES: OnceLock<WeightedSamples> = OnceLock::new();
-        let samples = read_once(&SAMPLES, || self.read_and_smooth())?;
+    fn prepare(&self, inputs: &Inputs) -> Result<Runner, Failure> {
+        let samples = inputs.once("FILE", || self.read_and_smooth())?;
         let group_size = self.group_size;
         Ok(Box::new(move |_| Ok(samples.estimate(group_size)?)))
     }
 
-    fn file(&self) -> Option<&PathBuf> {
-        Some(&self.file)
+    fn samples(&self) -> Vec<PathBuf> {
+        self.files.clone()
     }
 
     fn outputs(&self) -> Vec<&PathBuf> {
@@ -65,7 +66,7 @@ impl WeightsArgs {
             minus: self.minus_column.clone(),
             plain: (self.plain || self.log).then_some(self.plain),
         };
-        let samples = WeightedSamples::open(&self.file, &columns)?;
+        let samples = WeightedSamples::open_chains(&self.files, &columns)?;
         if let Some(path) = &self.smoothed {
             let (smoothed, f) = (samples.smoothed(), samples.f());
             let log_total = LogSum::of(smoothed.iter().copied());
@@ -74,6 +75,6 @@ impl WeightsArgs {
             });
             csv::write(path, &["log_weight", "normalized_weight", "f"][..2 + usize::from(f.is_some())], rows)?;
         }
-        Ok(samples)
+        Ok(if self.independent { samples.independent() } else { samples })
     }
 }

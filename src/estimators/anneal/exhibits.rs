@@ -1,12 +1,12 @@
 //! The pictures of annealing: the ladder, its spacing, and what it does to the weights.
 
 use super::Run;
-use crate::estimators::tuning::{Fitted, Tuning};
-use crate::estimators::{Exhibit, Mark, Series};
-use crate::mc::Sums;
+use crate::estimators::tuning::{Fitted, Pilot, quantiles, sorted};
+use crate::estimators::{Exhibit, Listing, Mark, Series};
+use crate::mc::{Proposal, Sums, stream};
 
-pub(super) fn exhibits(start: &Fitted, tuning: Option<&Tuning>, runs: &[Run], truth: Option<f64>) -> Vec<Exhibit> {
-    let mut exhibits: Vec<_> = tuning.map(|tuning| densities(start, tuning)).into_iter().collect();
+pub(super) fn exhibits(runs: &[Run], truth: Option<f64>) -> Vec<Exhibit> {
+    let mut exhibits = Vec::new();
     if let Some(run) = runs.iter().find(|run| run.betas.len() > 1) {
         let betas = (1..).zip(&run.betas).map(|(rung, &beta)| [f64::from(rung), beta]);
         let series = vec![Series::new(run.result.method, Mark::Points, betas.step_by(run.betas.len().div_ceil(200)))];
@@ -22,12 +22,43 @@ pub(super) fn exhibits(start: &Fitted, tuning: Option<&Tuning>, runs: &[Run], tr
     exhibits
 }
 
-fn densities(start: &Fitted, tuning: &Tuning) -> Exhibit {
-    let ([low, high], stages) = (tuning.fitted.span(), &tuning.ladder.stages);
-    let curve =
-        |name, mark, fitted: &Fitted| Series::curve(name, mark, [low.min(-3.5), high.max(3.5)], |x| fitted.marginal(x));
-    let between = stages[..stages.len().saturating_sub(1)].iter().step_by(stages.len().div_ceil(12).max(1));
-    let mut series: Vec<_> = between.map(|stage| curve("", Mark::Line, &stage.kernel.guide)).collect();
-    series.extend([curve("start", Mark::Dashed, start), curve("target", Mark::Line, &tuning.fitted)]);
+/// The first coordinate under the start, the guides of some rungs, and the fit to the target.
+pub(super) fn densities(pilot: &Pilot, fitted: &Fitted) -> Exhibit {
+    let count = (60_000 / (fitted.dimension() * fitted.components.len())).clamp(500, 20_000);
+    let first = |fitted: &Fitted| {
+        let mut random = stream(0, &[]);
+        (0..count).filter_map(|_| Some(fitted.sample(&mut random)?.x[0])).collect::<Vec<_>>()
+    };
+    let (start, target) = (first(&pilot.start), first(fitted));
+    let span = span(&[&start[..], &target].concat());
+    let between = pilot.stages.iter().rev().skip(1).step_by(pilot.stages.len().div_ceil(6).max(1));
+    let mut series: Vec<_> =
+        between.map(|stage| histogram("", Mark::Line, &first(&stage.kernel.guide), span)).collect();
+    series.extend([histogram("start", Mark::Dashed, &start, span), histogram("target", Mark::Line, &target, span)]);
     Exhibit::new("The ladder of densities, as tuning fitted them", "x1", "density", series)
+}
+
+/// The posterior of each of the first parameters.
+pub(super) fn marginals(draws: &Listing) -> impl Iterator<Item = Exhibit> {
+    draws.header.iter().enumerate().take(6).map(|(axis, name)| {
+        let values: Vec<f64> = draws.rows.iter().map(|row| row[axis]).collect();
+        let series = vec![histogram("", Mark::Bars, &values, span(&values))];
+        Exhibit::new(format!("The posterior of {name}"), name, "density", series)
+    })
+}
+
+fn span(values: &[f64]) -> [f64; 2] {
+    let [low, high] = quantiles(&sorted(values, &vec![1.0; values.len()], 2000), [0.01, 0.99]);
+    [low - 0.15 * (high - low), high + 0.15 * (high - low)]
+}
+
+fn histogram(name: &str, mark: Mark, values: &[f64], [low, high]: [f64; 2]) -> Series {
+    let mut heights = vec![0.0; (values.len().isqrt() * 2 / 3).max(10)];
+    let width = (high - low) / heights.len() as f64;
+    for value in values.iter().filter(|&&value| value >= low) {
+        if let Some(height) = heights.get_mut(((value - low) / width) as usize) {
+            *height += 1.0 / (width * values.len() as f64);
+        }
+    }
+    Series::new(name, mark, heights.into_iter().enumerate().map(|(bin, y)| [low + width * (bin as f64 + 0.5), y]))
 }

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use crate::estimators::target::TargetError;
+use crate::estimators::function::TargetError;
 use crate::estimators::tuning::{Kernel, Path, Stage};
 use crate::mc::{LogSum, Stream, Weighted, kish_ess, log_add_exp, map_in_order, stream};
 
@@ -88,7 +88,7 @@ impl<'a> Ladder<'a> {
                 let log_sum = LogSum::of(log_weights.iter().copied());
                 let squares = log_weights.iter().map(|log| (2.0 * (log - log_sum)).exp()).sum();
                 if log_sum.is_finite() && kish_ess(1.0, squares) < least * count as f64 {
-                    particles = particles.resample(log_weights, stream);
+                    particles = particles.resample(log_weights, count, stream);
                     log_weights.fill(log_sum - (count as f64).ln());
                 }
             }

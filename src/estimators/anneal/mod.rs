@@ -3,26 +3,28 @@
 mod exhibits;
 mod fitted_bridge;
 mod ladder;
+mod posterior;
 mod problems;
 #[cfg(test)]
 mod tests;
 
 pub use problems::Problem;
 
-use super::findings::tolerated_gap;
+use super::findings::cross_check;
+use super::function::{Target, TargetError};
 use super::options::{chosen_methods, require, require_within};
-use super::target::{Target, TargetError};
-use super::tuning::{Fitted, Fringe, MIN_EVALUATIONS, Path, Tuning};
-use super::{Findings, MethodResult};
-use crate::formula::Formula;
-use crate::mc::{Cause, Estimate, Verdict, Weighted};
+use super::tuning::{Fitted, MIN_EVALUATIONS, Path, Pilot, Tuning};
+use super::{Findings, Function, MethodResult, Variables};
+use crate::mc::{Estimate, LogValue, Weighted};
 use ladder::{Ladder, moves_needed};
 
 const METHODS: [&str; 5] = ["is", "ais", "smc", "bridge", "linked"];
 const MAX_EVALUATIONS: u64 = 100_000_000_000;
+/// Runs that are fewer say little of their own spread, however good each one is.
+const USUAL_RUNS: u64 = 300;
 const MAX_RUNGS: u64 = 1_000_000;
 
-/// Estimates log Z from a start of N(0, I), by plain importance sampling (`is`), annealing (`ais`), annealing with
+/// Estimates log Z, or a model's evidence, by plain importance sampling (`is`), annealing (`ais`), annealing with
 /// resampling (`smc`), the optimal bridge from a fitted proposal (`bridge`) and linked importance sampling (`linked`).
 ///
 /// ```
@@ -34,13 +36,15 @@ const MAX_RUNGS: u64 = 1_000_000;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Anneal {
-    /// The log of the unnormalized density.
-    pub log_target: Formula,
+    /// The log of the unnormalized density or, with a `prior`, of the likelihood.
+    pub log_target: Function,
+    /// The named parameters of a model, and their distributions.
+    pub prior: Option<Variables>,
     /// The number of its variables.
     pub dimension: usize,
     /// The exact log Z, where it is known. It is only reported.
     pub truth: Option<f64>,
-    /// The cap on each method's calls of the target, tuning included.
+    /// The cap on each method's calls of the target, tuning included. Without one, each takes what it needs.
     pub evaluations: Option<u64>,
     /// Each method's samples, runs or particles; as many as the evaluations allow unless given.
     pub n: Option<u64>,
@@ -67,62 +71,103 @@ impl From<Problem> for Anneal {
 
 impl Anneal {
     /// All methods on a target, with everything tuned.
-    pub fn new(log_target: Formula) -> Self {
-        let (truth, evaluations, n, rungs, moves, methods) = Default::default();
-        Self { dimension: log_target.dimension().max(1), log_target, truth, evaluations, n, rungs, moves, methods }
+    pub fn new(log_target: Function) -> Self {
+        let (prior, truth, evaluations, n, rungs, moves, methods) = Default::default();
+        let dimension = log_target.dimension().max(1);
+        Self { log_target, prior, dimension, truth, evaluations, n, rungs, moves, methods }
+    }
+
+    /// The same for a model, whose likelihood is a function of the prior's variables.
+    ///
+    /// ```
+    /// use reweight::estimators::{Anneal, Variables};
+    /// let prior: Variables = "p ~ uniform(0, 1)".parse()?;
+    /// let likelihood = prior.sum_over("log(if(heads, p, 1 - p))", vec![("heads".into(), vec![1.0, 1.0, 0.0])])?;
+    /// let findings = Anneal { evaluations: Some(20_000), ..Anneal::model(prior, likelihood) }.run(0)?;
+    /// assert!((findings.result("bridge").unwrap().estimate.value + 12_f64.ln()).abs() < 0.01);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn model(prior: Variables, log_likelihood: Function) -> Self {
+        Self { dimension: prior.names().len(), prior: Some(prior), ..Self::new(log_likelihood) }
     }
 
     /// Runs the experiment.
     pub fn run(&self, seed: u64) -> Result<Findings, TargetError> {
-        let target = Target::new(&self.log_target, self.dimension)?;
+        let joint = self.prior.as_ref().map(|prior| prior.joint_density(&self.log_target)).transpose()?;
+        let dimension = joint.as_ref().map_or(self.dimension, Function::dimension);
+        let target = Target::new(joint.as_ref().unwrap_or(&self.log_target), dimension)?;
         target.require_proper()?;
         let methods = chosen_methods(&self.methods, &METHODS)?;
-        let budget = self.evaluations.unwrap_or(200_000 * self.dimension.min(5) as u64);
-        require_within("--evaluations", budget, MIN_EVALUATIONS, MAX_EVALUATIONS)?;
+        require_within("--evaluations", self.evaluations.unwrap_or(MIN_EVALUATIONS), MIN_EVALUATIONS, MAX_EVALUATIONS)?;
         require_within("-n", self.n.unwrap_or(8), 8, 1_000_000_000)?;
         require_within("--rungs", self.rungs.unwrap_or(1), 1, MAX_RUNGS)?;
         require_within("--moves", self.moves.unwrap_or(0), 0, 1000)?;
         self.truth.map(|log_z| require(log_z.is_finite(), "--truth", log_z, "a finite number")).transpose()?;
 
-        let start = Fitted::centred(self.dimension, 1.0, Fringe::NONE);
-        let path = Path { start: &start, target, probing: false };
-        let tuning = (methods != ["is"]).then(|| Tuning::new(target, budget / 2, seed)).transpose()?;
+        let tuning = (methods != ["is"]).then(|| Tuning::new(target, self.evaluations, seed)).transpose()?;
         let mut runs = Vec::new();
         for method in methods {
             let mut run = match &tuning {
-                Some(tuning) if method != "is" => self.tuned(method, path, tuning, budget, seed)?,
-                _ => self.plain(path, budget, seed)?,
+                Some(tuning) if method == "bridge" => self.bridge(target, tuning, seed)?,
+                Some(tuning) if method != "is" => self.climb(method, target, tuning, seed)?,
+                _ => self.plain(target, seed)?,
             };
-            if let Some(tuning) = &tuning {
-                tuning.check_arrival(&mut run.result.estimate);
-                check_against(&tuning.log_z, &mut run.result.estimate);
-            }
+            tuning.iter().for_each(|tuning| {
+                tuning
+                    .refined
+                    .check(run.result.estimate.value - 3.0 * run.result.estimate.std_error, &mut run.result.estimate)
+            });
             runs.push(run);
         }
-        if tuning.as_ref().is_some_and(Tuning::found_long_tails)
-            || runs.iter().any(|run| fitted_bridge::met_long_tails(&run.result.estimate))
-        {
-            let cause = Cause::Other("the target has long tails, which runs from a normal start seldom reach".into());
-            for run in runs.iter_mut().filter(|run| run.result.method != "bridge") {
-                run.result.estimate.object(Verdict::Caution, cause.clone(), "use bridge");
-            }
-        }
-
-        let title = format!(
-            "log Z of a density in {} dimension{}, from a start of N(0, I)",
-            self.dimension,
-            if self.dimension == 1 { "" } else { "s" }
+        let mut results: Vec<_> = runs.iter().map(|run| run.result.clone()).collect();
+        // The last round of tuning is a witness too, which matters where few methods were asked for.
+        results.extend(
+            tuning.as_ref().map(|tuning| MethodResult::new("tuning", tuning.refined.last.direct.clone(), None)),
         );
-        let mut findings = Findings::new(title, runs.iter().map(|run| run.result.clone()).collect(), &["is"]);
-        findings.exhibits = exhibits::exhibits(&start, tuning.as_ref(), &runs, self.truth);
-        if let Some(Tuning { evaluations, fitted, .. }) = &tuning {
-            findings.notes.push(format!(
-                "Tuning took {evaluations} of the evaluations, and fitted a mixture of {} to the target. \
-                 No verdict can speak for a mode that it never saw.",
-                fitted.components.len()
-            ));
+        cross_check(&mut results, |&Estimate { value, std_error, .. }| {
+            value.is_finite().then_some(LogValue { value, std_error })
+        });
+        results.truncate(runs.len());
+
+        let plural = if dimension == 1 { "" } else { "s" };
+        let title = match self.prior {
+            Some(_) => format!("The log evidence of a model with {dimension} parameter{plural}"),
+            None => format!("log Z of a density in {dimension} dimension{plural}"),
+        };
+        let mut findings = Findings::new(title, results, &["is"]);
+        findings.exhibits = exhibits::exhibits(&runs, self.truth);
+        if let Some(tuning) = &tuning {
+            self.describe(target, tuning, &mut findings);
         }
         Ok(findings)
+    }
+
+    fn describe(&self, target: Target<'_>, tuning: &Tuning, findings: &mut Findings) {
+        let draws = posterior::draws(&tuning.refined.last.particles, self.prior.as_ref());
+        let (pilot, is_refitted) = self.pilot(target, tuning);
+        match self.prior {
+            Some(_) => drop(findings.exhibits.splice(..0, exhibits::marginals(&draws))),
+            None => findings.exhibits.insert(0, exhibits::densities(pilot, &tuning.refined.fitted)),
+        }
+        findings.details = Some(posterior::summary(&draws));
+        findings.draws = Some(draws);
+        findings.notes.push(format!(
+            "Tuning took {} of the evaluations, and fitted a mixture of {} to the target. \
+             No verdict can speak for a mode that it never saw.",
+            tuning.refined.evaluations,
+            tuning.refined.fitted.components.len()
+        ));
+        if is_refitted && findings.results.iter().any(|result| !["is", "bridge"].contains(&result.method)) {
+            let usual = if self.prior.is_some() { "the prior" } else { "N(0, I)" };
+            let note = format!("The ladder starts at that mixture, since one from {usual} misses mass or is too long.");
+            findings.notes.push(note);
+        }
+    }
+
+    /// The evaluations that a method has once `spent` are gone.
+    fn left(&self, target: Target<'_>, spent: u64) -> u64 {
+        let usual = target.affordable(0.25).clamp(5000, 100_000 * target.dimension.min(5) as u64);
+        self.evaluations.map_or(usual, |cap| cap.saturating_sub(spent))
     }
 
     /// How many samples of a given `cost` to take. Without an explicit cap, `-n` may exceed the default budget.
@@ -134,8 +179,9 @@ impl Anneal {
         }
     }
 
-    fn plain(&self, path: Path<'_>, budget: u64, seed: u64) -> Result<Run, TargetError> {
-        let weights = Weighted::sample(self.samples(budget, 1), seed, 0, |stream, log_weights, _| {
+    fn plain(&self, target: Target<'_>, seed: u64) -> Result<Run, TargetError> {
+        let path = Path { start: &Fitted::standard(target.dimension), target, probing: false };
+        let weights = Weighted::sample(self.samples(self.left(target, 0), 1), seed, 0, |stream, log_weights, _| {
             let drawn = path.draw(log_weights.len(), stream)?;
             log_weights.iter_mut().zip(drawn.gaps()).for_each(|(log_weight, gap)| *log_weight = gap);
             Ok::<_, TargetError>(())
@@ -145,43 +191,42 @@ impl Anneal {
         Ok(Run { result: MethodResult::new("is", estimate, self.truth), weights: Some(weights), betas: Vec::new() })
     }
 
-    fn tuned(
-        &self,
-        method: &'static str,
-        path: Path<'_>,
-        tuning: &Tuning,
-        budget: u64,
-        seed: u64,
-    ) -> Result<Run, TargetError> {
-        let result =
-            |estimate, spent| MethodResult::new(method, estimate, self.truth).costing(tuning.evaluations + spent);
-        let (left, stages) = (budget - tuning.evaluations, &tuning.ladder.stages);
-        if method == "bridge" {
-            let samples = self.samples(left * 4 / 5, 1).min(fitted_bridge::MAX_SAMPLES);
-            let (estimate, spent) = fitted_bridge::bridge(path.target, tuning, samples, seed)?;
-            return Ok(Run {
-                result: result(estimate.with_remedy("raise --evaluations"), spent),
-                weights: None,
-                betas: Vec::new(),
-            });
-        }
-        if stages.is_empty() {
-            let estimate =
-                Estimate::no_hits(f64::NAN, 0).with_remedy("the start misses the target's support, so use bridge");
-            return Ok(Run { result: result(estimate, 0), weights: None, betas: Vec::new() });
-        }
+    fn bridge(&self, target: Target<'_>, tuning: &Tuning, seed: u64) -> Result<Run, TargetError> {
+        let plan = fitted_bridge::Plan::new(&tuning.refined);
+        let left = self.left(target, tuning.refined.evaluations);
+        let left = if self.evaluations.is_some() { left } else { plan.wanted(2 * left, target.affordable(3.0)) };
+        let draws = self.samples(plan.draws_within(left), 1);
+        let (estimate, spent) = plan.run(target, draws, seed)?;
+        let result = MethodResult::new("bridge", estimate, self.truth).costing(tuning.refined.evaluations + spent);
+        Ok(Run { result, weights: None, betas: Vec::new() })
+    }
 
+    /// The pilot run that lays the ladder, and whether it had to start from a fit to the target.
+    fn pilot<'a>(&self, target: Target<'_>, tuning: &'a Tuning) -> (&'a Pilot, bool) {
+        let (standard, moves) = (&tuning.standard, self.left(target, tuning.refined.evaluations) / USUAL_RUNS);
+        let serves = standard.arrived
+            && (standard.log_z - tuning.refined.last.log_z).abs() < 0.5
+            && moves_needed(&standard.stages) < 2.0 * moves as f64;
+        if serves || (self.rungs.is_some() && !standard.stages.is_empty()) {
+            (standard, false)
+        } else {
+            (&tuning.refined.last, true)
+        }
+    }
+
+    fn climb(&self, method: &'static str, target: Target<'_>, tuning: &Tuning, seed: u64) -> Result<Run, TargetError> {
+        let (Pilot { start, stages, .. }, left) =
+            (self.pilot(target, tuning).0, self.left(target, tuning.refined.evaluations));
         let moves = self.moves.unwrap_or(if method == "linked" { 8 } else { 2 });
-        // Runs that are too few say nothing of their own spread, however good each one is.
-        let each = left / self.n.filter(|_| self.evaluations.is_some()).unwrap_or(300);
+        let each = left / self.n.filter(|_| self.evaluations.is_some()).unwrap_or(USUAL_RUNS);
         let wanted = (moves_needed(stages) as u64).max(16).min(each) / moves.max(1);
         let rungs = self.rungs.unwrap_or(wanted.clamp(1, MAX_RUNGS));
         let cost = if method == "linked" { 1 + (rungs + 1) * moves } else { 1 + (rungs - 1) * moves };
         let n = self.samples(left, cost);
         let enough = format_args!("at least {} for {rungs} rungs", 2 * (8 * cost).max(MIN_EVALUATIONS));
-        require(n >= 8, "--evaluations", budget, enough)?;
+        require(n >= 8, "--evaluations", self.evaluations.unwrap_or(left), enough)?;
 
-        let ladder = Ladder::new(path, stages, rungs, moves);
+        let ladder = Ladder::new(Path { start, target, probing: false }, stages, rungs, moves);
         let (weights, particle_ess) = match method {
             "ais" => (ladder.ais(n, seed)?, None),
             "smc" => ladder.smc(n, seed).map(|(islands, ess)| (islands, Some(ess)))?,
@@ -192,26 +237,11 @@ impl Anneal {
         if let Some(ess) = particle_ess {
             (estimate.n, estimate.ess, estimate.weight_ess) = (n, ess, ess);
         }
+        let result = MethodResult::new(method, estimate, self.truth).costing(tuning.refined.evaluations + n * cost);
         Ok(Run {
-            result: result(estimate, n * cost).with("rungs", rungs as f64),
+            result: result.with("rungs", rungs as f64),
             weights: particle_ess.is_none().then_some(weights),
             betas: ladder.rungs.iter().map(|rung| rung.beta).collect(),
         })
-    }
-}
-
-/// Weights cannot reveal mass that no run visited, but a second opinion from the fitted proposal can.
-fn check_against(second: &Estimate, estimate: &mut Estimate) {
-    let shortfall = second.value - estimate.value;
-    // A poor second opinion errs on the low side, so only a sound one can show that an estimate is too high.
-    let gap = if second.verdict() == Verdict::Ok { shortfall.abs() } else { shortfall };
-    let errors = gap / second.std_error.hypot(estimate.std_error);
-    if errors > tolerated_gap(estimate.std_error, second.std_error) && estimate.verdict() != Verdict::Unreliable {
-        let cause = format!(
-            "draws from the fitted proposal give {:.4}, which is {errors:.0} standard errors away",
-            second.value
-        );
-        let remedy = "this method misses part of the mass, so use another, or raise --evaluations";
-        estimate.object(Verdict::graded(false, errors < 5.0), Cause::Other(cause), remedy);
     }
 }

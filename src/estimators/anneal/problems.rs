@@ -2,9 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::estimators::InvalidOption;
 use crate::estimators::normal::LOG_SQRT_TAU;
-use crate::formula::Formula;
+use crate::estimators::{Function, InvalidOption};
 use crate::mc::LogSum;
 
 /// A built-in target: a sum of bumps height · exp(-Σ (xᵢ - mean)² / (2 sd²)).
@@ -46,7 +45,7 @@ impl Problem {
     }
 
     /// The log of the target, as a user could have typed it.
-    pub fn formula(self) -> Formula {
+    pub fn formula(self) -> Function {
         let (dimension, modes) = self.dimension_and_modes();
         let log_bump = |Mode { height, mean, sd }: &Mode| {
             let squares: Vec<_> = (1..=dimension).map(|i| format!("(x{i} - ({mean}))^2")).collect();

@@ -1,7 +1,8 @@
 use super::*;
 use crate::estimators::normal::LOG_SQRT_TAU;
 use crate::estimators::repeat;
-use crate::estimators::testing::covers_95_percent;
+use crate::estimators::testing::{covers_95_percent, joined};
+use crate::mc::Verdict;
 
 fn typed(formula: &str, truth: f64, evaluations: u64) -> Anneal {
     Anneal { truth: Some(truth), evaluations: Some(evaluations), ..Anneal::new(formula.parse().unwrap()) }
@@ -23,7 +24,7 @@ fn worked_normalizers() {
     expected.into_iter().for_each(|(problem, log_z)| assert!((problem.log_z() - log_z).abs() < 1e-12));
     // e^0.5 is the ratio of the two kernels, not Z.
     assert!((Problem::Shifted.log_z() - LOG_SQRT_TAU - 0.5).abs() < 1e-12);
-    assert!((Problem::Shifted.formula().at(&[3.0]).unwrap() - (-4.5 + 3.0)).abs() < 1e-12);
+    assert!((Problem::Shifted.formula().values(&[3.0], 1).unwrap()[0] - (-4.5 + 3.0)).abs() < 1e-12);
 }
 
 #[test]
@@ -49,7 +50,7 @@ fn intervals_cover_on_the_shifted_normal() {
 
 #[test]
 fn the_ladder_crosses_a_gap_that_one_step_cannot() {
-    let findings = Anneal::from(Problem::TwoModes).run(0).unwrap();
+    let findings = Anneal { evaluations: Some(100_000), ..Problem::TwoModes.into() }.run(0).unwrap();
     assert_eq!(findings.results[0].estimate.verdict(), Verdict::Unreliable);
     findings.results[1..].iter().for_each(assert_sound);
 }
@@ -66,31 +67,49 @@ fn the_narrow_mode_of_neals_problem_is_found_within_the_cap() {
 }
 
 #[test]
-fn a_needle_that_no_draw_would_hit_is_found_among_the_terms_of_a_mixture() {
-    let bump = |mean| (1..=4).map(|i| format!("(x{i} - {mean})^2")).collect::<Vec<_>>().join(" + ");
-    let needle = format!("log(exp(-({})/2) + 1e8*exp(-({})/0.0002))", bump(0), bump(3));
-    let experiment = typed(&needle, 2_f64.ln() + 4.0 * LOG_SQRT_TAU, 100_000);
-    assert_sound(Anneal { methods: vec!["bridge".into()], ..experiment }.run(0).unwrap().result("bridge").unwrap());
-}
-
-#[test]
-fn the_bridge_finds_what_the_ladder_cannot_reach() {
-    let far = typed("-(x - 1000)^2/2", LOG_SQRT_TAU, 100_000);
-    let square = typed("if(min(x1, x2) > 6, if(max(x1, x2) < 8, 0, -inf), -inf)", 4_f64.ln(), 200_000);
-    for experiment in [far, square] {
-        let findings = experiment.run(0).unwrap();
-        assert_eq!(findings.best, "bridge");
-        assert_sound(findings.result("bridge").unwrap());
-        assert_eq!(findings.result("ais").unwrap().estimate.verdict(), Verdict::Unreliable);
+fn hard_targets_get_a_precise_and_honest_answer() {
+    let (pi, squares) = (std::f64::consts::PI, |term: &str, from, to| format!("({})", joined(term, "+", from, to)));
+    let two_normals =
+        format!("if(x1 < 3, -{}/2, -6*log(0.2) - {}/0.08)", squares("(#+3)^2", 1, 6), squares("(#-6)^2", 1, 6));
+    let problems = [
+        (format!("-x6^2/18 - 2.5*x6 - exp(-x6)*{}/2", squares("#^2", 1, 5)), 6.0 * LOG_SQRT_TAU + 3_f64.ln()),
+        ("-(100*(x2 - x1^2)^2 + (1 - x1)^2)/20".into(), 2.0 * LOG_SQRT_TAU),
+        ("-log1p((x1 - 5)^2) - log1p(x2^2)".into(), 2.0 * pi.ln()),
+        (two_normals, 6.0 * LOG_SQRT_TAU + 2_f64.ln()),
+        ("if(0 < x1 < 10*pi & 0 < x2 < 10*pi, (2 + cos(x1/2)*cos(x2/2))^5, -inf)".into(), 242.750_570_29),
+        ("if(x1 > 0 & x2 > 0 & x3 > 0 & x1 + x2 + x3 < 1, -log(x1)/2, -inf)".into(), (8.0 / 15_f64).ln()),
+        ("if(1000 < x1 < 1010 & -1 < x2 < 0, 0, -inf)".into(), 10_f64.ln()),
+        ("-(x1 - 1e4)^2/200 - (x2 - x1)^2/2e-4".into(), 2.0 * LOG_SQRT_TAU + 0.1_f64.ln()),
+    ];
+    for (formula, log_z) in problems {
+        let findings = Anneal { methods: vec!["bridge".into()], ..typed(&formula, log_z, 400_000) }.run(0).unwrap();
+        assert_sound(&findings.results[0]);
+        assert!(findings.results[0].estimate.std_error < 0.01, "{formula}: {:?}", findings.results[0]);
     }
 }
 
 #[test]
-fn long_tails_are_left_to_the_bridge() {
-    for seed in 0..3 {
-        let findings = typed("-log(1 + x1^2) - log(1 + x2^2)", 0.0, 200_000).run(seed).unwrap();
-        assert_eq!(findings.best, "bridge");
-        assert_ne!(findings.result("linked").unwrap().estimate.verdict(), Verdict::Ok);
+fn a_ladder_that_cannot_start_at_the_origin_starts_at_the_fit() {
+    let square = typed("if(min(x1, x2) > 6, if(max(x1, x2) < 8, 0, -inf), -inf)", 4_f64.ln(), 50_000);
+    let findings = square.run(0).unwrap();
+    assert_eq!(findings.results[0].estimate.verdict(), Verdict::Unreliable);
+    findings.results[1..].iter().for_each(assert_sound);
+}
+
+#[test]
+fn a_callers_error_ends_the_run() {
+    let failing = Function::from_batches("mine", 1, |_, _| Err("out of luck".into()));
+    assert!(
+        matches!(Anneal::new(failing).run(0), Err(TargetError::Failed(error)) if error.to_string() == "out of luck")
+    );
+}
+
+#[test]
+fn no_method_overspends() {
+    for (evaluations, dimension) in [(2000, 1), (2000, 30), (7001, 3), (20_000, 12)] {
+        let findings =
+            typed(&format!("-({})", joined("abs(#-2)", "+", 1, dimension)), 0.0, evaluations).run(0).unwrap();
+        assert!(findings.results.iter().all(|result| result.evaluations <= evaluations), "{:?}", findings.results);
     }
 }
 
@@ -105,11 +124,14 @@ fn a_cut_support_biases_no_method() {
 }
 
 #[test]
-fn an_infinite_integral_is_never_ok() {
-    for formula in ["x", "x^2", "0*x"] {
+fn an_infinite_integral_is_unreliable() {
+    for formula in ["x", "x^2", "0*x", "-(x1 - x2)^2/2"] {
         match typed(formula, 0.0, 20_000).run(0) {
             Ok(findings) => {
-                assert!(findings.results.iter().all(|result| !result.estimate.reasons.is_empty()), "{formula}")
+                assert!(
+                    findings.results.iter().all(|result| result.estimate.verdict() == Verdict::Unreliable),
+                    "{formula}"
+                )
             }
             Err(error) => assert!(matches!(error, TargetError::Infinite { .. }), "{formula}: {error}"),
         }

@@ -24,6 +24,8 @@ pub struct LogColumns {
     pub episode: Option<String>,
     /// The step, from 0 or from 1. Without it an episode's rows are in order.
     pub step: Option<String>,
+    /// Whether the actions are continuous, so that both policies give densities, which may exceed 1.
+    pub densities: bool,
 }
 
 /// Episodes of any lengths, as columns with an entry for each step.
@@ -43,29 +45,26 @@ pub struct PolicyLog {
 impl PolicyLog {
     /// Reads a table whose rows may come in any order, or standard input for `-`.
     pub fn open(path: &Path, columns: &LogColumns) -> Result<Self, TableError> {
-        Self::from_table(Table::open(path, &wanted(columns))?)
+        Self::from_table(Table::open(path, &wanted(columns))?, columns.densities)
     }
 
     /// As [`PolicyLog::open`], from memory or a stream that messages call `file`.
     pub fn read(file: &str, source: &mut dyn std::io::Read, columns: &LogColumns) -> Result<Self, TableError> {
-        Self::from_table(Table::read(file, source, &wanted(columns))?)
+        Self::from_table(Table::read(file, source, &wanted(columns))?, columns.densities)
     }
 
-    fn from_table(mut table: Table) -> Result<Self, TableError> {
+    fn from_table(mut table: Table, densities: bool) -> Result<Self, TableError> {
         let [rewards, behavior, mut log_ratios] = [0, 1, 2].map(|column| table.take(column).unwrap_or_default());
         let (q_hat, v_hat, episodes, steps) = (table.take(3), table.take(4), table.take_labels(5), table.take(6));
         let remedy = "log the probability with which the action was really taken";
-        table.require(
-            &behavior,
-            |p| p > 0.0 && p <= 1.0,
-            format_args!("behavior_prob must be above 0 and at most 1; {remedy}"),
-        )?;
-        let remedy = "give a probability, not a density, a log or a percentage";
-        table.require(
-            &log_ratios,
-            |p| (0.0..=1.0).contains(&p),
-            format_args!("target_prob must be from 0 to 1; {remedy}"),
-        )?;
+        table.require(&behavior, |p| p > 0.0, format_args!("behavior_prob must be above 0; {remedy}"))?;
+        table.require(&log_ratios, |p| p >= 0.0, "target_prob cannot be negative; give it as it is, not as a log")?;
+        let (most, rule) = match densities {
+            true => (f64::MAX, "be finite; correct the row"),
+            false => (1.0, "be at most 1; give a probability or, for continuous actions, add --densities"),
+        };
+        table.require(&behavior, |p| p <= most, format_args!("behavior_prob must {rule}"))?;
+        table.require(&log_ratios, |p| p <= most, format_args!("target_prob must {rule}"))?;
         for (name, values) in [("reward", Some(&rewards)), ("q_hat", q_hat.as_ref()), ("v_hat", v_hat.as_ref())] {
             let values = values.map_or(&[][..], Vec::as_slice);
             table.require(values, f64::is_finite, format_args!("{name} must be finite; correct the row"))?;

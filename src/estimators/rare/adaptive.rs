@@ -6,10 +6,12 @@ use super::fit::{Failure, effective, fit, fit_cautiously};
 use super::gaussian::{Gaussian, GaussianMixture, log_standard};
 use super::limit_state::LimitState;
 use super::scout::{DesignPoint, Search};
-use super::subset;
+use super::{subset, sweep};
+use crate::estimators::TargetError;
+use crate::estimators::function::Target;
+use crate::estimators::tuning::{Fitted, Refined};
 use crate::estimators::vector::scaled;
-use crate::formula::EvaluationError;
-use crate::mc::{Cause, Estimate, LogDensity, Proposal, Stream, Verdict, Weighted, log_add_exp, stream, weight};
+use crate::mc::{Cause, Estimate, LogDensity, LogSum, Mixture, Proposal, Stream, Verdict, Weighted, stream, weight};
 
 /// Shares of the budget: for the search from outside, for the descent from inside, and for a round of learning.
 const SCOUTING: f64 = 0.12;
@@ -21,6 +23,11 @@ const LEARNING: f64 = 0.66;
 /// A budget beyond this all goes to the last draws.
 const MAX_LEARNING_BUDGET: u64 = 120_000;
 
+/// This share of the budget beyond the first calls goes to the blind sweep, up to a limit.
+const SWEEPING: f64 = 0.4;
+const FIRST_CALLS: u64 = 20_000;
+const MAX_SWEEP: u64 = 10_000_000;
+
 /// The independent samples that one from the descent's chains is worth.
 const CHAIN_WORTH: f64 = 0.15;
 
@@ -28,6 +35,8 @@ pub(super) struct Adaptive {
     pub estimate: Estimate,
     pub draws: Weighted,
     pub proposal: GaussianMixture,
+    /// The flows that were drawn from besides.
+    pub flows: usize,
     /// The parts that were learned, without their guards.
     pub learned: GaussianMixture,
     pub design_points: Vec<DesignPoint>,
@@ -41,7 +50,11 @@ impl Adaptive {
             self.design_points.first().map(|point| format!(", the nearest at distance {:.2}", point.distance));
         let (points, parts) = (self.design_points.len(), self.proposal.parts.len());
         (!self.learned.parts.is_empty()).then(|| {
-            format!("adaptive drew from {parts} normals; design points found: {points}{}.", nearest.unwrap_or_default())
+            let flows = if self.flows > 0 { format!(" and a fitted mixture of {}", self.flows) } else { String::new() };
+            format!(
+                "adaptive drew from {parts} normals{flows}; design points found: {points}{}.",
+                nearest.unwrap_or_default()
+            )
         })
     }
 }
@@ -63,6 +76,8 @@ struct Pool {
     rounds: Vec<(f64, GaussianMixture)>,
     /// The descent drew from the ideal density φ / P. This is the log of its worth over P.
     log_descent: Option<f64>,
+    /// How many of the points, the first ones, are the descent's.
+    descended: usize,
 }
 
 impl Pool {
@@ -73,7 +88,7 @@ impl Pool {
         proposal: GaussianMixture,
         count: u64,
         random: &mut Stream,
-    ) -> Result<Vec<(Vec<f64>, bool)>, EvaluationError> {
+    ) -> Result<Vec<(Vec<f64>, bool)>, TargetError> {
         let points: Vec<_> = (0..count).map(|_| proposal.draw(random)).collect();
         let failed = g.values(&points.concat())?.into_iter().map(|value| value <= 0.0);
         let seen: Vec<_> = points.into_iter().zip(failed).collect();
@@ -81,6 +96,32 @@ impl Pool {
         self.worths.resize(self.points.len(), 1.0);
         self.rounds.push((count as f64, proposal));
         Ok(seen)
+    }
+
+    /// Looks blindly for failures that the draws so far would seldom reach. They join the pool, and come back with
+    /// the log of the probability that each stands for.
+    fn sweep(&mut self, g: &LimitState, count: u64, seed: u64) -> Result<Vec<(f64, Vec<f64>)>, TargetError> {
+        let known = LogSum::of(self.points.iter().map(|x| log_standard(x) - self.log_drawn(x)));
+        let strays = sweep::strays(g, count, known, |x| self.log_proposed(x), seed)?;
+        // The descent then missed a region, and was no sample of the ideal density.
+        if LogSum::of(strays.iter().map(|stray| stray.0)) > known - 3.0 && self.log_descent.take().is_some() {
+            self.points.drain(..self.descended);
+            self.worths.drain(..self.descended);
+        }
+        self.points.extend(strays.iter().map(|stray| stray.1.clone()));
+        self.worths.resize(self.points.len(), 1.0);
+        self.rounds.push((count as f64, sweep::proposal(g.dimension)));
+        Ok(strays)
+    }
+
+    /// The log of the number of draws so far that a unit of volume at `x` could expect.
+    fn log_drawn(&self, x: &[f64]) -> f64 {
+        LogSum::of([self.log_proposed(x)].into_iter().chain(self.log_descent.map(|log| log + log_standard(x))))
+    }
+
+    /// The same without the descent.
+    fn log_proposed(&self, x: &[f64]) -> f64 {
+        LogSum::of(self.rounds.iter().map(|(count, proposal)| count.ln() + proposal.log_pdf(x)))
     }
 
     fn learn(&self, guards: &GaussianMixture) -> Lesson {
@@ -92,21 +133,17 @@ impl Pool {
     }
 
     fn failures(&self) -> Vec<Failure<'_>> {
-        let log_weight = |x: &Vec<f64>| {
-            let own = log_standard(x);
-            let rounds = self.rounds.iter().map(|(count, proposal)| count.ln() + proposal.log_pdf(x));
-            own - rounds.fold(self.log_descent.map_or(f64::NEG_INFINITY, |log| log + own), log_add_exp)
-        };
-        let logs: Vec<f64> = self.points.iter().map(log_weight).collect();
+        let logs: Vec<f64> = self.points.iter().map(|x| log_standard(x) - self.log_drawn(x)).collect();
         let top = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let weighted = self.points.iter().zip(&self.worths).zip(logs).filter(|(_, log)| *log > top - 15.0);
         weighted.map(|((x, &worth), log)| Failure { x, weight: worth * (log - top).exp(), worth }).collect()
     }
 }
 
-pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, EvaluationError> {
+pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, TargetError> {
     let random = &mut stream(seed, &[1]);
-    let share = |share: f64| (share * budget.min(MAX_LEARNING_BUDGET) as f64) as u64;
+    let blind = ((SWEEPING * budget.saturating_sub(FIRST_CALLS) as f64) as u64).min(MAX_SWEEP);
+    let share = |share: f64| (share * (budget - blind).min(MAX_LEARNING_BUDGET) as f64) as u64;
     let mut search = Search::new(g, share(SCOUTING), random)?;
     let nearest = search.design_points().first().map(DesignPoint::log_probability);
     let (mut pool, log_probability) = descend(g, share(DESCENT), share(LEARNING - 2.0 * ROUND), nearest, random)?;
@@ -114,9 +151,10 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ev
         && search.attempt(g, share(LEARNING - ROUND), random)?
     {}
     let design_points = search.design_points();
-    let guards = guards(&design_points);
+    let mut guards = guards(&design_points, &[]);
 
     let (mut lesson, mut seen) = (pool.learn(&guards), Vec::new());
+    let mut rounds = 3;
     for round in 1.. {
         // At first the fit rests on a few correlated chains, and the design points are the better guess.
         let (trust, even) = (if round == 1 { 0.5 } else { 1.5 }, lesson.mixture.flattened(0.5));
@@ -124,9 +162,14 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ev
         let blend =
             [(trust, &even), (trust, &even.widened()), (doubt, &lesson.cautious), (1.0, &guards.flattened(0.3))];
         seen = pool.draw(g, or_wide(g, &blend), share(ROUND), random)?;
+        if round == 1 && blind > 0 {
+            let strays = pool.sweep(g, blind, seed)?;
+            rounds += if strays.is_empty() { 0 } else { 3 };
+            guards = self::guards(&design_points, &strays);
+        }
         lesson = pool.learn(&guards);
         let wanted = (3 * g.dimension * lesson.mixture.parts.len().min(3)).max(200);
-        if (round >= 3 && lesson.effective > wanted as f64) || g.spent() + share(ROUND) > share(LEARNING) {
+        if (round >= rounds && lesson.effective > wanted as f64) || g.spent() - blind + share(ROUND) > share(LEARNING) {
             break;
         }
     }
@@ -136,30 +179,83 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ev
     let guarded =
         [(0.6, &learned.flattened(0.9)), (0.28, &learned.widened().flattened(0.6)), (0.12, &guards.flattened(0.5))];
     let proposal = or_wide(g, &guarded);
-    let draws = Weighted::sample(budget - g.spent(), seed, 3, |random, log_weights, failed| {
-        let samples: Vec<_> = log_weights.iter().filter_map(|_| proposal.sample(random)).collect();
-        let values = g.values(&samples.iter().flat_map(|sample| &sample.x).copied().collect::<Vec<_>>())?;
-        for (i, sample) in samples.iter().enumerate() {
-            log_weights[i] = weight(LogDensity(log_standard(&sample.x)), sample.pdf).0;
-            failed[i] = f64::from(values[i] <= 0.0);
-        }
-        Ok(())
-    })?;
+    let flows = if blind > 0 { refine(g, &proposal, &pool, (budget - g.spent()) / 2, seed)? } else { None };
+    let draws = match &flows {
+        Some(first) => weigh(
+            g,
+            &Mixture { first: first.clone(), second: proposal.clone(), share: 0.8 },
+            budget - g.spent(),
+            seed,
+            3,
+        )?,
+        None => weigh(g, &proposal, budget - g.spent(), seed, 3)?,
+    };
+    let flows = flows.map_or(0, |fitted| fitted.components.len());
     let mut estimate =
         draws.mean().with_remedy("raise --evaluations, and check that g can fail and slopes toward failure");
     if estimate.log.is_some_and(|log| search.is_unfinished(log.value)) && estimate.ess < 0.05 * estimate.n as f64 {
         let cause = Cause::Other("the search was still finding new failure regions when its calls ran out".into());
         estimate.object(Verdict::Caution, cause, "raise --evaluations");
     }
-    Ok(Adaptive { estimate, draws, proposal, learned, design_points, seen })
+    Ok(Adaptive { estimate, draws, proposal, flows, learned, design_points, seen })
 }
 
-/// A standard normal at the mean of each design point's half-space.
-fn guards(design_points: &[DesignPoint]) -> GaussianMixture {
-    GaussianMixture::new(design_points.iter().take(256).map(|point| {
+/// Importance sampling from `proposal`.
+fn weigh<P>(g: &LimitState, proposal: &P, count: u64, seed: u64, address: u64) -> Result<Weighted, TargetError>
+where
+    P: Proposal<Point = Vec<f64>, Density = LogDensity, Source = Stream> + Sync,
+{
+    Weighted::sample(count, seed, address, |random, log_weights, failed| {
+        let samples: Vec<_> = log_weights.iter().filter_map(|_| proposal.sample(random)).collect();
+        let points: Vec<f64> = samples.iter().flat_map(|sample| &sample.x).copied().collect();
+        log_weights.fill(f64::NEG_INFINITY);
+        for (i, (sample, value)) in samples.iter().zip(g.values(&points)?).enumerate() {
+            log_weights[i] = weight(LogDensity(log_standard(&sample.x)), sample.pdf).0;
+            failed[i] = f64::from(value <= 0.0);
+        }
+        Ok(())
+    })
+}
+
+/// Corners, and regions by the hundred, defeat normals. Where a trial shows that, the tuner of `anneal` takes the
+/// failures for a density of their own. Its fit comes back if it does better, after at most `budget` calls.
+fn refine(
+    g: &LimitState,
+    normals: &GaussianMixture,
+    pool: &Pool,
+    budget: u64,
+    seed: u64,
+) -> Result<Option<Fitted>, TargetError> {
+    let (end, count, random) = (g.spent() + budget, (budget / 10).min(20_000), &mut stream(seed, &[6]));
+    let trial = weigh(g, normals, count, seed, 5)?.mean();
+    let efficiency = trial.ess / count as f64;
+    let Some(log) = trial.log.filter(|_| efficiency < 0.1 || trial.verdict() != Verdict::Ok) else { return Ok(None) };
+
+    // Weights this poor leave few of the pool to learn from, so a larger descent joins them.
+    let size = ((budget / 4) as f64 / subset::cost_per_sample(log.value - 2.0)).clamp(10.0, 20_000.0);
+    let levels = subset::descend(g, size as usize, g.spent() + budget / 3, random)?;
+    let descended = levels.points.chunks(g.dimension).filter(|_| levels.log_probability().is_some());
+    let mut failures = pool.failures();
+    failures.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    let points: Vec<_> =
+        descended.chain(failures.iter().take(500).map(|failure| failure.x)).map(|x| (x, 1.0)).collect();
+    let density = g.density_of_failures();
+    let target = Target { function: &density, dimension: g.dimension };
+    let refined = Refined::from_points(target, &points, end.saturating_sub(g.spent()), random)?;
+    let is_better = |refined: &Refined| refined.efficiency() > efficiency || trial.verdict() != Verdict::Ok;
+    Ok(refined.filter(is_better).map(|refined| refined.fitted))
+}
+
+/// A standard normal at the mean of each design point's half-space, and a narrower one at each stray failure.
+fn guards(design_points: &[DesignPoint], strays: &[(f64, Vec<f64>)]) -> GaussianMixture {
+    let behind = design_points.iter().take(256).map(|point| {
         let mean = scaled(&point.direction, point.distance + 1.0 / (point.distance + 1.2));
-        ((point.log_probability() - design_points[0].log_probability()).exp(), Gaussian::shifted(mean))
-    }))
+        (point.log_probability(), Gaussian::shifted(mean))
+    });
+    let parts: Vec<_> =
+        behind.chain(strays.iter().map(|(log, x)| (*log, Gaussian::new(x.clone(), Vec::new(), 0.7)))).collect();
+    let log_total = LogSum::of(parts.iter().map(|part| part.0));
+    GaussianMixture::new(parts.into_iter().map(|(log, part)| ((log - log_total).exp(), part)))
 }
 
 /// The blend of `mixtures`, or a wide normal where nothing has been found.
@@ -177,7 +273,7 @@ fn descend(
     limit: u64,
     guess: Option<f64>,
     random: &mut Stream,
-) -> Result<(Pool, Option<f64>), EvaluationError> {
+) -> Result<(Pool, Option<f64>), TargetError> {
     let cost = subset::cost_per_sample(guess.unwrap_or(-8.0)).min(5.5);
     // With a design point in hand the descent is a second opinion, and not worth much more than was planned.
     let limit = if guess.is_some() { limit.min(g.spent() + 2 * budget) } else { limit };
@@ -186,5 +282,8 @@ fn descend(
     let points: Vec<_> = levels.points.chunks(g.dimension).map(<[f64]>::to_vec).collect();
     let worth = if levels.thresholds.len() == 1 { 1.0 } else { CHAIN_WORTH };
     let log_descent = Some((worth * points.len() as f64).ln() - log_probability);
-    Ok((Pool { worths: vec![worth; points.len()], points, rounds: Vec::new(), log_descent }, Some(log_probability)))
+    Ok((
+        Pool { worths: vec![worth; points.len()], descended: points.len(), points, rounds: Vec::new(), log_descent },
+        Some(log_probability),
+    ))
 }

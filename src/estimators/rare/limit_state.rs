@@ -1,18 +1,23 @@
 //! The user's function, with its calls counted.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::formula::{EvaluationError, Formula};
+use super::gaussian::log_standard;
+use crate::estimators::{Function, TargetError};
+
+/// No sample that counts has a coordinate beyond this, unless failure lies there.
+const PLAUSIBLE: f64 = 7.0;
 
 pub(super) struct LimitState<'a> {
-    formula: &'a Formula,
+    function: &'a Function,
     pub dimension: usize,
-    spent: AtomicU64,
+    spent: Arc<AtomicU64>,
 }
 
 impl<'a> LimitState<'a> {
-    pub fn new(formula: &'a Formula) -> Self {
-        Self { formula, dimension: formula.dimension().max(1), spent: AtomicU64::new(0) }
+    pub fn new(function: &'a Function) -> Self {
+        Self { function, dimension: function.dimension().max(1), spent: Arc::default() }
     }
 
     /// The calls so far.
@@ -21,10 +26,37 @@ impl<'a> LimitState<'a> {
     }
 
     /// g at points that lie one after another.
-    pub fn values(&self, points: &[f64]) -> Result<Vec<f64>, EvaluationError> {
-        let mut values = vec![0.0; points.len() / self.dimension];
+    pub fn values(&self, points: &[f64]) -> Result<Vec<f64>, TargetError> {
+        self.evaluate(points, f64::INFINITY)
+    }
+
+    /// The same for searches, to which a NaN far out is no mistake but a safe point.
+    pub fn probe(&self, points: &[f64]) -> Result<Vec<f64>, TargetError> {
+        self.evaluate(points, PLAUSIBLE)
+    }
+
+    /// The log of the standard normal density, cut to where g fails. Its calls count too.
+    pub fn density_of_failures(&self) -> Function {
+        let (g, spent) = (self.function.fill.clone(), self.spent.clone());
+        Function::new(&self.function.text, self.dimension, self.function.cost, move |points, dimension, logs| {
+            g(points, dimension, logs)?;
+            spent.fetch_add(logs.len() as u64, Ordering::Relaxed);
+            for (log, x) in logs.iter_mut().zip(points.chunks(dimension)) {
+                *log = if *log <= 0.0 { log_standard(x) } else { f64::NEG_INFINITY };
+            }
+            Ok(())
+        })
+    }
+
+    fn evaluate(&self, points: &[f64], reach: f64) -> Result<Vec<f64>, TargetError> {
+        let mut values = self.function.values(points, self.dimension)?;
         self.spent.fetch_add(values.len() as u64, Ordering::Relaxed);
-        self.formula.evaluate(points, self.dimension, &mut values)?;
+        for (value, point) in values.iter_mut().zip(points.chunks(self.dimension)).filter(|pair| pair.0.is_nan()) {
+            if point.iter().all(|x| x.abs() <= reach) {
+                return Err(self.function.fault(point, *value));
+            }
+            *value = f64::INFINITY;
+        }
         Ok(values)
     }
 }

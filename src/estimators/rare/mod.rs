@@ -1,4 +1,4 @@
-//! The probability that a limit state g of standard normal variables fails: P(g ≤ 0).
+//! The probability that a limit state g of independent random inputs fails: P(g ≤ 0).
 
 mod adaptive;
 mod exhibits;
@@ -7,17 +7,18 @@ mod gaussian;
 mod limit_state;
 mod scout;
 mod subset;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use statrs::function::gamma::checked_gamma_lr;
 
-use super::findings::tolerated_gap;
+use super::findings::cross_check;
 use super::normal::{log_normal_tail, standard_normal};
 use super::options::{chosen_methods, require, require_within};
-use super::{Findings, MethodResult, TargetError};
-use crate::formula::{EvaluationError, Formula};
+use super::{Findings, Function, MethodResult, TargetError, Variables};
 use crate::mc::{Cause, Density, Estimate, Verdict, Weighted, stream};
 use limit_state::LimitState;
 
@@ -39,11 +40,13 @@ const FOUR_BRANCHES: &str = "min(3 + 0.1*(x1 - x2)^2 - abs(x1 + x2)/sqrt(2), 7/s
 #[derive(Clone, Debug)]
 pub struct RareEvent {
     /// g.
-    pub limit_state: Formula,
+    pub limit_state: Function,
+    /// Its variables; standard normals unless given.
+    pub inputs: Option<Variables>,
     /// The number of variables, as a check on the formula. Those beyond its highest cost nothing.
     pub dimension: Option<usize>,
-    /// The most calls of g for each method.
-    pub evaluations: u64,
+    /// The most calls of g for each method. Unless given: a million, or down to 15,000 for a costly g.
+    pub evaluations: Option<u64>,
     /// The methods to run; all if empty.
     pub methods: Vec<String>,
     /// The exact probability, where it is known.
@@ -66,27 +69,31 @@ impl Default for RareEvent {
 }
 
 impl RareEvent {
-    /// All the methods, at 15,000 evaluations each.
-    pub fn new(limit_state: Formula) -> Self {
-        Self { limit_state, dimension: None, evaluations: 15_000, methods: Vec::new(), truth: None }
+    /// All the methods, over standard normals.
+    pub fn new(limit_state: Function) -> Self {
+        Self { limit_state, inputs: None, dimension: None, evaluations: None, methods: Vec::new(), truth: None }
     }
 
     /// Runs the experiment.
     pub fn run(&self, seed: u64) -> Result<Findings, TargetError> {
         self.check()?;
+        let of_normals = self.inputs.as_ref().map(|inputs| inputs.of_normals(&self.limit_state)).transpose()?;
+        let function = of_normals.as_ref().unwrap_or(&self.limit_state);
+        let affordable = 1.2e9 / (function.cost + 100.0 + 30.0 * function.dimension() as f64);
+        let budget = self.evaluations.unwrap_or((affordable as u64).clamp(15_000, 1_000_000) / 1000 * 1000);
         let (mut results, mut notes, mut exhibits) = (Vec::new(), Vec::new(), Vec::new());
         for method in chosen_methods(&self.methods, &["crude", "adaptive", "subset"])? {
-            let g = LimitState::new(&self.limit_state);
+            let g = LimitState::new(function);
             let estimate = match method {
-                "crude" => crude(&g, self.evaluations, seed)?,
+                "crude" => crude(&g, budget, seed)?,
                 "adaptive" => {
-                    let run = adaptive::run(&g, self.evaluations, seed)?;
+                    let run = adaptive::run(&g, budget, seed)?;
                     notes.extend(run.describe());
-                    exhibits.extend(exhibits::of_adaptive(&run, self.truth));
+                    exhibits.extend(exhibits::of_adaptive(&run, self.inputs.as_ref(), self.truth));
                     run.estimate
                 }
                 _ => {
-                    let (estimate, levels) = subset::run(&g, self.evaluations, &mut stream(seed, &[2]))?;
+                    let (estimate, levels) = subset::run(&g, budget, &mut stream(seed, &[2]))?;
                     exhibits.push(exhibits::of_levels(&levels));
                     estimate
                 }
@@ -94,11 +101,12 @@ impl RareEvent {
             let result = MethodResult::new(method, estimate, self.truth).costing(g.spent());
             results.push(MethodResult { log_truth: self.truth.map(f64::ln), ..result });
         }
-        cross_check(&mut results);
+        cross_check(&mut results, |estimate| estimate.log);
+        check_against_hits(&mut results);
 
-        let formula = self.limit_state.to_string();
-        let shown = if formula.len() <= 100 { formula } else { "g".into() };
+        let shown = if function.text.len() <= 72 { function.to_string() } else { "g".into() };
         let variables = match self.dimension.unwrap_or(self.limit_state.dimension()) {
+            _ if self.inputs.is_some() => "the given inputs".into(),
             0 | 1 => "a standard normal".into(),
             count => format!("{count} standard normals"),
         };
@@ -106,40 +114,37 @@ impl RareEvent {
     }
 
     fn check(&self) -> Result<(), TargetError> {
-        require_within("--evaluations", self.evaluations, 100, 100_000_000_000)?;
+        require_within("--evaluations", self.evaluations.unwrap_or(100), 100, 100_000_000_000)?;
         require_within("--dim", self.dimension.unwrap_or(self.limit_state.dimension().max(1)), 1, MAX_DIMENSION)?;
         self.dimension.map(|dimension| self.limit_state.check_dimension(dimension)).transpose()?;
         self.truth.map(|p| require(p > 0.0 && p <= 1.0, "--truth", p, "above 0 and at most 1")).transpose()?;
         let expected = "a margin that is at most 0 on failure, not a comparison: for a > b write b - a";
-        Ok(require(!self.limit_state.is_condition(), "--limit-state", "true or false", expected)?)
+        Ok(require(!self.limit_state.is_condition, "--limit-state", "true or false", expected)?)
     }
 }
 
-fn crude(g: &LimitState, n: u64, seed: u64) -> Result<Estimate, EvaluationError> {
+fn crude(g: &LimitState, n: u64, seed: u64) -> Result<Estimate, TargetError> {
     let weighted = Weighted::sample(n, seed, 0, |random, log_weights, failed| {
         let points: Vec<f64> = (0..failed.len() * g.dimension).map(|_| random.sample(StandardNormal)).collect();
         log_weights.fill(0.0);
         failed.iter_mut().zip(g.values(&points)?).for_each(|(failed, value)| *failed = f64::from(value <= 0.0));
-        Ok(())
+        Ok::<_, TargetError>(())
     })?;
     let mut estimate = weighted.mean().with_remedy("use adaptive, or raise --evaluations");
     super::tail::bound_a_count_of_none_or_all(&mut estimate);
     Ok(estimate)
 }
 
-/// A method that misses a region comes out too low and cannot tell, but another that found the region can.
-fn cross_check(results: &mut [MethodResult]) {
-    let witnesses: Vec<_> = results.iter().filter(|result| result.estimate.verdict() < Verdict::Unreliable).collect();
-    let witnesses: Vec<_> = witnesses.iter().filter_map(|result| Some((result.method, result.estimate.log?))).collect();
-    for estimate in results.iter_mut().map(|result| &mut result.estimate) {
-        let Some(own) = estimate.log else { continue };
-        let gaps = witnesses.iter().filter_map(|(name, other)| {
-            let gap = (other.value - own.value) / other.std_error.hypot(own.std_error);
-            (gap > tolerated_gap(own.std_error, other.std_error)).then_some((name, gap))
-        });
-        if let Some((name, gap)) = gaps.max_by(|a, b| a.1.total_cmp(&b.1)) {
-            let cause = format!("{name} finds more, by {gap:.1} standard errors, so this may have missed a region");
-            estimate.object(Verdict::graded(false, gap < 5.0), Cause::Other(cause), "raise --evaluations");
-        }
+/// Even the few failures that leave `crude` itself unreliable refute a probability that could not have given them.
+fn check_against_hits(results: &mut [MethodResult]) {
+    let Some(crude) = results.iter().find(|result| result.method == "crude") else { return };
+    let (draws, hits) = (crude.estimate.n as f64, (crude.estimate.value * crude.estimate.n as f64).round());
+    for estimate in results.iter_mut().map(|result| &mut result.estimate).filter(|_| hits >= 1.0) {
+        let Some(log) = estimate.log.filter(|_| estimate.verdict() < Verdict::Unreliable) else { continue };
+        let expected = (draws.ln() + log.value + 2.0 * log.std_error).exp();
+        // Poisson's upper tail.
+        let chance = checked_gamma_lr(hits, expected).unwrap_or(0.0);
+        let cause = format!("crude saw {hits} failures where this expects {expected:.2}, so it misses a region");
+        estimate.object(Verdict::graded(chance > 1e-3, chance > 1e-5), Cause::Other(cause), "raise --evaluations");
     }
 }

@@ -8,9 +8,9 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::limit_state::LimitState;
+use crate::estimators::TargetError;
 use crate::estimators::normal::log_normal_tail;
 use crate::estimators::vector::{add, dot, length, scaled, unit};
-use crate::formula::EvaluationError;
 use crate::mc::Stream;
 
 /// The spreads of the wide normal, tried in turn until enough of it fails.
@@ -18,9 +18,6 @@ const SPREADS: [f64; 8] = [1.5, 2.2, 3.2, 4.5, 6.5, 10.0, 16.0, 30.0];
 
 /// The search ends after this many batches in a row without a new failure.
 const BARREN_BATCHES: usize = 9;
-
-/// No sample that counts has a coordinate beyond this, unless failure lies there. A NaN out there is no mistake.
-const PLAUSIBLE: f64 = 7.0;
 
 /// Distances to the boundary are found to within this.
 const PRECISION: f64 = 0.02;
@@ -67,7 +64,7 @@ pub(super) struct Search {
 
 impl Search {
     /// Scatters points and follows them, within `budget` calls. It finds nothing where the origin itself fails.
-    pub fn new(g: &LimitState, budget: u64, random: &mut Stream) -> Result<Self, EvaluationError> {
+    pub fn new(g: &LimitState, budget: u64, random: &mut Stream) -> Result<Self, TargetError> {
         let scout = Scout { g, limit: g.spent() + budget.min(40_000) };
         let mut search = Self { batch: (budget as usize / 40).min(300), ..Self::default() };
         if search.batch == 0 || scout.fails(&vec![0.0; g.dimension])? {
@@ -89,21 +86,19 @@ impl Search {
     }
 
     /// Draws where no known region lies, and counts the failures.
-    fn scatter(&mut self, scout: &Scout, spread: f64, random: &mut Stream) -> Result<usize, EvaluationError> {
+    fn scatter(&mut self, scout: &Scout, spread: f64, random: &mut Stream) -> Result<usize, TargetError> {
         let (before, dimension) = (self.unexplained.len(), scout.g.dimension);
         let draw = |_| (0..dimension).map(|_| spread * random.sample::<f64, _>(StandardNormal)).collect::<Vec<_>>();
         let is_new = |point: &Vec<f64>| !self.found.iter().any(|known| known.explains(point));
-        for point in (0..10 * self.batch).map(draw).filter(is_new).take(self.batch) {
-            if scout.fails(&point)? {
-                self.unexplained.push(point);
-            }
-        }
+        let points: Vec<_> = (0..10 * self.batch).map(draw).filter(is_new).take(self.batch).collect();
+        let values = scout.g.probe(&points.concat())?;
+        self.unexplained.extend(points.into_iter().zip(values).filter(|pair| pair.1 <= 0.0).map(|pair| pair.0));
         self.unexplained.sort_by(|a, b| dot(b, b).total_cmp(&dot(a, a)));
         Ok(self.unexplained.len() - before)
     }
 
     /// Slides one failure to its design point, or scatters for more. False once that might pass `limit` calls in all.
-    pub fn attempt(&mut self, g: &LimitState, limit: u64, random: &mut Stream) -> Result<bool, EvaluationError> {
+    pub fn attempt(&mut self, g: &LimitState, limit: u64, random: &mut Stream) -> Result<bool, TargetError> {
         let scout = Scout { g, limit };
         if !scout.can_slide() || g.spent() + self.batch as u64 > limit {
             return Ok(false);
@@ -142,15 +137,8 @@ impl Search {
 }
 
 impl Scout<'_> {
-    fn value(&self, point: &[f64]) -> Result<f64, EvaluationError> {
-        match self.g.values(point) {
-            Err(_) if point.iter().any(|x| x.abs() > PLAUSIBLE) => Ok(f64::INFINITY),
-            values => Ok(values?[0]),
-        }
-    }
-
-    fn fails(&self, point: &[f64]) -> Result<bool, EvaluationError> {
-        Ok(self.value(point)? <= 0.0)
+    fn fails(&self, point: &[f64]) -> Result<bool, TargetError> {
+        Ok(self.g.probe(point)?[0] <= 0.0)
     }
 
     /// Whether the calls that are left pay for a gradient and the searches around it.
@@ -159,7 +147,7 @@ impl Scout<'_> {
     }
 
     /// Bisects the ray from the origin to a failure at distance `far`.
-    fn boundary(&self, direction: &[f64], mut far: f64) -> Result<f64, EvaluationError> {
+    fn boundary(&self, direction: &[f64], mut far: f64) -> Result<f64, TargetError> {
         let mut near = 0.0;
         for _ in 0..(far / PRECISION).log2().ceil().min(16.0) as u32 {
             let middle = 0.5 * (near + far);
@@ -169,13 +157,13 @@ impl Scout<'_> {
     }
 
     /// Turns the ray toward the boundary's normal for as long as that shortens it.
-    fn slide(&self, mut at: DesignPoint, known: &[DesignPoint]) -> Result<DesignPoint, EvaluationError> {
+    fn slide(&self, mut at: DesignPoint, known: &[DesignPoint]) -> Result<DesignPoint, TargetError> {
         for _ in 0..12 {
             let point = scaled(&at.direction, at.distance);
             if !self.can_slide() || known.iter().any(|known| known.explains(&point)) {
                 break;
             }
-            let Some(normal) = self.normal(point)? else { break };
+            let Some(normal) = self.normal(&point)? else { break };
             let to_tangent_plane = at.distance * dot(&at.direction, &normal);
             let Some(nearer) = self.turn(&at, &normal)? else { break };
             at = nearer;
@@ -187,7 +175,7 @@ impl Scout<'_> {
         Ok(at)
     }
 
-    fn turn(&self, at: &DesignPoint, normal: &[f64]) -> Result<Option<DesignPoint>, EvaluationError> {
+    fn turn(&self, at: &DesignPoint, normal: &[f64]) -> Result<Option<DesignPoint>, TargetError> {
         let nearer = at.distance - PRECISION;
         for share in [1.0, 0.5, 0.25, 0.1, 0.03] {
             let mut blend = scaled(&at.direction, 1.0 - share);
@@ -202,14 +190,12 @@ impl Scout<'_> {
     }
 
     /// The direction in which g falls fastest, by forward differences.
-    fn normal(&self, mut point: Vec<f64>) -> Result<Option<Vec<f64>>, EvaluationError> {
-        let (here, mut fall) = (self.value(&point)?, Vec::new());
-        for axis in 0..point.len() {
-            let x = point[axis];
-            point[axis] = x + 1e-5;
-            fall.push(here - self.value(&point)?);
-            point[axis] = x;
-        }
+    fn normal(&self, point: &[f64]) -> Result<Option<Vec<f64>>, TargetError> {
+        let mut around = point.repeat(point.len() + 1);
+        around.iter_mut().step_by(point.len() + 1).for_each(|x| *x += 1e-5);
+        let mut fall = self.g.probe(&around)?;
+        let here = fall.pop().unwrap_or_default();
+        fall.iter_mut().for_each(|value| *value = here - *value);
         Ok(unit(&fall))
     }
 }

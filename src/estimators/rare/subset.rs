@@ -6,7 +6,7 @@ use rand_distr::StandardNormal;
 
 use super::limit_state::LimitState;
 use super::scout::{DesignPoint, Search};
-use crate::formula::EvaluationError;
+use crate::estimators::TargetError;
 use crate::mc::{Cause, Estimate, Moments, Stream, Verdict, kish_ess, t_quantile_975};
 
 /// Each level keeps one sample in this many.
@@ -40,7 +40,7 @@ pub(super) fn cost_per_sample(log_probability: f64) -> f64 {
 }
 
 /// Descends with `size` samples a level, until it reaches failure, stalls, or would have spent more than `limit`.
-pub(super) fn descend(g: &LimitState, size: usize, limit: u64, random: &mut Stream) -> Result<Levels, EvaluationError> {
+pub(super) fn descend(g: &LimitState, size: usize, limit: u64, random: &mut Stream) -> Result<Levels, TargetError> {
     let (dimension, size) = (g.dimension, size.min(MAX_COORDINATES / g.dimension));
     let points: Vec<f64> = (0..size * dimension).map(|_| random.sample(StandardNormal)).collect();
     let mut values = g.values(&points)?;
@@ -80,7 +80,7 @@ fn grow(
     threshold: f64,
     stride: &mut f64,
     random: &mut Stream,
-) -> Result<(), EvaluationError> {
+) -> Result<(), TargetError> {
     let (dimension, chains) = (g.dimension, values.len());
     let spread = |axis: usize| {
         let moments: Moments = levels.points[axis..].iter().step_by(dimension).copied().collect();
@@ -112,7 +112,7 @@ fn grow(
 }
 
 /// The method `subset`: a pilot to count the levels, then one descent as large as the budget allows.
-pub(super) fn run(g: &LimitState, budget: u64, random: &mut Stream) -> Result<(Estimate, Levels), EvaluationError> {
+pub(super) fn run(g: &LimitState, budget: u64, random: &mut Stream) -> Result<(Estimate, Levels), TargetError> {
     let design_points = Search::new(g, budget / 12, random)?.design_points();
     let pilot = descend(g, (budget as usize / 100).clamp(10, 1_000), budget / 4, random)?;
     let cost = match pilot.log_probability() {

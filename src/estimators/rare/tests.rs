@@ -1,6 +1,6 @@
 use super::gaussian::{Axis, Gaussian, GaussianMixture, log_standard};
 use super::*;
-use crate::estimators::testing::{Misstated, covers_95_percent};
+use crate::estimators::testing::{Misstated, covers_95_percent, joined};
 use crate::estimators::{Record, repeat};
 use crate::mc::LogDensity;
 
@@ -8,14 +8,9 @@ fn tail(t: f64) -> f64 {
     log_normal_tail(t).exp()
 }
 
-/// The terms for x`first`..x`last`, joined by `glue`; `#` stands for the variable.
-fn joined(term: &str, glue: &str, first: usize, last: usize) -> String {
-    (first..=last).map(|i| term.replace('#', &format!("x{i}"))).collect::<Vec<_>>().join(glue)
-}
-
 fn record(limit_state: &str, truth: f64, method: &str, runs: u64) -> Record {
     let problem = RareEvent::new(limit_state.parse().unwrap());
-    let problem = RareEvent { truth: Some(truth), methods: vec![method.into()], ..problem };
+    let problem = RareEvent { truth: Some(truth), methods: vec![method.into()], evaluations: Some(15_000), ..problem };
     repeat(runs, 0, &|seed| problem.run(seed)).unwrap().records.remove(0)
 }
 
@@ -50,6 +45,27 @@ fn adaptive_is_precise_and_its_intervals_cover() {
 }
 
 #[test]
+fn a_larger_budget_finds_an_island_and_fills_a_corner() {
+    let island = "min(5 - x1, 20*(sqrt((x2 - 3.5)^2 + x3^2 + x4^2 + x5^2 + x6^2) - 1))";
+    for (limit_state, truth) in
+        [(island.into(), 1.792_992_5e-4), (format!("max({})", joined("1 - #", ",", 1, 10)), tail(1.0).powi(10))]
+    {
+        let problem = RareEvent { evaluations: Some(300_000), ..RareEvent::new(limit_state.parse().unwrap()) };
+        let findings = problem.run(0).unwrap();
+        let best = &findings.result(findings.best).unwrap().estimate;
+        assert!((best.value - truth).abs() < 4.0 * best.std_error && best.std_error < 0.02 * truth, "{best:?}");
+    }
+}
+
+#[test]
+fn a_few_crude_failures_refute_a_far_smaller_probability() {
+    let found = |method, value: f64| MethodResult::new(method, Estimate::scaled(1.0, 0.01, value.ln(), 15_000), None);
+    let mut results = [found("crude", 3.0 / 15_000.0), found("adaptive", 3e-7), found("subset", 1e-4)];
+    check_against_hits(&mut results);
+    assert_eq!(results.map(|result| result.estimate.verdict()), [Verdict::Ok, Verdict::Unreliable, Verdict::Ok]);
+}
+
+#[test]
 fn subset_covers_and_owns_up_to_a_decoy() {
     let plain = record("3.5 - (x1 + x2 + x3 + x4)/2", tail(3.5), "subset", 300);
     assert!(covers_95_percent(&plain) && plain.figure("ok") > 0.9, "{:?}", plain.figures());
@@ -59,9 +75,10 @@ fn subset_covers_and_owns_up_to_a_decoy() {
 
 #[test]
 fn no_method_overspends_or_trusts_an_empty_search() {
-    for evaluations in [100, 137, 999, 5_000] {
+    for evaluations in [100, 137, 999, 5_000, 21_000] {
         for text in ["1 + x1^2 + x2^2", "1", "-1", "3 - x1 - x70", "30 - x"] {
-            let findings = RareEvent { evaluations, ..RareEvent::new(text.parse().unwrap()) }.run(0).unwrap();
+            let findings =
+                RareEvent { evaluations: Some(evaluations), ..RareEvent::new(text.parse().unwrap()) }.run(0).unwrap();
             for result in findings.results {
                 assert!(result.evaluations <= evaluations, "{text}: {} of {evaluations}", result.method);
                 assert!(!text.starts_with('1') || result.estimate.verdict() == Verdict::Unreliable);

@@ -5,12 +5,11 @@ mod family;
 mod tests;
 mod typed;
 
+use super::function::{Target, TargetError};
 use super::normal::LOG_SQRT_TAU;
 use super::options::{require, require_samples, require_within};
-use super::target::{Target, TargetError};
-use super::tuning::{Fitted, Fringe, MIN_EVALUATIONS, Particles, Path, Tuning, effective_count, fit_mixture};
-use super::{Exhibit, Findings, Mark, MethodResult, Series};
-use crate::formula::Formula;
+use super::tuning::{FRINGE, Fitted, MIN_EVALUATIONS, Particles, Path, Tuning, effective_count, fit_mixture};
+use super::{Exhibit, Findings, Function, Mark, MethodResult, Series};
 use crate::mc::{
     Cause, Density, Estimate, LogDensity, LogSum, Proposal, Stream, Sums, Verdict, Weighted, stream, weight,
 };
@@ -35,37 +34,43 @@ const SHARE_FOR_F: f64 = 0.3;
 #[derive(Clone, Debug, Default)]
 pub struct Snis {
     /// The log of the target; -x²/2 + x in each coordinate unless given.
-    pub log_target: Option<Formula>,
+    pub log_target: Option<Function>,
     /// What is averaged; x1 unless given.
-    pub f: Option<Formula>,
+    pub f: Option<Function>,
     /// The number of variables; the highest in the formulas unless given.
     pub dimension: Option<usize>,
     /// The proposal, such as `t(4, 0, 2)`, or `fit`. Unless given it is fitted, or N(0, I) for the default target.
     pub proposal: Option<String>,
     /// A factor on the target.
     pub constant: Option<f64>,
-    /// The number of draws; 100,000 or what the evaluations allow unless given.
+    /// The number of draws; what the evaluations allow or else 100,000, and more for a poor fit, unless given.
     pub n: Option<u64>,
     /// The cap on calls of the target, tuning included.
     pub evaluations: Option<u64>,
+    /// The exact E\[f\], where it is known. It is only reported.
+    pub truth: Option<f64>,
 }
 
 /// A proposal, and what choosing and checking it took and showed.
 struct Chosen {
-    proposal: Box<Points<'static>>,
+    source: Source,
     name: String,
     evaluations: u64,
-    tuning: Option<Tuning>,
     /// The log of the target's mass where the proposal never goes.
     log_missed: f64,
+}
+
+enum Source {
+    Typed(Typed),
+    Tuned(Fitted, Box<Tuning>),
 }
 
 impl Snis {
     /// Runs the experiment.
     pub fn run(&self, seed: u64) -> Result<Findings, TargetError> {
-        let used = self.log_target.iter().chain(&self.f).map(Formula::dimension).max();
+        let used = self.log_target.iter().chain(&self.f).map(Function::dimension).max();
         let dimension = self.dimension.unwrap_or(used.unwrap_or(1).max(1));
-        let built_in = |text: String| text.parse::<Formula>().expect("the built-in formulas are well formed");
+        let built_in = |text: String| text.parse::<Function>().expect("the built-in formulas are well formed");
         let f = self.f.clone().unwrap_or_else(|| built_in("x".into()));
         Target::new(&f, dimension)?;
         let shifted = || (1..=dimension).map(|i| format!("x{i} - x{i}^2/2")).collect::<Vec<_>>().join(" + ");
@@ -75,28 +80,29 @@ impl Snis {
         require(constant > 0.0 && constant.is_finite(), "--constant", constant, "a finite number above 0")?;
         require_samples(self.n.unwrap_or(2))?;
         require_within("--evaluations", self.evaluations.unwrap_or(4), 4, 100_000_000_000)?;
+        self.truth.map(|mean| require(mean.is_finite(), "--truth", mean, "a finite number")).transpose()?;
 
         let chosen = self.choose(target, &f, seed)?;
         let left = self.evaluations.map(|cap| cap - chosen.evaluations);
-        let n = self.n.into_iter().chain(left).min().unwrap_or(DEFAULT_SAMPLES);
+        let n = self.n.into_iter().chain(left).min().unwrap_or_else(|| chosen.usual_samples(target));
         let weighted = Weighted::sample(n, seed, 0, |stream, log_weights, values| {
-            let (points, pdfs) = draw(&*chosen.proposal, dimension, log_weights.len(), stream);
-            target.evaluate(&points, &mut log_weights[..pdfs.len()])?;
-            log_weights[pdfs.len()..].fill(f64::NEG_INFINITY);
-            for (log, pdf) in log_weights.iter_mut().zip(pdfs) {
-                *log = weight(LogDensity(*log + constant.ln()), pdf).0;
-            }
+            let (points, drawn) = chosen.weigh(target, log_weights.len(), stream)?;
+            log_weights.fill(f64::NEG_INFINITY);
+            log_weights.iter_mut().zip(drawn).for_each(|(log, drawn)| *log = drawn + constant.ln());
             evaluate_where_weighted(&f, &points, dimension, log_weights, values)
         })?;
 
         let is_default = self.log_target.is_none();
-        let truth = (is_default && matches!(f.to_string().trim(), "x" | "x1")).then_some(1.0);
+        let truth = self.truth.or((is_default && matches!(f.text.trim(), "x" | "x1")).then_some(1.0));
         let log_z_truth = is_default.then(|| dimension as f64 * (0.5 + LOG_SQRT_TAU) + constant.ln());
-        let log_z = weighted.log_mean_weight();
+        // A fit is thin just where tuning saw little, so its error takes in what the draws may have missed too.
+        let is_fitted = matches!(chosen.source, Source::Tuned(..));
+        let [unseen, f_there] = if is_fitted { weighted.unseen() } else { [0.0; 2] };
+        let (log_z, shift) = (weighted.log_mean_weight().widened(unseen), unseen * (f_there - weighted.ratio().value));
         let mut results = vec![
             MethodResult::new("is", plain(&weighted, &log_z), truth),
-            MethodResult::new("snis", weighted.ratio(), truth),
-            MethodResult::new("psis", weighted.smoothed_ratio(), truth),
+            MethodResult::new("snis", weighted.ratio().widened(shift), truth),
+            MethodResult::new("psis", weighted.smoothed_ratio().widened(shift), truth),
             MethodResult::new("log_z", log_z.clone(), log_z_truth),
         ];
         for result in &mut results {
@@ -104,53 +110,85 @@ impl Snis {
             chosen.check(&mut result.estimate, log_z.value - constant.ln());
         }
 
-        // Smoothing trades a little bias for less variance, which pays only where the tail is heavy.
-        let passed_over: &[_] = if log_z.reasons.is_empty() { &["is", "psis", "log_z"] } else { &["is", "log_z"] };
+        // Smoothing trades a little bias for less variance, which pays only where the tail is heavy. Under a
+        // fit, the rare large weights are mass that the fit missed, and smoothing them away would hide it.
+        let passed_over: &[_] =
+            if is_fitted || log_z.reasons.is_empty() { &["is", "psis", "log_z"] } else { &["is", "log_z"] };
         let mut findings =
             Findings::new(format!("E[{f}] under an unnormalized target, from {}", chosen.name), results, passed_over);
         let running = vec![Series::running("snis", &weighted, Sums::ratio)];
-        findings.exhibits.extend(densities(target, &*chosen.proposal, log_z.value - constant.ln(), seed));
+        findings.exhibits.extend(densities(target, chosen.proposal(), log_z.value - constant.ln(), seed)?);
         findings.exhibits.push(Exhibit::running("E[f]", running, truth));
         findings.exhibits.push(Exhibit::histogram("Histogram of the terms", "|w·f|", &weighted));
         Ok(findings)
     }
 
-    fn choose(&self, target: Target<'_>, f: &Formula, seed: u64) -> Result<Chosen, TargetError> {
+    fn choose(&self, target: Target<'_>, f: &Function, seed: u64) -> Result<Chosen, TargetError> {
         let default = if self.log_target.is_some() { "fit" } else { "normal(0, 1)" };
         let text = self.proposal.as_deref().unwrap_or(default).trim();
         if text.eq_ignore_ascii_case("fit") {
             target.require_proper()?;
-            let cap = self.evaluations.unwrap_or(200_000 * target.dimension.min(5) as u64);
+            let cap = self.evaluations.unwrap_or(u64::MAX);
             require(
                 cap >= MIN_EVALUATIONS,
                 "--evaluations",
                 cap,
                 format_args!("at least {MIN_EVALUATIONS} to fit a proposal"),
             )?;
-            let tuning = Tuning::new(target, (cap / 2).min(2_000_000), seed)?;
-            let (fitted, spent) = leaning_to_f(&tuning, target, f, (cap / 10).min(10_000), seed)?;
+            let tuning = Tuning::new(target, self.evaluations, seed)?;
+            let (fitted, spent) = leaning_to_f(&tuning, target, f, (cap / 10).min(30_000), seed)?;
             let name = format!("a fitted mixture of {}", fitted.components.len());
-            let (evaluations, log_missed) = (tuning.evaluations + spent, f64::NEG_INFINITY);
-            return Ok(Chosen { proposal: Box::new(fitted), name, evaluations, tuning: Some(tuning), log_missed });
+            let (evaluations, log_missed) = (tuning.refined.evaluations + spent, f64::NEG_INFINITY);
+            return Ok(Chosen { source: Source::Tuned(fitted, Box::new(tuning)), name, evaluations, log_missed });
         }
         let typed = Typed::parse(text, target.dimension)?;
         let probes = if typed.has_edges() { self.evaluations.map_or(4000, |cap| (cap / 10).min(4000)) } else { 0 };
         let (points, pdfs) = draw(&typed.opened(), target.dimension, probes as usize, &mut stream(seed, &[1]));
-        let mut logs = vec![0.0; pdfs.len()];
-        target.probe(&points, &mut logs);
+        let logs = target.probe(&points)?;
         let probed = points.chunks(target.dimension).zip(logs.into_iter().zip(pdfs));
         let outside = probed.filter(|(x, _)| typed.pdf(&x.to_vec()) == LogDensity::ZERO);
         let log_missed =
             LogSum::of(outside.map(|(_, (log, pdf))| weight(LogDensity(log), pdf).0)) - (probes.max(1) as f64).ln();
-        Ok(Chosen { proposal: Box::new(typed), name: text.into(), evaluations: probes, tuning: None, log_missed })
+        Ok(Chosen { source: Source::Typed(typed), name: text.into(), evaluations: probes, log_missed })
     }
 }
 
 impl Chosen {
+    fn proposal(&self) -> &Points<'static> {
+        match &self.source {
+            Source::Typed(typed) => typed,
+            Source::Tuned(fitted, _) => fitted,
+        }
+    }
+
+    /// Enough that a fit's draws are worth half of [`DEFAULT_SAMPLES`] exact ones, if some seconds buy them.
+    fn usual_samples(&self, target: Target<'_>) -> u64 {
+        let Source::Tuned(_, tuning) = &self.source else { return DEFAULT_SAMPLES };
+        let wanted = (0.5 * DEFAULT_SAMPLES as f64 / tuning.refined.efficiency()) as u64;
+        wanted.max(DEFAULT_SAMPLES).min(target.affordable(3.0).max(20_000))
+    }
+
+    /// The points of `count` draws, one after another, and their log weights. Failed draws are left out.
+    fn weigh(
+        &self,
+        target: Target<'_>,
+        count: usize,
+        stream: &mut Stream,
+    ) -> Result<(Vec<f64>, Vec<f64>), TargetError> {
+        if let Source::Tuned(start, _) = &self.source {
+            let drawn = Path { start, target, probing: false }.draw(count, stream)?;
+            let log_weights = drawn.gaps().collect();
+            return Ok((drawn.x, log_weights));
+        }
+        let (points, pdfs) = draw(self.proposal(), target.dimension, count, stream);
+        let logs = target.evaluate(&points, |_| true)?.into_iter().zip(pdfs);
+        Ok((points, logs.map(|(log, pdf)| weight(LogDensity(log), pdf).0).collect()))
+    }
+
     /// Adds the objections that no weight can reveal.
     fn check(&self, estimate: &mut Estimate, log_z: f64) {
-        if let Some(tuning) = &self.tuning {
-            tuning.check_arrival(estimate);
+        if let Source::Tuned(_, tuning) = &self.source {
+            tuning.refined.check(log_z, estimate);
         }
         let missed = 1.0 / (1.0 + (log_z - self.log_missed).exp());
         let cause = format!("about {:.2}% of the target's mass lies where the proposal never goes", 100.0 * missed);
@@ -183,7 +221,7 @@ fn draw(proposal: &Points<'_>, dimension: usize, count: usize, stream: &mut Stre
 
 /// Outside the target's support f need not be defined, so it is not asked there.
 fn evaluate_where_weighted(
-    f: &Formula,
+    f: &Function,
     points: &[f64],
     dimension: usize,
     log_weights: &[f64],
@@ -192,14 +230,13 @@ fn evaluate_where_weighted(
     let weighted = || (0..log_weights.len()).filter(|&i| log_weights[i] > f64::NEG_INFINITY);
     let point = |i: usize| &points[i * dimension..][..dimension];
     let inside: Vec<f64> = weighted().flat_map(point).copied().collect();
-    let mut found = vec![0.0; inside.len() / dimension];
-    f.evaluate(&inside, dimension, &mut found)?;
+    let found = f.values(&inside, dimension)?;
     let top = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     for (i, value) in weighted().zip(found) {
         // Far out in a heavy-tailed proposal f may overflow, where the weight is smaller still.
         let negligible = log_weights[i] < top - 1500.0;
-        if value.is_infinite() && !negligible {
-            return Err(TargetError::Infinite { name: "--f", point: point(i).to_vec() });
+        if value.is_nan() || (value.is_infinite() && !negligible) {
+            return Err(f.fault(point(i), value));
         }
         values[i] = value.clamp(f64::MIN, f64::MAX);
     }
@@ -208,48 +245,52 @@ fn evaluate_where_weighted(
 
 /// Adds components that follow target · |f - E f|, the best proposal for a self-normalized estimate.
 ///
-/// Where f matters mostly in the target's tail, `spare` further evaluations look there. Returns how many were spent.
+/// Where f matters mostly in the target's tail, wider draws look there. It spends at most `spare`.
 fn leaning_to_f(
     tuning: &Tuning,
     target: Target<'_>,
-    f: &Formula,
+    f: &Function,
     spare: u64,
     seed: u64,
 ) -> Result<(Fitted, u64), TargetError> {
     let lean = |draws: &Particles| {
-        let points: Vec<_> = draws.points().flatten().copied().collect();
         let log_sum = LogSum::of(draws.gaps());
         // Where the weight underflows, f may well overflow.
         let flush = |log: f64| if log > -700.0 { log } else { f64::NEG_INFINITY };
         let log_weights: Vec<_> = draws.gaps().map(|log| flush(log - log_sum)).collect();
         let mut values = vec![0.0; log_weights.len()];
-        evaluate_where_weighted(f, &points, target.dimension, &log_weights, &mut values)?;
+        evaluate_where_weighted(f, &draws.x, target.dimension, &log_weights, &mut values)?;
         let mean = Weighted::of(&log_weights, Some(&values)).ratio().value;
         let pull = log_weights.iter().zip(&values).map(|(log, value)| log.exp() * (value - mean).abs());
         let pulled: Vec<_> = draws.points().zip(pull).filter(|point| point.1 > 0.0).take(10_000).collect();
-        let fitted = tuning.fitted.joined(fit_mixture(&pulled).unwrap_or_default(), SHARE_FOR_F);
-        Ok::<_, TargetError>((fitted, effective_count(&pulled)))
+        let added = fit_mixture(&pulled, &tuning.bounds).map(|added| Fitted::new(added, 0.0));
+        let added = added.iter().flat_map(|added| added.scaled(SHARE_FOR_F));
+        let components: Vec<_> = tuning.refined.fitted.scaled(1.0 - SHARE_FOR_F).chain(added).collect();
+        Ok::<_, TargetError>((components, effective_count(&pulled)))
     };
-    let (fitted, support) = lean(&tuning.draws)?;
-    if support >= 50.0 || f.dimension() == 0 {
-        return Ok((fitted, 0));
+    let (mut best, mut support, mut spent) = (tuning.refined.fitted.components.clone(), 0.0, 0);
+    for (round, fringe) in (3..).zip([FRINGE, 0.9, 0.9]) {
+        if support < 50.0 && f.dimension() > 0 {
+            let (start, count) =
+                (&Fitted::new(best.clone(), fringe), (spare / 3).min(target.affordable(0.2).max(1000)));
+            let found =
+                lean(&Path { start, target, probing: true }.draw(count as usize, &mut stream(seed, &[round]))?)?;
+            (best, support) = if found.1 > support { found } else { (best, support) };
+            spent += count;
+        }
     }
-    let start = &Fitted::new(fitted.components.clone(), Fringe::CAUCHY);
-    let (wider, wider_support) =
-        lean(&Path { start, target, probing: true }.draw(spare as usize, &mut stream(seed, &[3]))?)?;
-    Ok((if wider_support > support { wider } else { fitted }, spare))
+    Ok((Fitted::new(best, 2.0 * FRINGE), spent))
 }
 
 /// The normalized target over the proposal, where there is one variable to draw them against.
-fn densities(target: Target<'_>, proposal: &Points<'_>, log_z: f64, seed: u64) -> Option<Exhibit> {
-    let (mut x, _) = (target.dimension == 1).then(|| draw(proposal, 1, 1000, &mut stream(seed, &[2])))?;
+fn densities(target: Target<'_>, proposal: &Points<'_>, log_z: f64, seed: u64) -> Result<Option<Exhibit>, TargetError> {
+    let (mut x, _) = draw(proposal, 1, if target.dimension == 1 { 1000 } else { 0 }, &mut stream(seed, &[2]));
     x.sort_by(f64::total_cmp);
-    let (low, high) = (*x.get(10)?, *x.iter().nth_back(10)?);
+    let Some((low, high)) = x.get(10).zip(x.iter().nth_back(10)) else { return Ok(None) };
     let span = [low - 0.4 * (high - low), high + 0.4 * (high - low)];
-    let normalized = |x| target.formula.at(&[x]).map_or(0.0, |log| (log - log_z).exp());
-    let series = vec![
-        Series::curve("target / Z, for snis", Mark::Line, span, normalized),
-        Series::curve("proposal", Mark::Dashed, span, |x| proposal.pdf(&vec![x]).value()),
-    ];
-    Some(Exhibit::new("The target and the proposal", "x", "density", series))
+    let drawn = Series::curve("proposal", Mark::Dashed, span, |x| proposal.pdf(&vec![x]).value());
+    let grid: Vec<f64> = drawn.points.iter().map(|point| point[0]).collect();
+    let normalized = grid.iter().zip(target.probe(&grid)?).map(|(&x, log)| [x, (log - log_z).exp()]);
+    let series = vec![Series::new("target / Z, for snis", Mark::Line, normalized), drawn];
+    Ok(Some(Exhibit::new("The target and the proposal", "x", "density", series)))
 }

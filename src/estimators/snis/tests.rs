@@ -49,7 +49,7 @@ fn assert_finds(experiment: &Snis, expectation: f64, log_z: f64) {
 fn proposals_draw_from_their_densities() {
     let texts = ["normal(1, 2)", "T(3, -1, 1/2)", "cauchy", "uniform(-1, 3)", "exp(2)", "1e+0*n(-2, 1) + 3*u + t(5)"];
     let typed = texts.map(|text| Typed::parse(text, 1).unwrap());
-    let fitted = [Fringe::USUAL, Fringe::HEAVY].map(|fringe| Fitted::centred(1, 2.0, fringe));
+    let fitted = [FRINGE, 0.9].map(|fringe| Fitted::new(Fitted::standard(1).components, fringe));
     for proposal in typed.iter().map(|p| p as &Points<'_>).chain(fitted.iter().map(|p| p as &Points<'_>)) {
         let fit = chi_square(&OnLine(proposal), &Line { center: 0.0, scale: 1.0 }, 50_000, 0);
         assert!(fit.passes(8), "{fit}");

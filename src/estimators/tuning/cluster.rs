@@ -1,129 +1,140 @@
-//! How many normals weighted points need, and which: splitting judged by BIC, then expectation maximization.
+//! How many flows weighted points need: a cluster is cut in two for as long as that fits them better.
 
-use std::collections::VecDeque;
+use std::sync::OnceLock;
 
 use super::fitted::Component;
-use super::gaussian::{Gaussian, WeightedPoint, effective_count, mean_and_variance};
+use super::flow::Bounds;
+use super::training::{Cloud, Trained, WeightedPoint, sorted};
+use crate::estimators::vector::{add, dot};
 
-const MAX_COMPONENTS: usize = 24;
+const MAX_COMPONENTS: usize = 64;
+/// The log density that a cut must gain at each point, since every component slows every draw.
+const LEAST_GAIN: f64 = 0.03;
+/// The fewest effective points of a cluster.
+const LEAST_POINTS: f64 = 8.0;
 
 /// A mixture for the points, or `None` where they have no spread.
-pub(in crate::estimators) fn fit_mixture(points: &[WeightedPoint<'_>]) -> Option<Vec<Component>> {
-    let mut open = VecDeque::from([(component(points)?, points.to_vec())]);
-    let mut done = Vec::new();
-    while let Some((whole, members)) = open.pop_front() {
-        let room = done.len() + open.len() + 2 <= MAX_COMPONENTS;
-        match room.then(|| split(&whole, &members)).flatten() {
-            Some(halves) => open.extend(halves),
-            None => done.push(whole),
+pub(in crate::estimators) fn fit_mixture(points: &[WeightedPoint<'_>], bounds: &[Bounds]) -> Option<Vec<Component>> {
+    let cloud = Cloud::new(points.to_vec(), bounds)?;
+    let (elliptical, whole) = (cloud.elliptical(), OnceLock::new());
+    Some(Cluster { cloud, elliptical, whole, halves: OnceLock::new(), room: MAX_COMPONENTS, bounds }.components())
+}
+
+/// A node of the tree of cuts, whose fits and branches are made when they are first asked for.
+struct Cluster<'a> {
+    cloud: Cloud<'a>,
+    elliptical: Trained,
+    whole: OnceLock<Trained>,
+    halves: OnceLock<Option<Box<[Cluster<'a>; 2]>>>,
+    /// The most components that it may become.
+    room: usize,
+    bounds: &'a [Bounds],
+}
+
+impl Cluster<'_> {
+    fn components(&self) -> Vec<Component> {
+        let to_beat = self.whole().score + LEAST_GAIN;
+        // On a lattice or a ring no single cut gains, but many together do.
+        let pays = |halves: &&[Self; 2]| {
+            rayon::join(|| halves[0].whole(), || halves[1].whole());
+            joint(halves, |half| half.whole().score) > to_beat || self.score_in_pieces() > to_beat
+        };
+        match self.halves().filter(pays) {
+            Some(halves) => halves.iter().flat_map(Self::components).collect(),
+            None => vec![Component::new(self.cloud.mass, self.whole().flow.clone())],
         }
     }
-    Some(if done.len() > 1 { refit(&done, points, 10.0).0 } else { done })
-}
 
-fn component(points: &[WeightedPoint<'_>]) -> Option<Component> {
-    Some(Component { share: points.iter().map(|point| point.1).sum(), shape: Gaussian::fit(points)? })
-}
-
-/// Each component's part of the points' weights, and the mean log density of the points.
-fn apportion<'a>(components: &[Component], points: &[WeightedPoint<'a>]) -> (Vec<Vec<WeightedPoint<'a>>>, f64) {
-    let total: f64 = components.iter().map(|part| part.share).sum();
-    let heights: Vec<f64> = components.iter().map(|part| (part.share / total).ln() + part.shape.log_peak).collect();
-    let (mut parts, mut claims) = (vec![Vec::new(); components.len()], heights.clone());
-    let (mut log_likelihood, mut mass) = (0.0, 0.0);
-    for &(x, weight) in points {
-        for ((claim, height), part) in claims.iter_mut().zip(&heights).zip(components) {
-            *claim = height - 0.5 * part.shape.distance(x);
-        }
-        let top = claims.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        claims.iter_mut().for_each(|claim| *claim = if *claim - top > -12.0 { (*claim - top).exp() } else { 0.0 });
-        let sum: f64 = claims.iter().sum();
-        for (part, claim) in parts.iter_mut().zip(&claims).filter(|(_, claim)| **claim > 0.0) {
-            part.push((x, weight * claim / sum));
-        }
-        log_likelihood += weight * (top + sum.ln());
-        mass += weight;
+    fn whole(&self) -> &Trained {
+        self.whole.get_or_init(|| self.cloud.best(self.elliptical.clone()))
     }
-    (parts, log_likelihood / mass)
+
+    /// The score of elliptical fits, after every cut that helps them.
+    fn score_in_pieces(&self) -> f64 {
+        self.halves()
+            .map_or(self.elliptical.score, |halves| joint(halves, Self::score_in_pieces).max(self.elliptical.score))
+    }
+
+    fn halves(&self) -> Option<&[Self; 2]> {
+        self.halves.get_or_init(|| self.split().map(Box::new)).as_deref()
+    }
+
+    fn split(&self) -> Option<[Self; 2]> {
+        let (cut, is_gap) = (self.room > 1).then(|| best_cut(&self.cloud))??;
+        let half = |wanted: bool| {
+            let points =
+                self.cloud.points.iter().zip(&cut).filter(|(_, side)| **side == wanted).map(|(point, _)| *point);
+            let cloud = Cloud::new(points.collect(), self.bounds)?;
+            let room = 1 + ((self.room - 2) as f64 * cloud.mass / self.cloud.mass).round() as usize;
+            let (elliptical, whole, halves) = (cloud.elliptical(), OnceLock::new(), OnceLock::new());
+            Some(Self { cloud, elliptical, whole, halves, room, bounds: self.bounds })
+        };
+        let halves = [half(false)?, half(true)?];
+        // A gap is worth following even where the sides fit no better yet.
+        (is_gap || joint(&halves, |half| half.elliptical.score) > self.elliptical.score + LEAST_GAIN).then_some(halves)
+    }
 }
 
-/// One step of EM, and the fit before it. A component keeps its shape if it has fewer than `least` effective points.
-pub(super) fn refit(components: &[Component], points: &[WeightedPoint<'_>], least: f64) -> (Vec<Component>, f64) {
-    let (parts, log_likelihood) = apportion(components, points);
-    let update = |(old, part): (&Component, &Vec<WeightedPoint<'_>>)| Component {
-        share: part.iter().map(|point| point.1).sum(),
-        shape: (effective_count(part) >= least).then(|| Gaussian::fit(part)).flatten().unwrap_or(old.shape.clone()),
-    };
-    (components.iter().zip(&parts).map(update).collect(), log_likelihood)
+/// The score of two clusters as a mixture.
+fn joint<'a>(halves: &[Cluster<'a>; 2], score: impl Fn(&Cluster<'a>) -> f64) -> f64 {
+    let share = |half: &Cluster<'_>| half.cloud.mass / (halves[0].cloud.mass + halves[1].cloud.mass);
+    halves.iter().map(|half| share(half) * (score(half) + share(half).ln())).sum()
 }
 
-/// Tells on which side a point lies.
-type Cut<'a> = dyn Fn(&[f64]) -> bool + 'a;
-type Cluster<'a> = (Component, Vec<WeightedPoint<'a>>);
-
-/// Two clusters, if they explain the points better than `whole` by more than their parameters cost.
-fn split<'a>(whole: &Component, points: &[WeightedPoint<'a>]) -> Option<Vec<Cluster<'a>>> {
-    let (count, shape) = (effective_count(points), &whole.shape);
-    let parameters = |pair: &[Component]| pair.iter().map(|part| part.shape.parameters()).sum::<usize>() as f64;
-    let price = |pair: &[Component]| 0.5 * count.ln() / count * parameters(pair);
-    let alone = std::slice::from_ref(whole);
-    let to_beat = apportion(alone, points).1 - price(alone);
-
-    // Modes differ in place, along one axis or many; a spike on a slab and a heavy tail differ in radius.
-    let (axis, [near, far]) = (most_divided_axis(points, shape), two_means(points, shape));
-    let cuts: [&Cut<'_>; 3] =
-        [&|x| squared_distance(x, &near) < squared_distance(x, &far), &|x| x[axis] < shape.mean[axis], &|x| {
-            shape.distance(x) < x.len() as f64
-        }];
-    let improve = |pair: &[Component]| {
-        let (next, log_likelihood) = refit(pair, points, 10.0);
-        (next, log_likelihood - price(pair))
-    };
-    let tried = cuts.iter().filter_map(|cut| {
-        let (inside, outside): (Vec<_>, Vec<_>) = points.iter().partition(|point| cut(point.0));
-        Some(improve(&[component(&inside)?, component(&outside)?]))
-    });
-    let (pair, _) = tried.max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let (mut pair, score) = improve(&pair);
-    if score < to_beat || score.is_nan() {
+/// Cuts across the direction, of the axes and a few others, along which the points look most like two normals.
+///
+/// Returns the side of each point, and whether the cut runs through a gap.
+fn best_cut(cloud: &Cloud<'_>) -> Option<(Vec<bool>, bool)> {
+    if cloud.count < 2.0 * LEAST_POINTS {
         return None;
     }
-    for _ in 0..2 {
-        pair = improve(&pair).0;
-    }
-    let parts = apportion(&pair, points).0;
-    parts.into_iter().map(|part| Some((component(&part)?, part))).collect()
-}
-
-fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum()
-}
-
-/// Lloyd's iteration from the mean and the farthest point, which finds even a small distant mode.
-fn two_means(points: &[WeightedPoint<'_>], shape: &Gaussian) -> [Vec<f64>; 2] {
-    let reach = |point: &&WeightedPoint<'_>| point.1.sqrt() * squared_distance(point.0, &shape.mean);
-    let farthest = points.iter().max_by(|a, b| reach(a).total_cmp(&reach(b))).map_or(&shape.mean[..], |point| point.0);
-    let mut centres = [shape.mean.clone(), farthest.to_vec()];
-    for _ in 0..3 {
-        let is_near = |x| squared_distance(x, &centres[0]) < squared_distance(x, &centres[1]);
-        let (near, far): (Vec<_>, Vec<_>) = points.iter().partition(|point| is_near(point.0));
-        centres = [near, far].map(|part| {
-            let [mean, _] = mean_and_variance(&part);
-            mean
-        });
-    }
-    centres
-}
-
-/// The coordinate whose two sides of the mean lie farthest apart for its spread.
-fn most_divided_axis(points: &[WeightedPoint<'_>], shape: &Gaussian) -> usize {
-    let mass: f64 = points.iter().map(|point| point.1).sum();
-    let division = |axis: usize| {
-        let above = points.iter().filter(|point| point.0[axis] > shape.mean[axis]);
-        let (share, moment) = above.fold((0.0, 0.0), |(share, moment), (x, weight)| {
-            (share + weight / mass, moment + weight / mass * (x[axis] - shape.mean[axis]))
-        });
-        (moment / shape.sd[axis]).powi(2) / (share * (1.0 - share))
+    let squares = |n: usize| cloud.u.iter().map(|column| column[n].powi(2)).sum::<f64>();
+    let radii: Vec<f64> = (0..cloud.weights.len()).map(squares).collect();
+    let farthest = (0..radii.len()).max_by(|&a, &b| radii[a].total_cmp(&radii[b]))?;
+    let project = |direction: &[f64]| {
+        let mut along = vec![0.0; radii.len()];
+        direction.iter().zip(&cloud.u).for_each(|(entry, column)| add(&mut along, *entry, column));
+        along
     };
-    (0..shape.mean.len()).map(|axis| (axis, division(axis))).max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0)
+    // Toward a distant point, and from there by power iteration toward the widest direction.
+    let mut oblique = vec![project(&cloud.u.iter().map(|column| column[farthest]).collect::<Vec<_>>())];
+    for _ in 0..3 {
+        let last = &oblique[oblique.len() - 1];
+        let mean = dot(last, &cloud.weights);
+        let pull: Vec<f64> = last.iter().zip(&cloud.weights).map(|(along, weight)| (along - mean) * weight).collect();
+        oblique.push(project(&cloud.u.iter().map(|column| dot(column, &pull)).collect::<Vec<_>>()));
+    }
+    // The axes are taken as they came, since freeing one of its bounds smears the modes at its ends.
+    let axis = |axis: usize| cloud.points.iter().map(|point| point.0[axis] - cloud.points[0].0[axis]).collect();
+    let axes: Vec<Vec<f64>> = (0..cloud.u.len()).map(axis).collect();
+    let cuts = axes.iter().chain(&oblique).filter_map(|along| Some((along, threshold(along, cloud)?)));
+    let (along, cut) = cuts.filter(|(_, cut)| cut.gain > LEAST_GAIN).max_by(|a, b| a.1.gain.total_cmp(&b.1.gain))?;
+    Some((along.iter().map(|&along| along > cut.at).collect(), cut.is_gap))
+}
+
+struct Threshold {
+    at: f64,
+    /// The mean log density that two normals gain over one.
+    gain: f64,
+    is_gap: bool,
+}
+
+/// Where two normals fit the values best (Kittler and Illingworth 1986).
+fn threshold(values: &[f64], cloud: &Cloud<'_>) -> Option<Threshold> {
+    let pairs = sorted(values, &cloud.weights, 600);
+    let least = LEAST_POINTS / cloud.count.min(pairs.len() as f64);
+    let moments = |[mass, sum, squares]: [f64; 3], &[x, w]: &[f64; 2]| [mass + w, sum + w * x, squares + w * x * x];
+    let variance = |[mass, sum, squares]: [f64; 3]| squares / mass - (sum / mass).powi(2);
+    let fit = |side: [f64; 3]| side[0] * (side[0] / variance(side).sqrt()).ln();
+    let (all, mut left) = (pairs.iter().fold([0.0; 3], moments), [0.0; 3]);
+    let whole = fit(all);
+    let cuts = pairs.windows(2).filter_map(|pair| {
+        left = moments(left, &pair[0]);
+        let right = std::array::from_fn(|i| all[i] - left[i]);
+        let gain = fit(left) + fit(right) - whole;
+        let is_gap = (pair[1][0] - pair[0][0]).powi(2) > 9.0 * variance(left).min(variance(right));
+        let at = 0.5 * (pair[0][0] + pair[1][0]);
+        (left[0].min(right[0]) >= least && gain.is_finite()).then_some(Threshold { at, gain, is_gap })
+    });
+    cuts.max_by(|a, b| a.gain.total_cmp(&b.gain))
 }

@@ -1,117 +1,189 @@
-//! The proposal that is fitted to a target: a mixture of normals, each with a heavy-tailed fringe.
+//! The proposal that is fitted to a target: a mixture of flows, each with a wider fringe.
+
+use std::sync::Arc;
 
 use rand::RngExt;
-use rand_distr::Gamma;
+use rand_distr::{ChiSquared, StandardNormal};
 
-use super::gaussian::Gaussian;
-use crate::estimators::normal::Normal;
-use crate::mc::{Density, LogDensity, LogSum, Proposal, Sample, Stream};
+use super::flow::Flow;
+use crate::estimators::normal::LOG_SQRT_TAU;
+use crate::estimators::vector::dot;
+use crate::mc::{LogDensity, LogSum, Proposal, Sample, Stream};
 
-/// A shape and its share of a mixture.
+/// A flow and its share of a mixture.
 #[derive(Clone, Debug)]
 pub(in crate::estimators) struct Component {
     pub share: f64,
-    pub shape: Gaussian,
+    pub flow: Arc<Flow>,
 }
 
-/// How much of each component is Student's t instead of normal, which bounds the weights where the fit is too thin.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::estimators) struct Fringe {
-    pub share: f64,
-    pub freedom: f64,
+impl Component {
+    pub fn new(share: f64, flow: Flow) -> Self {
+        Self { share, flow: Arc::new(flow) }
+    }
 }
 
-impl Fringe {
-    pub const NONE: Self = Self { share: 0.0, freedom: 4.0 };
-    pub const USUAL: Self = Self { share: 0.1, freedom: 4.0 };
-    /// For targets whose own tails are polynomial.
-    pub const HEAVY: Self = Self { share: 0.3, freedom: 1.0 };
-    pub const CAUCHY: Self = Self { share: 1.0, freedom: 1.0 };
+/// The normals that the flows are fed. Wider ones bound the weights where the fit is too thin.
+#[derive(Clone, Copy, Debug)]
+struct Layer {
+    share: f64,
+    sd: f64,
+    log_height: f64,
+    /// Whether one of them lies far out, as [`tilt`] has it.
+    is_tilted: bool,
+}
+
+/// Powers of a normal that put it near 3 and near 6, and their means.
+const FAR_OUT: [(i32, f64); 2] = [(8, 105.0), (32, 1.918_987_839_625_106e17)];
+
+/// The density of normals of which one lies far out, over that of plain ones. In many dimensions no wider normal
+/// goes far along one axis, such as down the neck of a funnel. The first has half of the turns, as a flow's cause.
+fn tilt(z: &[f64]) -> f64 {
+    let far = |z: &f64| FAR_OUT.iter().map(|&(power, mean)| z.powi(power) * mean.recip()).sum::<f64>();
+    0.25 * (far(&z[0]) + z.iter().map(far).sum::<f64>() / z.len() as f64)
 }
 
 #[derive(Clone, Debug)]
 pub(in crate::estimators) struct Fitted {
     pub components: Vec<Component>,
-    pub fringe: Fringe,
-    /// For each component, the logs of what multiplies its normal kernel and its t kernel.
-    log_heights: Vec<[f64; 2]>,
-    precision: Gamma<f64>,
+    log_shares: Vec<f64>,
+    layers: Vec<Layer>,
+}
+
+/// A point as the component and the layer that it belongs to, and its normals there.
+pub(in crate::estimators) struct Latent {
+    component: usize,
+    layer: usize,
+    pub z: Vec<f64>,
+    scratch: [Vec<f64>; 2],
+}
+
+impl Latent {
+    pub fn new(dimension: usize) -> Self {
+        Self { component: 0, layer: 0, z: vec![0.0; dimension], scratch: [(); 2].map(|()| vec![0.0; dimension]) }
+    }
+
+    pub fn is_in_fringe(&self) -> bool {
+        self.layer > 0
+    }
 }
 
 impl Fitted {
-    /// The shares need not sum to 1. A twentieth is spread evenly, so that no component goes unvisited.
-    pub fn new(mut components: Vec<Component>, fringe: Fringe) -> Self {
-        let (total, count) = (components.iter().map(|part| part.share).sum::<f64>(), components.len() as f64);
-        components.iter_mut().for_each(|part| part.share = 0.95 * part.share / total + 0.05 / count);
-        let (half, half_dimension) = (fringe.freedom / 2.0, components[0].shape.mean.len() as f64 / 2.0);
-        let t_over_normal = libm::lgamma(half + half_dimension) - libm::lgamma(half) - half_dimension * half.ln();
-        let kinds = [(-fringe.share).ln_1p(), fringe.share.ln() + t_over_normal];
-        let log_heights = components.iter().map(|part| kinds.map(|kind| kind + part.share.ln() + part.shape.log_peak));
-        let precision = Gamma::new(half, 1.0 / half).expect("every fringe has positive degrees of freedom");
-        Self { log_heights: log_heights.collect(), components, fringe, precision }
+    /// The shares need not sum to 1. The share `fringe` of the draws comes from wider normals.
+    pub fn new(mut components: Vec<Component>, fringe: f64) -> Self {
+        let total: f64 = components.iter().map(|part| part.share).sum();
+        components.iter_mut().for_each(|part| part.share /= total);
+        let dimension = components[0].flow.dimension() as f64;
+        let layer = |(share, width, is_tilted): (f64, f64, bool)| {
+            let sd = 1.0 + width / dimension.sqrt();
+            Layer { share, sd, log_height: share.ln() - dimension * (sd.ln() + LOG_SQRT_TAU), is_tilted }
+        };
+        let layers = [
+            (1.0 - fringe, 0.0, false),
+            (0.4 * fringe, 1.2, false),
+            (0.1 * fringe, 4.0, false),
+            (0.5 * fringe, 0.0, true),
+        ];
+        let layers = layers.into_iter().filter(|layer| layer.0 > 0.0).map(layer).collect();
+        Self { log_shares: components.iter().map(|part| part.share.ln()).collect(), components, layers }
     }
 
-    /// One isotropic component about the origin.
-    pub fn centred(dimension: usize, scale: f64, fringe: Fringe) -> Self {
-        Self::new(
-            vec![Component { share: 1.0, shape: Gaussian::uncorrelated(vec![0.0; dimension], vec![scale; dimension]) }],
-            fringe,
-        )
+    /// One flow without a fringe.
+    pub fn exactly(flow: Flow) -> Self {
+        Self::new(vec![Component::new(1.0, flow)], 0.0)
     }
 
-    /// This mixture and the `added` components, which together get `share` of the whole.
-    pub fn joined(&self, added: Vec<Component>, share: f64) -> Self {
-        let factor = share / (1.0 - share) / added.iter().map(|part| part.share).sum::<f64>();
-        let added = added.into_iter().map(|part| Component { share: factor * part.share, ..part });
-        Self::new(self.components.iter().cloned().chain(added).collect(), self.fringe)
+    /// N(0, I).
+    pub fn standard(dimension: usize) -> Self {
+        Self::exactly(Flow::normal(&vec![0.0; dimension], &vec![1.0; dimension], &[]))
     }
 
-    /// A component, drawn by its share.
-    #[inline]
-    pub fn pick(&self, stream: &mut Stream) -> &Gaussian {
-        let mut left: f64 = stream.random();
-        let found = self.components.iter().find(|part| {
-            left -= part.share;
-            left < 0.0
-        });
-        &found.unwrap_or(&self.components[0]).shape
+    pub fn dimension(&self) -> usize {
+        self.components[0].flow.dimension()
     }
 
-    #[inline]
-    pub fn draw(&self, stream: &mut Stream, x: &mut [f64]) {
-        let shape = self.pick(stream);
-        let heavy = stream.random::<f64>() < self.fringe.share;
-        let scale = if heavy { stream.sample(self.precision).max(f64::MIN_POSITIVE).sqrt().recip() } else { 1.0 };
-        shape.draw_about(&shape.mean, scale, stream, x);
+    /// The components, with shares that sum to `total`.
+    pub fn scaled(&self, total: f64) -> impl Iterator<Item = Component> {
+        self.components.iter().map(move |part| Component { share: total * part.share, ..part.clone() })
     }
 
-    #[inline]
-    pub fn density(&self, x: &[f64]) -> LogDensity {
-        let Fringe { share, freedom } = self.fringe;
-        let mut total = LogSum::default();
-        for (part, [normal, t]) in self.components.iter().zip(&self.log_heights) {
-            let distance = part.shape.distance(x);
-            total.add(normal - 0.5 * distance);
-            if share > 0.0 {
-                total.add(t - 0.5 * (freedom + x.len() as f64) * (1.0 + distance / freedom).ln());
+    /// Draws a point, and returns its log density.
+    pub fn draw(&self, stream: &mut Stream, latent: &mut Latent, x: &mut [f64]) -> f64 {
+        latent.component = pick(self.components.iter().map(|part| part.share), stream);
+        latent.layer = pick(self.layers.iter().map(|layer| layer.share), stream);
+        latent.z.fill_with(|| stream.sample(StandardNormal));
+        if self.layers[latent.layer].is_tilted {
+            let axis = if stream.random() { 0 } else { stream.random_range(0..x.len()) };
+            let freedom = f64::from(FAR_OUT[stream.random_range(0..2)].0 + 1);
+            let square: f64 = stream.sample(ChiSquared::new(freedom).expect("the freedom is positive"));
+            latent.z[axis] = square.sqrt().copysign(latent.z[axis]);
+        }
+        self.place(latent, x)
+    }
+
+    /// The log density of the normals of `latent` in their layer, over that of standard ones.
+    pub fn log_tilt(&self, latent: &Latent) -> f64 {
+        if self.layers[latent.layer].is_tilted { tilt(&latent.z).ln() } else { 0.0 }
+    }
+
+    /// Writes the point that `latent` stands for, and returns its log density.
+    pub fn place(&self, latent: &mut Latent, x: &mut [f64]) -> f64 {
+        let ([z, u], sd, mut total) = (&mut latent.scratch, self.layers[latent.layer].sd, LogSum::default());
+        z.iter_mut().zip(&latent.z).for_each(|(z, standard)| *z = sd * standard);
+        let log_slope = self.components[latent.component].flow.decode(z, x, u);
+        self.heights(latent.component, log_slope, z).for_each(|height| total.add(height));
+        for (index, part) in self.components.iter().enumerate().filter(|(index, _)| *index != latent.component) {
+            let log_slope = part.flow.encode(x, z, u);
+            self.heights(index, log_slope, z).for_each(|height| total.add(height));
+        }
+        total.log()
+    }
+
+    /// Draws a component and a layer that could have made `x`, by how likely they were to. Returns its log density.
+    pub fn locate(&self, x: &[f64], latent: &mut Latent, stream: &mut Stream) -> f64 {
+        let ([z, u], mut total) = (&mut latent.scratch, LogSum::default());
+        for (index, part) in self.components.iter().enumerate() {
+            let log_slope = part.flow.encode(x, z, u);
+            for (layer, height) in self.heights(index, log_slope, z).enumerate() {
+                if stream.random::<f64>() < total.add_share(height) {
+                    (latent.component, latent.layer) = (index, layer);
+                    latent.z.iter_mut().zip(&*z).for_each(|(standard, z)| *standard = z / self.layers[layer].sd);
+                }
             }
         }
-        LogDensity(total.log())
+        total.log()
     }
 
-    /// The density of the first coordinate without the fringe, for pictures.
-    pub fn marginal(&self, x: f64) -> f64 {
-        let each = |part: &Component| part.share * Normal::new(part.shape.mean[0], part.shape.sd[0]).pdf(&x).value();
-        self.components.iter().map(each).sum()
+    /// The log density at `x`. Only the scratch space of `latent` changes.
+    pub fn density(&self, x: &[f64], latent: &mut Latent) -> f64 {
+        let ([z, u], mut total) = (&mut latent.scratch, LogSum::default());
+        for (index, part) in self.components.iter().enumerate() {
+            let log_slope = part.flow.encode(x, z, u);
+            self.heights(index, log_slope, z).for_each(|height| total.add(height));
+        }
+        total.log()
     }
 
-    /// Where the first coordinate mostly lies.
-    pub fn span(&self) -> [f64; 2] {
-        let shapes = self.components.iter().filter(|part| part.share > 0.02).map(|part| &part.shape);
-        shapes.fold([f64::NAN; 2], |[low, high], Gaussian { mean, sd, .. }| {
-            [low.min(mean[0] - 3.5 * sd[0]), high.max(mean[0] + 3.5 * sd[0])]
-        })
+    /// What each layer of a component adds to the density, as logs.
+    fn heights(&self, component: usize, log_slope: f64, z: &[f64]) -> impl Iterator<Item = f64> + use<'_> {
+        let (base, half_square) = (self.log_shares[component] + log_slope, 0.5 * dot(z, z));
+        // `max` turns the NaN of a point beyond the bounds into no density.
+        let log_tilt = if self.layers.len() > 1 && half_square < 1e4 { tilt(z).ln() } else { 0.0 };
+        let height = move |layer: &Layer| {
+            base + layer.log_height - half_square / (layer.sd * layer.sd) + if layer.is_tilted { log_tilt } else { 0.0 }
+        };
+        self.layers.iter().map(height).map(|height| height.max(f64::NEG_INFINITY))
     }
+}
+
+/// An index, drawn by shares that sum to 1.
+fn pick(mut shares: impl ExactSizeIterator<Item = f64>, stream: &mut Stream) -> usize {
+    let mut left: f64 = if shares.len() > 1 { stream.random() } else { return 0 };
+    let is_reached = |share| {
+        left -= share;
+        left < 0.0
+    };
+    shares.position(is_reached).unwrap_or(0)
 }
 
 impl Proposal for Fitted {
@@ -120,12 +192,12 @@ impl Proposal for Fitted {
     type Source = Stream;
 
     fn sample(&self, stream: &mut Stream) -> Option<Sample<Vec<f64>, LogDensity>> {
-        let mut x = vec![0.0; self.components[0].shape.mean.len()];
-        self.draw(stream, &mut x);
-        Some(Sample { pdf: self.density(&x), x })
+        let mut x = vec![0.0; self.dimension()];
+        let pdf = LogDensity(self.draw(stream, &mut Latent::new(x.len()), &mut x));
+        pdf.0.is_finite().then_some(Sample { x, pdf })
     }
 
     fn pdf(&self, x: &Vec<f64>) -> LogDensity {
-        self.density(x)
+        LogDensity(self.density(x, &mut Latent::new(x.len())))
     }
 }

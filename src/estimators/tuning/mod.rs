@@ -1,140 +1,194 @@
 //! What `anneal` and `snis` learn about a target before they estimate anything.
 //!
-//! All of it is then frozen and the estimates use fresh samples, so the learning biases nothing.
+//! Three independent searches look for its mass: tempering from N(0, I), tempering from a start that spans the
+//! support, and climbs. What they find is pooled and refitted until more rounds find no more. All of it is then frozen
+//! and the estimates use fresh samples, so the learning biases nothing.
 
 mod cluster;
 mod fitted;
-mod gaussian;
+mod flow;
 mod particles;
 mod pilot;
+mod regression;
+mod spline;
 mod summits;
+mod support;
+#[cfg(test)]
+mod tests;
+mod training;
 
 pub(super) use cluster::fit_mixture;
-pub(super) use fitted::{Component, Fitted, Fringe};
-pub(super) use gaussian::effective_count;
+pub(super) use fitted::Fitted;
+use flow::Bounds;
 pub(super) use particles::{Kernel, Particles, Path, Tally};
-pub(super) use pilot::{Pilot, Stage};
+pub(super) use pilot::{FRINGE, Pilot, Stage};
+pub(super) use training::{effective_count, quantiles, sorted};
 
-use super::target::{Target, TargetError};
-use crate::mc::{Cause, Estimate, Stream, Verdict, Weighted, stream};
+use super::function::{Target, TargetError};
+use crate::mc::{Cause, Estimate, LogSum, Stream, Verdict, stream};
+use summits::{Summit, Survey};
+use support::Support;
+use training::WeightedPoint;
 
 /// Fewer evaluations than this cannot tune anything.
 pub(super) const MIN_EVALUATIONS: u64 = 2000;
-/// Rounds of importance sampling that correct the fit, and the most draws of one.
-const ROUNDS: u64 = 6;
-const MAX_ROUND: u64 = 20_000;
-/// Beyond this many components the fit is patched no further.
-const MAX_COMPONENTS: usize = 48;
+const MAX_ROUNDS: usize = 14;
+/// A round draws this many points for each particle, so that it sees further into the tails than they reach.
+const OVERSAMPLING: u64 = 5;
 
+/// A fit to the target that rounds of tempering have refined, each starting from the one before.
 #[derive(Clone, Debug)]
-pub(super) struct Tuning {
-    /// The pilot run from N(0, I), which laid the ladder.
-    pub ladder: Pilot,
-    /// The pilot run that found the most mass.
-    pub best: Pilot,
+pub(super) struct Refined {
     /// The proposal fitted to the target.
     pub fitted: Fitted,
-    /// The last draws that were made for it, whose gaps are their log weights.
-    pub draws: Particles,
-    /// Their estimate of log Z, against which others can be checked.
-    pub log_z: Estimate,
+    /// The last round, which ended with roughly draws from the target.
+    pub last: Pilot,
+    /// Whether the rounds disagreed to the end.
+    pub is_restless: bool,
+    /// All that were spent, those before the rounds included.
     pub evaluations: u64,
 }
 
+#[derive(Clone, Debug)]
+pub(super) struct Tuning {
+    /// The pilot run from N(0, I).
+    pub standard: Pilot,
+    pub refined: Refined,
+    pub bounds: Vec<Bounds>,
+}
+
 impl Tuning {
-    /// Spends at most `budget` evaluations.
-    pub fn new(target: Target<'_>, budget: u64, seed: u64) -> Result<Self, TargetError> {
-        let normal = Fitted::centred(target.dimension, 1.0, Fringe::NONE);
-        // Tempering from N(0, I) misses a mode behind a nearer one, and crawls to a distant one. This start does not.
-        let wide = Fitted::centred(target.dimension, 3.0, Fringe::CAUCHY);
-        let run = |start, probing, budget| {
-            Pilot::run(&Path { start, target, probing }, budget, &mut stream(seed, &[u64::MAX, u64::from(probing)]))
+    /// Spends what the target needs, up to half of `cap` or, without one, to what takes some seconds.
+    pub fn new(target: Target<'_>, cap: Option<u64>, seed: u64) -> Result<Self, TargetError> {
+        let (dimension, random) = (target.dimension as u64, |part: u64| stream(seed, &[u64::MAX, part]));
+        let least = if dimension <= 100 { 20_000 * dimension.min(8) } else { 100 * dimension };
+        let budget = cap.map_or(target.affordable(7.0).clamp(least, 4_000_000), |cap| cap / 2);
+        let searching = cap.map_or(target.affordable(5.0), |_| budget / 2);
+        let mut support = Support::find(target, searching, budget / 6, &mut random(0))?;
+        let wide = support.wide_start(target, (budget / 200).min(200) as usize, &mut random(1))?;
+        let (standard, bounds) = (Fitted::standard(target.dimension), support.bounds.clone());
+        let end = if cap.is_some() { budget } else { budget + support.evaluations };
+
+        let each = end.saturating_sub(support.evaluations) / 5;
+        let count = (each / (40 + 8 * dimension)).clamp(8, 1000 + 10 * dimension);
+        let run = |start, probing, part| {
+            Pilot::run(&Path { start, target, probing }, &bounds, [count; 2], each, &mut random(part))
         };
-        let (near, far) = rayon::join(|| run(&normal, false, budget * 9 / 20), || run(&wide, true, budget * 3 / 10));
-        let (mut ladder, far) = (near?, far?);
-        let evaluations = ladder.evaluations + far.evaluations;
+        let (near, far) = rayon::join(|| run(&standard, false, 2), || run(&wide, true, 3));
+        let pilots = [near?, far?];
+        let mut finds: Vec<(&Fitted, f64)> = pilots.iter().filter_map(|run| Some((run.fitted()?, run.log_z))).collect();
 
-        let far_is_better = if far.arrived == ladder.arrived { far.log_z > ladder.log_z + 1.0 } else { far.arrived };
-        let (best, other) = if far_is_better { (&far, &ladder) } else { (&ladder, &far) };
-        let last = best.stages.last().ok_or(TargetError::NoSupport(evaluations))?;
-        let (known, mut stream) = (&last.kernel.guide, stream(seed, &[u64::MAX, 2]));
-        let mut added = overlooked(best, other);
-        let (summits, spent) = summits::new_summits(
-            target,
-            &[&known.components[..], &added].concat(),
-            best.log_z,
-            budget / 10,
-            &mut stream,
-        )?;
-        added.extend(summits);
-        let (fitted, best) = (known.joined(added.clone(), 0.5), best.clone());
-        for Stage { beta, kernel, .. } in ladder.stages.iter_mut().filter(|_| !added.is_empty()) {
-            let tempered = added.iter().map(|part| Component { shape: part.shape.tempered(*beta), ..*part });
-            kernel.guide = kernel.guide.joined(tempered.collect(), 0.25);
-        }
+        let (pooled, climbing) = (pool(&finds), [each.min(15_000 + 6000 * dimension), each]);
+        let known = pooled.as_ref().map(|(fitted, log_z)| (fitted, *log_z));
+        let Survey { summits, evaluations, .. } =
+            Survey::new(target, &support, [&standard, &wide], known, climbing, &mut random(4))?;
+        let is_new = |summit: &&Summit| known.is_none_or(|(fitted, log_z)| summit.is_missed_by(fitted, log_z));
+        finds.extend(summits.iter().filter(is_new).map(|summit| (&summit.shape, summit.log_mass)));
 
-        let (draws, log_z, evaluations) = (Particles::default(), Estimate::no_hits(f64::NAN, 0), evaluations + spent);
-        let mut tuning = Self { ladder, best, fitted, draws, log_z, evaluations };
-        let count = ((budget - evaluations) / ROUNDS).min(budget / 15).min(MAX_ROUND);
-        for round in 0..ROUNDS {
-            tuning.refine(target, count, round, &mut stream)?;
-            if round > 0 && tuning.log_z.ess > 0.9 * count as f64 {
-                break;
-            }
-        }
-        Ok(tuning)
-    }
-
-    /// Corrects the fit by importance sampling from it, which finds each mode's true share and where the fit is thin.
-    fn refine(&mut self, target: Target<'_>, count: u64, round: u64, stream: &mut Stream) -> Result<(), TargetError> {
-        self.draws = Path { start: &self.fitted, target, probing: false }.draw(count as usize, stream)?;
-        self.evaluations += count;
-        let log_weights: Vec<f64> = self.draws.gaps().collect();
-        self.log_z = Weighted::of(&log_weights, None).log_mean_weight();
-        let heavy = self.has_heavy_weights();
-        let still_poor = heavy && round > 1 && self.log_z.ess < 0.5 * count as f64;
-        let fringe = if still_poor { Fringe::HEAVY } else { self.fitted.fringe };
-
-        let mut points = pilot::distinct(&self.draws, &log_weights);
-        // Capping the weights keeps one draw from deciding the fit (Koblents and Míguez 2015).
-        points.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let Some(&(_, cap)) = points.get(points.len().isqrt() / 4) else { return Ok(()) };
-        points.iter_mut().for_each(|point| point.1 = point.1.min(cap));
-        let least = 30.0 + 10.0 * target.dimension as f64;
-        self.fitted = Fitted::new(cluster::refit(&self.fitted.components, &points, least).0, fringe);
-        if heavy && round > 0 && self.fitted.components.len() < MAX_COMPONENTS {
-            let heaviest = &points[..(points.len() / 50).max(points.len().min(20))];
-            self.fitted = self.fitted.joined(fit_mixture(heaviest).unwrap_or_default(), 0.15);
-        }
-        Ok(())
-    }
-
-    fn has_heavy_weights(&self) -> bool {
-        self.log_z.reasons.iter().any(|reason| matches!(reason.cause, Cause::HeavyTail { .. }))
-    }
-
-    /// Whether the target's tails outlast those of normals, even fitted ones.
-    pub fn found_long_tails(&self) -> bool {
-        self.fitted.fringe == Fringe::HEAVY || self.has_heavy_weights()
-    }
-
-    /// Objects if no pilot run reached the target, since then nobody knows where its mass is.
-    pub fn check_arrival(&self, estimate: &mut Estimate) {
-        let cause = Cause::Other("tuning ran out of evaluations before it reached the target".into());
-        let remedy =
-            "raise --evaluations, rescale the variables to be near 0 and 1, and check that the integral is finite";
-        estimate.object(if self.best.arrived { Verdict::Ok } else { Verdict::Unreliable }, cause, remedy);
+        let spent = support.evaluations + pilots[0].evaluations + pilots[1].evaluations + evaluations;
+        let start = pool(&finds).ok_or(TargetError::NoSupport(spent))?.0;
+        let refined = Refined::new(target, start, &bounds, &summits, [spent, end], &mut random(5))?;
+        let [standard, _] = pilots;
+        Ok(Self { standard, refined: refined.ok_or(TargetError::NoSupport(spent))?, bounds })
     }
 }
 
-/// Components for those of `other`'s particles that lie where the target has mass and `best`'s fit has next to none.
-fn overlooked(best: &Pilot, other: &Pilot) -> Vec<Component> {
-    let (Some(known), Some(found)) = (best.stages.last(), other.stages.last()) else { return Vec::new() };
-    let core = Fitted::new(known.kernel.guide.components.clone(), Fringe::NONE);
-    let is_new = |part: &&Component| {
-        let nearest = other.particles.points().enumerate().map(|(i, x)| (i, part.shape.distance(x)));
-        let nearest = nearest.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(i, _)| i);
-        summits::is_unexplained(&core, best.log_z, other.particles.point(nearest), other.particles.log_target[nearest])
-    };
-    found.kernel.guide.components.iter().filter(is_new).cloned().collect()
+impl Refined {
+    /// Fits `points` that are roughly draws from the target, and refines that within `budget` evaluations.
+    pub fn from_points(
+        target: Target<'_>,
+        points: &[WeightedPoint<'_>],
+        budget: u64,
+        random: &mut Stream,
+    ) -> Result<Option<Self>, TargetError> {
+        let bounds = vec![Bounds::NONE; target.dimension];
+        let Some(components) = fit_mixture(points, &bounds) else { return Ok(None) };
+        Self::new(target, Fitted::new(components, FRINGE), &bounds, &[], [0, budget], random)
+    }
+
+    /// Runs rounds until they find nothing new, or `evaluations` reach `end`. `None` if `fitted` misses the support.
+    fn new(
+        target: Target<'_>,
+        mut fitted: Fitted,
+        bounds: &[Bounds],
+        summits: &[Summit],
+        [mut evaluations, end]: [u64; 2],
+        random: &mut Stream,
+    ) -> Result<Option<Self>, TargetError> {
+        let count = (end.saturating_sub(evaluations) / 40).clamp(8, 4000 + 100 * target.dimension as u64);
+        let (mut last, mut found) = (None::<Pilot>, Vec::new());
+        while found.is_empty() || (found.len() < MAX_ROUNDS && evaluations + (OVERSAMPLING + 8) * count <= end) {
+            let (path, left) = (Path { start: &fitted, target, probing: true }, end.saturating_sub(evaluations));
+            let round = Pilot::run(&path, bounds, [count, OVERSAMPLING * count], left.min(150 * count), random)?;
+            evaluations += round.evaluations;
+            let Some(refitted) = round.fitted().filter(|_| round.arrived || last.is_none()) else { break };
+            found.push(round.log_z);
+            let is_done = last.as_ref().is_some_and(|before| has_settled(before, &round));
+            // Two fits are seldom thin in the same place.
+            let earlier = last.as_ref().and_then(Pilot::fitted).filter(|_| efficiency(&round) < 0.8);
+            let parts = refitted.scaled(1.0).chain(earlier.into_iter().flat_map(|earlier| earlier.scaled(0.5)));
+            fitted = guarded(&Fitted::new(parts.collect(), FRINGE), round.log_z, summits);
+            last = Some(round);
+            if is_done {
+                found.clear();
+                break;
+            }
+        }
+        let is_restless = |last: &Pilot| {
+            let allowance = 0.15 + 6.0 * (last.stages.len() as f64 / count as f64).sqrt();
+            // The first round starts from a rough fit, so it only counts where it is the one before the last.
+            let recent = found.iter().skip(usize::from(found.len() > 2)).rev().take(4);
+            recent.map(|log_z| (log_z - last.log_z).abs()).any(|gap| gap > allowance)
+        };
+        Ok(last.map(|last| Self { fitted, is_restless: is_restless(&last), last, evaluations }))
+    }
+
+    /// About what share of the draws from the fit are effective.
+    pub fn efficiency(&self) -> f64 {
+        efficiency(&self.last)
+    }
+
+    /// Objects if tuning never came to rest on the target, or on the `log_z` that fresh samples then gave.
+    pub fn check(&self, log_z: f64, estimate: &mut Estimate) {
+        let allowance = 0.2 + 10.0 * (self.last.stages.len() as f64 / self.last.particles.len() as f64).sqrt();
+        let cause = if !self.last.arrived {
+            "tuning ran out of evaluations before it reached the target"
+        } else if self.is_restless || log_z > self.last.log_z + allowance {
+            "the mass that is found keeps changing from run to run, as it does where Z is infinite"
+        } else {
+            return;
+        };
+        let remedy = "check that the integral is finite, and raise --evaluations";
+        estimate.object(Verdict::Unreliable, Cause::Other(cause.into()), remedy);
+    }
+}
+
+fn efficiency(pilot: &Pilot) -> f64 {
+    pilot.direct.ess / pilot.direct.n as f64
+}
+
+/// Whether a round met no thin place and no more mass than the one before, from a start that was little better.
+fn has_settled(before: &Pilot, round: &Pilot) -> bool {
+    let agrees = (round.log_z - before.log_z).abs() < 0.01 + 3.0 * before.direct.std_error.min(0.01);
+    let is_steady = efficiency(round) > 0.8 || efficiency(round) < 1.25 * efficiency(before);
+    let is_covered = round.unseen < 0.25 * round.direct.std_error.max(0.004);
+    is_covered && (efficiency(round) > 0.9 || (agrees && is_steady))
+}
+
+/// One mixture of fits with their log masses, and the largest of those. A search's own figure is too rough to go by
+/// alone, so any fit that may matter gets a fair share.
+fn pool(finds: &[(&Fitted, f64)]) -> Option<(Fitted, f64)> {
+    let top = finds.iter().map(|find| find.1).filter(|log| log.is_finite()).max_by(f64::total_cmp)?;
+    let kept = finds.iter().filter(|find| find.1 > top - 12.0);
+    let components = kept.flat_map(|(fitted, log_mass)| fitted.scaled((0.2 * (log_mass - top)).exp()));
+    Some((Fitted::new(components.collect(), FRINGE), top))
+}
+
+/// A fit and the summits that it misses: those too light for a particle to stand on.
+fn guarded(fitted: &Fitted, log_z: f64, summits: &[Summit]) -> Fitted {
+    let missed: Vec<_> = summits.iter().filter(|summit| summit.is_missed_by(fitted, log_z)).collect();
+    let log_total = LogSum::of(missed.iter().map(|summit| summit.log_mass));
+    let share = (0.5 * (log_total - log_z)).exp().min(0.2);
+    let guards = missed.iter().flat_map(|summit| summit.shape.scaled(share * (summit.log_mass - log_total).exp()));
+    Fitted::new(fitted.scaled(1.0).chain(guards).collect(), FRINGE)
 }

@@ -1,18 +1,22 @@
 //! Points on the geometric path from a start to the target, and the Markov moves between its rungs.
 
 use rand::RngExt;
-use rand_distr::Exp1;
+use rand_distr::{Exp1, StandardNormal};
 
-use super::fitted::Fitted;
-use crate::estimators::target::{Target, TargetError};
-use crate::mc::{LogDensity, LogSum, Stream, weight};
+use super::fitted::{Fitted, Latent};
+use super::training::WeightedPoint;
+use crate::estimators::function::{Target, TargetError};
+use crate::mc::{LogDensity, LogSum, Stream, map_in_order, stream, weight};
+
+/// Particles in one parallel job, and so in one call of the target.
+const BLOCK: usize = 512;
 
 /// The densities start^(1-β) · target^β.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::estimators) struct Path<'a> {
     pub start: &'a Fitted,
     pub target: Target<'a>,
-    /// Whether the path is only a search, on which NaN is no error.
+    /// Whether the path is only a search. Otherwise NaN is an error at any draw from the bulk of the start.
     pub probing: bool,
 }
 
@@ -21,7 +25,7 @@ pub(in crate::estimators) struct Path<'a> {
 pub(in crate::estimators) struct Particles {
     dimension: usize,
     /// The coordinates, point after point.
-    x: Vec<f64>,
+    pub x: Vec<f64>,
     log_start: Vec<f64>,
     pub log_target: Vec<f64>,
 }
@@ -29,29 +33,28 @@ pub(in crate::estimators) struct Particles {
 impl Path<'_> {
     /// Exact draws from the start.
     pub fn draw(&self, count: usize, stream: &mut Stream) -> Result<Particles, TargetError> {
-        let mut x = vec![0.0; count * self.target.dimension];
-        x.chunks_mut(self.target.dimension).for_each(|x| self.start.draw(stream, x));
-        self.place(x)
-    }
-
-    /// One evaluation of the target for each point.
-    fn place(&self, x: Vec<f64>) -> Result<Particles, TargetError> {
         let dimension = self.target.dimension;
-        let mut log_target = vec![0.0; x.len() / dimension];
-        if self.probing {
-            self.target.probe(&x, &mut log_target);
-        } else {
-            self.target.evaluate(&x, &mut log_target)?;
+        let (mut x, mut latent) = (vec![0.0; count * dimension], Latent::new(dimension));
+        let draw = |x: &mut [f64]| (self.start.draw(stream, &mut latent, x), latent.is_in_fringe());
+        let (mut log_start, in_fringe): (Vec<f64>, Vec<bool>) = x.chunks_mut(dimension).map(draw).unzip();
+        let mut log_target = self.target.evaluate(&x, |i| !self.probing && !in_fringe[i])?;
+        // A draw that overflowed has no weight.
+        for (start, target) in log_start.iter_mut().zip(&mut log_target).filter(|pair| !pair.0.is_finite()) {
+            (*start, *target) = (0.0, f64::NEG_INFINITY);
         }
-        let log_start = x.chunks(dimension).map(|x| self.start.density(x).0).collect();
         Ok(Particles { dimension, x, log_start, log_target })
     }
 
-    /// Those of another path's particles that `indices` name, as particles of this one.
-    pub fn adopt(&self, particles: &Particles, indices: impl IntoIterator<Item = usize>) -> Particles {
-        let mut adopted = particles.select(indices);
-        adopted.log_start = adopted.points().map(|x| self.start.density(x).0).collect();
-        adopted
+    /// The same for many, in parallel.
+    pub fn draw_many(&self, count: usize, seed: u64) -> Result<Particles, TargetError> {
+        let block = |index: u64| self.draw(BLOCK.min(count - index as usize * BLOCK), &mut stream(seed, &[index]));
+        Ok(map_in_order(count.div_ceil(BLOCK) as u64, block)?.into_iter().collect())
+    }
+
+    /// Another path's particles, as particles of this one.
+    pub fn adopt(&self, particles: Particles) -> Particles {
+        let mut latent = Latent::new(self.target.dimension);
+        Particles { log_start: particles.points().map(|x| self.start.density(x, &mut latent)).collect(), ..particles }
     }
 }
 
@@ -64,14 +67,23 @@ impl Particles {
         &self.x[i * self.dimension..][..self.dimension]
     }
 
-    pub fn points(&self) -> impl Iterator<Item = &[f64]> {
+    pub fn points(&self) -> impl Iterator<Item = &[f64]> + Clone {
         self.x.chunks(self.dimension.max(1))
+    }
+
+    /// The points, with copies that no move has parted as one, so that they do not pass for a narrow mode.
+    pub fn distinct(&self) -> Vec<WeightedPoint<'_>> {
+        let key = |x: &[f64]| x.iter().fold(0, |key, x| crate::mc::hash(key, x.to_bits()));
+        let mut points: Vec<_> = self.points().map(|x| (key(x), (x, 1.0))).collect();
+        points.sort_by_key(|point| point.0);
+        points.chunk_by(|a, b| a.0 == b.0).map(|copies| (copies[0].1.0, copies.len() as f64)).collect()
     }
 
     /// log(target / start): a step Δβ multiplies the particle's weight by this to the power Δβ.
     #[inline]
     pub fn gap(&self, i: usize) -> f64 {
-        weight(LogDensity(self.log_target[i]), LogDensity(self.log_start[i])).0
+        // Where both are 0, as past the end of the doubles, so is the weight.
+        weight(LogDensity(self.log_target[i]), LogDensity(self.log_start[i])).0.max(f64::NEG_INFINITY)
     }
 
     pub fn gaps(&self) -> impl Iterator<Item = f64> {
@@ -80,7 +92,7 @@ impl Particles {
 
     /// The log density on the rung at `beta`, which is above 0.
     fn tempered(&self, i: usize, beta: f64) -> f64 {
-        (1.0 - beta) * self.log_start[i] + beta * self.log_target[i]
+        if beta == 1.0 { self.log_target[i] } else { (1.0 - beta) * self.log_start[i] + beta * self.log_target[i] }
     }
 
     /// Makes particle `i` a copy of particle `i` of `other`.
@@ -99,55 +111,64 @@ impl Particles {
         selected
     }
 
-    pub fn append(&mut self, other: Self) {
-        self.dimension = other.dimension;
-        self.x.extend(other.x);
-        self.log_start.extend(other.log_start);
-        self.log_target.extend(other.log_target);
-    }
-
     /// Systematic resampling. Some weight must be above zero.
-    pub fn resample(&self, log_weights: &[f64], stream: &mut Stream) -> Self {
-        let log_mean = LogSum::of(log_weights.iter().copied()) - (self.len() as f64).ln();
-        let (mut indices, mut reached) = (Vec::with_capacity(self.len()), stream.random::<f64>());
+    pub fn resample(&self, log_weights: &[f64], count: usize, stream: &mut Stream) -> Self {
+        let log_mean = LogSum::of(log_weights.iter().copied()) - (count as f64).ln();
+        let (mut indices, mut reached) = (Vec::with_capacity(count), stream.random::<f64>());
         for (i, log_weight) in log_weights.iter().enumerate() {
             reached += (log_weight - log_mean).exp();
-            indices.resize(reached as usize, i);
+            indices.resize((reached as usize).min(count), i);
         }
-        // Rounding may leave the count one short or one over.
-        indices.resize(self.len(), indices.last().copied().unwrap_or(0));
+        // Rounding may leave the count one short.
+        indices.resize(count, indices.last().copied().unwrap_or(0));
         self.select(indices)
     }
 }
 
-/// A reversible Metropolis-Hastings move: either a jump to a fresh draw of `guide`, or a step shaped like it.
+impl FromIterator<Particles> for Particles {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        parts.into_iter().fold(Self::default(), |mut all, part| {
+            all.dimension = part.dimension;
+            all.x.extend(part.x);
+            all.log_start.extend(part.log_start);
+            all.log_target.extend(part.log_target);
+            all
+        })
+    }
+}
+
+/// A reversible Metropolis-Hastings move whose proposals leave `guide` invariant, so that only the guide's misfit
+/// can reject them. It needs no gradient: in the guide's normals, a funnel or a ridge is round.
 #[derive(Clone, Debug)]
 pub(in crate::estimators) struct Kernel {
     pub guide: Fitted,
-    /// The share of jumps.
-    pub jumps: f64,
-    /// The length of a step, in standard deviations of a component.
-    pub step: f64,
+    /// The share of jumps to a fresh draw.
+    jumps: f64,
+    /// The length of the other moves: 1 renews all of a point's normals.
+    step: f64,
 }
 
-/// Moves tried and accepted, for steps and then for jumps.
+/// For local moves and then for jumps: those tried, those accepted, and the shares of their past that they forgot.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::estimators) struct Tally {
-    counts: [[u64; 2]; 2],
-}
+pub(in crate::estimators) struct Tally([[f64; 3]; 2]);
 
 impl Tally {
     pub fn merge(&mut self, other: Self) {
-        self.counts.as_flattened_mut().iter_mut().zip(other.counts.as_flattened()).for_each(|(sum, n)| *sum += n);
+        self.0.as_flattened_mut().iter_mut().zip(other.0.as_flattened()).for_each(|(sum, part)| *sum += part);
     }
 
-    /// The shares of steps and of jumps that were accepted.
-    pub fn acceptance(&self) -> [f64; 2] {
-        self.counts.map(|[tried, accepted]| (accepted as f64 + 0.3) / (tried as f64 + 1.0))
+    /// About what share of its past a particle forgets in one move.
+    pub fn mixing(&self) -> f64 {
+        let [local, jumps] = self.0;
+        (local[2] + jumps[2] + 0.01) / (local[0] + jumps[0] + 1.0)
     }
 }
 
 impl Kernel {
+    pub fn new(guide: Fitted) -> Self {
+        Self { guide, jumps: 0.7, step: 0.6 }
+    }
+
     /// Moves each particle once, leaving the rung at `beta` invariant.
     pub fn advance(
         &self,
@@ -156,43 +177,76 @@ impl Kernel {
         particles: &mut Particles,
         stream: &mut Stream,
     ) -> Result<Tally, TargetError> {
-        let mut x = vec![0.0; particles.x.len()];
+        let dimension = particles.dimension;
+        let (mut x, mut latent) = (vec![0.0; particles.x.len()], Latent::new(dimension));
         let propose = |(to, from): (&mut [f64], &[f64])| {
             if stream.random::<f64>() < self.jumps {
-                self.guide.draw(stream, to);
-                return Some(self.guide.density(from).0 - self.guide.density(to).0);
+                return (self.guide.density(from, &mut latent) - self.guide.draw(stream, &mut latent, to), None);
             }
-            // Some steps are short, for modes that are narrower than the guide knows.
-            let length = if stream.random::<f64>() < 0.25 { 0.25 * self.step } else { self.step };
-            self.guide.pick(stream).draw_about(from, length, stream, to);
-            None
+            let before = self.guide.locate(from, &mut latent, stream) - self.guide.log_tilt(&latent);
+            let forgotten = self.renew(&mut latent.z, stream);
+            (before - self.guide.place(&mut latent, to) + self.guide.log_tilt(&latent), Some(forgotten))
         };
-        let hastings: Vec<_> = x.chunks_mut(particles.dimension).zip(particles.points()).map(propose).collect();
-        let (proposed, mut tally) = (path.place(x)?, Tally::default());
-        for (i, hastings) in hastings.into_iter().enumerate() {
-            let log_odds = proposed.tempered(i, beta) - particles.tempered(i, beta) + hastings.unwrap_or(0.0);
-            let counts = &mut tally.counts[usize::from(hastings.is_some())];
-            counts[0] += 1;
-            if -stream.sample::<f64, _>(Exp1) < log_odds {
-                counts[1] += 1;
+        let moves: Vec<_> = x.chunks_mut(dimension).zip(particles.points()).map(propose).collect();
+        let log_start = vec![0.0; moves.len()];
+        let (proposed, mut tally) =
+            (path.adopt(Particles { dimension, log_target: path.target.probe(&x)?, x, log_start }), Tally::default());
+        for (i, (hastings, local)) in moves.into_iter().enumerate() {
+            let counts = &mut tally.0[usize::from(local.is_none())];
+            counts[0] += 1.0;
+            let log_odds = proposed.tempered(i, beta) - particles.tempered(i, beta) + hastings;
+            if -stream.sample::<f64, _>(Exp1) < log_odds && hastings.is_finite() {
+                counts[1] += 1.0;
+                counts[2] += local.unwrap_or(1.0);
                 particles.take(i, &proposed);
             }
         }
         Ok(tally)
     }
 
-    /// Learns from past moves. Only a pilot run may do this, since it would bias an estimate.
-    pub fn adapt(&mut self, tally: Tally) {
-        let [steps, jumps] = tally.acceptance();
-        self.step = (self.step * (2.0 * (steps - 0.35)).exp()).clamp(1e-6, 4.0);
-        // A step forgets a particle's past about 1 / dimension as well as an accepted jump does.
-        let dimension = self.guide.components[0].shape.mean.len() as f64;
-        self.jumps = (jumps / (jumps + 0.5 / dimension)).clamp(0.1, 0.7);
+    /// Turns all the normals a little toward fresh ones (Cotter et al. 2013), or replaces a few. Returns by how much.
+    fn renew(&self, z: &mut [f64], stream: &mut Stream) -> f64 {
+        // Some steps are short, for places that are narrower than the guide knows.
+        let step = self.step * 0.1_f64.powf(stream.random::<f64>().powi(2));
+        if stream.random::<f64>() < 0.7 {
+            let kept = (1.0 - step * step).sqrt();
+            z.iter_mut().for_each(|z| *z = kept * *z + step * stream.sample::<f64, _>(StandardNormal));
+            return 1.0 - kept;
+        }
+        let count = (0.5 * step * step * z.len() as f64).ceil();
+        (0..count as usize).for_each(|_| z[stream.random_range(0..z.len())] = stream.sample(StandardNormal));
+        count / (z.len() + 1) as f64
     }
 
-    /// About what share of its past a particle forgets in one move.
-    pub fn mixing(&self, tally: Tally) -> f64 {
-        let [steps, jumps] = tally.acceptance();
-        self.jumps * jumps + (1.0 - self.jumps) * (0.5 * steps * self.step * self.step).min(0.3)
+    /// [`Kernel::advance`] for many particles, `times` times, in parallel.
+    pub fn advance_many(
+        &self,
+        path: &Path<'_>,
+        beta: f64,
+        particles: &mut Particles,
+        times: u64,
+        seed: u64,
+    ) -> Result<Tally, TargetError> {
+        let blocks = map_in_order(particles.len().div_ceil(BLOCK) as u64, |index| {
+            let first = index as usize * BLOCK;
+            let mut block = particles.select(first..particles.len().min(first + BLOCK));
+            let (mut stream, mut tally) = (stream(seed, &[index]), Tally::default());
+            for _ in 0..times {
+                tally.merge(self.advance(path, beta, &mut block, &mut stream)?);
+            }
+            Ok::<_, TargetError>((block, tally))
+        })?;
+        let mut total = Tally::default();
+        *particles = blocks.into_iter().inspect(|block| total.merge(block.1)).map(|block| block.0).collect();
+        Ok(total)
+    }
+
+    /// Learns from past moves. Only a pilot run may do this, since it would bias an estimate.
+    pub fn adapt(&mut self, Tally([local, jumps]): Tally) {
+        let accepted = (local[1] + 0.45) / (local[0] + 1.0);
+        self.step = (self.step * (2.0 * (accepted - 0.45)).exp()).clamp(1e-6, 1.0);
+        let [local, jumps] = [local, jumps].map(|[tried, _, forgotten]| (forgotten + 0.1) / (tried + 1.0));
+        // Jumps that succeed are worth less than they seem: they leave behind the points where the guide is thin.
+        self.jumps = (jumps / (jumps + 2.0 * local)).clamp(0.1, 0.8);
     }
 }

@@ -5,6 +5,7 @@ mod cell;
 mod header;
 mod npy;
 mod rows;
+mod stan;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -87,14 +88,29 @@ pub struct Table {
     columns: Vec<Vec<f64>>,
     /// A row and its line, wherever a row is not on the line after the one before.
     jumps: Vec<(usize, u64)>,
+    rows: usize,
+    /// The first rows of the file, which are not among them.
+    dropped: usize,
+    settings: Vec<(String, String)>,
+    /// The number of chains in a three-dimensional array.
+    stacked: Option<usize>,
 }
 
 impl Table {
     /// Reads the file at `path`, or standard input for `-`. The content, not the extension, decides the format.
     pub fn open(path: &Path, columns: &[Column]) -> Result<Self, TableError> {
+        Self::open_any(path, columns, None)
+    }
+
+    /// Reads the elements of a variable, such as `log_lik.1` and `log_lik.2`, or all of a table that names none.
+    pub fn open_variable(path: &Path, variable: &str) -> Result<Self, TableError> {
+        Self::open_any(path, &[], Some(variable))
+    }
+
+    fn open_any(path: &Path, columns: &[Column], variable: Option<&str>) -> Result<Self, TableError> {
         let file = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
         match super::open(path) {
-            Ok(mut source) => Self::read(&file, &mut source, columns),
+            Ok(mut source) => Self::named(&file, read_any(&mut source, columns, variable)),
             Err(cause) => Err(TableError::Read { file, cause }),
         }
     }
@@ -110,8 +126,12 @@ impl Table {
     /// # Ok::<(), reweight::io::TableError>(())
     /// ```
     pub fn read(file: &str, source: &mut dyn Read, columns: &[Column]) -> Result<Self, TableError> {
+        Self::named(file, read_any(source, columns, None))
+    }
+
+    fn named(file: &str, read: Result<Self, Fault>) -> Result<Self, TableError> {
         let file = file.to_string();
-        match read_any(source, columns) {
+        match read {
             Ok(table) => Ok(Self { file, ..table }),
             Err(Fault::Read(cause)) => Err(TableError::Read { file, cause }),
             Err(Fault::Content(line, message)) => Err(TableError::Content { file, line, message }),
@@ -121,6 +141,22 @@ impl Table {
     /// Moves a column out, if the file has it.
     pub fn take(&mut self, column: usize) -> Option<Vec<f64>> {
         self.positions[column].map(|_| std::mem::take(&mut self.columns[column]))
+    }
+
+    /// Moves all columns out.
+    pub fn take_all(&mut self) -> Vec<Vec<f64>> {
+        std::mem::take(&mut self.columns)
+    }
+
+    /// The length of each chain of rows. Only a three-dimensional array has more than one.
+    pub fn chains(&self) -> Vec<usize> {
+        let count = self.stacked.unwrap_or(1);
+        vec![self.rows / count; count]
+    }
+
+    /// Whether it was an array of chains × draws × columns.
+    pub fn is_stacked(&self) -> bool {
+        self.stacked.is_some()
     }
 
     /// Moves a column of labels out, as keys that are equal where the labels are.
@@ -160,24 +196,25 @@ impl Table {
     }
 
     fn line(&self, row: usize) -> u64 {
+        let row = row + self.dropped;
         let (start, line) = self.jumps[self.jumps.partition_point(|jump| jump.0 <= row) - 1];
         line + (row - start) as u64
     }
 }
 
-fn read_any(source: &mut dyn Read, columns: &[Column]) -> Result<Table, Fault> {
+fn read_any(source: &mut dyn Read, columns: &[Column], variable: Option<&str>) -> Result<Table, Fault> {
     let mut magic = Vec::new();
     source.take(6).read_to_end(&mut magic)?;
     let mut whole = magic.chain(source);
     let refuse = |message: &str| Err(Fault::Content(None, message.into()));
     let table = match magic[..] {
-        [0x93, b'N', b'U', b'M', b'P', b'Y'] => npy::read(&mut whole, columns)?,
+        [0x93, b'N', b'U', b'M', b'P', b'Y'] => npy::read(&mut whole, columns, variable.is_some())?,
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             return refuse("this is a workbook or an archive (.xlsx, .ods, .npz, .zip); save the table as CSV or .npy");
         }
-        _ => refuse_totals(text::read(&mut whole, columns)?, columns)?,
+        _ => refuse_totals(text::read(&mut whole, columns, variable)?, columns)?,
     };
-    if table.jumps.is_empty() { refuse("it has no rows of data; check the program that wrote it") } else { Ok(table) }
+    if table.rows == 0 { refuse("it has no rows of data; check the program that wrote it") } else { Ok(table) }
 }
 
 /// A spreadsheet's row of totals need not have a label.

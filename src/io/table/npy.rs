@@ -19,7 +19,8 @@ fn fault(message: impl Into<String>) -> Fault {
     Fault::Content(None, message.into())
 }
 
-pub(super) fn read(source: &mut dyn Read, columns: &[Column]) -> Result<Table, Fault> {
+/// With `stacks`, it may also be an array of chains × draws × columns.
+pub(super) fn read(source: &mut dyn Read, columns: &[Column], stacks: bool) -> Result<Table, Fault> {
     let npy = NpyHeader::from_reader(&mut *source)
         .map_err(|_| fault("its .npy header is damaged or cut short; save it again with numpy.save"))?;
     let dtype = npy.dtype();
@@ -39,7 +40,9 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column]) -> Result<Table, F
 
     let is_named = matches!(dtype, DType::Record(_));
     let lengths: Vec<_> = npy.shape().iter().map(|&length| length as usize).collect();
+    let stacked = (stacks && lengths.len() == 3).then(|| lengths[0]);
     let (rows, width) = match lengths[..] {
+        [chains, draws, width @ ..=MAX_COLUMNS] if stacks && !is_named => (chains * draws, width),
         _ if lengths.iter().filter(|&&length| length > 1).count() <= 1
             && (!columns.is_empty() || lengths.len() != 2) =>
         {
@@ -71,10 +74,13 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column]) -> Result<Table, F
         first.chosen = first.chosen.or(Some("1"));
     }
     let positions = header::locate(&columns, &names, is_named).map_err(fault)?;
-    let mut table = Table { jumps: vec![(0, 1)], ..Table::default() };
+    let mut table = Table { jumps: vec![(0, 1)], rows, stacked, ..Table::default() };
     for (slot, position) in positions.iter().enumerate() {
         let labels = columns.get(slot).is_some_and(|column| column.labels);
-        let values = position.map_or(Ok(Vec::new()), |position| decode(&data, &fields[position], labels))?;
+        let mut values = position.map_or(Ok(Vec::new()), |position| decode(&data, &fields[position], rows, labels))?;
+        if let Some(chains) = stacked.filter(|_| npy.order() == Order::Fortran) {
+            values = (0..chains).flat_map(|chain| values[chain..].iter().step_by(chains)).copied().collect();
+        }
         if let Some(row) = values.iter().position(|value| value.is_nan()).filter(|_| !labels) {
             return Err(Fault::Content(Some(row as u64 + 1), "it holds NaN; correct or remove the row".into()));
         }
@@ -83,8 +89,8 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column]) -> Result<Table, F
     Ok(Table { header: names, positions, ..table })
 }
 
-fn decode(data: &[u8], field: &Field, labels: bool) -> Result<Vec<f64>, Fault> {
-    let cells = data[field.start..].chunks(field.stride);
+fn decode(data: &[u8], field: &Field, rows: usize, labels: bool) -> Result<Vec<f64>, Fault> {
+    let cells = data[field.start..].chunks(field.stride).take(rows);
     if labels {
         let size = field.dtype.num_bytes().unwrap_or(0);
         return Ok(cells.map(|cell| f64::from_bits(xxhash_rust::xxh3::xxh3_64(&cell[..size]))).collect());

@@ -1,0 +1,189 @@
+//! Where a target has any mass at all: points of its support, the bounds of each coordinate, and a start that spans it.
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::fitted::Fitted;
+use super::flow::{Bounds, Conditional, Flow};
+use super::particles::Path;
+use super::spline::Spline;
+use crate::estimators::function::{Target, TargetError};
+use crate::mc::{Stream, map_in_order, stream};
+
+/// The points from which the edges are sought.
+const WITNESSES: usize = 3;
+/// The calls that finding one edge from one point takes, at most.
+const EDGE_COST: u64 = 64 + REACHES.len() as u64;
+/// How far from a point the outside is looked for.
+const REACHES: [f64; 6] = [1.0, 10.0, 1e2, 1e4, 1e6, 1e9];
+
+pub(super) struct Support {
+    /// Points that have mass, the most probable first.
+    pub points: Vec<Vec<f64>>,
+    pub bounds: Vec<Bounds>,
+    pub evaluations: u64,
+}
+
+/// A number of a size that people's variables have. Half are near a round one, as the edges of their boxes are.
+fn any_number(random: &mut Stream) -> f64 {
+    let decade = 0.5 + [1.0, 3.0][random.random_range(0..2)] * random.sample::<f64, _>(StandardNormal);
+    let size = if random.random() {
+        10_f64.powf(decade)
+    } else {
+        let offset = 10_f64.powf(-4.0 * random.random::<f64>().powi(2)) * random.random::<f64>();
+        (f64::from(random.random_range(1..10)) + offset) * 10_f64.powf(decade.floor())
+    };
+    if random.random::<f64>() < 0.75 { size } else { -size }
+}
+
+/// A point of any scale. Coordinates often share their sign, size or order, without which no search in many
+/// dimensions would hit a cube, a simplex or a cone.
+pub(super) fn any_point(dimension: usize, random: &mut Stream) -> Vec<f64> {
+    let (kind, common, jitter) = (random.random_range(0..6), any_number(random), 0.01_f64.powf(random.random()));
+    let coordinate = |_| match kind {
+        0 => common * random.sample::<f64, _>(StandardNormal),
+        1 => common * random.random::<f64>(),
+        2 => common * (1.0 + jitter * jitter * random.sample::<f64, _>(StandardNormal)),
+        3 if random.random::<f64>() * dimension as f64 > 2.0 => jitter * random.random::<f64>(),
+        _ if random.random::<f64>() < 0.25 => jitter * random.sample::<f64, _>(StandardNormal),
+        _ => any_number(random),
+    };
+    let mut point: Vec<f64> = (0..dimension).map(coordinate).collect();
+    if kind < 2 && random.random() {
+        point.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+        if random.random() {
+            point.reverse();
+        }
+    }
+    point
+}
+
+impl Support {
+    /// Tries up to `limit` points for a first one with mass. The rest of the work takes at most `budget`.
+    pub fn find(target: Target<'_>, limit: u64, budget: u64, random: &mut Stream) -> Result<Self, TargetError> {
+        let (dimension, batch, seed) = (target.dimension, (budget / 4).clamp(8, 1024), random.random());
+        let (mut found, mut batches) = (Vec::new(), 0);
+        while found.is_empty() {
+            let wave = (batches / 4 + 1).min((limit / batch).saturating_sub(batches));
+            if wave == 0 {
+                return Err(TargetError::NoSupport(batches * batch));
+            }
+            let search = |index: u64| {
+                let random = &mut stream(seed, &[batches + index]);
+                inside(target, (0..batch).map(|_| any_point(dimension, random)).collect())
+            };
+            found = map_in_order(wave, search)?.concat();
+            batches += wave;
+        }
+
+        // More points, at all distances from those, that differ in every coordinate.
+        let near = |i: u64| {
+            let (centre, scale) = (&found[i as usize % found.len()].0, 1e-4_f64.powf(random.random()));
+            centre.iter().map(|x| x * (1.0 + scale * random.sample::<f64, _>(StandardNormal))).collect()
+        };
+        let nearby = (0..batch / 4).map(near).collect();
+        found.extend(inside(target, nearby)?);
+        found.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let points = found.into_iter().map(|point| point.0).collect();
+        let mut support =
+            Self { points, bounds: vec![Bounds::NONE; dimension], evaluations: batches * batch + batch / 4 };
+        support.find_bounds(target, budget.saturating_sub(batch + batch / 4), random)?;
+        Ok(support)
+    }
+
+    /// An edge is a bound if it lies at the same place from different points, and nothing is found beyond it.
+    fn find_bounds(&mut self, target: Target<'_>, budget: u64, random: &mut Stream) -> Result<(), TargetError> {
+        const CHECKS: usize = 64;
+        let sides = || (0..target.dimension).flat_map(|axis| [(axis, -1.0), (axis, 1.0)]);
+        let cost = 2 * target.dimension as u64 * (WITNESSES as u64 * EDGE_COST + CHECKS as u64);
+        if cost > budget || self.points.len() < WITNESSES {
+            return Ok(());
+        }
+        let witnesses = (0..WITNESSES).map(|i| &self.points[i * (self.points.len() / WITNESSES).min(8)][..]);
+        let rays = sides().flat_map(|(axis, sign)| witnesses.clone().map(move |from| (from, axis, sign)));
+        let edges = edges(target, &rays.collect::<Vec<_>>(), &mut self.evaluations)?;
+        for ((axis, sign), edges) in sides().zip(edges.chunks(WITNESSES)) {
+            let edge = edges[0];
+            let is_common = edges.iter().all(|other| (other - edge).abs() <= 1e-13 * edge.abs());
+            if !is_common || self.points.iter().any(|point| sign * (point[axis] - edge) > 0.0) {
+                continue;
+            }
+            let beyond = |_| {
+                let mut point = self.points[random.random_range(0..self.points.len())].clone();
+                point[axis] = edge + (edge - point[axis]) * 30_f64.powf(random.random_range(-1.0..1.0));
+                point
+            };
+            self.evaluations += CHECKS as u64;
+            if inside(target, (0..CHECKS).map(beyond).collect())?.is_empty() {
+                *(if sign < 0.0 { &mut self.bounds[axis].low } else { &mut self.bounds[axis].high }) = edge;
+            }
+        }
+        Ok(())
+    }
+
+    /// Even over a box and heavy-tailed without one. Where that mostly misses, it closes in on a known point.
+    pub fn wide_start(&mut self, target: Target<'_>, batch: usize, random: &mut Stream) -> Result<Fitted, TargetError> {
+        let start = |closeness: i32| {
+            let conditional = |(axis, &bounds): (usize, &Bounds)| {
+                let known = self.points[0][axis];
+                let (centre, spread) = match (closeness, bounds == Bounds::NONE) {
+                    (0, true) => (0.0, 3.0),
+                    (0, false) => (0.0, 1.0),
+                    (_, true) => (known, known.abs().max(1.0) * 0.3_f64.powi(closeness)),
+                    (_, false) => (bounds.release(known)[0].clamp(-30.0, 30.0), 0.5_f64.powi(closeness - 1)),
+                };
+                let quantile = |z: f64| match (closeness, bounds == Bounds::NONE) {
+                    (0, true) => z.sinh(),
+                    (0, false) => 1.6 * z + 0.07 * z.powi(3),
+                    _ => z,
+                };
+                let shape = Spline::through((-6..=6).map(|i| 0.5 * f64::from(i)).map(|z| [quantile(z), z]).collect());
+                Conditional::new(axis, bounds, centre, spread, shape)
+            };
+            Fitted::exactly(Flow::new(self.bounds.iter().enumerate().map(conditional).collect()))
+        };
+        for closeness in 0..12 {
+            let start = start(closeness);
+            let drawn = Path { start: &start, target, probing: true }.draw(batch, random)?;
+            self.evaluations += batch as u64;
+            if 10 * drawn.gaps().filter(|gap| gap.is_finite()).count() >= batch {
+                return Ok(start);
+            }
+        }
+        Ok(start(12))
+    }
+}
+
+/// Those of the points that have mass, with their log densities.
+fn inside(target: Target<'_>, points: Vec<Vec<f64>>) -> Result<Vec<(Vec<f64>, f64)>, TargetError> {
+    let logs = target.probe(&points.concat())?;
+    Ok(points.into_iter().zip(logs).filter(|point| point.1.is_finite()).collect())
+}
+
+/// Where the support ends on each ray from a point along an axis, or NaN. All rays are bisected in step.
+fn edges(target: Target<'_>, rays: &[(&[f64], usize, f64)], spent: &mut u64) -> Result<Vec<f64>, TargetError> {
+    // The last place known to be inside, and the first known to be outside.
+    let mut brackets: Vec<[f64; 2]> = rays.iter().map(|&(from, axis, _)| [from[axis], f64::NAN]).collect();
+    // Doubles in the order of their values, so that 64 halvings find any edge exactly.
+    let rank = |x: f64| i128::from(x.abs().to_bits()) * x.signum() as i128;
+    let unrank = |rank: i128| f64::from_bits(rank.unsigned_abs() as u64) * rank.signum() as f64;
+    for round in 0..EDGE_COST as usize {
+        let next = |(ray, &[near, far]): (usize, &[f64; 2])| {
+            let place = if far.is_nan() {
+                near + rays[ray].2 * REACHES.get(round)?
+            } else {
+                unrank((rank(near) + rank(far)) / 2)
+            };
+            (place != near && place != far).then_some((ray, place))
+        };
+        let tried: Vec<_> = brackets.iter().enumerate().filter_map(next).collect();
+        let mut points: Vec<f64> = tried.iter().flat_map(|&(ray, _)| rays[ray].0).copied().collect();
+        points.chunks_mut(target.dimension).zip(&tried).for_each(|(x, &(ray, place))| x[rays[ray].1] = place);
+        for (&(ray, place), log) in tried.iter().zip(target.probe(&points)?) {
+            brackets[ray][usize::from(!log.is_finite())] = place;
+        }
+        *spent += tried.len() as u64;
+    }
+    // A density that overflows just inside 0 still has its edge at 0.
+    Ok(brackets.into_iter().map(|[_, far]| if far.abs() < 1e-100 { 0.0 } else { far }).collect())
+}
