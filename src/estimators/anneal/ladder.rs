@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use crate::estimators::function::TargetError;
-use crate::estimators::tuning::{Kernel, Path, Stage};
+use crate::estimators::tuning::{Kernel, Path, Stage, resample};
 use crate::mc::{LogSum, Stream, Weighted, kish_ess, log_add_exp, map_in_order, stream};
 
 /// SMC resamples when ESS / n falls below this.
@@ -55,28 +55,34 @@ impl<'a> Ladder<'a> {
 
     /// Annealed importance sampling (Neal 2001): each run's weight is unbiased for Z.
     pub fn ais(&self, runs: u64, seed: u64) -> Result<Weighted, TargetError> {
-        Weighted::sample(runs, seed, 1, |stream, log_weights, _| self.climb(log_weights, 0.0, stream))
+        Weighted::sample(runs, seed, 1, |stream, log_weights, _| self.climb(log_weights, 1, stream))
     }
 
     /// Sequential Monte Carlo in independent islands, whose spread gives the error that one population cannot.
     ///
-    /// Returns the islands' estimates of Z, and the effective sample size of all the particles.
-    pub fn smc(&self, particles: u64, seed: u64) -> Result<(Weighted, f64), TargetError> {
-        let islands = particles.div_ceil((particles / 128).clamp(4, 256)).max(2);
-        let sums = map_in_order(islands, |island| {
-            let mut log_weights =
-                vec![0.0; ((island + 1) * particles / islands - island * particles / islands) as usize];
-            self.climb(&mut log_weights, RESAMPLE_BELOW, &mut stream(seed, &[2, island]))?;
-            let [sum, squares] = [1.0, 2.0].map(|power| LogSum::of(log_weights.iter().map(|log| power * log)));
-            Ok::<_, TargetError>([sum - (log_weights.len() as f64).ln(), sum, squares])
-        })?;
+    /// Returns the islands' estimates of Z, the effective sample size of all the particles, and their number,
+    /// which is that of whole islands.
+    pub fn smc(&self, particles: u64, seed: u64) -> Result<(Weighted, f64, u64), TargetError> {
+        let size = (particles / 128).clamp(4, 256);
+        // Islands climb side by side, so that the target sees large batches.
+        let (islands, abreast) = (particles / size, 256 / size);
+        let sums = map_in_order(islands.div_ceil(abreast), |job| {
+            let mut log_weights = vec![0.0; (abreast.min(islands - job * abreast) * size) as usize];
+            self.climb(&mut log_weights, size as usize, &mut stream(seed, &[2, job]))?;
+            let sums = |island: &[f64]| {
+                let [sum, squares] = [1.0, 2.0].map(|power| LogSum::of(island.iter().map(|log| power * log)));
+                [sum - (size as f64).ln(), sum, squares]
+            };
+            Ok::<_, TargetError>(log_weights.chunks(size as usize).map(sums).collect::<Vec<_>>())
+        })?
+        .concat();
         let column = |i: usize| sums.iter().map(move |island| island[i]);
         let ess = (2.0 * LogSum::of(column(1)) - LogSum::of(column(2))).exp();
-        Ok((Weighted::of(&column(0).collect::<Vec<_>>(), None), ess))
+        Ok((Weighted::of(&column(0).collect::<Vec<_>>(), None), ess, islands * size))
     }
 
-    /// Takes a population up the ladder, and resamples it whenever ESS / n falls below `least`.
-    fn climb(&self, log_weights: &mut [f64], least: f64, stream: &mut Stream) -> Result<(), TargetError> {
+    /// Takes a population up the ladder, in islands of this `size` that are resampled when their weights grow uneven.
+    fn climb(&self, log_weights: &mut [f64], size: usize, stream: &mut Stream) -> Result<(), TargetError> {
         let count = log_weights.len();
         let mut particles = self.path.draw(count, stream)?;
         for (index, rung) in self.rungs.iter().enumerate() {
@@ -84,13 +90,18 @@ impl<'a> Ladder<'a> {
             if index + 1 == self.rungs.len() {
                 break;
             }
-            if least > 0.0 {
-                let log_sum = LogSum::of(log_weights.iter().copied());
-                let squares = log_weights.iter().map(|log| (2.0 * (log - log_sum)).exp()).sum();
-                if log_sum.is_finite() && kish_ess(1.0, squares) < least * count as f64 {
-                    particles = particles.resample(log_weights, count, stream);
-                    log_weights.fill(log_sum - (count as f64).ln());
+            if size > 1 {
+                let mut kept: Vec<usize> = (0..count).collect();
+                for (kept, island) in kept.chunks_mut(size).zip(log_weights.chunks_mut(size)) {
+                    let log_sum = LogSum::of(island.iter().copied());
+                    let squares = island.iter().map(|log| (2.0 * (log - log_sum)).exp()).sum();
+                    if log_sum.is_finite() && kish_ess(1.0, squares) < RESAMPLE_BELOW * size as f64 {
+                        let first = kept[0];
+                        kept.iter_mut().zip(resample(island, size, stream)).for_each(|(kept, i)| *kept = first + i);
+                        island.fill(log_sum - (size as f64).ln());
+                    }
                 }
+                particles = particles.select(kept);
             }
             for _ in 0..self.moves {
                 rung.kernel.advance(&self.path, rung.beta, &mut particles, stream)?;

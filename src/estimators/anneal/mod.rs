@@ -227,10 +227,10 @@ impl Anneal {
         require(n >= 8, "--evaluations", self.evaluations.unwrap_or(left), enough)?;
 
         let ladder = Ladder::new(Path { start, target, probing: false }, stages, rungs, moves);
-        let (weights, particle_ess) = match method {
-            "ais" => (ladder.ais(n, seed)?, None),
-            "smc" => ladder.smc(n, seed).map(|(islands, ess)| (islands, Some(ess)))?,
-            _ => (ladder.linked(n, seed)?, None),
+        let (weights, particle_ess, n) = match method {
+            "ais" => (ladder.ais(n, seed)?, None, n),
+            "smc" => ladder.smc(n, seed).map(|(islands, ess, n)| (islands, Some(ess), n))?,
+            _ => (ladder.linked(n, seed)?, None, n),
         };
         let remedy = if self.rungs.is_some() { "add --rungs" } else { "raise --evaluations, which buys more rungs" };
         let mut estimate = weights.log_mean_weight().with_remedy(remedy);

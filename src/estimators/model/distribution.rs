@@ -43,7 +43,7 @@ pub(super) fn allows(name: &str, arguments: &[f64]) -> bool {
 
 /// `constants` are the arguments that depend on no variable. `None` if a shape that must be tabulated is not one.
 pub(super) fn quantile(name: &str, constants: &[Option<f64>]) -> Option<Quantile> {
-    let shape = |index: usize| constants[index].filter(|shape| (1e-3..=1e6).contains(shape));
+    let shape = |index: usize| constants[index].filter(|shape| (1e-3..=1e4).contains(shape));
     let between = move |u: f64, low: f64, high: f64| {
         if u < 0.0 { low + (high - low) * below(u) } else { high - (high - low) * below(-u) }
     };

@@ -224,6 +224,6 @@ fn declare<'a>(text: &'a str, earlier: &[&str]) -> Result<(&'a str, Variable), S
         return Err(format!("in {}, all are finite, sizes and shapes are above 0, and low is below high", form(known)));
     }
     let quantile = distribution::quantile(family, &constants)
-        .ok_or_else(|| format!("the shape of {} must be a number from 0.001 to 1e6", form(known)))?;
+        .ok_or_else(|| format!("the shape of {} must be a number from 0.001 to 10000", form(known)))?;
     Ok((name, Variable { arguments, family, quantile }))
 }

@@ -20,7 +20,7 @@ mod training;
 pub(super) use cluster::fit_mixture;
 pub(super) use fitted::Fitted;
 use flow::Bounds;
-pub(super) use particles::{Kernel, Particles, Path, Tally};
+pub(super) use particles::{Kernel, Particles, Path, Tally, resample};
 pub(super) use pilot::{FRINGE, Pilot, Stage};
 pub(super) use training::{effective_count, quantiles, sorted};
 
@@ -123,6 +123,10 @@ impl Refined {
             evaluations += round.evaluations;
             let Some(refitted) = round.fitted().filter(|_| round.arrived || last.is_none()) else { break };
             found.push(round.log_z);
+            // Such as Laplace's fit to a normal, to which a refit could only add noise.
+            if efficiency(&round) > 0.95 && is_covered(&round) {
+                return Ok(Some(Self { fitted, last: round, is_restless: false, evaluations }));
+            }
             let is_done = last.as_ref().is_some_and(|before| has_settled(before, &round));
             // Two fits are seldom thin in the same place.
             let earlier = last.as_ref().and_then(Pilot::fitted).filter(|_| efficiency(&round) < 0.8);
@@ -167,12 +171,15 @@ fn efficiency(pilot: &Pilot) -> f64 {
     pilot.direct.ess / pilot.direct.n as f64
 }
 
+fn is_covered(round: &Pilot) -> bool {
+    round.unseen < 0.25 * round.direct.std_error.max(0.004)
+}
+
 /// Whether a round met no thin place and no more mass than the one before, from a start that was little better.
 fn has_settled(before: &Pilot, round: &Pilot) -> bool {
     let agrees = (round.log_z - before.log_z).abs() < 0.01 + 3.0 * before.direct.std_error.min(0.01);
     let is_steady = efficiency(round) > 0.8 || efficiency(round) < 1.25 * efficiency(before);
-    let is_covered = round.unseen < 0.25 * round.direct.std_error.max(0.004);
-    is_covered && (efficiency(round) > 0.9 || (agrees && is_steady))
+    is_covered(round) && (efficiency(round) > 0.9 || (agrees && is_steady))
 }
 
 /// One mixture of fits with their log masses, and the largest of those. A search's own figure is too rough to go by

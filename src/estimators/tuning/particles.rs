@@ -110,19 +110,19 @@ impl Particles {
         }
         selected
     }
+}
 
-    /// Systematic resampling. Some weight must be above zero.
-    pub fn resample(&self, log_weights: &[f64], count: usize, stream: &mut Stream) -> Self {
-        let log_mean = LogSum::of(log_weights.iter().copied()) - (count as f64).ln();
-        let (mut indices, mut reached) = (Vec::with_capacity(count), stream.random::<f64>());
-        for (i, log_weight) in log_weights.iter().enumerate() {
-            reached += (log_weight - log_mean).exp();
-            indices.resize((reached as usize).min(count), i);
-        }
-        // Rounding may leave the count one short.
-        indices.resize(count, indices.last().copied().unwrap_or(0));
-        self.select(indices)
+/// The indices that systematic resampling picks. Some weight must be above zero.
+pub(in crate::estimators) fn resample(log_weights: &[f64], count: usize, stream: &mut Stream) -> Vec<usize> {
+    let log_mean = LogSum::of(log_weights.iter().copied()) - (count as f64).ln();
+    let (mut indices, mut reached) = (Vec::with_capacity(count), stream.random::<f64>());
+    for (i, log_weight) in log_weights.iter().enumerate() {
+        reached += (log_weight - log_mean).exp();
+        indices.resize((reached as usize).min(count), i);
     }
+    // Rounding may leave the count one short.
+    indices.resize(count, indices.last().copied().unwrap_or(0));
+    indices
 }
 
 impl FromIterator<Particles> for Particles {

@@ -5,7 +5,7 @@ use rand::RngExt;
 use super::cluster::fit_mixture;
 use super::fitted::{Component, Fitted};
 use super::flow::Bounds;
-use super::particles::{Kernel, Particles, Path, Tally};
+use super::particles::{Kernel, Particles, Path, Tally, resample};
 use crate::estimators::function::TargetError;
 use crate::mc::{Estimate, LogSum, Stream, Weighted, kish_ess};
 
@@ -69,7 +69,7 @@ impl Pilot {
             let log_weights: Vec<f64> = gaps.iter().map(|gap| (next - beta) * gap).collect();
             pilot.log_z += LogSum::of(log_weights.iter().copied()) - (gaps.len() as f64).ln();
             let length = (-kept_share(&gaps, next - beta).ln()).max(1e-6).sqrt();
-            (beta, pilot.particles) = (next, pilot.particles.resample(&log_weights, count as usize, random));
+            (beta, pilot.particles) = (next, pilot.particles.select(resample(&log_weights, count as usize, random)));
 
             // A run that is longer than planned economizes, so that it may still arrive.
             let most = MAX_MOVES.min(if beta < 1.0 { affordable.div_ceil(8) } else { affordable });
