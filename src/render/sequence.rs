@@ -1,15 +1,19 @@
 //! Owen-scrambled Sobol points, addressed by a key and an index (Burley 2020).
 //!
-//! Each draw of a path is its own two-dimensional sequence, shuffled and scrambled under its own key. So paths may be
-//! of any length, and every aligned block of 2ᵏ indices is stratified in each draw. Discrete choices reuse the first
-//! coordinate, which leaves each outcome a stratified set of its own.
+//! Each draw of a path is its own two-dimensional sequence, scrambled under its own key. So paths may be of any length,
+//! and every aligned block of 2ᵏ indices is stratified in each draw. Discrete choices reuse the first coordinate, which
+//! leaves each outcome a stratified set of its own.
+//!
+//! Most of the noise that this leaves comes from how one draw's outcome depends on the draw before. So from one bounce
+//! to the next the index is not shuffled at random, but by a linear map under which the two form a good net in four
+//! dimensions.
 
 use super::settings::Sampler;
 use crate::mc::hash;
 use crate::simd::{Floats, Simd, Uints, columns};
 
 /// What a key is mixed with to give independent ones.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Film = 1,
     Lens,
@@ -33,46 +37,69 @@ pub(super) fn address(sampler: Sampler, pixel_key: u64, index: u64) -> [u32; 2] 
     }
 }
 
+/// The steps `index ^= (index & mask) >> shift` of the linear map. Each keeps aligned blocks together.
+///
+/// `scripts/net.py` found them. For 256 to 4,096 points they leave 0.2 to 0.6 of the variance that a random shuffle leaves
+/// of the interaction between draws one or two steps apart, with or without splitting between them.
+const NET: [(u32, u32); 8] =
+    [(0x47e, 1), (0xf04, 2), (0x8e8, 3), (0x19c0, 5), (0xa90, 1), (0x1f70, 4), (0x44, 2), (0x900, 7)];
+/// The net holds within blocks of 2¹² indices, and those are shifted at random.
+const NET_BITS: u32 = 12;
+/// The bits of a key that count bounces. The map's higher powers near the identity, so every fourth bounce shuffles.
+const BOUNCES: u32 = 3;
+
 /// Where paths stand in the random numbers.
 #[derive(Clone, Copy)]
 pub(super) struct Addresses<S: Simd> {
     key: Uints<S>,
-    reversed_index: Uints<S>,
+    index: Uints<S>,
 }
 
-columns!(Addresses { key, reversed_index });
+columns!(Addresses { key, index });
 
 impl<S: Simd> Addresses<S> {
     #[inline(always)]
     pub fn new(key: Uints<S>, index: Uints<S>) -> Self {
-        Self { key, reversed_index: index.reverse_bits() }
+        Self { key: key.hashed() & !BOUNCES, index }
     }
 
     /// Addresses that are independent of these and of their other branches.
     #[inline(always)]
     pub fn branch(self, purpose: Purpose) -> Self {
-        Self { key: (self.key + (purpose as u32).wrapping_mul(0x9e37_79b9)).hashed(), ..self }
+        let mixed = (self.key + (purpose as u32).wrapping_mul(0x9e37_79b9)).hashed();
+        let key = mixed & !BOUNCES | (self.key + u32::from(purpose == Purpose::Scatter)) & BOUNCES;
+        let index = match purpose {
+            Purpose::Film => self.index,
+            Purpose::Scatter => {
+                let (netted, due) = (net(self.index, mixed), !key.has(BOUNCES));
+                if due.any() { due.select(shuffle(self.index, mixed), netted) } else { netted }
+            }
+            // Two steps, since the scattered ray's number also plays roulette for the light sample.
+            Purpose::Light => net(net(self.index, mixed), mixed ^ u32::MAX),
+            _ => shuffle(self.index, mixed),
+        };
+        Self { key, index }
     }
 
     /// Draw number `round` of `count`, a power of two up to 256. All the draws of a pixel's samples form one sequence.
     #[inline(always)]
     pub fn split(self, count: Floats<S>, round: Uints<S>) -> Self {
-        let bits = (count.max(1.0).to_bits() >> 23) - 127;
+        let count = count.max(1.0).to_uints();
         // The bits that the index may lose go to the key.
-        let key = self.key + (bits << 8 | self.reversed_index & 255) * 0x85eb_ca6b;
-        Self { key, reversed_index: self.reversed_index.shifted_by(bits) | round.reverse_bits() }
+        let key = self.key + (count << 8 | self.index >> 24) * 0x17af_29ac;
+        Self { key, index: self.index * count + round }
     }
 
     /// Random bits, for a draw that needs more numbers than are worth stratifying.
     #[inline(always)]
     pub fn bits(self) -> Uints<S> {
-        (self.key.hashed() + self.reversed_index.hashed()).hashed()
+        (self.key.hashed() + self.index.hashed()).hashed()
     }
 
     /// A point of the unit square.
     #[inline(always)]
     pub fn square(self) -> [Floats<S>; 2] {
-        let index = scramble(self.reversed_index, self.key).reverse_bits();
+        let index = self.index;
         // The second coordinate's generator is Pascal's triangle modulo 2.
         let mut second = index;
         for (mask, shift) in [(0xaaaa_aaaa, 1), (0xcccc_cccc, 2), (0xf0f0_f0f0, 4), (0xff00_ff00, 8), (0xffff_0000, 16)]
@@ -82,6 +109,21 @@ impl<S: Simd> Addresses<S> {
         let seeds = [(self.key ^ 0x68bc_21eb).hashed(), (self.key ^ 0x967a_889b).hashed()];
         [scramble(index, seeds[0]).reverse_bits().to_unit(), scramble(second, seeds[1]).reverse_bits().to_unit()]
     }
+}
+
+#[inline(always)]
+fn net<S: Simd>(mut index: Uints<S>, seed: Uints<S>) -> Uints<S> {
+    for (mask, shift) in NET {
+        index = index ^ (index & mask) >> shift;
+    }
+    let block = index >> NET_BITS;
+    if block.above(0).any() { index ^ (block * (seed | 1)).hashed() >> (32 - NET_BITS) } else { index }
+}
+
+/// A random order within every aligned block.
+#[inline(always)]
+fn shuffle<S: Simd>(index: Uints<S>, seed: Uints<S>) -> Uints<S> {
+    scramble(index.reverse_bits(), seed).reverse_bits()
 }
 
 /// Each bit changes by a hash of those below it: an Owen scramble of reversed bits (Laine and Karras 2011, with the
@@ -126,6 +168,30 @@ mod tests {
             assert!(is_stratified(Sampler::Sobol, first, 1) && is_stratified(Sampler::Sobol, first, 8), "{first}");
         }
         assert!(!is_stratified(Sampler::Random, 0, 1));
+    }
+
+    /// The variance of the mean of `f`, over pixels of 1,024 samples, of a bounce's point and the next draw's.
+    fn variance(next: Purpose, f: impl Fn([f32; 4]) -> f32) -> f64 {
+        let mean = |key: u32| {
+            let point = |index| {
+                dispatch!(Level::new(), simd => {
+                    let first = Addresses::new(Uints::splat(simd, key), Uints::splat(simd, index)).branch(Purpose::Scatter);
+                    let ([a, b], [c, d]) = (first.square(), first.branch(next).square());
+                    [a[0], b[0], c[0], d[0]]
+                })
+            };
+            (0..1024).map(|index| f64::from(f(point(index)))).sum::<f64>() / 1024.0
+        };
+        (0..200).map(mean).collect::<Moments>().variance_of_mean()[0]
+    }
+
+    #[test]
+    fn successive_bounces_are_stratified_together_and_shuffled_draws_are_not() {
+        // Neither pair alone says anything of it.
+        let interaction = |[a, b, c, d]: [f32; 4]| (a - b) * (c + d - 1.0);
+        let shuffled = variance(Purpose::Choice, interaction);
+        assert!(variance(Purpose::Scatter, interaction) < 0.2 * shuffled);
+        assert!(variance(Purpose::Light, interaction) < 0.2 * shuffled);
     }
 
     #[test]

@@ -66,7 +66,7 @@ impl Tracer<'_> {
             || paths.address.branch(Purpose::Blend).square()[0],
             hits.found() & paths.depth.below(self.max_depth),
         );
-        let quota = self.quota(paths, departures.position, &materials, sink.rated);
+        let quota = self.quota(paths, departures.position, &materials, sink);
         Some((Vertices { paths: *paths, points: materials.points, departures, locations, quota }, materials.class))
     }
 }

@@ -1,5 +1,6 @@
 //! How many draws each vertex gets.
 
+use super::sink::Sink;
 use super::state::{Paths, Quota};
 use super::tracer::Tracer;
 use crate::bsdf::Classified;
@@ -12,6 +13,12 @@ const ROULETTE_THROUGHPUT: f32 = 0.15;
 /// Past this depth some paths must end, even between perfect mirrors.
 pub(super) const DEEP: u32 = 64;
 
+/// 1 less the weight that roulette gives a draw. Its mean is 0, so any multiple of it can be added without bias.
+#[inline(always)]
+fn left_out<S: Simd>(u: Floats<S>, rate: Floats<S>) -> Floats<S> {
+    (rate.above(0.0) & rate.below(1.0)).select(1.0 - u.below(rate).select(1.0 / rate, 0.0), 0.0)
+}
+
 impl Tracer<'_> {
     /// The rates go by what has been learned only where the paths are `rated`: their throughput includes an importance.
     #[inline(always)]
@@ -20,7 +27,7 @@ impl Tracer<'_> {
         paths: &Paths<S>,
         position: Vectors<S>,
         at: &Classified<S>,
-        rated: bool,
+        sink: &mut Sink,
     ) -> Quota<S> {
         let (one, none) = (Floats::splat(at.lit.simd(), 1.0), Uints::splat(at.lit.simd(), 0));
         let strength = paths.throughput.times(at.albedo).max_element() * (1.0 / ROULETTE_THROUGHPUT);
@@ -30,7 +37,7 @@ impl Tracer<'_> {
             let last = (paths.depth + 1).is(self.max_depth);
             let advice = field.advise(position, at, [paths.primary, last], paths.throughput);
             (site, guided) = (at.rough.select(advice.site, NO_SITE), at.rough.select(advice.guided, 0.0));
-            if rated {
+            if sink.rated {
                 [light, scatter] = advice.rates;
             }
         }
@@ -43,6 +50,12 @@ impl Tracer<'_> {
         if (at.lit & (scatter.below(1.0) | light.below(1.0) & light.above(0.0))).any() {
             // This is the scattered ray's own first number, so that the rays that survive are still stratified.
             let [u, _] = paths.address.split(one, none).branch(Purpose::Scatter).square();
+            if let Some(field) = self.field.filter(|_| sink.rated) {
+                let ([of_light, of_scatter], parts) =
+                    (field.controls(site), [left_out(u, light), left_out(u, scatter)]);
+                let control = of_light.mul_add(parts[0], of_scatter * parts[1]);
+                sink.gather(paths, control, at.lit & at.rough & !control.is_zero());
+            }
             (light, scatter) = (u.below(light).select(light, 0.0), u.below(scatter).select(scatter, 0.0));
         }
         Quota { light_rate: light, scatter_rate: scatter, round: none, site, guided }

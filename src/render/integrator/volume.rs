@@ -159,7 +159,7 @@ impl Tracer<'_> {
             points: materials.points,
             departures: Departures { position, lift: Vectors::zero(simd), leaves: Primitives::none(simd) },
             locations: Locations::none(simd),
-            quota: self.quota(&rated, position, &materials, sink.rated),
+            quota: self.quota(&rated, position, &materials, sink),
         }
     }
 }

@@ -6,7 +6,8 @@
 use glam::{UVec3, Vec3A};
 
 use super::guide::Guide;
-use super::worth::{STAGES, Worth, rate};
+use super::rates::{Moments, rate};
+use super::tuning::STAGES;
 use crate::bsdf::Classified;
 use crate::geometry::Bounds;
 use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors, outlined};
@@ -29,7 +30,7 @@ pub(super) struct Cell {
     pub guided_share: f32,
 
     /// By stage, of light samples and of scattered rays.
-    pub worth: [[Worth; 2]; STAGES],
+    pub moments: [[Moments; 2]; STAGES],
 }
 
 /// What is known where some vertices are.
@@ -70,6 +71,7 @@ pub(in crate::render) struct Field {
     top: Vec<u16>,
     links: Vec<u16>,
     sites: Table,
+    controls: Table,
 }
 
 impl Field {
@@ -82,12 +84,13 @@ impl Field {
             guide: Guide::new(Vec3A::AXES[class % 3] * if class % 6 < 3 { 1.0 } else { -1.0 }),
             guided_share: 0.0,
 
-            worth: [[Worth::UNKNOWN; 2]; STAGES],
+            moments: [[Moments::UNKNOWN; 2]; STAGES],
         };
         let grid = Grid { origin, scale: (1 << LEVELS) as f32 / side.max(1e-20) };
         let (children, cells, top) =
             (vec![[0; 8]; ROOTS], (0..ROOTS).map(root).collect(), vec![0; ROOTS << (3 * TOP_LEVELS)]);
-        let mut field = Self { grid, children, cells, top, links: Vec::new(), sites: Table::new([]) };
+        let mut field =
+            Self { grid, children, cells, top, links: Vec::new(), sites: Table::new([]), controls: Table::new([]) };
         field.publish();
         field
     }
@@ -99,10 +102,13 @@ impl Field {
             .flat_map(|(cell, children)| children.map(|child| if child == 0 { cell } else { self.link(child) }));
         self.links = links.collect();
         (0..ROOTS).for_each(|root| self.fill_top(root as u16, root, 0));
-        let rows = self.cells.iter().flat_map(|Cell { worth, guided_share, .. }| {
-            worth.map(|[light, scatter]| Table::row(&[&light.figures(), &scatter.figures(), &[*guided_share]]))
+        let rows = self.cells.iter().flat_map(|Cell { moments, guided_share, .. }| {
+            moments.map(|[light, scatter]| Table::row(&[&light.figures(), &scatter.figures(), &[*guided_share]]))
         });
         self.sites = Table::new(rows);
+        self.controls = Table::new(self.cells.iter().flat_map(|cell| {
+            cell.moments.map(|[light, scatter]| Table::row(&[&light.control.to_array(), &scatter.control.to_array()]))
+        }));
     }
 
     fn link(&self, cell: u16) -> u16 {
@@ -152,6 +158,13 @@ impl Field {
         let site = (cell & u32::from(!DEEPER)) * STAGES as u32 + (!first).select(last.flag(1) + 1, 0);
         let (row, squared): ([_; 13], _) = (self.sites.gather(site), importance.times(importance));
         Advice { site, guided: row[12], rates: [rate(&row[..6], squared), rate(&row[6..], squared)] }
+    }
+
+    /// The control variates of a light sample and of a scattered ray.
+    #[inline(always)]
+    pub fn controls<S: Simd>(&self, site: Uints<S>) -> [Vectors<S>; 2] {
+        let row: [_; 6] = self.controls.gather(site);
+        [Vectors::at(&row, 0), Vectors::at(&row, 3)]
     }
 
     /// The density with which [`Field::sample`] draws `wi`, in the lanes of `active`; 0 in the others.

@@ -4,13 +4,7 @@ use fearless_simd::{f32x8, prelude::*};
 use glam::{Mat3A, Vec2, Vec3, Vec3A};
 
 use super::guide::{Guide, LOBES, Lobe};
-
-/// No record counts for more than this share, since one firefly says little of where the light is.
-const LARGEST_SHARE: f32 = 0.1;
-/// A lobe that rests on n records is at least this over n wide.
-const BREADTH: f32 = 0.3;
-/// A lobe with less than this share is put to better use.
-const IDLE_SHARE: f32 = 0.01;
+use super::tuning::{BREADTH, IDLE_SHARE, LARGEST_SHARE};
 
 /// A direction that found light.
 #[derive(Clone, Copy, Debug)]

@@ -7,10 +7,11 @@
 mod field;
 mod fit;
 mod guide;
-mod student;
+mod rates;
+mod statistics;
 mod survey;
 mod training;
-mod worth;
+mod tuning;
 
 pub(super) use field::{Field, NO_SITE};
 pub(super) use training::{Lesson, Training};

@@ -3,19 +3,11 @@
 use glam::Vec4;
 use rayon::prelude::*;
 
+use super::tuning::{LEAST_PRICE, MOST_TILES, SHARE_POWER, VISIT};
 use crate::bsdf::Rgb;
 use crate::render::picture::DARK;
 
-/// The samples of one visit to a plot: one stratified set, in one pixel.
-pub(super) const VISIT: usize = 8;
-/// In larger images a plot is a square of pixels.
-const MOST_PLOTS: usize = 1 << 17;
-/// An image with next to no noise must not make every vertex worth splitting.
-const LEAST_PRICE: f32 = 0.01;
-/// Shares would go as the root of variance over cost, were those known exactly and the samples independent.
-const SHARE_POWER: f32 = 0.45;
-
-/// Weighted sums over the visits to one plot.
+/// Weighted sums over the visits to one tile.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Visits {
     mean: Rgb,
@@ -44,9 +36,9 @@ impl Visits {
     }
 }
 
-/// What the survey concludes of one plot.
+/// What the survey concludes of one tile.
 #[derive(Clone, Copy)]
-pub(super) struct Finding {
+pub(super) struct TileEstimate {
     /// The factor from throughput to the importance that sets rates, at an even share of the paths.
     pub importance: Rgb,
     /// Its share of the paths, about 1.
@@ -55,17 +47,17 @@ pub(super) struct Finding {
     pub cost: f32,
 }
 
-/// How pixels are grouped in plots.
+/// How pixels are grouped in tiles.
 #[derive(Clone, Copy)]
-pub(super) struct Plots {
+pub(super) struct Tiles {
     image: [usize; 2],
     side: usize,
     size: [usize; 2],
 }
 
-impl Plots {
+impl Tiles {
     pub fn new(image: [usize; 2]) -> Self {
-        let side = ((image[0] * image[1]) as f64 / MOST_PLOTS as f64).sqrt().ceil() as usize;
+        let side = ((image[0] * image[1]) as f64 / MOST_TILES as f64).sqrt().ceil() as usize;
         Self { image, side, size: image.map(|length| length.div_ceil(side)) }
     }
 
@@ -77,21 +69,21 @@ impl Plots {
         pixel / self.image[0] / self.side * self.size[0] + pixel % self.image[0] / self.side
     }
 
-    /// One of a plot's pixels, chosen by random `bits`.
-    pub fn pixel(&self, plot: usize, bits: u64) -> usize {
+    /// One of a tile's pixels, chosen by random `bits`.
+    pub fn pixel(&self, tile: usize, bits: u64) -> usize {
         let along = |axis: usize, place: usize, bits: u32| {
             place * self.side + bits as usize % self.side.min(self.image[axis] - place * self.side)
         };
-        along(1, plot / self.size[0], (bits >> 32) as u32) * self.image[0] + along(0, plot % self.size[0], bits as u32)
+        along(1, tile / self.size[0], (bits >> 32) as u32) * self.image[0] + along(0, tile % self.size[0], bits as u32)
     }
 
-    /// The mean over the square of this radius around each plot.
+    /// The mean over the square of this radius around each tile.
     fn blur(&self, values: &[Vec4], radius: usize) -> Vec<Vec4> {
         let along = |values: &[Vec4], stride: usize, length: usize| -> Vec<Vec4> {
-            let mean = |plot: usize| {
-                let place = plot / stride % length;
+            let mean = |tile: usize| {
+                let place = tile / stride % length;
                 let (before, after) = (radius.min(place), radius.min(length - 1 - place));
-                values[plot - before * stride..=plot + after * stride].iter().step_by(stride).sum::<Vec4>()
+                values[tile - before * stride..=tile + after * stride].iter().step_by(stride).sum::<Vec4>()
                     / (before + after + 1) as f32
             };
             (0..values.len()).into_par_iter().with_min_len(2048).map(mean).collect()
@@ -101,29 +93,29 @@ impl Plots {
 }
 
 pub(super) struct Survey {
-    pub plots: Plots,
+    pub tiles: Tiles,
     visits: Vec<Visits>,
 }
 
 impl Survey {
-    pub fn new(plots: Plots) -> Self {
-        Self { plots, visits: vec![Visits::default(); plots.count()] }
+    pub fn new(tiles: Tiles) -> Self {
+        Self { tiles, visits: vec![Visits::default(); tiles.count()] }
     }
 
     /// Later sweeps count for more, since they are drawn more like the image will be.
-    pub fn add(&mut self, plot: usize, visit: Visits, sweep: usize) {
-        let (sums, weight) = (&mut self.visits[plot], visit.weight * (sweep as f32 + 0.5).powf(1.5));
+    pub fn add(&mut self, tile: usize, visit: Visits, sweep: usize) {
+        let (sums, weight) = (&mut self.visits[tile], visit.weight * (sweep as f32 + 0.5).powf(1.5));
         sums.mean += visit.mean * weight;
         sums.variance += visit.variance * weight;
         sums.cost += visit.cost * weight;
         sums.weight += weight;
     }
 
-    /// Each plot's finding, and the mean relative variance of one sample.
-    pub fn conclude(&self, sweeps: f32) -> (Vec<Finding>, f32) {
+    /// Each tile's estimate, and the mean relative variance of one sample.
+    pub fn conclude(&self, sweeps: f32) -> (Vec<TileEstimate>, f32) {
         let per_visit = |sum: Rgb, visits: &Visits| sum / visits.weight.max(1e-6);
         let means: Vec<Vec4> = self.visits.iter().map(|visits| per_visit(visits.mean, visits).extend(0.0)).collect();
-        let around = self.plots.blur(&means, 2);
+        let around = self.tiles.blur(&means, 2);
         let (mut scales, mut figures) = (Vec::new(), Vec::new());
         for ((visits, own), around) in self.visits.iter().zip(means).zip(around) {
             // The neighbours say more of the brightness than a few samples do, unless these contradict them.
@@ -140,20 +132,20 @@ impl Survey {
             ));
         }
         let relative_variance = figures.iter().map(|figure| f64::from(figure.x)).sum::<f64>() / figures.len() as f64;
-        let (near, far) = (self.plots.blur(&figures, 1), self.plots.blur(&figures, 4));
+        let (near, far) = (self.tiles.blur(&figures, 1), self.tiles.blur(&figures, 4));
 
-        let variance = |plot: usize| 0.3 * figures[plot].x + 0.4 * near[plot].x + 0.3 * far[plot].x;
+        let variance = |tile: usize| 0.3 * figures[tile].x + 0.4 * near[tile].x + 0.3 * far[tile].x;
         // The image's error for a unit of cost is the price against which every draw is weighed.
-        let (work, cost) = (0..near.len()).fold((0.0, 0.0), |(work, cost), plot| {
-            (work + f64::from(variance(plot) * near[plot].y).sqrt(), cost + f64::from(near[plot].y))
+        let (work, cost) = (0..near.len()).fold((0.0, 0.0), |(work, cost), tile| {
+            (work + f64::from(variance(tile) * near[tile].y).sqrt(), cost + f64::from(near[tile].y))
         });
         let price = ((work / cost) as f32).max(LEAST_PRICE);
 
-        let finding = |plot: usize| Finding {
-            importance: scales[plot] / price,
-            cost: near[plot].y,
-            share: (variance(plot) / near[plot].y / (price * price) + 0.02).powf(SHARE_POWER),
+        let estimate = |tile: usize| TileEstimate {
+            importance: scales[tile] / price,
+            cost: near[tile].y,
+            share: (variance(tile) / near[tile].y / (price * price) + 0.02).powf(SHARE_POWER),
         };
-        ((0..figures.len()).map(finding).collect(), relative_variance as f32)
+        ((0..figures.len()).map(estimate).collect(), relative_variance as f32)
     }
 }

@@ -5,15 +5,10 @@ use glam::{Vec3, Vec3A};
 
 use super::field::{Cell, Grid, LEVELS, NO_SITE};
 use super::fit::{Record, fit};
-use super::worth::{STAGES, Tally};
+use super::rates::Tally;
+use super::tuning::{GUIDED_SHARES, STAGES, UNSEEN};
 use crate::bsdf::Rgb;
 use crate::render::integrator::{Draw, Technique};
-
-/// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
-const SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
-
-/// The weight in a guide's trial of light that has not been found.
-const UNSEEN: f32 = 0.2;
 
 /// A settled [`Draw`], in fewer bytes.
 #[derive(Clone, Copy)]
@@ -63,11 +58,11 @@ pub(super) struct Rules {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Student {
+pub(super) struct CellStatistics {
     level: u32,
     tallies: [[Tally; 2]; STAGES],
     priors: [[Tally; 2]; STAGES],
-    /// The second moment that each of [`SHARES`] would have had, judged on draws that the guide had not yet seen.
+    /// The second moment that each of [`GUIDED_SHARES`] would have had, judged on draws that the guide had not yet seen.
     trials: [f32; 8],
     /// The sum of the squares of the first trial's terms.
     trial_squares: f32,
@@ -79,7 +74,7 @@ pub(super) struct Student {
     pub scattered: u32,
 }
 
-impl Student {
+impl CellStatistics {
     pub fn begin_batch(&mut self, rules: &Rules) {
         self.tallies.as_flattened_mut().iter_mut().for_each(|tally| *tally = tally.scaled(rules.memory));
         self.trial_squares *= rules.memory * rules.memory;
@@ -98,7 +93,7 @@ impl Student {
         if weight > 0.0 && seen.pdf > 0.0 {
             let (point, area) = cell.guide.project(seen.wi.into());
             let guided = cell.guide.parts(simd, position - cell.guide.pivot, point)[0].reduce_sum() * area;
-            let pdfs = f32x8::load_array(simd, SHARES).mul_add(guided - seen.lobe_pdf, seen.lobe_pdf + 1e-9);
+            let pdfs = f32x8::load_array(simd, GUIDED_SHARES).mul_add(guided - seen.lobe_pdf, seen.lobe_pdf + 1e-9);
             self.trials =
                 pdfs.recip().mul_add(weight * weight * seen.pdf, f32x8::load_array(simd, self.trials)).to_array();
             self.trial_squares += (weight * weight * seen.pdf / (seen.lobe_pdf + 1e-9)).powi(2);
@@ -111,17 +106,18 @@ impl Student {
     /// Brings the cell up to date.
     #[inline(always)]
     pub fn publish<S: Simd>(&mut self, simd: S, cell: &mut Cell, rules: &Rules) {
-        for (stage, worth) in cell.worth.iter_mut().enumerate() {
-            *worth = [0, 1].map(|technique| {
-                self.tallies[stage][technique].plus(self.priors[stage][technique]).worth(stage, technique)
+        for (stage, moments) in cell.moments.iter_mut().enumerate() {
+            *moments = [0, 1].map(|technique| {
+                self.tallies[stage][technique].plus(self.priors[stage][technique]).moments(stage, technique)
             });
         }
         // Light as bright as the brightest that was found may well come from where the guide does not look.
         let unseen = UNSEEN * self.trial_squares / self.trials[0].max(f32::MIN_POSITIVE);
-        let trials: [f32; 8] = std::array::from_fn(|share| self.trials[share] + unseen / (1.0 - SHARES[share]));
-        let best = (1..SHARES.len()).fold(1, |best, share| if trials[share] < trials[best] { share } else { best });
+        let trials: [f32; 8] = std::array::from_fn(|share| self.trials[share] + unseen / (1.0 - GUIDED_SHARES[share]));
+        let best =
+            (1..GUIDED_SHARES.len()).fold(1, |best, share| if trials[share] < trials[best] { share } else { best });
 
-        cell.guided_share = if trials[best] * rules.hurdle < trials[0] { SHARES[best] } else { 0.0 };
+        cell.guided_share = if trials[best] * rules.hurdle < trials[0] { GUIDED_SHARES[best] } else { 0.0 };
 
         self.records.drain(..self.records.len().saturating_sub(rules.records));
         if self.records.capacity() > 2 * rules.records {
@@ -133,7 +129,7 @@ impl Student {
         }
     }
 
-    /// Hands a crowded octant, if it has one, to a new student.
+    /// Hands a crowded octant, if it has one, to a new cell.
     pub fn split(&mut self, rules: &Rules) -> Option<(usize, Self)> {
         let octant =
             self.octants.iter().position(|&count| count >= rules.split_at).filter(|_| self.level + 1 < LEVELS)?;

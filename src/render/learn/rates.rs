@@ -1,35 +1,25 @@
-//! How many draws a vertex is worth: roulette and splitting by expected contribution (Rath et al. 2022).
+//! How many draws a vertex is moments: roulette and splitting by expected contribution (Rath et al. 2022).
 //!
 //! Error times cost is least when each technique's rate is the path's importance times √(variance / cost) where that
-//! splits, and √(second moment / cost) where it plays roulette.
+//! splits, and √(second moment / cost) where it plays roulette. With the cell's mean as a control variate, roulette drops
+//! only a draw's difference from that mean.
 
+use super::tuning::{CAUTION, EXPLAINED, PRIOR_DRAWS, RATES, SPLITTING};
 use crate::bsdf::Rgb;
 use crate::simd::{Floats, Simd, Vectors};
 
-/// No estimate of a second moment is good enough for a lower rate, or needs a higher.
-const RATES: [f32; 2] = [0.04, 16.0];
-/// Roulette overrates the second moments of light samples and of scattered rays by these factors. Those have heavy tails,
-/// so are usually found too low, and the noise that roulette adds is of the kind that stratification cannot remove.
-const CAUTION: [f32; 2] = [8.0, 4.0];
-/// By stage, the part of the variance that more draws would remove. At the first vertex, stratification has had most.
-const SPLITTING: [f32; STAGES] = [0.3, 0.8, 0.5];
-/// A new region takes its parent's figures as this many draws.
-const PRIOR_DRAWS: f32 = 24.0;
-
-/// What a vertex's draws find differs enough by its stage to keep the figures apart: the first rough surface, the middle
-/// of a path, or the vertex whose scattered ray is the path's last segment.
-pub(super) const STAGES: usize = 3;
-
 /// One technique's second moment and variance for a unit of cost, as shares of the three channels.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Worth {
+pub(super) struct Moments {
     second_moment: Rgb,
     variance: Rgb,
+    /// What roulette takes a draw to be worth before it is made. The second moment is about this.
+    pub control: Rgb,
 }
 
-impl Worth {
+impl Moments {
     /// A rate of 1 for every path.
-    pub const UNKNOWN: Self = Self { second_moment: Rgb::splat(1e15), variance: Rgb::ZERO };
+    pub const UNKNOWN: Self = Self { second_moment: Rgb::splat(1e15), variance: Rgb::ZERO, control: Rgb::ZERO };
 
     /// The figures that [`rate`] takes.
     pub fn figures(&self) -> [f32; 6] {
@@ -88,14 +78,18 @@ impl Tally {
     }
 
     /// For light samples (technique 0) or scattered rays (1), at a stage.
-    pub fn worth(self, stage: usize, technique: usize) -> Worth {
+    pub fn moments(self, stage: usize, technique: usize) -> Moments {
         if self.draws < PRIOR_DRAWS * 0.9 || !self.squares.is_finite() {
-            return Worth::UNKNOWN;
+            return Moments::UNKNOWN;
         }
         let scale = 1.0 / (3.0 * self.cost);
         let variance = (self.squares - self.sum * self.sum / self.draws).max(Rgb::ZERO);
-        Worth {
-            second_moment: self.squares * (scale * CAUTION[technique]),
+        let mean = self.sum / self.draws;
+        // At the first surface, the cell's borders would show in the noise.
+        let controls = stage > 0 && self.sum.dot(mean) > EXPLAINED * self.squares.element_sum();
+        Moments {
+            control: if controls { mean } else { Rgb::ZERO },
+            second_moment: if controls { variance } else { self.squares } * (scale * CAUTION[technique]),
             variance: variance * (scale * SPLITTING[stage]),
         }
     }

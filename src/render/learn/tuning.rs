@@ -1,0 +1,66 @@
+//! Every constant of the learning, each with its reason. None of them can bias the image: they only move its noise.
+
+// Training.
+
+/// The samples of one visit to a tile: one stratified set, in one pixel.
+pub const VISIT: usize = 8;
+/// The most visits in a batch, whose observations then still fit in the cache.
+pub const BATCH_VISITS: usize = 4096;
+/// The visits of one task: enough to fill the lanes, and few enough that a batch keeps 64 threads busy.
+pub const TASK_VISITS: usize = 64;
+/// The part of the budget that training gets, and what is added where all rays are guided. Rates and shares are soon
+/// learned; guides repay more.
+pub const ALLOWANCE: [f64; 2] = [0.025, 0.22];
+/// However long the render, training ends after this many paths.
+pub const MOST_PATHS: f64 = (1 << 26) as f64;
+
+// Regions.
+
+/// More cells would not fit in the cache.
+pub const MOST_CELLS: usize = 8192;
+/// At first, an octant with this many records becomes a cell: enough to fit eight lobes.
+pub const SPLIT_RECORDS: f32 = 500.0;
+/// The most records in one cell, and in all. The allocator seldom gives their memory back for the film to use.
+pub const RECORDS: [usize; 2] = [2048, 1 << 21];
+/// A new cell takes its parent's figures as this many draws.
+pub const PRIOR_DRAWS: f32 = 24.0;
+
+// Guiding.
+
+/// What guiding adds to the cheapest bounces, in time and in lost stratification.
+pub const GUIDE_COST: f32 = 3.0;
+/// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
+pub const GUIDED_SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
+/// The weight in a guide's trial of light that has not been found.
+pub const UNSEEN: f32 = 0.2;
+/// No record counts for more than this share, since one firefly says little of where the light is.
+pub const LARGEST_SHARE: f32 = 0.1;
+/// A lobe that rests on n records is at least this over n wide.
+pub const BREADTH: f32 = 0.3;
+/// A lobe with less than this share is put to better use.
+pub const IDLE_SHARE: f32 = 0.01;
+
+// Roulette and splitting.
+
+/// What a vertex's draws find differs enough by its stage to keep the figures apart: the first rough surface, the middle
+/// of a path, or the vertex whose scattered ray is the path's last segment.
+pub const STAGES: usize = 3;
+/// No estimate of a second moment is good enough for a lower rate, or needs a higher.
+pub const RATES: [f32; 2] = [0.04, 16.0];
+/// Roulette overrates the second moments of light samples and of scattered rays by these factors. Those have heavy tails,
+/// so are usually found too low, and the noise that roulette adds is of the kind that stratification cannot remove.
+pub const CAUTION: [f32; 2] = [6.0, 3.0];
+/// By stage, the part of the variance that more draws would remove. At the first vertex, stratification has had most.
+pub const SPLITTING: [f32; STAGES] = [0.3, 0.8, 0.5];
+/// A cell's mean is a control variate where its square is this share of the second moment. Where it is less, the mean
+/// rests on a few bright draws, gains little, and could make a dark pixel negative.
+pub const EXPLAINED: f32 = 0.15;
+
+// Allotment.
+
+/// In larger images a tile is a square of pixels, so that a sweep stays short.
+pub const MOST_TILES: usize = 1 << 17;
+/// An image with next to no noise must not make every vertex worth splitting.
+pub const LEAST_PRICE: f32 = 0.01;
+/// Shares would go as the root of variance over cost, were those known exactly and the samples independent.
+pub const SHARE_POWER: f32 = 0.45;
