@@ -235,10 +235,13 @@ impl Bitmap {
         };
         macro_rules! decoded {
             ($data:expr, $value:expr) => {
-                read.with(|pixel| {
-                    let texel = &$data[pixel * channels..][..*channels];
-                    Rgb::new($value(texel[r]), $value(texel[g]), $value(texel[b]))
-                })
+                read.with(
+                    #[inline(always)]
+                    |pixel| {
+                        let texel = &$data[pixel * channels..][..*channels];
+                        Rgb::new($value(texel[r]), $value(texel[g]), $value(texel[b]))
+                    },
+                )
             };
         }
         let srgb = self.srgb && self.channel != Channel::Alpha;
@@ -341,8 +344,8 @@ impl Reader for Filter<'_> {
         for lane in SetLanes(self.lanes).map(|lane| lane % LANES) {
             let first = color(self.corners[0][lane] as usize);
             let mut sum = first * self.own;
-            for (corner, weight) in self.corners[1..].iter().zip(self.weights) {
-                sum += (color(corner[lane] as usize) - first) * weight[lane];
+            for (corner, weight) in self.weights.iter().enumerate() {
+                sum += (color(self.corners[corner + 1][lane] as usize) - first) * weight[lane];
             }
             [found[0][lane], found[1][lane], found[2][lane]] = sum.into();
         }

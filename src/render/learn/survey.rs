@@ -34,6 +34,11 @@ impl Visits {
             Self::default()
         }
     }
+
+    /// Of one visit, the mean work of a path.
+    pub fn cost(&self) -> f32 {
+        self.cost
+    }
 }
 
 /// What the survey concludes of one tile.

@@ -6,7 +6,8 @@ use super::field::{Field, ROOTS};
 use super::statistics::{CellStatistics, Observation, Rules};
 use super::survey::{Survey, TileEstimate, Tiles, Visits};
 use super::tuning::{
-    ALLOWANCE, BATCH_VISITS, GUIDE_COST, MOST_CELLS, MOST_PATHS, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
+    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, MOST_CELLS, MOST_COST, MOST_PATHS, RECORDS, SPLIT_RECORDS,
+    TASK_VISITS, VISIT,
 };
 use crate::bsdf::Rgb;
 use crate::mc::hash;
@@ -28,6 +29,8 @@ pub(in crate::render) struct Lesson {
     estimates: Vec<TileEstimate>,
     /// Whether rates are to go by what was learned.
     splits: bool,
+    /// A factor of at most 1 on all importances, which holds splitting within its cost.
+    throttle: f32,
 }
 
 impl Lesson {
@@ -45,7 +48,7 @@ impl Lesson {
     pub fn importance(&self, pixel: usize, shares: bool) -> Option<Rgb> {
         let estimate = self.estimates.get(self.tiles.of_pixel(pixel)).filter(|_| self.splits)?;
         // A pixel that gets more paths needs fewer draws in each.
-        Some(estimate.importance / if shares { estimate.share.powf(0.75) } else { 1.0 })
+        Some(estimate.importance * self.throttle / if shares { estimate.share.powf(0.75) } else { 1.0 })
     }
 }
 
@@ -69,6 +72,9 @@ pub(in crate::render) struct Training {
     /// The share of the latest scattered rays that left guided cells.
     guided: f64,
     relative_variance: f64,
+    /// The mean work of a path of the first sweep, which does not split, and the number of batches since.
+    plain_cost: f32,
+    rated_batches: usize,
 }
 
 impl Training {
@@ -84,6 +90,7 @@ impl Training {
                 tiles,
                 estimates,
                 splits: !settings.without.contains(&Adaptation::Splitting),
+                throttle: 1.0,
             },
             statistics: vec![CellStatistics::default(); ROOTS],
             survey: Survey::new(tiles),
@@ -93,6 +100,8 @@ impl Training {
             guide_cost,
             guided: 0.0,
             relative_variance: f64::INFINITY,
+            plain_cost: 0.0,
+            rated_batches: 0,
         }
     }
 
@@ -123,7 +132,7 @@ impl Training {
         }
         // In a hard scene, guides need some sweeps before they begin to pay.
         let allowance = ALLOWANCE[0] + ALLOWANCE[1] * self.guided.max(0.15 * self.difficulty());
-        self.sweeps() * sweep < (allowance * image_paths).min(MOST_PATHS)
+        self.rated_batches < COSTING_BATCHES || self.sweeps() * sweep < (allowance * image_paths).min(MOST_PATHS)
     }
 
     /// The lesson, unless training stopped before it had one.
@@ -143,6 +152,11 @@ impl Training {
     pub fn batch(&mut self, tracer: &Tracer) -> u64 {
         // Early batches are small, since each teaches much.
         let count = (self.visits / 4).clamp(BATCH_VISITS / 8, BATCH_VISITS).min(self.lesson.tiles.count());
+        let count = match self.lesson.tiles.count().checked_sub(self.visits) {
+            Some(left @ 1..) => count.min(left),
+            _ if self.rated_batches < COSTING_BATCHES => count.div_ceil(8),
+            _ => count,
+        };
         let (first, tasks) = (self.visits, count.div_ceil(TASK_VISITS));
         self.tasks.resize_with(tasks, Task::default);
         let tracer = Tracer { field: Some(&self.lesson.field), seed: hash(tracer.seed, u64::MAX), ..*tracer };
@@ -157,6 +171,15 @@ impl Training {
         for (visit, &found) in (first..).zip(self.tasks.iter().flat_map(|task| &task.visits)) {
             let (tile, sweep) = self.lesson.visit(visit);
             self.survey.add(tile, found, sweep);
+        }
+        let cost = self.tasks.iter().flat_map(|task| &task.visits).map(Visits::cost).sum::<f32>();
+        if self.lesson.estimates.is_empty() {
+            self.plain_cost += cost / self.lesson.tiles.count() as f32;
+        } else {
+            let room = MOST_COST * self.plain_cost / (cost / count as f32).max(1.0);
+            // It rises slowly, since most batches miss the few costliest paths.
+            self.lesson.throttle = (self.lesson.throttle * room.clamp(0.1, 1.2)).clamp(1e-3, 1.0);
+            self.rated_batches += 1;
         }
         self.visits += count;
         self.update_cells(level, group, first as f32 / self.visits as f32);

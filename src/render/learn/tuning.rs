@@ -52,6 +52,11 @@ pub const RATES: [f32; 2] = [0.04, 16.0];
 pub const CAUTION: [f32; 2] = [6.0, 3.0];
 /// By stage, the part of the variance that more draws would remove. At the first vertex, stratification has had most.
 pub const SPLITTING: [f32; STAGES] = [0.3, 0.8, 0.5];
+/// Splitting may make a path this many times as costly as a plain one. More would save next to nothing over more paths,
+/// and would make `--spp` no guide to the time.
+pub const MOST_COST: f32 = 2.5;
+/// Training ends no sooner than this many small batches after its first sweep, which measure that cost.
+pub const COSTING_BATCHES: usize = 3;
 /// A cell's mean is a control variate where its square is this share of the second moment. Where it is less, the mean
 /// rests on a few bright draws, gains little, and could make a dark pixel negative.
 pub const EXPLAINED: f32 = 0.15;
