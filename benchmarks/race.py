@@ -2,7 +2,7 @@
 
     python benchmarks/race.py [SCENE.xml ...] [--binary target/release/reweight] [--ablate] [--scaling]
 
-Mitsuba renders 256 samples a pixel with its vectorised variant and multijittered sampler, timed warm and without
+Mitsuba renders 144 samples a pixel with its vectorised variant and multijittered sampler, timed warm and without
 loading. reweight gets as long, and is timed as a whole process. The cost of each is its relative variance between
 seeds times its seconds. Scenes need a box filter. Needs `pip install mitsuba numpy OpenEXR`, and LLVM 19 or later.
 Exits 1 if a target is missed, or if the two images differ in brightness.
@@ -28,10 +28,10 @@ from numpy.typing import NDArray
 
 Image = NDArray[np.float64]
 
-PEER_SAMPLES = 256
+PEER_SAMPLES = 144
 SEEDS = (1, 2, 3)
-LEAST_RATIO = 2.5
-LEAST_MEAN_RATIO = 5.0
+LEAST_RATIO = 6.0
+LEAST_MEAN_RATIO = 20.0
 MOST_BRIGHTNESS_GAP = 0.02
 LEAST_THREAD_GAIN = 1.9
 MOST_GIGABYTES = 2.0
@@ -50,17 +50,23 @@ class Run:
     seconds: float
     paths_a_second: float = 0.0
     gigabytes: float = 0.0
+    cpu_seconds: float = 0.0
+
+
+def mitsuba() -> Any:  # noqa: ANN401
+    # Dr.Jit takes the first LLVM that it finds, which may be too old for it.
+    newest = max(glob.glob("/usr/lib/*/libLLVM.so.[12][0-9]*"), default=None)
+    if newest:
+        os.environ.setdefault("DRJIT_LIBLLVM_PATH", newest)
+    package = importlib.import_module("mitsuba")
+    package.set_variant("llvm_ad_rgb")
+    package.set_log_level(package.LogLevel.Error)
+    return package
 
 
 class Peer:
     def __init__(self, scene: Path) -> None:
-        # Dr.Jit takes the first LLVM that it finds, which may be too old for it.
-        newest = max(glob.glob("/usr/lib/*/libLLVM.so.[12][0-9]*"), default=None)
-        if newest:
-            os.environ.setdefault("DRJIT_LIBLLVM_PATH", newest)
-        self.mitsuba: Any = importlib.import_module("mitsuba")
-        self.mitsuba.set_variant("llvm_ad_rgb")
-        self.mitsuba.set_log_level(self.mitsuba.LogLevel.Error)
+        self.mitsuba = mitsuba()
         self.mitsuba.file_resolver().prepend(str(scene.resolve().parent))
         tree = ElementTree.parse(scene)
         for sampler in tree.iter("sampler"):
@@ -87,8 +93,9 @@ def render(binary: Path, scene: Path | str, *options: str) -> Run:
         channels = importlib.import_module("OpenEXR").File(str(output), separate_channels=True).channels()
         image = np.dstack([channels[name].pixels for name in "RGB"]).astype(np.float64)
         figures = json.loads(summary.read_text())
+    cpu_seconds = usage.ru_utime + usage.ru_stime
     unit = 1 if sys.platform == "darwin" else 1024
-    return Run(image, seconds, figures["paths"] / figures["seconds"], usage.ru_maxrss * unit / 1e9)
+    return Run(image, seconds, figures["paths"] / figures["seconds"], usage.ru_maxrss * unit / 1e9, cpu_seconds)
 
 
 def cost(runs: list[Run], level: Image) -> float:
