@@ -1,7 +1,6 @@
 //! `reweight diff`: error metrics and a bias verdict for any two images.
 
-use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
@@ -9,9 +8,8 @@ use serde_json::json;
 
 use super::guard::Guard;
 use super::{Common, Outcome, output};
-use crate::compare::{Difference, Range};
-use crate::io::Image;
-use crate::render::{Picture, seeds_of};
+use crate::compare::{Difference, Range, open_image};
+use crate::render::seeds_of;
 use crate::report::plot::Drawing;
 use crate::report::{draw_difference, percent, significant};
 
@@ -25,7 +23,7 @@ pub(super) struct DiffArgs {
     reference: PathBuf,
     #[command(flatten)]
     tolerance: ToleranceArgs,
-    /// Also draw both images and their error maps, as .png or .svg
+    /// Also draw both images and their error maps, as .png, .svg or .pdf
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Brighten the images in that figure by so many stops
@@ -44,15 +42,6 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
     let (number, unit) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 0.01));
     let share = number.trim().parse().map(|number: f64| number * unit);
     share.ok().filter(|share| (0.0..1.0).contains(share)).ok_or("expected a share below 100%, such as 0.5% or 0.005")
-}
-
-/// An image with the statistics that its file holds, and whether that file can hold values above 1.
-pub(super) fn open_image(path: &Path) -> Result<(Picture, Range), Box<dyn Error>> {
-    Ok(match path.extension().map(|ending| ending.to_ascii_lowercase()).unwrap_or_default().to_str() {
-        Some("exr") => (Picture::read_exr(path)?, Range::High),
-        Some("hdr" | "pfm") => (Image::open(path)?.into(), Range::High),
-        _ => (Image::open(path)?.into(), Range::Low),
-    })
 }
 
 impl DiffArgs {

@@ -58,7 +58,7 @@ struct Common {
 #[derive(Subcommand)]
 enum Command {
     Check(check::CheckArgs),
-    Compare(compare::CompareArgs),
+    Compare(Box<compare::CompareArgs>),
     #[cfg(feature = "viewer")]
     View(view::ViewArgs),
     Inspect(inspect::InspectArgs),

@@ -104,7 +104,7 @@ pub(super) fn summarize(
     }
     let common = [
         ("image", format!("{}x{}, {} spp", picture.width, picture.height, picture.spp().round())),
-        ("error", format!("{} (root of the mean of variance / (x² + 0.01))", percent(picture.rel_mse().sqrt()))),
+        ("error", format!("{} (root of the mean of variance / (truth² + 0.01))", percent(picture.rel_mse().sqrt()))),
         ("ESS / n", significant(picture.ess_fraction(), 3)),
         ("intervals", trust),
         ("wrote", outputs.names().join(", ")),

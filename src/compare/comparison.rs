@@ -1,173 +1,136 @@
 //! Several strategies on one scene with one budget.
 
-use super::crop::most_different;
+use std::ops::ControlFlow;
+
+use super::cost::Cost;
+use super::equal_error::samples_for;
 use super::flip::flip;
-use super::metrics::{mean, rel_mse};
-use super::{Crop, DEFAULT_TOLERANCE, Origin, Range, Reference, Trial, bias};
-use crate::render::{Budget, Picture, Renderer, Sampler, Settings, Strategy};
+use super::inset::{self, Inset};
+use super::plan::repeats_for;
+use super::run::Run;
+use super::trial::Tally;
+use super::{CompareError, Crop, Origin, Plan, Range, Trial, Watch, bias, ranking};
+use crate::mc::hash;
+use crate::render::{Budget, Picture};
 use crate::scene::Scene;
 
-/// Pictures cannot be compared as asked.
-#[derive(Debug, thiserror::Error)]
-pub enum CompareError {
-    /// There is nothing to compare.
-    #[error("no strategy was named; name one or more")]
-    NoStrategy,
-    /// The image and the reference differ in size.
-    #[error(
-        "the image is {}x{} pixels but the reference is {}x{}; render at the reference's size, with --size {2}x{3}",
-        image[0], image[1], reference[0], reference[1]
-    )]
-    Size {
-        /// The image's width and height.
-        image: [usize; 2],
-        /// The reference's.
-        reference: [usize; 2],
-    },
-    /// So many pixels of the reference hold NaN or infinity.
-    #[error("{0} pixels of the reference hold NaN or infinity; give another reference")]
-    BrokenReference(usize),
-    /// A crop is not inside an image of this size.
-    #[error("the crop {} reaches outside the image, which is {}x{} pixels; move or shrink it", .0, .1[0], .1[1])]
-    Crop(Crop, [usize; 2]),
-}
-
-/// What to compare, and how.
-#[derive(Clone, Debug)]
-pub struct Plan {
-    /// The strategies. Efficiencies are multiples of the first one's.
-    pub strategies: Vec<Strategy>,
-    /// What each may spend.
-    pub budget: Budget,
-    /// Where their random numbers come from.
-    pub sampler: Sampler,
-    /// Their seed.
-    pub seed: u64,
-    /// What to measure errors against. With none, each render's own variance serves.
-    pub reference: Option<Reference>,
-    /// The bias that counts as none.
-    pub tolerance: f64,
-    /// The insets. With none, they go where the strategies differ most.
-    pub crops: Vec<Crop>,
-}
-
-impl Default for Plan {
-    fn default() -> Self {
-        Self {
-            strategies: vec![Strategy::Uniform, Strategy::Cosine, Strategy::Lobe, Strategy::Mis],
-            budget: Budget::Samples(64),
-            sampler: Sampler::Sobol,
-            seed: 0,
-            reference: None,
-            tolerance: DEFAULT_TOLERANCE,
-            crops: Vec::new(),
-        }
-    }
-}
-
-/// Is told, after each pass, what is being rendered.
-pub(super) type Watch<'a> = &'a mut dyn FnMut(&str, &Renderer);
+/// Unless their number is given, repeats go on until every error and time is known to this factor, or have doubled.
+const STEADY: f64 = 1.3;
 
 /// The renders and figures of a [`Plan`]. [`crate::report::Sheet`] draws them.
 ///
 /// ```
-/// use reweight::compare::{Comparison, Plan};
+/// use reweight::compare::{Comparison, Plan, Reference};
 /// use reweight::scene::{Overrides, Scene, load};
 /// let small = Overrides { size: Some([48, 32]), ..Overrides::default() };
 /// let scene = Scene::new(&load("glossy-floor".as_ref(), &small)?)?;
-/// let comparison = Comparison::run(&scene, &Plan::default())?;
-/// assert!(comparison.trials[3].rel_mse < comparison.trials[0].rel_mse);
+/// let reference = Some(Reference::Rendered { budget: None, cache: None });
+/// let comparison = Comparison::run(&scene, &Plan { reference, repeats: Some(2), ..Plan::default() })?;
+/// assert!(comparison.trials[3].trimmed_rel_mse < comparison.trials[0].trimmed_rel_mse / 30.0);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Comparison {
     /// The scene's name.
     pub scene: String,
+    /// The key and its value, if this is a step of a sweep.
+    pub step: Option<(String, String)>,
     /// The stops by which its pictures are brightened for display.
     pub exposure: f32,
-    /// What each strategy could spend.
+    /// What each render could spend.
     pub budget: Budget,
-    /// One for each strategy, in order.
+    /// The independent renders of each strategy.
+    pub repeats: usize,
+    /// The seed of the first of them: the plan's, unless the reference was given.
+    pub seed: u64,
+    /// One for each strategy, then one for each image.
     pub trials: Vec<Trial>,
-    /// The reference, and where it came from.
-    pub reference: Option<(Picture, Origin)>,
-    /// The insets.
-    pub crops: Vec<Crop>,
+    /// What errors were measured against.
+    pub reference: Picture,
+    /// Where that came from.
+    pub origin: Origin,
+    /// The places to look at closely.
+    pub insets: Vec<Inset>,
 }
 
 impl Comparison {
-    /// Renders the scene under each strategy in turn, and measures the results.
+    /// Renders the scene several times under each strategy, and measures the results.
     pub fn run(scene: &Scene, plan: &Plan) -> Result<Self, CompareError> {
-        Self::run_watched(scene, plan, &mut |_, _| {})
+        Self::run_watched(scene, plan, &mut |_, _| ControlFlow::Continue(()))
     }
 
-    /// As [`Comparison::run`], telling `watch` after each pass the name of what is being rendered.
-    pub fn run_watched(
-        scene: &Scene,
-        plan: &Plan,
-        watch: &mut dyn FnMut(&str, &Renderer),
-    ) -> Result<Self, CompareError> {
-        let size = scene.size().map(|side| side as usize);
-        if let Some(&crop) = plan.crops.iter().find(|crop| !crop.fits(size)) {
-            return Err(CompareError::Crop(crop, size));
-        }
-        let reference = plan.reference.as_ref().map(|source| source.obtain(scene, plan.budget, watch)).transpose()?;
-        let truth = reference.as_ref().map(|(picture, _)| picture);
-        let mut trials: Vec<Trial> = Vec::new();
-        for strategy in &plan.strategies {
-            let settings =
-                Settings { strategy: strategy.clone(), sampler: plan.sampler, seed: plan.seed, ..Settings::default() };
-            let (name, renderer) = (strategy.name(), Renderer::new(scene, settings, plan.budget));
-            trials.push(Trial::run(name, renderer, truth, &mut |renderer| watch(name, renderer)));
-        }
-
-        let steadiest = trials.iter().max_by(|a, b| a.ess_fraction.total_cmp(&b.ess_fraction));
-        let steadiest = steadiest.ok_or(CompareError::NoStrategy)?.clone();
-        match truth {
-            Some(truth) => measure(&mut trials, truth, plan.tolerance),
-            None => trials.iter_mut().for_each(|trial| trial.understated = trial.understatement(&steadiest)),
-        }
-        if let [first, others @ ..] = &mut trials[..] {
-            others.iter_mut().for_each(|trial| trial.rate_against(first));
-        }
-        let crops = match &plan.crops[..] {
-            [] => {
-                let pictures: Vec<&Picture> = trials.iter().map(|trial| &trial.picture).collect();
-                most_different(&pictures, truth.unwrap_or(&steadiest.picture), scene.description().exposure)
-            }
-            given => given.to_vec(),
+    /// As [`Comparison::run`], telling `watch` after each pass what is being rendered.
+    pub fn run_watched(scene: &Scene, plan: &Plan, watch: Watch) -> Result<Self, CompareError> {
+        plan.check(scene)?;
+        let source = plan.reference.clone().unwrap_or_default();
+        let seed = source.independent_seed(plan.seed);
+        let (reference, origin) = source.obtain(scene, plan.budget, watch)?;
+        let budget = |strategy| match plan.budget {
+            Budget::Error(error) => samples_for(error, strategy, (scene, plan, &reference), watch).map(Budget::Samples),
+            other => Ok(other),
         };
-        Ok(Self {
-            scene: scene.description().name.clone(),
-            exposure: scene.description().exposure,
-            budget: plan.budget,
-            trials,
-            reference,
-            crops,
-        })
-    }
+        let budgets: Vec<Budget> = plan.strategies.iter().map(budget).collect::<Result<_, _>>()?;
+        let fitting = budgets.iter().map(|&budget| repeats_for(budget, reference.pixels.len())).min();
+        let fewest = plan.repeats.or(fitting).unwrap_or(1);
+        let most = plan.repeats.unwrap_or(2 * fewest);
 
-    /// What the reference's own noise adds to every relative MSE; NaN if that is not known.
-    pub fn reference_rel_mse(&self) -> f64 {
-        self.reference.as_ref().map_or(f64::NAN, |(picture, _)| rel_mse(picture, None).0)
-    }
+        // Strategies take turns, so that a machine which slows down slows them all.
+        let mut run = |column: usize, repeat: usize| {
+            let strategy = &plan.strategies[column];
+            let name = format!("{}, render {} of {}", strategy.name(), repeat + 1, fewest.max(repeat + 1));
+            let seed = if repeat == 0 { seed } else { hash(seed, repeat as u64) };
+            Run::new(plan.renderer(scene, strategy, budgets[column], seed), &reference, repeat == 0, (&name, watch))
+        };
+        let mut firsts: Vec<Run> = (0..budgets.len()).map(|column| run(column, 0)).collect::<Result<_, _>>()?;
+        firsts.extend(plan.images.iter().map(|(_, picture)| Run::given(picture.clone())));
+        let pictures: Vec<&Picture> = firsts.iter().map(|run| &run.picture).collect();
+        let insets = inset::place(scene, &plan.crops, &pictures, &reference);
+        let crops: Vec<Crop> = insets.iter().map(|inset| inset.crop).collect();
+        let flip_maps = flip(&pictures, &reference, Range::High);
 
-    /// How the relative MSE was computed.
-    pub fn formula(&self) -> &'static str {
-        if self.reference.is_some() {
-            "mean of (x − ref)² / (ref² + 0.01)"
-        } else {
-            "mean of variance / (x² + 0.01)"
+        let strategies = plan.strategies.iter().map(|strategy| strategy.name().to_owned());
+        let names = strategies.chain(plan.images.iter().map(|(label, _)| label.clone()));
+        let tally = |(name, first): (String, Run)| {
+            let measured = first.measure(&reference, &crops);
+            Tally::new(&name, first, measured)
+        };
+        let mut tallies: Vec<Tally> = names.zip(firsts).map(tally).collect();
+        let mut repeats = 1;
+        for round in 1..most {
+            let rough =
+                |of: fn(&Tally) -> Cost| tallies.iter().map(of).any(|cost| cost.ci95()[1] > STEADY * cost.value());
+            // A render that only the clock asked for is only timed, so that a seed always gives the same errors.
+            let counts = round < fewest || rough(Tally::error);
+            if !counts && !rough(Tally::time) {
+                break;
+            }
+            repeats += usize::from(counts);
+            for (column, tally) in tallies.iter_mut().enumerate().take(budgets.len()) {
+                let run = run(column, round)?;
+                if counts { tally.add(&run, run.measure(&reference, &crops)) } else { tally.times.push(run.seconds) }
+            }
         }
+
+        let finish = |(tally, flip_map): (Tally, _)| {
+            let picture = &tally.first.picture;
+            let bias = (!is_clipped(picture, &reference)).then(|| bias::test(picture, &reference, plan.tolerance));
+            tally.finish(flip_map, bias)
+        };
+        let mut trials: Vec<Trial> = tallies.into_iter().zip(flip_maps).map(finish).collect();
+        ranking::rate(&mut trials);
+        let about = scene.description();
+        let (scene, exposure, budget) = (about.name.clone(), about.exposure, plan.budget);
+        Ok(Self { scene, step: None, exposure, budget, repeats, seed, trials, reference, origin, insets })
+    }
+
+    /// The reference's own relative MSE, which has been taken off every error; NaN if it has no variance channels.
+    pub fn reference_rel_mse(&self) -> f64 {
+        self.reference.rel_mse()
     }
 }
 
-/// Gives each trial its FLIP and its bias test.
-fn measure(trials: &mut [Trial], reference: &Picture, tolerance: f64) {
-    let maps = flip(&trials.iter().map(|trial| &trial.picture).collect::<Vec<_>>(), reference, Range::High);
-    for (trial, map) in trials.iter_mut().zip(maps) {
-        trial.bias = Some(bias::test(&trial.picture, reference, tolerance));
-        trial.flip = Some(mean(map.iter().map(|&error| f64::from(error))));
-        trial.flip_map = map;
-    }
+/// Whether it is another renderer's image that ends at 1 where the reference does not, as an 8-bit one does.
+fn is_clipped(picture: &Picture, reference: &Picture) -> bool {
+    let brightest = |picture: &Picture| picture.pixels.iter().flat_map(|pixel| pixel.mean).fold(0.0, f32::max);
+    picture.spp().is_nan() && brightest(picture) == 1.0 && brightest(reference) > 1.05
 }

@@ -31,7 +31,7 @@ pub enum Range {
 }
 
 /// The FLIP error of each pixel of each image. All have the size of `reference`.
-pub(super) fn flip(images: &[&Picture], reference: &Picture, range: Range) -> Vec<Vec<f32>> {
+pub(crate) fn flip(images: &[&Picture], reference: &Picture, range: Range) -> Vec<Vec<f32>> {
     let mut maps = vec![vec![0.0_f32; reference.pixels.len()]; images.len()];
     let gains = match range {
         Range::Low => vec![None],

@@ -1,11 +1,13 @@
 //! How far one image is from another.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::blocks::states_variance;
 use super::flip::flip;
 use super::{Bias, CompareError, Range, bias};
-use crate::io::Image;
+use crate::io::{Image, ImageError};
 use crate::render::{Picture, PixelEstimate};
 
 /// An image's errors against a reference. Pixels that are not finite in either are counted and left out.
@@ -44,7 +46,7 @@ impl Difference {
             over_channels(|c| relative(known(a.variance[c]) + known(b.variance[c]), b.mean[c]))
         };
         Ok(Self {
-            rel_mse: mean(pairs().map(|(a, b)| relative_squared_error(a, Some(b)))),
+            rel_mse: mean(pairs().map(|(a, b)| relative_squared_error(a, b))),
             expected_rel_mse: variance_channels[0].then(|| mean(pairs().map(expected))),
             mse: mean(pairs().map(|(a, b)| over_channels(|c| squared_error(a, b, c)))),
             flip: mean(flip_map.iter().map(|&error| f64::from(error))),
@@ -94,7 +96,7 @@ pub(super) fn mean(values: impl Iterator<Item = f64>) -> f64 {
     sum / count
 }
 
-fn over_channels(value: impl Fn(usize) -> f64) -> f64 {
+pub(super) fn over_channels(value: impl Fn(usize) -> f64) -> f64 {
     (value(0) + value(1) + value(2)) / 3.0
 }
 
@@ -102,48 +104,27 @@ fn squared_error(pixel: &PixelEstimate, reference: &PixelEstimate, channel: usiz
     (f64::from(pixel.mean[channel]) - f64::from(reference.mean[channel])).powi(2)
 }
 
-fn relative(squared_error: f64, level: f32) -> f64 {
+pub(super) fn relative(squared_error: f64, level: f32) -> f64 {
     squared_error / (f64::from(level).powi(2) + 0.01)
 }
 
-fn relative_squared_error(pixel: &PixelEstimate, reference: Option<&PixelEstimate>) -> f64 {
-    over_channels(|c| match reference {
-        Some(reference) => relative(squared_error(pixel, reference, c), reference.mean[c]),
-        None => relative(f64::from(pixel.variance[c]), pixel.mean[c]),
-    })
+pub(crate) fn relative_squared_error(pixel: &PixelEstimate, reference: &PixelEstimate) -> f64 {
+    over_channels(|c| relative(squared_error(pixel, reference, c), reference.mean[c]))
 }
 
-/// The relative MSE, against `reference` or else by the picture's own variance, and its standard error.
-pub(super) fn rel_mse(picture: &Picture, reference: Option<&Picture>) -> (f64, f64) {
-    let term = |(index, pixel)| relative_squared_error(pixel, reference.map(|reference| &reference.pixels[index]));
-    let terms: Vec<f64> = picture.pixels.iter().enumerate().map(term).collect();
-    // Neighbours are independent and have nearly the same expected error, so their differences show its variance.
-    let variance = mean(terms.windows(2).map(|pair| (pair[0] - pair[1]).powi(2) / 2.0)) / terms.len() as f64;
-    (mean(terms.into_iter()), variance.sqrt())
+/// An image with the statistics that its file holds, and whether that file can hold values above 1.
+pub fn open_image(path: &Path) -> Result<(Picture, Range), ImageError> {
+    Ok(match path.extension().map(|ending| ending.to_ascii_lowercase()).unwrap_or_default().to_str() {
+        Some("exr") => (Picture::read_exr(path)?, Range::High),
+        Some("hdr" | "pfm") => (Image::open(path)?.into(), Range::High),
+        _ => (Image::open(path)?.into(), Range::Low),
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use rand_distr::{Distribution, StandardNormal};
-
     use super::super::testing::painted;
     use super::*;
-    use crate::mc::stream;
-
-    #[test]
-    fn the_interval_of_the_relative_mse_covers_its_expectation() {
-        let reference = painted([32, 32], |_, _| [0.3; 3]);
-        let covers = |seed: &u64| {
-            let (mut image, mut random) = (reference.clone(), stream(*seed, &[]));
-            for (index, pixel) in image.pixels.iter_mut().enumerate() {
-                let noise: f32 = StandardNormal.sample(&mut random);
-                pixel.mean = [0.3 + noise * if index < 512 { 0.1 } else { 0.3 }; 3];
-            }
-            let (value, error) = rel_mse(&image, Some(&reference));
-            (value - 0.5).abs() < 1.96 * error
-        };
-        assert!((368..=392).contains(&(0..400).filter(covers).count()));
-    }
 
     #[test]
     fn a_pixel_that_is_no_number_fails_and_spoils_no_figure() {

@@ -1,178 +1,162 @@
-//! One strategy's render, timed and measured as it converges.
-
-use std::fmt;
+//! One column of a comparison: the figures of a strategy over its repeats.
 
 use serde::Serialize;
 
-use super::Bias;
-use super::metrics::{mean, rel_mse};
-use crate::io::number::significant;
-use crate::mc::Moments;
-use crate::render::{Picture, Renderer};
+use super::accuracy::{NOISE_DOUBT, ROUNDING};
+use super::cost::Cost;
+use super::metrics::{mean, relative_squared_error};
+use super::run::{Repeat, Run};
+use super::{Bias, Milestone};
+use crate::render::Picture;
 
-/// What one strategy achieved.
+/// What one strategy achieved. Figures are means over its repeats; the picture, FLIP and bias are of the first.
 #[derive(Clone, Debug, Serialize)]
 pub struct Trial {
-    /// The strategy's name.
+    /// The strategy's name, or the label of an image.
     pub strategy: String,
     /// Paths a pixel.
     pub spp: f64,
-    /// The time spent rendering.
+    /// The time of one render; NaN for an image.
     pub seconds: f64,
-    /// The mean of (x - reference)² / (reference² + 0.01), or with no reference of variance / (x² + 0.01).
+    /// The mean of (x - reference)² / (reference² + 0.01), less what the reference's noise adds.
     pub rel_mse: f64,
+    /// The same without each render's worst pixel in a thousand, which is steady where fireflies decide `rel_mse`.
+    pub trimmed_rel_mse: f64,
+    /// A 95% interval for that; NaN from one render.
+    pub trimmed_rel_mse_ci95: [f64; 2],
     /// The mean variance of a pixel's estimate.
     pub variance: f64,
     /// The mean of ESS / n.
     pub ess_fraction: f64,
-    /// 1 / (`rel_mse` × `seconds`), over that of the first strategy.
+    /// 1 / (`trimmed_rel_mse` × `seconds`), over that of the first strategy that is not exact.
     pub efficiency: f64,
-    /// A 95% interval for that, from the scatter of the pixels' errors and of the passes' times. Where either
-    /// strategy's error is understated, it also spans the ratio that the larger figure gives.
+    /// A 95% interval for that; NaN from one render.
     pub efficiency_ci95: [f64; 2],
-    /// The mean HDR-FLIP error, if there is a reference.
-    pub flip: Option<f64>,
-    /// The bias test, if there is a reference.
+    /// Whether it has no variance, and no error that the reference can show. Its efficiency is then infinite.
+    pub exact: bool,
+    /// The strategies whose efficiency cannot be told from its own.
+    pub ties: Vec<String>,
+    /// The trimmed relative MSE within each inset.
+    pub insets: Vec<f64>,
+    /// The mean HDR-FLIP error.
+    pub flip: f64,
+    /// The bias test. An image that is clipped to 1 has none.
     pub bias: Option<Bias>,
-    /// With no reference, set where the render is much further from the steadiest one than `rel_mse` admits.
-    pub understated: Option<Understated>,
     /// The error on the way, at every doubling of the samples and at the end.
     pub convergence: Vec<Milestone>,
     /// The render.
     #[serde(skip)]
     pub picture: Picture,
-    /// The FLIP error of each pixel; empty with no reference.
+    /// The FLIP error of each pixel.
     #[serde(skip)]
     pub flip_map: Vec<f32>,
-    /// The variance of ln(`rel_mse` × `seconds`).
+    /// The render at a few smaller counts of samples, unless it is very large.
     #[serde(skip)]
-    log_cost_variance: f64,
+    pub snapshots: Vec<(Milestone, Picture)>,
+    /// What was taken off the trimmed error for the reference's noise.
+    #[serde(skip)]
+    pub(super) reference_noise: f64,
+    /// What its own variance predicts for the trimmed error.
+    #[serde(skip)]
+    pub(super) predicted: f64,
+    /// Trimmed error × seconds, where that is a positive number.
+    #[serde(skip)]
+    pub(super) cost: Option<Cost>,
 }
 
-/// A render's own variance knows nothing of the light that its paths have missed; another render shows it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Understated {
-    /// The strategy with the highest ESS / n.
-    pub against: String,
-    /// The relative MSE, with that strategy's render as the reference.
-    pub rel_mse: f64,
-    /// Its standard error.
-    pub std_error: f64,
+/// A [`Trial`] while its repeats come in.
+pub(super) struct Tally {
+    pub name: String,
+    pub first: Run,
+    pub repeats: Vec<Repeat>,
+    /// The time of each repeat, and of renders that were only timed.
+    pub times: Vec<f64>,
+    /// How far apart its first two renders are, or with only one what its variance predicts.
+    scatter: f64,
 }
 
-impl fmt::Display for Understated {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "understated: rel. MSE {} against {}", significant(self.rel_mse, 2), self.against)
+impl Tally {
+    pub fn new(name: &str, first: Run, measured: Repeat) -> Self {
+        let scatter = if first.seconds.is_nan() { f64::NAN } else { first.picture.rel_mse() };
+        Self { name: name.into(), times: vec![first.seconds], first, repeats: vec![measured], scatter }
     }
-}
 
-/// The error after some of the work.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Milestone {
-    /// Paths a pixel so far.
-    pub spp: f64,
-    /// Seconds so far.
-    pub seconds: f64,
-    /// As [`Trial::rel_mse`].
-    pub rel_mse: f64,
-    /// As [`Trial::variance`].
-    pub variance: f64,
-}
-
-fn mean_variance(picture: &Picture) -> f64 {
-    mean(picture.pixels.iter().flat_map(|pixel| pixel.variance).map(f64::from))
-}
-
-impl Trial {
-    /// Spends the renderer's budget, calling `watch` after each pass.
-    pub(super) fn run(
-        name: &str,
-        mut renderer: Renderer,
-        reference: Option<&Picture>,
-        watch: &mut dyn FnMut(&Renderer),
-    ) -> Self {
-        let mut convergence: Vec<Milestone> = Vec::new();
-        let (mut seconds, mut spp, mut passes) = (0.0, 0.0, Vec::new());
-        while renderer.step() {
-            let progress = renderer.progress();
-            let now = progress.elapsed.as_secs_f64();
-            passes.extend((progress.spp > spp).then_some([now - seconds, progress.spp - spp]));
-            (seconds, spp) = (now, progress.spp);
-            watch(&renderer);
-            // Without a reference, one sample says nothing of its own error.
-            if spp >= convergence.last().map_or(if reference.is_some() { 1.0 } else { 2.0 }, |last| 2.0 * last.spp) {
-                let picture = renderer.picture();
-                convergence.push(Milestone {
-                    spp,
-                    seconds,
-                    rel_mse: rel_mse(&picture, reference).0,
-                    variance: mean_variance(&picture),
-                });
-            }
+    pub fn add(&mut self, run: &Run, measured: Repeat) {
+        if self.repeats.len() == 1 {
+            let pairs = run.picture.pixels.iter().zip(&self.first.picture.pixels);
+            self.scatter = mean(pairs.map(|(a, b)| relative_squared_error(a, b)));
         }
-        let picture = renderer.picture();
-        let (rel_mse, std_error) = rel_mse(&picture, reference);
-        convergence.retain(|milestone| milestone.spp < spp);
-        let variance = mean_variance(&picture);
-        convergence.push(Milestone { spp, seconds, rel_mse, variance });
-        let surprises: Moments = passes.iter().map(|[time, samples]| time / seconds - samples / spp).collect();
-        Self {
-            strategy: name.into(),
+        self.repeats.push(measured);
+        self.times.push(run.seconds);
+    }
+
+    pub fn error(&self) -> Cost {
+        Cost::of_mean(self.repeats.iter().map(|repeat| repeat.end.trimmed_rel_mse))
+    }
+
+    pub fn time(&self) -> Cost {
+        Cost::of_mean(self.times.iter().copied())
+    }
+
+    /// The trial, not yet rated against the others.
+    pub fn finish(self, flip_map: Vec<f32>, bias: Option<Bias>) -> Trial {
+        let repeats = &self.repeats;
+        let average = |of: &dyn Fn(&Repeat) -> f64| mean(repeats.iter().map(of));
+        let shared = repeats.iter().map(|repeat| repeat.milestones.len()).min().unwrap_or(0);
+        let milestone = |index| Milestone::mean(repeats.iter().map(move |repeat| repeat.milestones[index]));
+        let mut convergence: Vec<Milestone> = (0..shared).map(milestone).collect();
+        convergence.push(Milestone::mean(repeats.iter().map(|repeat| repeat.end)));
+        let pace = mean(self.times.iter().copied()) / convergence[shared].seconds;
+        convergence.iter_mut().for_each(|at| at.seconds *= pace);
+        let mut insets: Vec<f64> =
+            (0..repeats[0].insets.len()).map(|inset| average(&|repeat| repeat.insets[inset])).collect();
+
+        // Renders that all missed the light agree too, but the reference tells.
+        let reference_noise = average(&|repeat| repeat.reference_noise);
+        let exact = self.scatter < ROUNDING && convergence[shared].trimmed_rel_mse <= reference_noise + ROUNDING;
+        if exact {
+            convergence.iter_mut().for_each(|at| (at.rel_mse, at.trimmed_rel_mse) = (0.0, 0.0));
+            insets.fill(0.0);
+        }
+        let Milestone { spp, seconds, rel_mse, trimmed_rel_mse, variance } = convergence[shared];
+        let error = self.error().doubted((NOISE_DOUBT * reference_noise / trimmed_rel_mse).min(1.0));
+        let cost = (trimmed_rel_mse * seconds > 0.0).then(|| error.times(self.time()));
+        Trial {
+            strategy: self.name,
             spp,
             seconds,
             rel_mse,
+            trimmed_rel_mse,
+            trimmed_rel_mse_ci95: if exact { [0.0; 2] } else { error.ci95() },
             variance,
-            ess_fraction: picture.ess_fraction(),
-            efficiency: 1.0,
-            efficiency_ci95: [1.0; 2],
-            flip: None,
-            bias: None,
-            understated: None,
+            ess_fraction: average(&|repeat| repeat.ess_fraction),
+            efficiency: if exact { f64::INFINITY } else { f64::NAN },
+            efficiency_ci95: [f64::NAN; 2],
+            exact,
+            ties: Vec::new(),
+            insets,
+            flip: mean(flip_map.iter().map(|&error| f64::from(error))),
+            bias,
             convergence,
-            picture,
-            flip_map: Vec::new(),
-            log_cost_variance: (std_error / rel_mse).powi(2) + surprises.m2[0],
+            picture: self.first.picture,
+            flip_map,
+            snapshots: self.first.snapshots,
+            reference_noise,
+            predicted: average(&|repeat| repeat.predicted),
+            cost,
         }
     }
-
-    /// Its error against `steadiest`, if the variance of the two explains under a third of that.
-    pub(super) fn understatement(&self, steadiest: &Self) -> Option<Understated> {
-        let (rel_mse, std_error) = rel_mse(&self.picture, Some(&steadiest.picture));
-        // The floor is for renders that are exact but for rounding.
-        let explained = (self.rel_mse + steadiest.rel_mse).max(1e-9);
-        (rel_mse > 3.0 * explained).then(|| Understated { against: steadiest.strategy.clone(), rel_mse, std_error })
-    }
-
-    fn stated_cost(&self) -> Cost {
-        Cost { value: self.rel_mse * self.seconds, log_variance: self.log_cost_variance }
-    }
-
-    /// The cost as another render shows it, where the error is understated.
-    fn shown_cost(&self) -> Cost {
-        let Some(Understated { rel_mse, std_error, .. }) = self.understated else { return self.stated_cost() };
-        Cost { value: rel_mse * self.seconds, log_variance: self.log_cost_variance + (std_error / rel_mse).powi(2) }
-    }
-
-    /// States the efficiency as a multiple of that of `first`.
-    pub(super) fn rate_against(&mut self, first: &Self) {
-        let (efficiency, stated) = first.stated_cost().over(self.stated_cost());
-        let (_, shown) = first.shown_cost().over(self.shown_cost());
-        self.efficiency = efficiency;
-        self.efficiency_ci95 = [stated[0].min(shown[0]), stated[1].max(shown[1])];
-    }
 }
 
-/// Relative MSE × seconds, and the variance of its log.
-struct Cost {
-    value: f64,
-    log_variance: f64,
-}
+impl Trial {
+    /// Whether the bias test found it wrong.
+    pub fn is_biased(&self) -> bool {
+        self.bias.as_ref().is_some_and(|bias| bias.found.is_some())
+    }
 
-impl Cost {
-    /// The ratio, and its 95% interval.
-    fn over(self, other: Self) -> (f64, [f64; 2]) {
-        let ratio = self.value / other.value;
-        let reach = (1.96 * (self.log_variance + other.log_variance).sqrt()).exp();
-        (ratio, [ratio / reach, ratio * reach])
+    /// Its efficiency as a multiple of another's, and the 95% interval of that. Exact columns and images have none.
+    pub fn against(&self, other: &Self) -> Option<(f64, [f64; 2])> {
+        let ratio = other.cost?.over(self.cost?);
+        Some((ratio.value(), ratio.ci95()))
     }
 }

@@ -92,19 +92,14 @@ impl Picture {
         self.average(|pixel| pixel.samples)
     }
 
-    /// The mean of variance / (x² + 0.01): the relative MSE, judged without a reference.
-    pub fn rel_mse(&self) -> f64 {
-        self.average(|pixel| (0..3).map(|c| pixel.variance[c] / (pixel.mean[c].powi(2) + DARK)).sum::<f32>() / 3.0)
-    }
-
     /// The mean of ESS / n.
     pub fn ess_fraction(&self) -> f64 {
         self.average(|pixel| pixel.ess / pixel.samples.max(1.0))
     }
 
-    /// As [`Picture::rel_mse`], but a firefly does not excuse its own error by its brightness: each truth is guessed
-    /// from the neighbours, within the pixel's interval.
-    pub(super) fn cautious_rel_mse(&self) -> f64 {
+    /// The relative MSE, judged without a reference: the mean of variance / (truth² + 0.01). Each truth is guessed from
+    /// the neighbours, within the pixel's interval, so that a firefly does not excuse its own error by its brightness.
+    pub fn rel_mse(&self) -> f64 {
         let error = |index: usize| {
             let (pixel, x) = (&self.pixels[index], index % self.width);
             let beside =

@@ -1,8 +1,8 @@
 //! Two images, and where they differ.
 
-use super::comparison::bias_color;
 use super::grid::Grid;
 use super::plot::{Color, ColorScale, Drawing, Font, Palette, Rect};
+use super::sheet::bias_color;
 use super::{layers, significant};
 use crate::compare::Difference;
 use crate::render::Picture;

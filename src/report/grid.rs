@@ -10,6 +10,8 @@ pub(super) struct Grid {
     pub em: f32,
     /// A column's width.
     pub width: f32,
+    /// The space left of the first column.
+    pub margin: f32,
     /// The size at which a picture is shown.
     pub picture: [f32; 2],
 }
@@ -21,19 +23,23 @@ impl Grid {
         let side = width.max(height / 1.25);
         let zoom = if side > 1280.0 { 1280.0 / side } else { (380.0 / side).ceil() };
         let column = (side * zoom).round();
-        Self {
-            em: (column / 20.0).round(),
-            width: column,
-            picture: [width, height].map(|side| (side * zoom).round().max(1.0)),
-        }
+        let em = (column / 20.0).round();
+        Self { em, width: column, margin: 3.0 * em, picture: [0.0; 2] }.fitted(picture)
+    }
+
+    /// The same columns, for a picture of another size.
+    pub fn fitted(self, picture: &Picture) -> Self {
+        let (width, height) = (picture.width as f32, picture.height as f32);
+        let zoom = self.width / width.max(height / 1.25);
+        Self { picture: [width, height].map(|side| (side * zoom).round().max(1.0)), ..self }
     }
 
     pub fn gap(self) -> f32 {
-        (0.45 * self.em).round()
+        (0.0225 * self.width).round()
     }
 
     pub fn left(self, column: usize) -> f32 {
-        3.0 * self.em + column as f32 * (self.width + self.gap())
+        self.margin + column as f32 * (self.width + self.gap())
     }
 
     pub fn picture_at(self, column: usize, y: f32) -> Rect {
@@ -42,7 +48,7 @@ impl Grid {
 
     /// The height of a row of pictures, which is enough for a colour bar.
     pub fn row(self) -> f32 {
-        self.picture[1].max(7.0 * self.em)
+        self.picture[1].max(0.35 * self.width)
     }
 
     pub fn color_bar(self, page: &mut Drawing, scale: &ColorScale, columns: usize, y: f32, height: f32) {
@@ -54,9 +60,5 @@ impl Grid {
         page.label(name, [x, y + 0.8 * self.em], self.width, Font::new(1.3 * self.em).bold().colored(color));
         page.label(meaning, [x, y + 2.2 * self.em], self.width, Font::new(0.92 * self.em).colored(Color::GREY));
         (3.2 * self.em).round()
-    }
-
-    pub fn row_label(self, page: &mut Drawing, text: &str, y: f32, height: f32) {
-        page.label(text, [1.9 * self.em, y + height / 2.0], height, Font::new(self.em).bold().turned());
     }
 }

@@ -5,7 +5,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, TAU};
 use image::RgbImage;
 
 use super::plot::{Anchor, Axis, Chart, Color, ColorScale, Drawing, Font, Palette, Rect};
-use super::{layers, significant};
+use super::{layers, significant, strategy_colors};
 use crate::compare::{CELLS, InspectedStrategy, InspectedSurface, Inspection, Zoom};
 use crate::mc::Verdict;
 use crate::render::Picture;
@@ -67,7 +67,7 @@ impl Inspection {
         let ceiling = (1.05 * f64::from(tallest)).min(6.0 * self.reference).max(2.0 * self.reference);
 
         for (index, side) in self.sides.iter().enumerate() {
-            let color = Color::series(index);
+            let color = strategy_colors(self.sides.iter().map(|side| side.strategy.as_str()))[index];
             let [Rect { x, y, width, height }, discs] = parts(area, index, self.sides.len(), em);
             if index > 0 {
                 page.fill(Rect { x: x - 0.8 * em, width: 1.0, ..area }, Color::FAINT);

@@ -3,6 +3,7 @@
 use image::RgbImage;
 
 use super::plot::{Color, ColorScale, Palette};
+use crate::compare::relative_squared_error;
 use crate::render::{Picture, PixelEstimate};
 
 fn paint(picture: &Picture, color: impl Fn(&PixelEstimate) -> [u8; 3]) -> RgbImage {
@@ -58,6 +59,13 @@ pub(crate) fn ess(picture: &Picture) -> RgbImage {
         }
     }
     image
+}
+
+/// Each pixel's term of the relative MSE, from 10⁻⁵ to 10 whatever the picture, so that any two maps compare.
+pub(crate) fn squared_error(picture: &Picture, reference: &Picture) -> RgbImage {
+    let pairs = picture.pixels.iter().zip(&reference.pixels);
+    let errors: Vec<f32> = pairs.map(|(pixel, truth)| relative_squared_error(pixel, truth) as f32).collect();
+    ColorScale::log("", Palette::Inferno, [1e-5, 10.0]).paint([picture.width, picture.height], &errors)
 }
 
 pub(crate) fn flip_scale() -> ColorScale {

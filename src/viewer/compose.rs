@@ -1,18 +1,18 @@
 //! The window's pixels, from its state and the latest renders.
 
-use image::{Rgb, RgbImage};
+use image::RgbImage;
 
 use super::layout::Layout;
 use super::state::{Layer, STRATEGIES, State};
 use super::worker::{Frame, Side};
 use crate::compare::Inspection;
+use crate::compare::accuracy::ROUNDING;
 use crate::report::plot::{Anchor, Color, ColorScale, Drawing, Font, Rect};
-use crate::report::{layers, meaning, percent, significant};
+use crate::report::{layers, meaning, significant, strategy_colors};
 
 const BACKGROUND: Color = Color::hex(0x14181f);
 const PALE: Color = Color::hex(0xb9c2ce);
-/// The colours of the two sides' names, on the dark background.
-const SIDE_COLORS: [Color; 2] = [Color::hex(0x62b8f0), Color::hex(0xffa45c)];
+const KEY: Color = Color::hex(0x62b8f0);
 
 const KEYS: [(&str, &str); 15] = [
     ("click, or I", "inspect a pixel; I, or a click off the picture, closes"),
@@ -43,7 +43,8 @@ pub(super) fn compose(state: &State, frame: Option<&Frame>, inspector: Option<(&
     let (layout, mut page) = (state.layout(), Drawing::new(state.window));
     if let Some(frame) = frame {
         draw_renders(&mut page, state, frame);
-        (0..2).for_each(|side| draw_figures(&mut page, layout, side, &frame.sides[side]));
+        let colors = strategy_colors(frame.sides.iter().map(|side| side.strategy.as_str()));
+        (0..2).for_each(|side| draw_figures(&mut page, layout, side, &frame.sides[side], colors[side]));
     }
     if let Some(pixel) = state.inspected {
         page.ring(layout.place_of(pixel).grown(0.25 * layout.em));
@@ -66,9 +67,7 @@ pub(super) fn compose(state: &State, frame: Option<&Frame>, inspector: Option<(&
     if state.help {
         draw_help(&mut page, layout);
     }
-    let mut canvas = RgbImage::from_pixel(state.window[0], state.window[1], Rgb(BACKGROUND.rgb));
-    page.paint(&mut canvas);
-    canvas
+    page.on(BACKGROUND)
 }
 
 fn draw_renders(page: &mut Drawing, state: &State, frame: &Frame) {
@@ -105,22 +104,28 @@ fn draw_color_bar(page: &mut Drawing, picture: Rect, em: f32, scale: &ColorScale
     scale.draw_bar(page, Rect { width: 0.9 * em, ..plate.grown(-0.6 * em) }, 0.95 * em);
 }
 
-fn draw_figures(page: &mut Drawing, Layout { em, header, .. }: Layout, index: usize, side: &Side) {
+fn draw_figures(page: &mut Drawing, Layout { em, header, .. }: Layout, index: usize, side: &Side, color: Color) {
     let (x, room) = (em + index as f32 * header.width / 2.0, header.width / 2.0 - 1.5 * em);
-    let (bold, font) = (Font::new(1.3 * em).bold().colored(SIDE_COLORS[index]), Font::new(em).colored(PALE));
+    let (bold, font) = (Font::new(1.3 * em).bold().colored(paler(color)), Font::new(em).colored(PALE));
     let name = format!("{} {}", ["◂", "▸"][index], side.strategy);
     let after = bold.width(&name) + 0.8 * em;
     page.text(&name, [x, 1.15 * em], bold);
     page.label(meaning(&side.strategy), [x + after, 1.25 * em], room - after, font);
+    let error = if side.trimmed_rel_mse < ROUNDING { "exact".into() } else { significant(side.trimmed_rel_mse, 2) };
     let figures = [
         format!("{:.0} spp", side.spp),
         format!("{} M paths/s", significant(side.paths_per_second / 1e6, 2)),
-        format!("error {}", percent(side.relative_error)),
+        format!("trimmed rel. MSE {error}"),
         format!("ESS / n {}", significant(side.ess_fraction, 2)),
     ];
-    for (figure, start) in figures.iter().zip([0.0, 0.2, 0.48, 0.72]) {
-        page.text(figure, [x + start * room, 2.75 * em], font.colored(Color::WHITE));
+    for (figure, start) in figures.iter().zip([0.0, 0.15, 0.39, 0.8]) {
+        page.text(figure, [x + start * room, 2.75 * em], Font::new(0.94 * em).colored(Color::WHITE));
     }
+}
+
+/// A colour of the sheets, lightened for the dark background.
+fn paler(color: Color) -> Color {
+    Color { rgb: color.rgb.map(|value| value + (255 - value) / 3), ..color }
 }
 
 fn draw_footer(page: &mut Drawing, state: &State) {
@@ -166,7 +171,7 @@ fn draw_help(page: &mut Drawing, Layout { em, header, footer, .. }: Layout) {
     let names = STRATEGIES.each_ref().map(|strategy| strategy.name()).join(", ");
     for (index, (key, action)) in KEYS.into_iter().enumerate() {
         let y = plate.y + (index as f32 + 1.5) * 1.15 * font.leading();
-        page.text(key, [plate.x + 9.5 * em, y], font.bold().colored(SIDE_COLORS[0]).anchored(Anchor::End));
+        page.text(key, [plate.x + 9.5 * em, y], font.bold().colored(KEY).anchored(Anchor::End));
         page.text(if action.is_empty() { &names } else { action }, [plate.x + 11.0 * em, y], font);
     }
 }

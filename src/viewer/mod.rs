@@ -5,6 +5,7 @@ mod control;
 mod input;
 mod layout;
 mod orbit;
+mod reference;
 mod save;
 mod state;
 #[cfg(test)]

@@ -73,6 +73,8 @@ pub(super) struct State {
     pub equal_time: bool,
     /// Goes up whenever the renders must start again.
     pub revision: u64,
+    /// Goes up whenever the scene changes, and the reference must start again too.
+    pub scene_revision: u64,
     pub paused: bool,
     pub window: [u32; 2],
     /// The share of the picture that is left of the divider.
@@ -95,6 +97,7 @@ impl State {
             strategies,
             equal_time: false,
             revision: 0,
+            scene_revision: 0,
             paused: false,
             window: Layout::first_size(scene.size()),
             divider: 0.5,
@@ -177,8 +180,13 @@ impl State {
 
     fn move_camera(&mut self, change: impl FnOnce(&mut Orbit)) {
         change(&mut self.orbit);
-        self.scene = self.scene.with_camera(self.orbit.camera);
+        self.show(self.scene.with_camera(self.orbit.camera));
+    }
+
+    fn show(&mut self, scene: Scene) {
+        self.scene = scene;
         self.revision += 1;
+        self.scene_revision += 1;
     }
 
     fn press(&mut self, key: char) -> Option<Effect> {
@@ -197,8 +205,8 @@ impl State {
             '↓' | '[' => self.roughen(0.8),
             ' ' => self.paused = !self.paused,
             'r' => {
-                (self.scene, self.orbit) = (self.loaded.clone(), Orbit::new(&self.loaded));
-                (self.exposure, self.revision) = (self.loaded.description().exposure, self.revision + 1);
+                (self.orbit, self.exposure) = (Orbit::new(&self.loaded), self.loaded.description().exposure);
+                self.show(self.loaded.clone());
             }
             'i' if self.inspected.is_some() => self.inspected = None,
             'i' => self.inspected = self.layout().pixel_at(self.cursor.into()),
@@ -225,8 +233,7 @@ impl State {
         };
         let roughness = (roughness * factor).clamp(0.005, 1.0);
         self.message = format!("{}.roughness = {}", named.name, significant(roughness.into(), 2));
-        self.scene = self.scene.with_material(pick.material, named.material.with_roughness(roughness));
-        self.revision += 1;
+        self.show(self.scene.with_material(pick.material, named.material.with_roughness(roughness)));
     }
 
     /// The view and the exposure stay as the user left them, unless the edit changed them.
@@ -238,7 +245,7 @@ impl State {
             self.exposure = scene.description().exposure;
         }
         self.inspected = self.inspected.filter(|_| scene.size() == self.scene.size());
-        (self.scene, self.loaded) = (scene.with_camera(self.orbit.camera), scene);
-        (self.error, self.message, self.revision) = (None, "reloaded".into(), self.revision + 1);
+        self.show(scene.with_camera(self.orbit.camera));
+        (self.loaded, self.error, self.message) = (scene, None, "reloaded".into());
     }
 }

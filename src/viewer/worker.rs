@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
 
 use super::control::Input;
+use super::reference::Reference;
 use super::state::State;
 use crate::compare::Inspection;
 use crate::render::{Budget, Picture, Renderer, Settings};
@@ -37,7 +38,8 @@ pub(super) struct Side {
     pub picture: Picture,
     pub spp: f64,
     pub paths_per_second: f64,
-    pub relative_error: f64,
+    /// As on a sheet; NaN until there is a reference.
+    pub trimmed_rel_mse: f64,
     pub ess_fraction: f64,
 }
 
@@ -91,42 +93,30 @@ impl Pair {
         left.min(right) >= 1.0 && (self.state.equal_time || left == right)
     }
 
-    fn frame(&self, full_size: bool) -> Input {
+    /// Only a frame at full size has a reference.
+    fn frame(&self, mut reference: Option<&mut Reference>) -> Input {
         let pictures = self.renderers.each_ref().map(Renderer::picture);
-        let errors = relative_errors(&pictures);
+        let errors =
+            pictures.each_ref().map(|picture| reference.as_mut().map_or(f64::NAN, |truth| truth.judge(picture)));
         let side = |index: usize, picture: Picture| {
             let progress = self.renderers[index].progress();
-            // One sample says nothing of its own error.
-            let known = |value: f64| if progress.spp > 1.0 { value } else { f64::NAN };
             Side {
                 strategy: self.state.strategies[index].name().into(),
                 spp: progress.spp,
                 paths_per_second: progress.paths as f64 / progress.elapsed.as_secs_f64(),
-                relative_error: known(errors[index]),
-                ess_fraction: known(picture.ess_fraction()),
+                trimmed_rel_mse: errors[index],
+                // One sample says nothing of its own worth.
+                ess_fraction: if progress.spp > 1.0 { picture.ess_fraction() } else { f64::NAN },
                 picture,
             }
         };
         let [left, right] = pictures;
         Input::Frame(Box::new(Frame {
             revision: self.state.revision,
-            full_size,
+            full_size: reference.is_some(),
             sides: [side(0, left), side(1, right)],
         }))
     }
-}
-
-/// The root of each side's mean of variance / (x² + 0.01). Both take x from the cleaner side, since a firefly would
-/// excuse its own error by its brightness.
-fn relative_errors(pictures: &[Picture; 2]) -> [f64; 2] {
-    let own = pictures.each_ref().map(Picture::rel_mse);
-    let cleaner = &pictures[usize::from(own[1] < own[0])];
-    pictures.each_ref().map(|picture| {
-        let pixels = picture.pixels.iter().zip(&cleaner.pixels);
-        let terms =
-            pixels.flat_map(|(pixel, level)| [0, 1, 2].map(|c| pixel.variance[c] / (level.mean[c].powi(2) + 0.01)));
-        (terms.map(f64::from).sum::<f64>() / (3 * cleaner.pixels.len()) as f64).sqrt()
-    })
 }
 
 fn preview(inbox: &Receiver<State>, settings: &Settings, out: &Sender<Input>) {
@@ -141,7 +131,7 @@ fn preview(inbox: &Receiver<State>, settings: &Settings, out: &Sender<Input>) {
         let size = [width, height].map(|side| (side * shrink).round().max(1.0));
         let mut pair = Pair::new(state, size.map(|side| side as u32), settings);
         while !pair.step(&AtomicBool::new(false)) {}
-        let _ = out.send(pair.frame(false));
+        let _ = out.send(pair.frame(None));
         let speedup = (PREVIEW_TIME / start.elapsed().as_secs_f64()).clamp(0.25, 1.5);
         affordable = (size[0] * size[1] * speedup).max(1500.0);
     }
@@ -160,16 +150,21 @@ fn settled(inbox: &Receiver<State>, mut state: State) -> Option<State> {
 
 fn accumulate(inbox: &Receiver<State>, news: &AtomicBool, settings: &Settings, out: &Sender<Input>) -> Option<()> {
     let mut next = inbox.recv().ok()?;
+    let mut reference = Reference::new(&next.scene);
     loop {
-        let size = next.scene.size();
-        let changed = accumulate_revision(Pair::new(next, size, settings), inbox, news, out)?;
+        let (size, scene_revision) = (next.scene.size(), next.scene_revision);
+        let changed = accumulate_revision(Pair::new(next, size, settings), &mut reference, inbox, news, out)?;
         next = settled(inbox, changed)?;
+        if next.scene_revision != scene_revision {
+            reference = Reference::new(&next.scene);
+        }
     }
 }
 
 /// Renders until the revision changes, and returns the state in which it did.
 fn accumulate_revision(
     mut pair: Pair,
+    reference: &mut Reference,
     inbox: &Receiver<State>,
     news: &AtomicBool,
     out: &Sender<Input>,
@@ -193,10 +188,15 @@ fn accumulate_revision(
             let renders = [0, 1].map(|side| (pair.state.strategies[side].name(), &pair.renderers[side]));
             out.send(Input::Inspection(Inspection::new(&pair.state.scene, &renders, pixel, INSPECTED_PATHS)?)).ok()?;
         }
-        if !(pair.state.paused && shown) && pair.step(news) && Instant::now() >= due {
+        if pair.state.paused && shown {
+            continue;
+        }
+        if shown && reference.lags(pair.renderers.iter().map(|side| side.progress().elapsed).sum()) {
+            reference.step(news);
+        } else if pair.step(news) && Instant::now() >= due {
             let start = Instant::now();
             shown = true;
-            out.send(pair.frame(true)).ok()?;
+            out.send(pair.frame(Some(reference))).ok()?;
             // Showing takes a small part of the time.
             due = Instant::now() + (6 * start.elapsed()).max(Duration::from_millis(80));
         }

@@ -5,6 +5,7 @@ mod check;
 mod compare;
 mod diff;
 mod estimate;
+mod figures;
 mod format_cases;
 mod gltf_extensions;
 mod gltf_files;

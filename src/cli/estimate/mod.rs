@@ -26,7 +26,6 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::guard::Guard;
 use super::{Common, Outcome, output};
 use crate::estimators::{Findings, repeat};
-use crate::report::plot::Drawing;
 use crate::report::{Study, StudyPoint};
 use input::Inputs;
 use sweep::Sweep;
@@ -124,7 +123,7 @@ struct StudyArgs {
     /// Run under R seeds, and report the observed bias, spread and coverage
     #[arg(long, global = true, value_name = "R", value_parser = count)]
     repeat: Option<u64>,
-    /// Draw the experiment into an .svg or .png file
+    /// Draw the experiment as .svg, .png or .pdf, or as an .html page with a slider for the sweep
     #[arg(long, global = true, value_name = "FILE")]
     plot: Option<PathBuf>,
     /// Write the results as CSV
@@ -151,7 +150,7 @@ fn spinner(name: &str) -> ProgressBar {
 
 pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
     let StudyArgs { plot, csv, .. } = &args.study;
-    plot.as_deref().map(Drawing::check_path).transpose()?;
+    plot.as_deref().map(Study::check_path).transpose()?;
     let (name, experiment) = args.experiment.named();
     let listed = [experiment.details(), experiment.draws()];
     let mut guard = Guard::default();
@@ -171,7 +170,7 @@ pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
     for (path, listing) in listed.into_iter().zip([&findings.details, &findings.draws]) {
         path.zip(listing.as_ref()).map(|(path, listing)| Study::write_listing(listing, path)).transpose()?;
     }
-    plot.as_deref().map(|path| study.figure().draw().save(path)).transpose()?;
+    plot.as_deref().map(|path| study.save(path)).transpose()?;
     printed?;
     Ok(ExitCode::SUCCESS)
 }

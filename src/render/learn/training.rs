@@ -135,12 +135,13 @@ impl Training {
         self.rated_batches < COSTING_BATCHES || self.sweeps() * sweep < (allowance * image_paths).min(MOST_PATHS)
     }
 
-    /// The lesson, unless training stopped before it had one.
+    /// The lesson. Part of a sweep teaches only guides, which are kept if they were asked for by name.
     pub fn finish(mut self) -> Option<Lesson> {
-        (self.sweeps() >= 1.0).then(|| {
-            self.conclude();
-            self.lesson
-        })
+        if self.sweeps() < 1.0 {
+            return self.insists.then_some(self.lesson);
+        }
+        self.conclude();
+        Some(self.lesson)
     }
 
     fn conclude(&mut self) {

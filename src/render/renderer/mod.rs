@@ -296,11 +296,12 @@ impl Renderer {
             }
             Budget::Error(error) if self.reached >= self.goal => {
                 // Each goal is set before its samples are drawn, and by the whole image, so no pixel stops on its luck.
-                let excess = self.picture().cautious_rel_mse() / self.squared_target(error);
+                let excess = self.picture().rel_mse() / self.squared_target(error);
                 if excess <= 1.0 - 0.5 * (1.0 - ERROR_MARGIN) {
                     return None;
                 }
-                self.goal = (self.reached * (excess / ERROR_MARGIN).min(4.0)).ceil();
+                // A firefly's squared error falls as 1 / n², so a longer stride might overshoot.
+                self.goal = (self.reached * (excess / ERROR_MARGIN).sqrt().min(4.0)).ceil();
             }
             _ => {}
         }

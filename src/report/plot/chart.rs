@@ -87,6 +87,10 @@ impl Chart {
         self
     }
 
+    pub(crate) fn title(&self) -> &str {
+        &self.title
+    }
+
     /// Words under the title.
     pub fn note(self, note: impl Into<String>) -> Self {
         Self { note: note.into(), ..self }

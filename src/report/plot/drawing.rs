@@ -1,20 +1,20 @@
-//! A list of shapes in pixel coordinates, from which both PNG and SVG are made.
+//! A list of shapes in pixel coordinates, from which PNG, SVG and PDF are all made.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use image::RgbImage;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::{Rgb, RgbImage};
 
-use super::{Color, Font, raster, svg};
+use super::{Color, Font, pdf, raster, svg};
 use crate::io::{WriteError, check_writable, write_atomically};
 
 /// A figure could not be saved.
 #[derive(Debug, thiserror::Error)]
 pub enum SaveError {
-    /// The name asks for a format that figures do not come in.
-    #[error("cannot write a figure to {}: end its name in .png or .svg", .0.display())]
-    Format(PathBuf),
+    /// The name asks for a format that it does not come in, but these endings.
+    #[error("cannot write a figure to {}: end its name in {}", .0.display(), .1)]
+    Format(PathBuf, &'static str),
     /// The file could not be written.
     #[error(transparent)]
     Write(#[from] WriteError),
@@ -77,12 +77,29 @@ pub(super) enum Shape {
 #[derive(Clone, Debug)]
 pub struct Drawing {
     pub(crate) size: [u32; 2],
+    /// The size of a pixel in a PDF.
+    pub(crate) points_a_pixel: f32,
     pub(super) shapes: Vec<Shape>,
 }
 
 impl Drawing {
     pub(crate) fn new(size: [u32; 2]) -> Self {
-        Self { size, shapes: Vec::new() }
+        Self { size, points_a_pixel: 0.5, shapes: Vec::new() }
+    }
+
+    /// Moves everything to the middle of a larger page.
+    pub(crate) fn enlarge(&mut self, size: [u32; 2]) {
+        let [dx, dy] = [0, 1].map(|axis| (size[axis].saturating_sub(self.size[axis]) / 2) as f32);
+        let shift = |[x, y]: &mut Point| (*x, *y) = (*x + dx, *y + dy);
+        for shape in &mut self.shapes {
+            match shape {
+                Shape::Fill(rect, _) | Shape::Image(_, rect) => (rect.x, rect.y) = (rect.x + dx, rect.y + dy),
+                Shape::Polygon(points, _) => points.iter_mut().for_each(shift),
+                Shape::Stroke { lines, .. } => lines.iter_mut().flatten().for_each(shift),
+                Shape::Text(_, at, _) => shift(at),
+            }
+        }
+        self.size = size;
     }
 
     pub(crate) fn fill(&mut self, rect: Rect, color: Color) {
@@ -151,16 +168,14 @@ impl Drawing {
         }
     }
 
-    /// Draws over what `canvas` holds.
-    pub(crate) fn paint(&self, canvas: &mut RgbImage) {
-        self.shapes.iter().for_each(|shape| raster::paint(canvas, shape));
+    /// The picture's pixels, on a ground of this colour.
+    pub(crate) fn on(&self, ground: Color) -> RgbImage {
+        raster::draw(self, ground)
     }
 
     /// The picture's pixels, on white.
     pub fn to_rgb(&self) -> RgbImage {
-        let mut canvas = RgbImage::from_pixel(self.size[0], self.size[1], Rgb(Color::WHITE.rgb));
-        self.paint(&mut canvas);
-        canvas
+        self.on(Color::WHITE)
     }
 
     /// The picture as an SVG document that needs no other file.
@@ -170,25 +185,45 @@ impl Drawing {
 
     /// Fails now if [`Drawing::save`] would refuse `path`, so that long work is not lost.
     pub fn check_path(path: &Path) -> Result<(), SaveError> {
-        is_svg(path)?;
+        Format::of(path)?;
         Ok(check_writable(path)?)
     }
 
-    /// Writes PNG or SVG, as the name ends.
+    /// Writes PNG, SVG or PDF, as the name ends.
     pub fn save(&self, path: &Path) -> Result<(), SaveError> {
-        let svg = is_svg(path)?;
-        Ok(write_atomically(path, |file| {
-            if svg { file.write_all(self.to_svg().as_bytes()) } else { write_png(&self.to_rgb(), file) }
+        let format = Format::of(path)?;
+        Ok(write_atomically(path, |file| match format {
+            Format::Png => write_png(&self.to_rgb(), file),
+            Format::Svg => file.write_all(self.to_svg().as_bytes()),
+            Format::Pdf => file.write_all(&pdf::document(self)?),
         })?)
     }
 }
 
-fn is_svg(path: &Path) -> Result<bool, SaveError> {
-    match path.extension() {
-        Some(ending) if ending.eq_ignore_ascii_case("svg") => Ok(true),
-        Some(ending) if ending.eq_ignore_ascii_case("png") => Ok(false),
-        _ => Err(SaveError::Format(path.into())),
+enum Format {
+    Png,
+    Svg,
+    Pdf,
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Self, SaveError> {
+        match ending(path).as_str() {
+            "png" => Ok(Self::Png),
+            "svg" => Ok(Self::Svg),
+            "pdf" => Ok(Self::Pdf),
+            _ => Err(SaveError::Format(path.into(), ".pdf, .png or .svg")),
+        }
     }
+}
+
+/// How a name ends, in small letters.
+pub(crate) fn ending(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+pub(crate) fn save_png(image: &RgbImage, path: &Path) -> Result<(), WriteError> {
+    write_atomically(path, |file| write_png(image, file))
 }
 
 pub(super) fn write_png(image: &RgbImage, out: &mut dyn Write) -> io::Result<()> {

@@ -19,6 +19,10 @@ impl Figure {
         Self { title: title.into(), notes: Vec::new(), charts, columns, chart_size: None }
     }
 
+    pub(crate) fn charts(&self) -> &[Chart] {
+        &self.charts
+    }
+
     /// Adds a paragraph under the title.
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());

@@ -1,4 +1,4 @@
-//! Charts as plain data, laid out in a [`Figure`] and drawn to PNG, SVG or pixels by one code path.
+//! Charts as plain data, laid out in a [`Figure`] and drawn to PNG, SVG, PDF or pixels by one code path.
 //!
 //! Points that are not finite, or not positive on a log axis, are left out; a line breaks there.
 //!
@@ -20,14 +20,19 @@ mod color;
 mod drawing;
 mod figure;
 mod layout;
+mod pdf;
+mod pdf_font;
 mod raster;
+mod shaping;
 mod svg;
 mod text;
+mod typeface;
 
 pub use axis::Axis;
 pub use chart::{Chart, HeatMap};
 pub use color::{Color, ColorScale, Palette};
-pub(crate) use drawing::Rect;
 pub use drawing::{Drawing, SaveError};
+pub(crate) use drawing::{Rect, ending, save_png};
 pub use figure::Figure;
 pub(crate) use text::{Anchor, Font};
+pub(crate) use typeface::missing_letters;

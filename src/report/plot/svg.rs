@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::drawing::{Point, Shape, write_png};
-use super::text::Face;
+use super::typeface::Face;
 use super::{Anchor, Color, Drawing, Font, Rect};
 
 pub(super) struct Document<'a>(pub &'a Drawing);

@@ -1,10 +1,9 @@
-//! Measuring and wrapping text in the built-in font.
-
-use std::sync::LazyLock;
-
-use ab_glyph::{Font as _, FontRef, Glyph, PxScale, ScaleFont};
+//! How text looks, and measuring and wrapping it.
 
 use super::Color;
+use super::drawing::Point;
+use super::shaping::{Glyph, shape};
+use super::typeface::Face;
 
 /// Which part of a line of text stands at its position.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,14 +11,6 @@ pub(crate) enum Anchor {
     Start,
     Middle,
     End,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Face {
-    Regular,
-    Bold,
-    #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the window shows source text"))]
-    Monospaced,
 }
 
 /// How text looks.
@@ -71,41 +62,34 @@ impl Font {
         self.size * 0.36
     }
 
-    pub(super) fn outlines(self) -> &'static FontRef<'static> {
-        static FACES: LazyLock<[FontRef; 3]> = LazyLock::new(|| {
-            [dejavu::sans::regular(), dejavu::sans::bold(), dejavu::sans_mono::regular()]
-                .map(|bytes| FontRef::try_from_slice(bytes).expect("the built-in font is valid"))
-        });
-        &FACES[self.face as usize]
-    }
-
-    /// Hands over each glyph, placed along a baseline from the origin, and returns the width of them all.
-    pub(super) fn lay_out(self, text: &str, each: &mut dyn FnMut(Glyph)) -> f32 {
-        // ab_glyph scales by the height of a line; SVG, by the em.
-        let em = self.outlines().units_per_em().unwrap_or(2048.0);
-        let face = self.outlines().as_scaled(PxScale::from(self.size * self.outlines().height_unscaled() / em));
-        let (mut x, mut previous) = (0.0, None);
-        for mut glyph in text.chars().map(|letter| face.scaled_glyph(letter)) {
-            x += previous.replace(glyph.id).map_or(0.0, |previous| face.kern(previous, glyph.id));
-            glyph.position.x = x;
-            x += face.h_advance(glyph.id);
-            each(glyph);
-        }
-        x
+    /// The glyphs of a line that stands at a point, and the matrix from their ems to the page.
+    pub(super) fn place(self, line: &str, [x, y]: Point) -> (Vec<Glyph>, [f32; 6]) {
+        let (glyphs, size) = (shape(line, self.face), self.size);
+        let width = size * glyphs.iter().map(|glyph| glyph.advance).sum::<f32>();
+        let back = match self.anchor {
+            Anchor::Start => 0.0,
+            Anchor::Middle => width / 2.0,
+            Anchor::End => width,
+        };
+        let upright = [size, 0.0, 0.0, -size, x - back, y + self.drop()];
+        (glyphs, if self.turned { [0.0, -size, -size, 0.0, x + self.drop(), y + back] } else { upright })
     }
 
     pub fn width(self, text: &str) -> f32 {
-        self.lay_out(text, &mut drop)
+        self.size * shape(text, self.face).iter().map(|glyph| glyph.advance).sum::<f32>()
     }
 
     /// How many bytes of `text` fit in `width`; at least one letter's.
     fn fitting(self, text: &str, width: f32) -> usize {
-        let mut x = 0.0;
-        let mut too_wide = |&(start, letter): &(usize, char)| {
-            x += self.width(letter.encode_utf8(&mut [0; 4]));
-            x > width && start > 0
+        // No letter is narrower than a tenth of an em, so a long text need not be shaped whole for each of its lines.
+        let most = text.char_indices().nth((10.0 * width / self.size) as usize + 2).map_or(text.len(), |(at, _)| at);
+        let (mut glyphs, mut x) = (shape(&text[..most], self.face), 0.0);
+        glyphs.sort_by_key(|glyph| glyph.source.start);
+        let too_wide = |glyph: &Glyph| {
+            x += self.size * glyph.advance;
+            x > width && glyph.source.start > 0
         };
-        text.char_indices().find(|letter| too_wide(letter)).map_or(text.len(), |(start, _)| start)
+        glyphs.into_iter().find(too_wide).map_or(most, |glyph| glyph.source.start)
     }
 
     /// `text`, cut short with an ellipsis if it is wider than `width`.
