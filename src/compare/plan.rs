@@ -8,8 +8,9 @@ use crate::io::{ImageError, MemoryError};
 use crate::render::{Budget, Picture, Progress, Renderer, Sampler, Settings, Strategy};
 use crate::scene::{BuildError, Scene, SceneError};
 
-/// The most columns, rows or insets of a sheet that can still be read.
-pub(super) const MOST: usize = 16;
+/// The most columns or insets, and rows, of a sheet that can still be read.
+const MOST: usize = 16;
+pub(super) const MOST_ROWS: usize = 64;
 /// The most repeats that may be asked for.
 pub(super) const MOST_REPEATS: usize = 100_000;
 
@@ -40,7 +41,9 @@ pub enum CompareError {
     #[error("the crop {} reaches outside the image, which is {}x{} pixels; move or shrink it", .0, .1[0], .1[1])]
     Crop(Crop, [usize; 2]),
     /// It would not fit on a sheet.
-    #[error("a sheet holds at most {MOST} columns, {MOST} crops, {MOST} scenes and {MOST} sweep values; make several")]
+    #[error(
+        "a sheet holds at most {MOST} columns, {MOST} crops and {MOST_ROWS} rows of scenes or swept values; make several"
+    )]
     TooMany,
     /// The number of repeats is out of range.
     #[error("--repeat is {0}, but it must be from 1 to {MOST_REPEATS}")]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::plan::MOST;
+use super::plan::MOST_ROWS;
 use super::{CompareError, Comparison, Plan, Range, Reference, Sweep, Watch, cache, open_image};
 use crate::render::{Budget, Renderer};
 use crate::scene::{self, Description, Overrides, Scene};
@@ -73,7 +73,7 @@ impl Request {
             Some(Sweep { key, values }) => values.iter().map(|value| Some((key.clone(), value.clone()))).collect(),
             None => vec![None],
         };
-        if self.scenes.len().max(steps.len()) > MOST {
+        if self.scenes.len() * steps.len() > MOST_ROWS {
             return Err(CompareError::TooMany);
         }
         self.check_conflicts()?;
@@ -86,7 +86,11 @@ impl Request {
             overrides.set.extend(step.clone());
             // It is the comparison's own key, and so works on a scene of any format.
             let spp = overrides.set.extract_if(.., |(key, _)| key == "spp").last().map(|(_, value)| samples(&value));
-            let description = scene::load(path, &overrides)?;
+            let mut description = scene::load(path, &overrides)?;
+            // Many collections call every file scene.xml.
+            if self.scenes.iter().any(|other| other != path && other.file_stem() == path.file_stem()) {
+                description.name = path.display().to_string();
+            }
             Renderer::require_memory(description.size)?;
             let counted = overrides.set.iter().any(|(_, value)| value.parse().ok() == description.spp)
                 && overrides.set.iter().any(|(key, _)| key.contains("sample") || key.contains("spp"));

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::plan::MOST;
+use super::plan::MOST_ROWS;
 
 /// Keys whose values count, and are rounded where they fill a range.
 const COUNTS: [&str; 2] = ["spp", "max_depth"];
@@ -19,7 +19,7 @@ pub struct Sweep {
 /// Text that is no sweep.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "expected a key and up to {MOST} values, such as floor.roughness=0.02,0.1,0.4 or, from:to:count, floor.roughness=0.1:0.5:5"
+    "expected a key and up to {MOST_ROWS} values, such as floor.roughness=0.02,0.1,0.4 or, from:to:count, floor.roughness=0.1:0.5:5"
 )]
 pub struct ParseSweepError;
 
@@ -36,7 +36,7 @@ impl FromStr for Sweep {
         };
         let numbers: Result<Vec<f64>, _> = list.split(':').map(|number| number.trim().parse()).collect();
         let values: Vec<String> = match numbers.as_deref() {
-            Ok(&[from, to, count]) if count.fract() == 0.0 && (1.0..=MOST as f64).contains(&count) => {
+            Ok(&[from, to, count]) if count.fract() == 0.0 && (1.0..=MOST_ROWS as f64).contains(&count) => {
                 let at = |index: usize| {
                     let value = from + (to - from) * index as f64 / (count - 1.0).max(1.0);
                     (if COUNTS.contains(&key) { value.round() } else { value } as f32).to_string()

@@ -63,9 +63,10 @@ fn another_renderers_image_is_measured_as_a_strategy_is() {
 
 #[test]
 fn several_scenes_give_one_table_with_the_geometric_mean() {
-    let (sandbox, command) = (Sandbox::new(), format!("{QUICK} box plates --strategies lobe,mis -o a.svg"));
+    let (sandbox, command) = (Sandbox::new(), format!("{QUICK} box a/box.toml --strategies lobe,mis -o a.svg"));
+    sandbox.write("a/box.toml", &sandbox.run("scenes plates", 0)[0]);
     let report = sandbox.json(&format!("{command} --latex table.tex"), 0);
-    assert_eq!([&report["results"][1]["scene"], &report["results"][2]["scene"]], ["box", "plates"]);
+    assert_eq!([&report["results"][1]["scene"], &report["results"][2]["scene"]], ["box", "a/box.toml"]);
     for key in ["efficiency", "trimmed_rel_mse"] {
         let [a, b, mean] = [&report["results"][1], &report["results"][3], &report["geometric_mean"][1]]
             .map(|row| row[key].as_f64().unwrap());

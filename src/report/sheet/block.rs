@@ -6,6 +6,7 @@ use image::imageops::crop_imm;
 use super::words::{bias_color, count, efficiency_text, error_text, interval};
 use super::{Layout, Row, Sheet};
 use crate::compare::{Comparison, Crop, Trial};
+use crate::render::Budget;
 use crate::report::grid::Grid;
 use crate::report::plot::{Anchor, Color, ColorScale, Drawing, Font, Rect};
 use crate::report::{layers, significant};
@@ -147,7 +148,12 @@ impl Block<'_> {
             true => ("efficiency", "biased".into(), font.bold().colored(Color::BAD)),
             false => ("efficiency", efficiency_text(trial), font.bold().colored(color)),
         };
+        let spent = match self.row.budget {
+            Budget::Samples(_) => ("seconds", significant(trial.seconds, 2), font),
+            _ => ("samples", count(trial.spp), font),
+        };
         let lines = [
+            spent,
             ("rel. MSE*", error_text(trial, trial.trimmed_rel_mse), font),
             efficiency,
             ("95% interval", interval(trial.efficiency_ci95), small.anchored(Anchor::Middle)),

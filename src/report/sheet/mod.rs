@@ -83,14 +83,21 @@ impl<'a> Sheet<'a> {
     /// The label and the colour of each column.
     pub(super) fn columns(&self) -> Vec<(&str, Color)> {
         let names = || self.rows.iter().take(1).flat_map(|row| &row.trials).map(|trial| trial.strategy.as_str());
-        names().map(|name| self.label(name)).zip(strategy_colors(names())).collect()
+        names()
+            .enumerate()
+            .map(|(column, name)| self.given_label(column).unwrap_or(name))
+            .zip(strategy_colors(names()))
+            .collect()
     }
 
     /// What the column of this name is called.
     fn label<'s>(&'s self, name: &'s str) -> &'s str {
         let column = self.rows[0].trials.iter().position(|trial| trial.strategy == name);
-        let label = column.and_then(|column| self.style.labels.get(column));
-        label.map(String::as_str).filter(|label| !label.is_empty()).unwrap_or(name)
+        column.and_then(|column| self.given_label(column)).unwrap_or(name)
+    }
+
+    fn given_label(&self, column: usize) -> Option<&str> {
+        self.style.labels.get(column).map(String::as_str).filter(|label| !label.is_empty())
     }
 
     /// The comparisons in groups that agree in `key`, in the order in which they first appear.
