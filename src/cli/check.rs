@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::guard::Guard;
-use super::{Common, Outcome, output};
+use super::{Common, Outcome, output, session};
 use crate::compare::check::{Checked, Finding, Status, Subject, Test, check};
 use crate::render::Strategy;
 use crate::report::plot::Drawing;
@@ -61,20 +61,24 @@ pub(super) fn run(args: &CheckArgs, common: Common) -> Outcome {
     let passed = checked.iter().all(Checked::passed);
 
     let path = args.output.as_deref().unwrap_or(Path::new("check.png"));
-    let saved = check_figure(&checked).map(|figure| -> Result<(), Box<dyn std::error::Error>> {
+    let figure = check_figure(&checked);
+    let is_wanted = args.output.is_some() || session::current().is_none();
+    let saved = figure.as_ref().filter(|_| is_wanted).map(|figure| -> Result<(), Box<dyn std::error::Error>> {
         guard.write(args.output.is_none().then_some(path))?;
         Ok(figure.draw().save(path)?)
     });
     let picture = matches!(saved, Some(Ok(()))).then(|| path.display().to_string());
-    let printed = if common.json {
+    let object = || {
         let result = |c: &Checked| json!({ "name": c.name, "passed": c.passed(), "findings": c.findings });
         let results: Vec<_> = checked.iter().map(result).collect();
-        output::json(&json!({
+        json!({
             "passed": passed, "seed": common.seed, "samples": samples, "picture": picture, "results": results,
-        }))
-    } else {
-        print(&checked, samples, picture)
+        })
     };
+    let printed = output::results(common, object, || print(&checked, samples, picture.clone()));
+    if let Some(figure) = figure {
+        session::offer_figure(move |path| figure.draw().save(path));
+    }
     saved.transpose()?;
     // A reader that has closed the pipe must not turn a failure into success.
     if !passed {

@@ -1,13 +1,13 @@
 //! `reweight diff`: error metrics and a bias verdict for any two images.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::json;
 
 use super::guard::Guard;
-use super::{Common, Outcome, output};
+use super::{Common, Outcome, output, session};
 use crate::compare::{Difference, Range, open_image};
 use crate::render::seeds_of;
 use crate::report::plot::Drawing;
@@ -69,18 +69,16 @@ impl DiffArgs {
         let names = [&self.image, &self.reference].map(|path| path.display().to_string());
         let difference = Difference::new(&image, &reference, range, self.tolerance.tolerance)
             .map_err(|error| format!("cannot compare {} with {}: {error}", names[0], names[1]))?;
-        if let Some(path) = &self.output {
-            draw_difference(&difference, [(&names[0], &image), (&names[1], &reference)], self.exposure).save(path)?;
-        }
-        let printed = if common.json {
-            let mut object = json!(difference);
-            object["passed"] = json!(difference.passed());
-            output::json(&object)
-        } else {
-            output::print(describe(&difference, &names))
+        let (passed, text, mut object) = (difference.passed(), describe(&difference, &names), json!(difference));
+        object["passed"] = json!(passed);
+        let draw = move |path: &Path| {
+            draw_difference(&difference, [(&names[0], &image), (&names[1], &reference)], self.exposure).save(path)
         };
+        self.output.as_deref().map(&draw).transpose()?;
+        session::offer_figure(draw);
+        let printed = output::results(common, || object, || output::print(text));
         // A failure is a failure, whether or not anyone reads about it.
-        if !difference.passed() {
+        if !passed {
             return Ok(ExitCode::FAILURE);
         }
         printed?;

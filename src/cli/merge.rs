@@ -34,9 +34,8 @@ pub(super) fn run(args: &MergeArgs, common: Common) -> Outcome {
     let outputs = Outputs::new(&args.output, &mut Guard::default())?;
     let merged = merge(&args.inputs)?;
     let kept = outputs.keep_earlier(&args.inputs)?;
-    outputs.write(&merged.picture, args.exposure.unwrap_or(merged.exposure()), |path| {
-        merged.save_with(path, args.channels)
-    })?;
+    let exposure = args.exposure.unwrap_or(merged.exposure());
+    outputs.write(&merged.picture, exposure, |path| merged.save_with(path, args.channels))?;
     kept.into_iter().filter(|_| args.channels != Contents::Rgb).for_each(Kept::release);
     for Unfinished { file, shard, spp, due } in &merged.unfinished {
         let due = due.map(|due| format!(" of {due:.0}")).unwrap_or_default();
@@ -55,6 +54,6 @@ pub(super) fn run(args: &MergeArgs, common: Common) -> Outcome {
     }
     let own =
         serde_json::json!({ "inputs": args.inputs.len(), "missing_shards": missing, "unfinished": merged.unfinished });
-    summarize(&merged.picture, &outputs, own, &[("merged", format!("{} files", args.inputs.len()))], common.json)?;
+    summarize(merged.picture, exposure, &outputs, own, &[("merged", format!("{} files", args.inputs.len()))], common)?;
     Ok(ExitCode::SUCCESS)
 }

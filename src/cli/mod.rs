@@ -15,13 +15,16 @@ mod progress;
 mod render;
 mod scene_args;
 mod scenes;
+pub mod session;
 mod signals;
 #[cfg(feature = "viewer")]
 mod view;
 
 use std::error::Error;
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
@@ -78,7 +81,26 @@ enum Command {
 
 /// Runs the command line.
 pub fn main() -> ExitCode {
-    parse().and_then(run).unwrap_or_else(|error| {
+    main_with(std::env::args_os().collect())
+}
+
+static ARGUMENTS: OnceLock<Vec<OsString>> = OnceLock::new();
+
+/// The command line that is being run.
+fn arguments() -> Vec<OsString> {
+    session::current().map_or_else(|| ARGUMENTS.get().cloned().unwrap_or_default(), |own| own.call.arguments.clone())
+}
+
+/// Runs these arguments, the program's name first, as this process's one command.
+pub fn main_with(arguments: Vec<OsString>) -> ExitCode {
+    ARGUMENTS.get_or_init(|| arguments);
+    let start = |cli: Cli| {
+        if let Some(threads) = cli.common.threads {
+            rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
+        }
+        run(cli)
+    };
+    parse().and_then(start).unwrap_or_else(|error| {
         if output::is_closed_pipe(&*error) {
             return ExitCode::SUCCESS;
         }
@@ -89,16 +111,13 @@ pub fn main() -> ExitCode {
 
 /// A mistake in a sampler's file is bad input, not bad usage.
 fn parse() -> Result<Cli, Box<dyn Error>> {
-    Cli::try_parse().map_err(|error| match error.source().and_then(|cause| cause.downcast_ref()) {
+    Cli::try_parse_from(arguments()).map_err(|error| match error.source().and_then(|cause| cause.downcast_ref()) {
         Some(StrategyError::File(cause)) => cause.clone().into(),
         _ => error.exit(),
     })
 }
 
 fn run(Cli { command, common }: Cli) -> Outcome {
-    if let Some(threads) = common.threads {
-        rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
-    }
     match command {
         Command::Compare(args) => args.run(common),
         #[cfg(feature = "viewer")]

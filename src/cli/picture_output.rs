@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::guard::Guard;
 use super::kept::Kept;
-use super::output;
+use super::{Common, output, session};
 use crate::io::{WriteError, resolve};
 use crate::render::Picture;
 use crate::report::{percent, significant};
@@ -69,15 +69,16 @@ pub(super) fn parse_exposure(text: &str) -> Result<f32, &'static str> {
 
 /// Prints the picture's figures after the command's own, which are given as JSON and as lines.
 pub(super) fn summarize(
-    picture: &Picture,
+    picture: Picture,
+    exposure: f32,
     outputs: &Outputs,
     mut own: Value,
     lines: &[(&str, String)],
-    as_json: bool,
+    common: Common,
 ) -> std::io::Result<()> {
     let (doubtful, dark) =
         (picture.average(|pixel| pixel.is_doubtful().into()), picture.average(|pixel| (pixel.ess == 0.0).into()));
-    if as_json {
+    let object = || {
         let figures = json!({
             "width": picture.width,
             "height": picture.height,
@@ -90,8 +91,8 @@ pub(super) fn summarize(
             "outputs": outputs.names(),
         });
         own.as_object_mut().zip(figures.as_object()).into_iter().for_each(|(own, figures)| own.extend(figures.clone()));
-        return output::json(&own);
-    }
+        own
+    };
     let mut trust = match doubtful {
         0.0 => "every lit pixel has enough effective samples for its 95% interval".to_owned(),
         _ => format!(
@@ -102,12 +103,18 @@ pub(super) fn summarize(
     if dark > 0.0 {
         trust += &format!("\n{:11}{} found no light, so their error is unknown", "", percent(dark));
     }
-    let common = [
+    let shared = [
         ("image", format!("{}x{}, {} spp", picture.width, picture.height, picture.spp().round())),
         ("error", format!("{} (root of the mean of variance / (truth² + 0.01))", percent(picture.rel_mse().sqrt()))),
         ("ESS / n", significant(picture.ess_fraction(), 3)),
         ("intervals", trust),
         ("wrote", outputs.names().join(", ")),
     ];
-    lines.iter().chain(&common).try_for_each(|(label, text)| output::print(format_args!("{label:11}{text}")))
+    let mut lines = lines.iter().chain(&shared).filter(|(_, text)| !text.is_empty());
+    let text = || lines.try_for_each(|(label, text)| output::print(format_args!("{label:11}{text}")));
+    output::results(common, object, text)?;
+    if let Some(session) = session::current() {
+        session.answer().picture = Some((picture, exposure));
+    }
+    Ok(())
 }

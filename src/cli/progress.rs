@@ -16,6 +16,7 @@ impl Bar {
 
     /// `name` says what is being rendered, and may be empty.
     pub fn show(&self, name: &str, progress: &Progress) {
+        crate::mc::interrupt::poll();
         let stage = if progress.training { "learning".into() } else { format!("{:.0} spp", progress.spp) };
         let left = progress.remaining.map(|left| {
             self.0.set_position(

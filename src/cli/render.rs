@@ -102,7 +102,8 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
     }
     let untouched = checkpoint.filter(|_| resumed == Some(Resumed::Finished));
     let picture = untouched.map_or_else(|| Ok(renderer.picture()), Picture::read_exr)?;
-    outputs.write(&picture, args.exposure.unwrap_or(description.exposure), |path| {
+    let exposure = args.exposure.unwrap_or(description.exposure);
+    outputs.write(&picture, exposure, |path| {
         let stays = untouched == Some(path) && args.channels == Contents::default();
         if stays { Ok(()) } else { renderer.save_picture(path, &picture, args.channels) }
     })?;
@@ -130,7 +131,7 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         ("scene", format!("{}, strategy {strategy}", description.name)),
         ("time", format!("{} s, {speed} million paths a second", significant(seconds, 3))),
     ];
-    let printed = summarize(&picture, &outputs, own, &lines, common.json);
+    let printed = summarize(picture, exposure, &outputs, own, &lines, common);
     // A reader that has closed the pipe must not turn an interruption into success.
     if !finished {
         return Ok(INTERRUPTED.into());

@@ -20,18 +20,17 @@ pub(super) struct ScenesArgs {
 
 pub(super) fn run(args: &ScenesArgs, common: Common) -> Outcome {
     let chosen = BUILT_IN.iter().find(|scene| Some(scene.name) == args.name.as_deref());
-    match (chosen, common.json) {
-        (Some(scene), true) => output::json(&json!({ "name": scene.name, "toml": scene.toml }))?,
-        (Some(scene), false) => output::print(scene.toml.trim_end())?,
-        (None, true) => {
-            let scenes = BUILT_IN.iter().map(|scene| json!({ "name": scene.name, "description": scene.description() }));
-            output::json(&json!({ "scenes": scenes.collect::<Vec<_>>() }))?;
-        }
-        (None, false) => {
-            BUILT_IN
-                .iter()
-                .try_for_each(|scene| output::print(format_args!("{:14}{}", scene.name, scene.description())))?;
-        }
+    if let Some(scene) = chosen {
+        let object = || json!({ "name": scene.name, "toml": scene.toml });
+        output::results(common, object, || output::print(scene.toml.trim_end()))?;
+    } else {
+        let scenes = BUILT_IN.iter().map(|scene| json!({ "name": scene.name, "description": scene.description() }));
+        let mut lines = BUILT_IN.iter().map(|scene| format!("{:14}{}", scene.name, scene.description()));
+        output::results(
+            common,
+            || json!({ "scenes": scenes.collect::<Vec<_>>() }),
+            || lines.try_for_each(output::print),
+        )?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -11,6 +11,9 @@ const ECHO: Duration = Duration::from_millis(100);
 
 /// A flag that those signals set from now on. A second Ctrl-C ends the process at once.
 pub(super) fn stop_flag() -> Result<Arc<AtomicBool>, Box<dyn std::error::Error>> {
+    if let Some(session) = super::session::current() {
+        return Ok(session.call.stop.clone());
+    }
     let stop = Arc::new(AtomicBool::new(false));
     let (flag, mut first) = (stop.clone(), None);
     ctrlc::set_handler(move || {

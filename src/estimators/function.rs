@@ -124,6 +124,7 @@ impl Function {
 
     /// The values at `points`, which lie one after another. NaN stays among them.
     pub(super) fn values(&self, points: &[f64], dimension: usize) -> Result<Vec<f64>, TargetError> {
+        crate::mc::interrupt::poll();
         let mut values = vec![0.0; points.len() / dimension];
         if !values.is_empty() {
             (self.fill)(points, dimension, &mut values)?;

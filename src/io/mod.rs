@@ -16,5 +16,6 @@ pub(crate) use channels::{Channels, MAX_PIXELS, Packing, write_channels, write_p
 pub use image::{Image, ImageError};
 pub(crate) use image::{decode_image, srgb_to_linear};
 pub use memory::{MemoryError, require_memory};
-pub use source::{Loan, open};
+pub(crate) use source::lent;
+pub use source::{Bytes, Loan, open};
 pub use table::{Column, Matrix, Table, TableError, read_matrix};

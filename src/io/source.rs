@@ -8,8 +8,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use flate2::bufread::MultiGzDecoder;
 
-fn loans() -> MutexGuard<'static, BTreeMap<PathBuf, Arc<[u8]>>> {
-    static LOANS: Mutex<BTreeMap<PathBuf, Arc<[u8]>>> = Mutex::new(BTreeMap::new());
+/// Contents that their owner keeps.
+pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+struct Shared(Bytes);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        (*self.0).as_ref()
+    }
+}
+
+fn loans() -> MutexGuard<'static, BTreeMap<PathBuf, Bytes>> {
+    static LOANS: Mutex<BTreeMap<PathBuf, Bytes>> = Mutex::new(BTreeMap::new());
     LOANS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -17,14 +28,14 @@ fn loans() -> MutexGuard<'static, BTreeMap<PathBuf, Arc<[u8]>>> {
 pub struct Loan(PathBuf);
 
 impl Loan {
-    /// Lends `bytes` under a path of their own, which shows `name` in messages.
-    pub fn new(name: &str, bytes: Arc<[u8]>) -> Self {
-        let (mut loans, mut path) = (loans(), format!("<{name}>"));
-        while loans.contains_key(Path::new(&path)) {
-            path.push('\'');
-        }
-        loans.insert(path.clone().into(), bytes);
-        Self(path.into())
+    /// Lends `bytes` under a path of their own, which shows `name` in messages and has the `ending`, such as `.toml`.
+    pub fn new(name: &str, ending: &str, bytes: Bytes) -> Self {
+        let mut loans = loans();
+        let numbered = (2..).map(|number| format!("<{name} {number}>{ending}"));
+        let mut paths = [format!("<{name}>{ending}")].into_iter().chain(numbered).map(PathBuf::from);
+        let path = paths.find(|path| !loans.contains_key(path)).unwrap_or_default();
+        loans.insert(path.clone(), bytes);
+        Self(path)
     }
 
     /// The path to give to whatever reads them.
@@ -39,11 +50,15 @@ impl Drop for Loan {
     }
 }
 
+/// The bytes of a [`Loan`], if `path` is one's.
+pub(crate) fn lent(path: &Path) -> Option<Bytes> {
+    loans().get(path).cloned()
+}
+
 /// Opens a file, a [`Loan`], or standard input for `-`, and unpacks gzip.
 pub fn open(path: &Path) -> io::Result<Box<dyn BufRead>> {
-    let lent = loans().get(path).cloned();
-    let mut source: Box<dyn BufRead> = match lent {
-        Some(bytes) => Box::new(Cursor::new(bytes)),
+    let mut source: Box<dyn BufRead> = match lent(path) {
+        Some(bytes) => Box::new(Cursor::new(Shared(bytes))),
         None if path == Path::new("-") => Box::new(io::stdin().lock()),
         None => Box::new(BufReader::new(File::open(path)?)),
     };

@@ -9,6 +9,7 @@ mod density;
 
 mod domain;
 mod estimate;
+pub(crate) mod interrupt;
 
 mod largest;
 mod log_sum;

@@ -24,6 +24,7 @@ pub fn fold_in_order<S: Sync, T: Send, E: Send>(
     mut merge: impl FnMut(&mut S, T),
 ) -> Result<S, E> {
     for start in (0..count).step_by(WAVE as usize) {
+        super::interrupt::poll();
         let wave = 0..(count - start).min(WAVE) as usize;
         let results: Vec<_> = wave.into_par_iter().map(|offset| work(&state, start + offset as u64)).collect();
         for result in results {

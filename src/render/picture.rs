@@ -48,8 +48,8 @@ impl PixelEstimate {
         self.ess > 0.0 && self.variance != [0.0; 3] && Verdict::of_ess(self.ess.into()) != Verdict::Ok
     }
 
-    /// Its values in the order of [`Picture::channel_names`].
-    pub(super) fn values(&self) -> [f32; CHANNELS.len()] {
+    /// Its values in the order of its fields, as the EXR names them.
+    pub fn values(&self) -> [f32; 11] {
         let ([r, g, b], [vr, vg, vb], [cr, cg, cb]) = (self.mean, self.variance, self.ci95);
         [r, g, b, vr, vg, vb, cr, cg, cb, self.ess, self.samples]
     }

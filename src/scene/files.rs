@@ -122,7 +122,11 @@ pub(super) fn to_text(mut bytes: &[u8]) -> io::Result<String> {
 
 pub(super) fn read_bytes(path: &Path) -> Result<(Vec<u8>, u64)> {
     let mut bytes = Vec::new();
-    open(path)?.0.read_to_end(&mut bytes).map_err(|cause| SceneError::file(path, cause))?;
+    if let Some(lent) = crate::io::lent(path) {
+        bytes.extend((*lent).as_ref());
+    } else {
+        open(path)?.0.read_to_end(&mut bytes).map_err(|cause| SceneError::file(path, cause))?;
+    }
     let hash = xxh3_64(&bytes);
     Ok((bytes, hash))
 }

@@ -14,7 +14,7 @@ use super::diff::ToleranceArgs;
 use super::guard::Guard;
 use super::progress::Bar;
 use super::scene_args::SceneArgs;
-use super::{Common, Outcome, output};
+use super::{Common, Outcome, output, session};
 use crate::compare::{Crop, Loaded, Plan, Request, Sweep};
 use crate::io::{WriteError, write_atomically};
 use crate::render::Strategy;
@@ -120,8 +120,10 @@ impl CompareArgs {
         let sheet = Sheet::of(&comparisons).styled(self.outputs.style());
         // The figures come first, so that a full disk does not lose them; a closed pipe must not lose the files.
         print::warnings(&comparisons);
-        let printed = if common.json { output::json(&sheet.to_json()) } else { print::table(&sheet, &comparisons) };
+        let printed = output::results(common, || sheet.to_json(), || print::table(&sheet, &comparisons));
         self.outputs.write(&sheet)?;
+        let style = self.outputs.style();
+        session::offer_figure(move |path| Sheet::of(&comparisons).styled(style.clone()).save(path));
         printed?;
         Ok(ExitCode::SUCCESS)
     }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Failure;
+use crate::cli::session;
 use crate::estimators::{Function, Variables};
 
 /// The longest formula in a file, in bytes.
@@ -40,6 +41,13 @@ impl Inputs {
         variables: Option<&Variables>,
         data: Option<&Path>,
     ) -> Result<Function, Failure> {
+        match session::function(typed, variables.map(|variables| variables.names().len())) {
+            Some(_) if data.is_some() => {
+                return Err(format!("{typed} cannot see --data; let it sum over the rows itself").into());
+            }
+            Some(function) => return function,
+            None => {}
+        }
         self.parse(option, typed, |text| match (variables, data) {
             (None, _) => Ok(text.parse()?),
             (Some(variables), None) => Ok(variables.formula(text)?),

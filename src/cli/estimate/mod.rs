@@ -24,7 +24,7 @@ use clap::{Args, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::guard::Guard;
-use super::{Common, Outcome, output};
+use super::{Common, Outcome, output, session};
 use crate::estimators::{Findings, repeat};
 use crate::report::{Study, StudyPoint};
 use input::Inputs;
@@ -164,13 +164,14 @@ pub(super) fn run(args: &EstimateArgs, common: Common) -> Outcome {
     drop(spinner);
 
     // Neither a closed pipe nor a failed write may lose the other's results.
-    let printed = if common.json { output::json(&study.to_json()) } else { table::print(&study) };
+    let printed = output::results(common, || study.to_json(), || table::print(&study));
     csv.as_deref().map(|path| study.write_csv(path)).transpose()?;
     let findings = &study.points[0].runs.first;
     for (path, listing) in listed.into_iter().zip([&findings.details, &findings.draws]) {
         path.zip(listing.as_ref()).map(|(path, listing)| Study::write_listing(listing, path)).transpose()?;
     }
     plot.as_deref().map(|path| study.save(path)).transpose()?;
+    session::offer_figure(move |path| study.save(path));
     printed?;
     Ok(ExitCode::SUCCESS)
 }

@@ -53,7 +53,7 @@ impl FromStr for Sweep {
 }
 
 impl Sweep {
-    /// This process's command line, once for each value.
+    /// The command line, once for each value.
     pub fn settings(&self, experiment: &str) -> Result<Vec<Setting>, Failure> {
         let (flag, whole) = self.option(experiment)?;
         let mut values = self.values.clone();
@@ -61,7 +61,7 @@ impl Sweep {
             values.iter_mut().for_each(|value| *value = value.round());
             values.dedup();
         }
-        let typed: Vec<OsString> = std::env::args_os().collect();
+        let typed = crate::cli::arguments();
         let (options, rest) = typed.split_at(typed.iter().position(|word| word == "--").unwrap_or(typed.len()));
         let setting = |value: f64| {
             let added = [OsString::from(format!("{flag}={value}"))];
