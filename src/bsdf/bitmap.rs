@@ -143,6 +143,14 @@ impl<S: Simd> Uvs<S> {
     }
 
     #[inline(always)]
+    pub fn set(&mut self, lane: usize, uv: Vec2, attributes: Option<Attributes>) {
+        [self.u[lane], self.v[lane]] = uv.into();
+        if let Some(attributes) = attributes {
+            self.attributes.get_or_insert_with(|| Box::new([NO_ATTRIBUTES; LANES]))[lane] = attributes;
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn attribute(&self, slot: usize, lane: usize) -> Vec4 {
         self.attributes.as_ref().and_then(|all| all[lane].get(slot).copied()).unwrap_or(Vec4::ONE)
     }

@@ -71,6 +71,39 @@ impl<S: Simd> Bsdfs<'_, S> {
         self.lobes.list_glossy(self.profile.eta.simd(), listing);
     }
 
+    /// As [`Bsdfs::sample_delta`], for the power of light that comes from `wo` (Veach 1997, chapter 5). The weights lack
+    /// the ratio of the cosines with the true surface.
+    #[inline(always)]
+    pub fn sample_delta_adjoint(&self, wo: Vectors<S>, u: Floats<S>) -> Deltas<S> {
+        let Deltas { wi, weight } = self.lobes.sample_delta(&u);
+        let refraction = self.profile.eta.squared() * wo.dot(self.frames.normal).abs() / wi.z.abs().max(MIN_COS);
+        let weight = weight * wi.z.below(0.0).select(refraction, 1.0);
+        let wi = self.frames.to_world(wi);
+        let Some(normals) = &self.normals else { return Deltas { wi, weight } };
+        Deltas { wi, weight: weight * normals.terminator(wo) }
+    }
+
+    /// Whether a delta lobe that leads from `wo` to `wi` would also lead back.
+    #[inline(always)]
+    pub fn is_reversible(&self, wo: Vectors<S>, wi: Vectors<S>) -> Mask<S> {
+        let Some(normals) = &self.normals else { return Mask::splat(wo.simd(), true) };
+        normals.hold_for(wo) & normals.hold_for(wi)
+    }
+
+    /// The share of the light from `wi`, opposite the viewer, that comes straight through.
+    #[inline(always)]
+    pub fn straight(&self, wi: Vectors<S>) -> Vectors<S> {
+        let share = self.lobes.straight(wi.simd());
+        if let Some(normals) = &self.normals { share * normals.terminator(wi) } else { share }
+    }
+
+    /// Whether a delta lobe that has given `wi` is that one.
+    #[inline(always)]
+    pub fn goes_straight(&self, wo: Vectors<S>, wi: Vectors<S>) -> Mask<S> {
+        let crosses = wi.dot(self.frames.normal).below(0.0);
+        crosses & (wo + wi).length_squared().below(1e-6) & !self.lobes.straight(wi.simd()).is_zero()
+    }
+
     /// See [`Lobe::albedo_and_breadth`].
     #[inline(always)]
     pub fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>) {
@@ -84,6 +117,7 @@ pub(crate) trait Outlined<S: Simd>: Send + Sync {
     fn sample(&self, variates: &Variates<S>, active: &Mask<S>) -> Vectors<S>;
     fn sample_delta(&self, u: &Floats<S>) -> Deltas<S>;
     fn list_glossy(&self, simd: S, listing: &mut Listing<S>);
+    fn straight(&self, simd: S) -> Vectors<S>;
     fn albedo_and_breadth(&self, simd: S) -> (Vectors<S>, Floats<S>);
 }
 
@@ -104,6 +138,10 @@ impl<S: Simd, L: Lobe<S>> Outlined<S> for Pointed<L> {
 
     fn list_glossy(&self, simd: S, listing: &mut Listing<S>) {
         outlined!(simd, self.0.list_glossy([Floats::splat(simd, 0.0), Floats::splat(simd, 1.0)], listing));
+    }
+
+    fn straight(&self, simd: S) -> Vectors<S> {
+        outlined!(simd, self.0.straight(simd))
     }
 
     fn albedo_and_breadth(&self, simd: S) -> (Vectors<S>, Floats<S>) {

@@ -80,6 +80,19 @@ impl Material {
             && (self.traits().is_some_and(here) || self.children().any(|child| child.is_drawn_by(directions)))
     }
 
+    pub(crate) fn optics(&self) -> Optics {
+        let Some(traits) = self.traits() else {
+            return self.children().map(Self::optics).fold(Optics::default(), |a, b| Optics {
+                delta: a.delta || b.delta,
+                rough: a.rough || b.rough,
+                thin: a.thin || b.thin,
+                sharp: a.sharp || b.sharp,
+            });
+        };
+        let Summary { breadth, delta, thin, .. } = Peeled::new(self, true).summary();
+        Optics { delta, rough: !traits.specular, thin, sharp: delta && traits.specular || breadth < NARROW_BREADTH }
+    }
+
     /// Whether it may have holes.
     pub fn is_masked(&self) -> bool {
         matches!(self, Self::Mask { .. }) || self.children().any(Self::is_masked)
@@ -145,6 +158,20 @@ impl Material {
     }
 }
 
+/// A material of less breadth than this counts as narrow.
+pub(super) const NARROW_BREADTH: f32 = 0.3;
+
+/// The lobes that a material has anywhere, as far as sixteen points show.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Optics {
+    pub delta: bool,
+    pub rough: bool,
+    /// Some light goes straight through.
+    pub thin: bool,
+    /// It may cast caustics.
+    pub sharp: bool,
+}
+
 /// One side of a material, down to its model or to a blend.
 #[derive(Clone)]
 pub(super) struct Peeled<'a> {
@@ -162,6 +189,8 @@ pub(super) struct Summary {
     pub textured: bool,
     /// Whether the strategy draws for it anywhere.
     pub stood_in: bool,
+    pub delta: bool,
+    pub thin: bool,
 }
 
 impl<'a> Peeled<'a> {
@@ -239,7 +268,8 @@ impl<'a> Peeled<'a> {
             let [normal, wo] = [Vectors::splat(simd, Vec3A::Z), Vectors::splat(simd, Vec3A::new(0.6, 0.0, 0.8))];
             let Some(bsdfs) = self.bsdfs([&normal, &wo], &surface, (directions, &normal), Mask::splat(simd, true)) else { return Summary::default() };
             let (Vectors { x, y, z }, breadth) = bsdfs.albedo_and_breadth();
-            Summary { albedo: Vec3A::new(x.mean(), y.mean(), z.mean()), breadth: breadth.mean(), stood_in: bsdfs.stand_in.is_some(), textured: textured.get() }
+            let (delta, thin) = (bsdfs.profile.delta_probability.above(0.0).any(), (!bsdfs.straight(-wo).is_zero()).any());
+            Summary { albedo: Vec3A::new(x.mean(), y.mean(), z.mean()), breadth: breadth.mean(), textured: textured.get(), stood_in: bsdfs.stand_in.is_some(), delta, thin }
         })
     }
 }

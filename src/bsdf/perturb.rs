@@ -10,6 +10,9 @@ use super::texture::Texture;
 use crate::geometry::Frames;
 use crate::simd::{Floats, Mask, Real, Simd, Vectors, outlined};
 
+/// The height above the surface to which a glTF normal is bent to lift the mirror direction, at most.
+const CLEARANCE: f32 = 0.1;
+
 /// What a normal map's red and green mean.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NormalConvention {
@@ -48,12 +51,16 @@ pub(crate) struct Normals<S: Simd> {
     pub tilted: Vectors<S>,
     /// How much the terminator is softened per squared tangent of the tilt.
     softening: Floats<S>,
+    /// The lanes that are tilted, and those whose tilt faced away from the viewer.
+    moved: Mask<S>,
+    averted: Mask<S>,
 }
 
 impl<S: Simd> Normals<S> {
     #[inline(always)]
     pub fn new(normal: Vectors<S>) -> Self {
-        Self { untilted: normal, tilted: normal, softening: normal.x.constant(0.0) }
+        let none = Mask::splat(normal.simd(), false);
+        Self { untilted: normal, tilted: normal, softening: normal.x.constant(0.0), moved: none, averted: none }
     }
 
     #[inline(never)]
@@ -64,6 +71,7 @@ impl<S: Simd> Normals<S> {
             // A direction that is zero, or not above the surface, is no normal and changes nothing.
             let tilted = (direction * (1.0 / direction.abs().max_element())).normalize();
             let sound = active & tilted.dot(normal).above(0.0);
+            (self.moved, self.averted) = (self.moved | sound, self.averted | sound & !wo.dot(tilted).above(0.0));
             let (tilted, softening) = match by.convention {
                 Some(NormalConvention::Gltf { .. }) => (clear_reflection(tilted, normal, wo), 0.0),
                 Some(NormalConvention::Mitsuba | NormalConvention::Unsoftened { .. }) | None => {
@@ -78,6 +86,15 @@ impl<S: Simd> Normals<S> {
             self.tilted = sound.select(tilted, normal);
             self.softening = sound.select(wo.x.constant(softening), self.softening);
         });
+    }
+
+    /// Whether the tilt is the map's own, and would be for a viewer at `w` on either side.
+    #[inline(always)]
+    pub fn hold_for(&self, w: Vectors<S>) -> Mask<S> {
+        let w = w * w.dot(self.untilted).signum();
+        let (cos, clear) = (w.dot(self.tilted), 1.01 * CLEARANCE);
+        !self.moved
+            | !self.averted & cos.above(0.0) & self.tilted.mul_add(2.0 * cos, -w).dot(self.untilted).above(clear)
     }
 
     /// What is left of light from `wi`.
@@ -117,7 +134,7 @@ impl Perturbation {
 #[inline(always)]
 fn clear_reflection<S: Simd>(tilted: Vectors<S>, normal: Vectors<S>, wo: Vectors<S>) -> Vectors<S> {
     let mirror = tilted.mul_add(2.0 * wo.dot(tilted).max(0.0), -wo);
-    let (height, least) = (mirror.dot(normal), (0.9 * wo.dot(normal)).min(0.1));
+    let (height, least) = (mirror.dot(normal), (0.9 * wo.dot(normal)).min(CLEARANCE));
     let along = normal.mul_add(-height, mirror);
     let reach = ((1.0 - least * least) / along.length_squared().max(1e-30)).sqrt();
     let bent = along.mul_add(reach, normal.mul_add(least, wo)).normalize();

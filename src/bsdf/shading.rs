@@ -1,11 +1,11 @@
 //! Where a model reads its parameters: a batch of surface points, each with a material of that model.
 
-use super::bitmap::{NO_ATTRIBUTES, Uvs};
+use super::bitmap::Uvs;
 use super::color::Rgb;
 use super::lobes::{Distribution, Roughness, Roughnesses, View};
 use super::texture::Texture;
 use crate::geometry::{Frames, Site};
-use crate::simd::{Floats, Groups, LANES, Mask, SetLanes, Simd, Vectors};
+use crate::simd::{Floats, Groups, Mask, SetLanes, Simd, Vectors};
 
 /// The texture coordinates and tangents of a batch of points, found only for the lanes that ask for them.
 pub(crate) struct Surfaces<'s, S: Simd> {
@@ -36,10 +36,7 @@ impl<'s, S: Simd> Surfaces<'s, S> {
     fn fill(&mut self, lanes: u32) {
         for lane in SetLanes(lanes) {
             let Site { surface, attributes } = (self.find)(lane);
-            if let Some(attributes) = attributes {
-                self.uv.attributes.get_or_insert_with(|| Box::new([NO_ATTRIBUTES; LANES]))[lane] = attributes;
-            }
-            [self.uv.u[lane], self.uv.v[lane]] = surface.uv.into();
+            self.uv.set(lane, surface.uv, attributes);
             self.dp_du.set(lane, surface.dp_du);
             self.dp_dv.set(lane, surface.dp_dv);
         }

@@ -5,14 +5,11 @@ use std::mem::{Discriminant, discriminant};
 use super::bsdfs::{Bsdfs, Drawing, MIN_COS, Receiver, Request, Side};
 use super::directions::Directions;
 use super::lobes::FacetSampling;
-use super::material::Peeled;
+use super::material::{NARROW_BREADTH, Peeled};
 use super::models::Material;
 use super::shading::Surfaces;
 use crate::geometry::Site;
 use crate::simd::{Floats, Groups, Mask, Simd, Table, Uints, Vectors, columns, outlined};
-
-/// A material of less breadth than this counts as narrow.
-const NARROW_BREADTH: f32 = 0.3;
 
 const LIT: u32 = 1;
 const ROUGH: u32 = 2;

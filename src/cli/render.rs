@@ -35,7 +35,7 @@ pub(super) struct RenderArgs {
     /// uniform, cosine, lobe, light, mis or guided; auto gives the least error per second
     #[arg(long, value_name = "NAME", default_value = "auto")]
     strategy: Strategy,
-    /// Switch off part of what auto and guided learn, to see what it is worth: guiding, splitting or allotment
+    /// Switch off part of what auto and guided learn, to see what it is worth: guiding, splitting, allotment or light-paths
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     without: Vec<Adaptation>,
     /// Brighten a PNG by this many stops [default: the scene's]
@@ -87,6 +87,9 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
     let scene = Scene::new(&description)?;
     let (strategy, without) = (args.strategy.clone(), args.without.clone());
     let settings = Settings { strategy, sampler: args.budget.sampler, seed: common.seed, without };
+    if let Some(missing) = settings.missing_light(&scene) {
+        output::note(format_args!("warning: {missing}"));
+    }
     let mut renderer = Renderer::for_shard(&scene, settings, budget, shard);
     let checkpoint = outputs.exr.first().map(PathBuf::as_path);
     let resumed = checkpoint.filter(|_| args.resume).map(|path| resume(&mut renderer, path)).transpose()?.flatten();

@@ -194,6 +194,14 @@ impl<S: Simd> Departures<S> {
         self.lift.mul_add(self.lift.dot(direction).signum(), self.position)
     }
 
+    /// Takes the lanes of `mask` from `other`.
+    #[inline(always)]
+    pub fn replace(&mut self, mask: Mask<S>, other: &Self) {
+        (self.position, self.lift) = (mask.select(other.position, self.position), mask.select(other.lift, self.lift));
+        self.leaves.group = mask.select(other.leaves.group, self.leaves.group);
+        self.leaves.index = mask.select(other.leaves.index, self.leaves.index);
+    }
+
     #[inline(always)]
     pub fn spawn_within(&self, direction: Vectors<S>, reach: Floats<S>) -> Rays<S> {
         // A ray through the surface starts a little nearer to its end.

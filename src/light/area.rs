@@ -6,13 +6,13 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::lamp::{Lamp, Shared};
-use super::patch::{Patch, Patches, faces};
-use super::profile::uv;
+use super::patch::{Patch, Patches};
+use super::profile::locate;
 use super::sample::{LightSamples, ShapeSamples, SurfacePoints};
 use super::tree::Cluster;
-use crate::bsdf::Rgb;
-use crate::geometry::{Interactions, Placement};
-use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Table, Uints, Vectors, outlined};
+use crate::bsdf::{Rgb, Uvs};
+use crate::geometry::Interactions;
+use crate::simd::{BELOW_ONE, Floats, Groups, Mask, Real, Simd, Table, Uints, Vectors, outlined};
 
 const TWO_SIDED: u32 = 1;
 /// It has a texture or holes.
@@ -34,6 +34,18 @@ pub(super) struct AreaLights {
     firsts: Vec<usize>,
     /// For each light.
     patches: Table,
+}
+
+/// Points of lamps for light paths to leave.
+pub(super) struct Origins<S: Simd> {
+    pub lamp: Uints<S>,
+    pub position: Vectors<S>,
+    pub normal: Vectors<S>,
+    /// How far rounding may move the surface.
+    pub error: Floats<S>,
+    /// The radiance over the point's density.
+    pub intensity: Vectors<S>,
+    pub two_sided: Mask<S>,
 }
 
 /// A face of a lamp in each lane.
@@ -63,8 +75,7 @@ impl AreaLights {
                 | (INSTANCE * u32::from(shared.instanced.is_some()));
             let labels = [flags, lights.0.len() as u32].map(f32::from_bits);
             rows.push(Table::row(&[&constant.unwrap_or_default().to_array(), &labels]));
-            let count = if shared.instanced.is_some() { 1 } else { faces(&lamp.placement) };
-            lights.extend((0..count).map(|face| shared.light((index, lamp), face)));
+            lights.extend((0..shared.lights(lamp)).map(|face| shared.light((index, lamp), face)));
         }
         let shared = lamps.iter().map(|lamp| shared[&lamp.likeness()].clone()).collect();
         (Self { lamps, shared, firsts, lamp_table: Table::new(rows), patches: Table::new(lights.1) }, lights.0)
@@ -72,6 +83,47 @@ impl AreaLights {
 
     pub fn firsts(&self) -> &[usize] {
         &self.firsts
+    }
+
+    /// For each lamp, its lights and the mean radiance of the points that its light comes from.
+    pub fn lamps(&self) -> impl ExactSizeIterator<Item = (usize, f32)> {
+        self.lamps.iter().zip(&self.shared).map(|(lamp, shared)| (shared.lights(lamp) as usize, shared.typical(lamp)))
+    }
+
+    /// The face of each lane's light, and the density of the point on it over that of an even draw.
+    #[inline(always)]
+    fn choose<S: Simd>(
+        &self,
+        light: Uints<S>,
+        from: Vectors<S>,
+        square: &mut [Floats<S>; 2],
+        active: Mask<S>,
+    ) -> (Faces<S>, Floats<S>) {
+        let patches = Patches::gather(&self.patches, light, from);
+        let [r, g, b, flags, first] = self.lamp_table.gather(patches.lamp());
+        let (radiance, flags) = (Vectors::new(r, g, b), flags.to_bits());
+        let mut faces = Faces { patches, index: light - first.to_bits(), radiance, flags };
+        let warped = (active & flags.has(MAPPED | INSTANCE)).any();
+        let density = if warped { self.warp(&mut faces, square, active) } else { r.constant(1.0) };
+        (faces, density)
+    }
+
+    /// Points of each lane's light, drawn by area and texture.
+    #[inline(always)]
+    pub fn sample_origins<S: Simd>(&self, light: Uints<S>, mut square: [Floats<S>; 2], active: Mask<S>) -> Origins<S> {
+        let (mut faces, density) = self.choose(light, Vectors::zero(active.simd()), &mut square, active);
+        let ([s, t], mapped) = (faces.patches.spread(square), faces.flags.has(MAPPED));
+        let coordinates = [mapped.select(square[0], s), mapped.select(square[1], t)];
+        let SurfacePoints { offset: position, normal, area } = faces.patches.at(coordinates);
+        self.read_textures(&mut faces, &coordinates, true, active);
+        Origins {
+            lamp: faces.patches.lamp(),
+            position,
+            normal,
+            error: faces.patches.error(),
+            intensity: density.above(0.0).select(faces.radiance * (area / density), Rgb::ZERO),
+            two_sided: faces.flags.has(TWO_SIDED),
+        }
     }
 
     /// Directions toward each lane's light.
@@ -83,14 +135,8 @@ impl AreaLights {
         mut square: [Floats<S>; 2],
         active: Mask<S>,
     ) -> LightSamples<S> {
-        let patches = Patches::gather(&self.patches, light, from);
-        let [r, g, b, flags, first] = self.lamp_table.gather(patches.lamp());
-        let (radiance, flags) = (Vectors::new(r, g, b), flags.to_bits());
-        let mut faces = Faces { patches, index: light - first.to_bits(), radiance, flags };
-        let (mapped, mut density) = (active & flags.has(MAPPED), r.constant(1.0));
-        if (active & flags.has(MAPPED | INSTANCE)).any() {
-            density = self.warp(&mut faces, &mut square, active);
-        }
+        let (mut faces, density) = self.choose(light, from, &mut square, active);
+        let (flags, mapped) = (faces.flags, active & faces.flags.has(MAPPED));
         let mut drawn = faces.patches.sample(square, active & !mapped);
         if (active & flags.has(TEXTURED)).any() {
             self.sample_textured(&mut faces, &mut drawn, &square, active);
@@ -98,6 +144,8 @@ impl AreaLights {
         let cos = flags.has(TWO_SIDED).select(drawn.cos.abs(), drawn.cos);
         LightSamples {
             wi: drawn.wi,
+            source: faces.patches.lamp(),
+            distance: drawn.distance,
             reach: drawn.distance - drawn.distance.mul_add(1e-5, faces.patches.error()) / cos,
             radiance: faces.radiance,
             pdf: (cos.above(0.0) & drawn.pdf.is_finite()).select(drawn.pdf * density, 0.0),
@@ -228,16 +276,17 @@ impl AreaLights {
     /// Sets the radiance of textured faces to that at `[s, t]`, times the opacity there if `holes` count.
     #[inline(always)]
     fn read_textures<S: Simd>(&self, faces: &mut Faces<S>, [s, t]: &[Floats<S>; 2], holes: bool, active: Mask<S>) {
-        let index = faces.patches.lamp();
-        for lane in (active & faces.flags.has(TEXTURED)).lanes() {
-            let Lamp { placement, radiance, mask, .. } = &self.lamps[index[lane] as usize];
-            let uv = uv(placement, faces.index[lane], [s[lane], t[lane]]);
-            let attributes = match placement {
-                Placement::Mesh(mesh) => mesh.attributes(faces.index[lane], [s[lane], t[lane]]),
-                _ => None,
-            };
-            let opacity = mask.as_ref().filter(|_| holes).map_or(1.0, |mask| mask.opacity_with(uv, attributes));
-            faces.radiance.set(lane, radiance.color_with(uv, attributes) * opacity);
+        let textured = active & faces.flags.has(TEXTURED);
+        let Some(lamps) = Groups::by(faces.patches.lamp(), textured, |lamp| &self.lamps[lamp as usize]) else { return };
+        let mut uvs = Uvs::splat(active.simd(), glam::Vec2::ZERO);
+        for (lamp, lane) in lamps.lanes(textured) {
+            locate(&mut uvs, lane, &lamp.placement, faces.index[lane], [s[lane], t[lane]]);
+        }
+        for (Lamp { radiance, mask, .. }, lanes) in lamps.iter() {
+            let lanes = Mask::from_bits(active.simd(), lanes);
+            let opacity =
+                if let (Some(mask), true) = (mask, holes) { mask.opacities(&uvs, lanes) } else { s.constant(1.0) };
+            faces.radiance = lanes.select(radiance.colors(&uvs, lanes) * opacity, faces.radiance);
         }
     }
 }

@@ -49,6 +49,11 @@ impl Distant {
         }
     }
 
+    /// Whether no ray can hit it.
+    pub(super) fn is_discrete(&self) -> bool {
+        matches!(self, Self::Directional(_))
+    }
+
     /// Roughly what it brings to an open surface.
     pub(super) fn irradiance(&self) -> f32 {
         match self {

@@ -41,12 +41,16 @@ impl Lamp {
         [shape, texture]
     }
 
-    /// A face that has this mean radiance, unless the radiance is constant.
+    /// The radiance if it is constant, and otherwise 1.
+    fn factor(&self) -> f32 {
+        self.radiance.constant().map_or(1.0, |color| color.abs().element_sum() / 3.0)
+    }
+
+    /// A face whose radiance is `mean` times [`Lamp::factor`].
     fn cluster(&self, patch: &Patch, mean: f32) -> Cluster {
-        let radiance = mean * self.radiance.constant().map_or(1.0, |color| color.abs().element_sum() / 3.0);
         let (sides, facing) = if self.two_sided { (2.0, Vec3A::ZERO) } else { (1.0, patch.facing) };
         let thickness = if facing == Vec3A::ZERO { 0.0 } else { patch.error() };
-        Cluster { bounds: patch.bounds, power: radiance * patch.area * sides, facing, thickness }
+        Cluster { bounds: patch.bounds, power: mean * self.factor() * patch.area * sides, facing, thickness }
     }
 }
 
@@ -87,8 +91,18 @@ impl Shared {
         self.profile.as_ref().map_or(1.0, |profile| profile.means[face as usize])
     }
 
+    /// The mean radiance of the points that a lamp's light comes from.
+    pub fn typical(&self, lamp: &Lamp) -> f32 {
+        self.profile.as_ref().map_or(lamp.factor(), |profile| profile.typical)
+    }
+
     pub fn within(&self) -> Option<&Distribution2d> {
         self.profile.as_ref()?.within.as_ref()
+    }
+
+    /// How many lights a lamp has.
+    pub fn lights(&self, lamp: &Lamp) -> u32 {
+        if self.instanced.is_some() { 1 } else { faces(&lamp.placement) }
     }
 
     /// One of a lamp's lights, with its row.

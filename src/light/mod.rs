@@ -2,11 +2,13 @@
 //!
 //! Densities are per solid angle at the receiver.
 
+mod aim;
 mod area;
 mod choice;
 mod directional;
 mod distant;
 mod distribution;
+mod emission;
 mod environment;
 mod flat;
 mod lamp;
@@ -21,9 +23,11 @@ mod sky;
 mod sun;
 mod tree;
 
+pub(crate) use aim::{Aim, Ball};
 pub use choice::LightChoice;
 pub(crate) use directional::Directional;
 pub(crate) use distant::Distant;
+pub(crate) use emission::{Arrivals, Emitters};
 pub(crate) use environment::Environment;
 pub(crate) use lamp::Lamp;
 pub use luminaire::{Cone, Falloff, Luminaire, Slide};

@@ -204,6 +204,12 @@ impl<S: Simd> Patches<S> {
         self.flat().select(self.flats().normal, round)
     }
 
+    /// Coordinates that cover them evenly.
+    #[inline(always)]
+    pub fn spread(&self, square: [Floats<S>; 2]) -> [Floats<S>; 2] {
+        self.flats().spread(square)
+    }
+
     /// Their points at `[s, t]`, with the density of an even draw.
     #[inline(always)]
     pub fn at(&self, coordinates: [Floats<S>; 2]) -> SurfacePoints<S> {

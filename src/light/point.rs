@@ -25,13 +25,14 @@ impl PointLights {
 
     #[inline(always)]
     pub fn gather<S: Simd>(&self, index: Uints<S>) -> Points<'_, S> {
-        let row: [_; 14] = self.table.gather(index);
+        let row: [_; 15] = self.table.gather(index);
         let (position, peak, axis) = (Vectors::at(&row, 0), Vectors::at(&row, 3), Vectors::at(&row, 6));
         let (falloff, shaped) = (row[11].to_bits(), row[13].above(0.0));
         Points {
             position,
             peak,
             axis,
+            depth: row[14],
             rim: row[9],
             width: row[10],
             falloff,
@@ -51,7 +52,15 @@ impl PointLights {
             let wi = offset * (1.0 / distance);
             let radiance = points.intensity(-wi, active) * (points.fade(distance) / distance.squared());
             let pdf = radiance.element_sum().is_finite().select(distance.constant(1.0), 0.0);
-            LightSamples { wi, reach: distance * (1.0 - 1e-4), radiance, pdf, discrete: active }
+            LightSamples {
+                wi,
+                source: index,
+                distance,
+                reach: distance * (1.0 - 1e-4),
+                radiance,
+                pdf,
+                discrete: active,
+            }
         })
     }
 }
@@ -84,7 +93,8 @@ impl Luminaire {
             let axis = if self.is_shaped() { Vec3A::Z } else { self.to_world.z_axis.normalize() };
             (axis, [rim, width, f32::from_bits(falloff as u32)])
         });
-        let rest = [self.range.recip(), self.is_shaped().into()];
+        let outer = self.cone.filter(|_| !self.is_shaped()).map_or(PI, |cone| cone.outer.to_radians().clamp(1e-6, PI));
+        let rest = [self.range.recip(), self.is_shaped().into(), 2.0 * (outer / 2.0).sin().powi(2)];
         Table::row(&[&self.position.to_array(), &self.intensity.to_array(), &axis.to_array(), &ramp, &rest])
     }
 }
@@ -93,7 +103,9 @@ pub(super) struct Points<'a, S: Simd> {
     pub position: Vectors<S>,
     peak: Vectors<S>,
     /// Zero where there is no cone.
-    axis: Vectors<S>,
+    pub axis: Vectors<S>,
+    /// Of a cap about `axis` that holds all its light: 2 for the whole sphere.
+    pub depth: Floats<S>,
     /// Where the light begins, and how much further in it is full: in the angle if `falloff` is linear, else in its cosine.
     rim: Floats<S>,
     width: Floats<S>,

@@ -107,6 +107,12 @@ impl<S: Simd> Cones<S> {
         self.sin2.below(1.0)
     }
 
+    /// Of the cap of directions that meet it: 2 from inside.
+    #[inline(always)]
+    pub fn depth(&self) -> Floats<S> {
+        self.outside().select(self.versine, 2.0)
+    }
+
     #[inline(always)]
     pub fn pdf(&self) -> Floats<S> {
         1.0 / (TAU * self.versine)

@@ -1,6 +1,6 @@
 //! What goes into a light sample, and what comes out.
 
-use crate::simd::{Floats, Mask, Simd, Vectors};
+use crate::simd::{Floats, Mask, Simd, Uints, Vectors};
 
 /// The points to be lit.
 #[derive(Clone, Copy)]
@@ -14,6 +14,9 @@ pub(crate) struct Receivers<S: Simd> {
 #[derive(Clone, Copy)]
 pub(crate) struct LightSamples<S: Simd> {
     pub wi: Vectors<S>,
+    /// Which lamp or light, counted through the lamps, the points and the distant lights.
+    pub source: Uints<S>,
+    pub distance: Floats<S>,
     /// How far a shadow ray must be clear. It stops just short of the light.
     pub reach: Floats<S>,
     /// Radiance; for a light without extent, irradiance.
@@ -28,13 +31,16 @@ impl<S: Simd> LightSamples<S> {
     /// Of a light at infinity that has extent.
     #[inline(always)]
     pub(super) fn distant(wi: Vectors<S>, radiance: Vectors<S>, pdf: Floats<S>) -> Self {
-        Self { wi, reach: Floats::splat(wi.simd(), f32::MAX), radiance, pdf, discrete: Mask::splat(wi.simd(), false) }
+        let (distance, source) = (Floats::splat(wi.simd(), f32::MAX), Uints::splat(wi.simd(), 0));
+        Self { wi, source, distance, reach: distance, radiance, pdf, discrete: Mask::splat(wi.simd(), false) }
     }
 
     /// Takes the lanes of `mask` from `other`, whose light was picked with this probability.
     #[inline(always)]
     pub fn replace(&mut self, mask: Mask<S>, other: &Self, probability: Floats<S>) {
         self.wi = mask.select(other.wi, self.wi);
+        self.source = mask.select(other.source, self.source);
+        self.distance = mask.select(other.distance, self.distance);
         self.reach = mask.select(other.reach, self.reach);
         self.radiance = mask.select(other.radiance, self.radiance);
         self.pdf = mask.select(other.pdf * probability, self.pdf);

@@ -25,12 +25,14 @@ pub(crate) enum Coverage {
 
 /// Everything that emits.
 pub(crate) struct Lights {
-    areas: AreaLights,
-    points: PointLights,
+    pub(super) areas: AreaLights,
+    pub(super) points: PointLights,
     /// The lights that have a place: those of `areas`, and from `first_point` on those of `points`.
-    clusters: Vec<Cluster>,
-    first_point: u32,
-    distant: Vec<Distant>,
+    pub(super) clusters: Vec<Cluster>,
+    pub(super) first_point: u32,
+    pub(super) distant: Vec<Distant>,
+    /// Where the points and the distant lights begin among the sources, which the lamps lead.
+    pub(super) sources: [u32; 2],
     selections: [[OnceLock<Selection>; 3]; 3],
 }
 
@@ -50,8 +52,15 @@ impl Lights {
         let (areas, mut clusters) = AreaLights::new(lamps);
         let first_point = clusters.len() as u32;
         clusters.extend(points.iter().map(Luminaire::cluster));
+        let sources = [0, points.len()].map(|more| (areas.lamps().len() + more) as u32);
         let points = PointLights::new(points);
-        Self { areas, points, clusters, first_point, distant, selections: Default::default() }
+        Self { areas, points, clusters, first_point, distant, sources, selections: Default::default() }
+    }
+
+    /// Whether some light is one that no ray can hit.
+    pub fn any_discrete(&self) -> bool {
+        self.clusters[self.first_point as usize..].iter().any(|point| point.power > 0.0)
+            || self.distant.iter().any(|light| light.is_discrete() && light.irradiance() > 0.0)
     }
 
     /// Its tables are built on first use, in parallel: call this outside rayon's tasks.
@@ -93,6 +102,13 @@ impl LightSampler<'_> {
         self.selection.tree.is_none() && self.selection.distant_irradiance == 0.0
     }
 
+    /// The distant lights, each with its place among the sources and its probability among them.
+    #[inline(always)]
+    fn distant(&self) -> impl Iterator<Item = (u32, &Distant, f32)> {
+        let lights = self.lights.distant.iter().zip(&self.selection.shares);
+        (self.lights.sources[1]..).zip(lights).map(|(source, (light, &share))| (source, light, share))
+    }
+
     /// The probability of a distant light rather than a local one.
     #[inline(always)]
     fn distant_share<S: Simd>(&self, from: &Receivers<S>) -> Floats<S> {
@@ -117,12 +133,12 @@ impl LightSampler<'_> {
                 let (mut left, mut rest) = (active & u.chance(distant), 1.0);
                 let mut u = u;
                 near = active & !left;
-                for (light, &share) in
-                    self.lights.distant.iter().zip(&self.selection.shares).filter(|(_, share)| **share > 0.0)
-                {
+                for (source, light, share) in self.distant().filter(|&(_, _, share)| share > 0.0) {
                     let taken = left & u.chance(Floats::splat(simd, f32::min(share / rest, 1.0)));
                     if taken.any() {
-                        samples.replace(taken, &light.sample(from, [u, v], taken), distant * share);
+                        let drawn =
+                            LightSamples { source: Uints::splat(simd, source), ..light.sample(from, [u, v], taken) };
+                        samples.replace(taken, &drawn, distant * share);
                     }
                     (left, rest) = (left & !taken, f32::max(rest - share, f32::MIN_POSITIVE));
                 }
@@ -142,7 +158,8 @@ impl LightSampler<'_> {
                 let point = near & !area;
                 if point.any() {
                     let drawn = points.sample(light - *first_point, &from.position, point);
-                    samples.replace(point, &drawn, probability);
+                    let source = drawn.source + self.lights.sources[0];
+                    samples.replace(point, &LightSamples { source, ..drawn }, probability);
                 }
             }
             samples
@@ -173,19 +190,19 @@ impl LightSampler<'_> {
         })
     }
 
-    /// For each distant light, the radiance along `wi` and the density with which [`LightSampler::sample`] finds it.
+    /// For each distant light: its source, the radiance along `wi` and the density with which [`LightSampler::sample`] finds it.
     #[inline(always)]
     pub fn background<S: Simd>(
         &self,
         from: &Receivers<S>,
         wi: Vectors<S>,
         active: Mask<S>,
-        mut found: impl FnMut(Vectors<S>, Floats<S>),
+        mut found: impl FnMut(u32, Vectors<S>, Floats<S>),
     ) {
         let distant = self.distant_share(from);
-        for (light, &share) in self.lights.distant.iter().zip(&self.selection.shares) {
+        for (source, light, share) in self.distant() {
             let (radiance, pdf) = light.eval(from, wi, active);
-            found(radiance, pdf * distant * share);
+            found(source, radiance, pdf * distant * share);
         }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use glam::{DVec3, DVec4};
 use rayon::prelude::*;
 
+use super::bidirectional::Splats;
 use super::integrator::{Tracer, WAVE_PATHS, Wave};
 use super::interleaving::Interleaving;
 use super::renderer::Faults;
@@ -108,6 +109,11 @@ pub(super) struct Order {
 }
 
 impl Order {
+    /// The samples that a pixel lacks.
+    fn runs(&self, pixel: &Pixel) -> impl Iterator<Item = Range<u64>> + use<'_> {
+        std::iter::successors(self.run_from(pixel.end()), |run| self.run_from(run.end))
+    }
+
     /// The next of its samples from `index` on, as many as a wave holds.
     fn run_from(&self, index: u64) -> Option<Range<u64>> {
         let index = index.max(self.samples.start);
@@ -126,6 +132,15 @@ pub(super) fn expose(
     stop: &AtomicBool,
     order: impl Fn(usize) -> Order + Sync,
 ) -> (u64, Faults) {
+    let mut splats = None;
+    // A band of the image is only traced to judge the noise of the camera's paths.
+    if let Some(lights) =
+        tracer.light_tracer().filter(|_| pixels.len() as u32 == tracer.scene.size().iter().product::<u32>())
+    {
+        let new = pixels.iter().enumerate().map(|(index, pixel)| order(index).runs(pixel).collect());
+        let Some(traced) = Splats::trace(lights, new, stop) else { return Default::default() };
+        splats = Some(traced);
+    }
     let task_pixels = pixels.len().div_ceil((paths / (2 * WAVE_PATHS as u64)).clamp(2, TASKS) as usize);
     let tasks = pixels.par_chunks_mut(task_pixels).with_max_len(1).enumerate();
     let exposed = tasks.map(|(task, pixels)| {
@@ -134,6 +149,7 @@ pub(super) fn expose(
                 pixels,
                 offset: first + task * task_pixels,
                 wave,
+                splats: splats.as_ref().map_or(&[][..], |splats| splats.onward(task * task_pixels)).iter(),
                 runs: Vec::new(),
                 paths: 0,
                 faults: Faults::default(),
@@ -154,6 +170,8 @@ struct Exposure<'a> {
     pixels: &'a mut [Pixel],
     offset: usize,
     wave: &'a mut Wave,
+    /// What light paths add to its samples, in order, if there are any.
+    splats: std::slice::Iter<'a, [f32; 3]>,
     /// The pixel and indices of each run of samples in the wave.
     runs: Vec<(usize, Range<u64>)>,
     paths: u64,
@@ -164,7 +182,7 @@ impl Exposure<'_> {
     fn fill(&mut self, tracer: &Tracer, stop: &AtomicBool, order: impl Fn(usize) -> Order) {
         for place in (0..self.pixels.len()).take_while(|_| !stop.load(Ordering::Relaxed)) {
             let order = order(self.offset + place);
-            for run in std::iter::successors(order.run_from(self.pixels[place].end()), |run| order.run_from(run.end)) {
+            for run in order.runs(&self.pixels[place]) {
                 tracer.launch(self.wave, self.offset + place, run.clone(), order.importance);
                 self.runs.push((place, run));
                 if self.wave.sink.radiance.len() >= WAVE_PATHS {
@@ -178,6 +196,7 @@ impl Exposure<'_> {
     fn flush(&mut self, tracer: &Tracer) {
         tracer.trace(self.wave);
         let mut samples = &mut self.wave.sink.radiance[..];
+        samples.iter_mut().zip(&mut self.splats).for_each(|(sample, &light)| *sample += Rgb::from(light));
         self.paths += samples.len() as u64;
         for (place, indices) in self.runs.drain(..) {
             let (run, rest) = samples.split_at_mut((indices.end - indices.start) as usize);

@@ -11,6 +11,7 @@
 //! ```
 
 mod allotment;
+mod bidirectional;
 mod checkpoint;
 mod error_bars;
 mod film;
@@ -41,7 +42,7 @@ pub use picture::{Picture, PixelEstimate};
 pub use probe::{Probe, ProbedDraw};
 #[cfg(feature = "cli")]
 pub(crate) use record::{ATTRIBUTE as RECORD_ATTRIBUTE, Record, seeds_of};
-pub use renderer::{Faults, Progress, Renderer, render};
+pub use renderer::{Faults, MissingLight, Progress, Renderer, render};
 pub use settings::{Adaptation, Budget, Sampler, Settings, Shard, UnknownName};
 pub use state::Contents;
 pub use strategy::{Strategy, StrategyError, Tuned};

@@ -40,7 +40,7 @@ pub struct Probe<'a> {
 }
 
 impl Renderer {
-    /// A pixel's first `count` paths, as the render draws them.
+    /// A pixel's first `count` paths, as the render draws them. They keep any share that it leaves to light paths.
     pub fn paths(&self, [x, y]: [u32; 2], count: usize) -> Vec<Rgb> {
         let pixel = y as usize * self.scene.size()[0] as usize + x as usize;
         let (tracer, mut wave) = (self.tracer(), Wave::default());

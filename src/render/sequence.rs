@@ -23,6 +23,7 @@ pub(super) enum Purpose {
     Blend,
     Distance,
     Shadow,
+    Manifold,
 }
 
 /// The key and the index of sample `index` of a pixel. After 2³² points it goes on with an independent sequence.

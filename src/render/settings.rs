@@ -55,13 +55,20 @@ pub enum Adaptation {
     Splitting,
     /// More paths for noisy pixels.
     Allotment,
+    /// Paths from the lights, where they pay or light would be missing.
+    LightPaths,
 }
 
 impl FromStr for Adaptation {
     type Err = UnknownName;
 
     fn from_str(text: &str) -> Result<Self, UnknownName> {
-        let named = [("guiding", Self::Guiding), ("splitting", Self::Splitting), ("allotment", Self::Allotment)];
+        let named = [
+            ("guiding", Self::Guiding),
+            ("splitting", Self::Splitting),
+            ("allotment", Self::Allotment),
+            ("light-paths", Self::LightPaths),
+        ];
         by_name(text, &named, |(name, _)| name).map(|(_, adaptation)| adaptation)
     }
 }

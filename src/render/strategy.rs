@@ -35,6 +35,8 @@ pub enum Strategy {
     Mis,
     /// As `Mis`, with the lobes mixed with a learned distribution of incoming light.
     Guided,
+    /// As `Mis`, joined by paths from the lights.
+    Bidirectional,
     /// One of those with [`Options`], from [`Strategy::with`] or from text.
     Tuned(Arc<Tuned>),
 }
@@ -48,8 +50,16 @@ pub struct Tuned {
 
 impl Strategy {
     /// Those that have a name on the command line.
-    pub const BUILT_IN: [Self; 7] =
-        [Self::Auto, Self::Uniform, Self::Cosine, Self::Lobe, Self::Light, Self::Mis, Self::Guided];
+    pub const BUILT_IN: [Self; 8] = [
+        Self::Auto,
+        Self::Uniform,
+        Self::Cosine,
+        Self::Lobe,
+        Self::Light,
+        Self::Mis,
+        Self::Guided,
+        Self::Bidirectional,
+    ];
 
     /// A rival to `Uniform`, `Cosine` and `Lobe`: a function from the viewer's direction to a
     /// [`Proposal`](crate::mc::Proposal). To give it MIS, use [`Strategy::with`].
@@ -109,6 +119,7 @@ impl Strategy {
             Self::Light => "light",
             Self::Mis => "mis",
             Self::Guided => "guided",
+            Self::Bidirectional => "bidirectional",
             Self::Tuned(tuned) => &tuned.name,
         }
     }

@@ -66,7 +66,7 @@ pub(super) fn move_grids<'a>(
 }
 
 fn is_passable(material: &Material) -> bool {
-    matches!(material, Material::Mask { .. } | Material::ThinDielectric { .. }) || material.children().any(is_passable)
+    material.is_masked() || material.optics().thin
 }
 
 fn pivots(description: &Description, extents: &mut studio::Extents) -> Vec<Pivot> {

@@ -4,7 +4,7 @@ use glam::{Vec2, Vec3A};
 
 use super::{Camera, Filter, Projection, Window};
 use crate::geometry::{Primitives, Ray, Rays, sin_cos_turns};
-use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch};
+use crate::simd::{Floats, Level, Mask, Real, Simd, Uints, Vectors, dispatch};
 
 /// Mitsuba cuts its Gaussian filter off at this many standard deviations.
 const GAUSSIAN_REACH: f32 = 4.0;
@@ -14,12 +14,24 @@ const GAUSSIAN_REACH: f32 = 4.0;
 pub(crate) struct Viewpoint {
     camera: Camera,
     filter: Filter,
+    size: [u32; 2],
     /// Where the camera's axis meets the image, in pixels.
     middle: Vec2,
     /// Unit vectors: right, down, and ahead.
     axes: [Vec3A; 3],
     /// The width of a pixel, at unit distance for a perspective camera.
     pitch: f32,
+}
+
+/// Where some points show.
+pub(crate) struct Connections<S: Simd> {
+    /// The direction to the camera, and the distance to its near plane.
+    pub wo: Vectors<S>,
+    pub reach: Floats<S>,
+    /// Counted along the rows.
+    pub pixel: Uints<S>,
+    /// Its filter's value over its probability; 0 for a point outside the view.
+    pub filter: Floats<S>,
 }
 
 impl Viewpoint {
@@ -31,7 +43,7 @@ impl Viewpoint {
             Projection::Orthographic { half_height } => half_height / middle.y,
         };
         let axes = [matrix.x_axis, -matrix.y_axis, -matrix.z_axis].map(Vec3A::normalize);
-        Self { camera, filter, middle: middle * (1.0 - 2.0 * window.offset), axes, pitch }
+        Self { camera, filter, size, middle: middle * (1.0 - 2.0 * window.offset), axes, pitch }
     }
 
     /// Whether [`Viewpoint::rays`] reads its `on_lens`.
@@ -51,14 +63,94 @@ impl Viewpoint {
             Projection::Orthographic { .. } => (position + aside, Vectors::splat(simd, ahead)),
             Projection::Perspective { aperture_radius: 0.0, .. } => (position, aside + ahead),
             Projection::Perspective { aperture_radius, focus_distance, .. } => {
-                let (sin, cos) = sin_cos_turns(on_lens[1]);
-                let lens = (right * cos + down * sin) * (aperture_radius * on_lens[0].sqrt());
+                let lens = self.lens(aperture_radius, on_lens);
                 (position + lens, aside + ahead - lens * (1.0 / focus_distance))
             }
         };
         let length = toward.length_squared().sqrt();
         let (near, far) = (self.camera.near_clip * length, (self.camera.far_clip * length).min(f32::MAX));
         Rays { origin, direction: toward * (1.0 / length), near, far, leaves: Primitives::none(simd) }
+    }
+
+    /// The area that a pixel covers at some points, across the directions `wo` from them to the camera.
+    #[inline(always)]
+    pub fn footprint<S: Simd>(&self, position: Vectors<S>, wo: Vectors<S>) -> Floats<S> {
+        let ahead = self.axes[2];
+        match self.camera.projection {
+            Projection::Orthographic { .. } => Floats::splat(wo.simd(), self.pitch * self.pitch),
+            Projection::Perspective { .. } => {
+                ((position - self.camera.to_world.translation).dot(ahead) * self.pitch).squared() * -wo.dot(ahead)
+            }
+        }
+    }
+
+    /// The inverse of [`Viewpoint::rays`]. Each point goes to one of the pixels whose filters cover it, so that pixels
+    /// stay independent.
+    #[inline(always)]
+    pub fn connect<S: Simd>(
+        &self,
+        position: Vectors<S>,
+        [u, v]: [Floats<S>; 2],
+        on_lens: [Floats<S>; 2],
+    ) -> Connections<S> {
+        let ([right, down, ahead], offset) = (self.axes, position - self.camera.to_world.translation);
+        let depth = offset.dot(ahead);
+        let (toward, aside) = match self.camera.projection {
+            Projection::Orthographic { .. } => (Vectors::splat(u.simd(), ahead), offset),
+            Projection::Perspective { aperture_radius: 0.0, .. } => (offset * (1.0 / depth), offset * (1.0 / depth)),
+            Projection::Perspective { aperture_radius, focus_distance, .. } => {
+                let lens = self.lens(aperture_radius, on_lens);
+                let toward = (offset - lens) * (1.0 / depth);
+                (toward, toward + lens * (1.0 / focus_distance))
+            }
+        };
+        let length = toward.length_squared().sqrt();
+        let (x, y) = (aside.dot(right) / self.pitch + self.middle.x, aside.dot(down) / self.pitch + self.middle.y);
+        let ([column, across], [row, along]) = (self.pick_pixel(x, u), self.pick_pixel(y, v));
+        let [width, height] = self.size;
+        let mut seen = depth.above(self.camera.near_clip.max(0.0)) & depth.below(self.camera.far_clip);
+        seen = seen & column.above(-0.5) & column.below(width as f32) & row.above(-0.5) & row.below(height as f32);
+        if let Filter::Gaussian { stddev } = self.filter {
+            let squared = (column + 0.5 - x).squared() + (row + 0.5 - y).squared();
+            seen = seen & squared.below((GAUSSIAN_REACH * stddev).powi(2));
+        }
+        Connections {
+            wo: toward * (-1.0 / length),
+            reach: (depth - self.camera.near_clip) * length,
+            pixel: row.to_uints() * width + column.to_uints(),
+            filter: seen.select(across * along, 0.0),
+        }
+    }
+
+    /// Along one axis: a pixel drawn by its filter's value at `place`, and the sum of those values.
+    #[inline(always)]
+    fn pick_pixel<S: Simd>(&self, place: Floats<S>, mut u: Floats<S>) -> [Floats<S>; 2] {
+        let (width, reach) = match self.filter {
+            Filter::Box => return [place.floor(), place.constant(1.0)],
+            Filter::Tent { radius } => (radius, radius),
+            Filter::Gaussian { stddev } => (stddev, GAUSSIAN_REACH * stddev),
+        };
+        let (first, mut picked, mut sum) = ((place + 0.5 - reach).floor(), place, place.constant(0.0));
+        for step in 0..(2.0 * reach).ceil() as u32 {
+            let pixel = first + step as f32;
+            let offset = (pixel + 0.5 - place).abs() / width;
+            let value = if let Filter::Tent { .. } = self.filter {
+                (1.0 - offset).max(0.0)
+            } else {
+                let kept = 1.0 - (-0.5 * GAUSSIAN_REACH * GAUSSIAN_REACH).exp();
+                (-0.5 * offset.squared()).max(-80.0).exp() / (std::f32::consts::TAU * kept).sqrt()
+            };
+            sum = sum + value;
+            picked = u.chance(value / sum.max(f32::MIN_POSITIVE)).select(pixel, picked);
+        }
+        [picked, sum / width]
+    }
+
+    #[inline(always)]
+    fn lens<S: Simd>(&self, radius: f32, [u, v]: [Floats<S>; 2]) -> Vectors<S> {
+        let (sin, cos) = sin_cos_turns(v);
+        (Vectors::splat(u.simd(), self.axes[0]) * cos + Vectors::splat(u.simd(), self.axes[1]) * sin)
+            * (radius * u.sqrt())
     }
 
     /// The ray through the middle of a pixel and of the lens.

@@ -113,7 +113,7 @@ impl Scene {
             rays.direction,
             escaped,
             #[inline(always)]
-            |sky, density| {
+            |_, sky, density| {
                 (radiance, pdf) = (escaped.select(radiance + sky, radiance), escaped.select(pdf + density, pdf));
             },
         );
@@ -141,7 +141,7 @@ impl Scene {
 
 /// A number in [0, 1) from a ray's own random bits, which decides whether it passes through an object's cut-out at `t`.
 #[inline(always)]
-fn coin<S: Simd>(Rays { origin, direction, .. }: &Rays<S>, t: Floats<S>, object: Uints<S>) -> Floats<S> {
+pub(super) fn coin<S: Simd>(Rays { origin, direction, .. }: &Rays<S>, t: Floats<S>, object: Uints<S>) -> Floats<S> {
     let mut bits = t.to_bits() + object.hashed();
     for word in [origin.x, origin.y, origin.z, direction.x, direction.y, direction.z] {
         bits = bits.hashed() + word.to_bits();

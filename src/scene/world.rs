@@ -163,6 +163,14 @@ impl Scene {
         Self { objects, material_table, ..scene }
     }
 
+    /// Whether a light that no ray can hit may shine by way of a perfect mirror or glass.
+    pub(crate) fn may_have_discrete_caustics(&self) -> bool {
+        let has_delta = |object: &Binding| self.objects.optics[object.material as usize].delta;
+        self.description.max_depth.is_none_or(|depth| depth > 2)
+            && self.lights.any_discrete()
+            && self.objects.bindings.iter().any(has_delta)
+    }
+
     /// What the middle of a pixel shows, unless it is the sky.
     pub fn pick(&self, x: u32, y: u32) -> Option<Pick> {
         let spot = self.first_hit(&self.viewpoint.central_ray([x, y]), true)?;

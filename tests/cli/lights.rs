@@ -11,11 +11,11 @@ use reweight::render::{Budget, Picture, Settings, Strategy, render};
 use reweight::scene::{Camera, Description, Emission, Falloff, FovAxis, Light, Object, Projection, Scene};
 
 const SIDE: u32 = 16;
-const ALBEDO: f32 = 0.5;
+pub const ALBEDO: f32 = 0.5;
 const BLACK: usize = 1;
 
 /// The plane z = 0, of which the camera sees the square within `reach` of the origin, from under any lamp.
-fn floor(reach: f32) -> Description {
+pub fn floor(reach: f32) -> Description {
     let to_world = Affine3A::from_translation(Vec3::Z * 0.01);
     let camera = Camera { to_world, projection: Projection::Orthographic { half_height: reach }, ..Camera::default() };
     let mut scene = Description { camera, size: [SIDE; 2], max_depth: Some(2), ..Description::default() };
@@ -25,7 +25,7 @@ fn floor(reach: f32) -> Description {
     scene
 }
 
-fn picture(scene: &Description, strategy: Strategy, spp: u64) -> Picture {
+pub fn picture(scene: &Description, strategy: Strategy, spp: u64) -> Picture {
     render(&Scene::new(scene).unwrap(), &Settings { strategy, ..Settings::default() }, Budget::Samples(spp))
 }
 
@@ -37,7 +37,7 @@ fn pixel_mean(pixel: usize, value: impl Fn(Vec2) -> f32) -> f32 {
 }
 
 #[track_caller]
-fn assert_pixels(picture: &Picture, tolerance: f32, expected: impl Fn(Vec2) -> f32) {
+pub fn assert_pixels(picture: &Picture, tolerance: f32, expected: impl Fn(Vec2) -> f32) {
     for (index, pixel) in picture.pixels.iter().enumerate() {
         let expected = pixel_mean(index, &expected);
         assert!((pixel.mean[1] - expected).abs() <= tolerance, "pixel {index}: {} for {expected}", pixel.mean[1]);
@@ -45,15 +45,15 @@ fn assert_pixels(picture: &Picture, tolerance: f32, expected: impl Fn(Vec2) -> f
 }
 
 /// What the floor shows at `at` of a point of unit intensity.
-fn lit_by(lamp: Vec3A, at: Vec2) -> f32 {
+pub fn lit_by(lamp: Vec3A, at: Vec2) -> f32 {
     ALBEDO / PI * lamp.z / lamp.distance(at.extend(0.0).into()).powi(3)
 }
 
-fn glowing(shape: Shape, to_world: Affine3A, radiance: Texture) -> Object {
+pub fn glowing(shape: Shape, to_world: Affine3A, radiance: Texture) -> Object {
     Object { emission: Some(Emission { radiance, two_sided: false }), ..Object::new(shape, to_world, BLACK) }
 }
 
-fn facing_down(height: f32) -> Affine3A {
+pub fn facing_down(height: f32) -> Affine3A {
     Affine3A::from_rotation_translation(Quat::from_rotation_x(PI), Vec3::Z * height)
 }
 

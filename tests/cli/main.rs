@@ -1,6 +1,7 @@
 //! The real binary and the public library, from outside: one module a topic, in one test program to save linking.
 #![cfg(feature = "cli")]
 
+mod caustics;
 mod check;
 mod compare;
 mod diff;

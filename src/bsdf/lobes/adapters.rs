@@ -55,6 +55,11 @@ impl<S: Simd, L: Lobe<S>, F: Fn(Floats<S>) -> Floats<S> + Send + Sync> Lobe<S> f
     }
 
     #[inline(always)]
+    fn straight(&self, simd: S) -> Vectors<S> {
+        self.lobe.straight(simd) * self.outgoing
+    }
+
+    #[inline(always)]
     fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>) {
         let (albedo, breadth) = self.lobe.albedo_and_breadth();
         (albedo * self.outgoing, breadth)
@@ -96,6 +101,11 @@ impl<S: Simd, L: Lobe<S>> Lobe<S> for Turned<S, L> {
     #[inline(always)]
     fn list_glossy(&self, interval: [Floats<S>; 2], listing: &mut Listing<S>) {
         listing.adapt(&self.lobe, interval, |listed| listed.frames = Some(self.frames));
+    }
+
+    #[inline(always)]
+    fn straight(&self, simd: S) -> Vectors<S> {
+        self.lobe.straight(simd)
     }
 
     #[inline(always)]

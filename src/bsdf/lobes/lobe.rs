@@ -101,6 +101,12 @@ pub(crate) trait Lobe<S: Simd>: Send + Sync {
     #[inline(always)]
     fn list_glossy(&self, _interval: [Floats<S>; 2], _listing: &mut Listing<S>) {}
 
+    /// The share of light that a delta lobe lets through without bending it.
+    #[inline(always)]
+    fn straight(&self, simd: S) -> Vectors<S> {
+        Vectors::zero(simd)
+    }
+
     /// Cheap guesses at the share of light that it scatters, and at its [`breadth`]. They only steer sampling.
     fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>);
 }

@@ -206,6 +206,14 @@ where
     }
 
     #[inline(always)]
+    fn straight(&self, simd: S) -> Vectors<S> {
+        if !self.transmits() {
+            return Vectors::zero(simd);
+        }
+        (self.clear & !self.rough & self.eta.is(1.0)).select((self.split)(self.wo.z).transmitted, 0.0)
+    }
+
+    #[inline(always)]
     fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>) {
         // Refraction spreads light less than reflection does.
         ((self.split)(self.wo.z).total(), breadth(self.narrowest) * self.clear.select(self.eta.constant(0.5), 1.0))

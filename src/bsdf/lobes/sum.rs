@@ -81,6 +81,11 @@ impl<S: Simd, A: Lobe<S>, B: Lobe<S>> Lobe<S> for Sum<S, A, B> {
     }
 
     #[inline(always)]
+    fn straight(&self, simd: S) -> Vectors<S> {
+        self.first.straight(simd) + self.second.straight(simd)
+    }
+
+    #[inline(always)]
     fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>) {
         let (first, second) = (self.first.albedo_and_breadth(), self.second.albedo_and_breadth());
         (first.0 + second.0, first.1.mixed(second.1, self.share))

@@ -7,10 +7,12 @@
 //! | `candidates` | resampling of several light samples to one |
 //! | `roulette` | how many draws a vertex gets |
 //! | `volume` | what media do to a ray between surfaces |
+//! | `caustics` | what MIS keeps across thin glass, and what is left to paths from the lights |
 //! | `reference` | the textbook loop over those steps, one path at a time |
 //! | `wavefront` | the same steps with every lane full; it knows no optics |
 
 mod candidates;
+mod caustics;
 mod path;
 mod reference;
 mod roulette;

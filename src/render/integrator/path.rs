@@ -10,7 +10,6 @@ use super::state::{Paths, Segments, Vertices};
 use super::strategy::{LightDraw, Vertex};
 use super::tracer::Tracer;
 use crate::geometry::Rays;
-use crate::light::Receivers;
 use crate::mc::weight;
 use crate::render::sequence::Purpose;
 use crate::simd::{Floats, Mask, Simd, Uints};
@@ -27,8 +26,7 @@ impl Tracer<'_> {
         sink: &mut Sink,
     ) -> Option<(Vertices<S>, Uints<S>)> {
         let (scene, paths, wi) = (self.scene, &segments.paths, rays.direction);
-        let from = Receivers { position: rays.origin, normal: segments.normal };
-        let from_camera = paths.depth[0] == 1;
+        let (from, from_camera) = (segments.receivers(), paths.depth[0] == 1);
         let mut hits = scene.intersect(rays, active, from_camera, &mut sink.stacks);
         let crossed = scene.media.as_ref().map(|media| self.cross_media(media, (paths, rays), &mut hits, active, sink));
         let (paths, active) = crossed.as_ref().map_or((paths, active), |(paths, active)| (paths, *active));
@@ -40,8 +38,9 @@ impl Tracer<'_> {
                 wi,
                 escaped,
                 #[inline(always)]
-                |radiance, light_pdf| {
-                    sink.gather(paths, radiance * self.scatter_share(segments.pdf, light_pdf), escaped)
+                |source, radiance, light_pdf| {
+                    let left = self.camera_share(segments, Uints::splat(wi.simd(), source), hits.t, escaped);
+                    sink.gather(paths, radiance * (self.scatter_share(segments.last.pdf, light_pdf) * left), escaped)
                 },
             );
         }
@@ -54,7 +53,8 @@ impl Tracer<'_> {
         let glows = hits.found() & object.glows;
         if glows.any() {
             let (radiance, light_pdf) = self.lights.emitted(&from, &wi, &at, object.lamp, glows);
-            sink.gather(paths, radiance * self.scatter_share(segments.pdf, light_pdf), glows);
+            let left = self.camera_share(segments, object.lamp, hits.t, glows);
+            sink.gather(paths, radiance * (self.scatter_share(segments.last.pdf, light_pdf) * left), glows);
         }
 
         let (departures, locations) = (at.departures(&hits), at.locations(&hits));
@@ -67,7 +67,8 @@ impl Tracer<'_> {
             hits.found() & paths.depth.below(self.max_depth),
         );
         let quota = self.quota(paths, departures.position, &materials, sink);
-        Some((Vertices { paths: *paths, points: materials.points, departures, locations, quota }, materials.class))
+        let (points, last) = (materials.points, segments.last.reaching(hits.t, object.thin));
+        Some((Vertices { paths: *paths, last, points, departures, locations, quota }, materials.class))
     }
 }
 
@@ -79,6 +80,7 @@ impl<S: Simd> Vertex<'_, S> {
         let drawn = active & light.pdf.above(0.0);
         let bsdf = self.eval(light.wi, drawn);
         let share = (!light.discrete).select(self.tracer.light_share(light.pdf, self.rival(bsdf.pdf)), 1.0);
+        let share = share * self.camera_share(&light, bsdf.lobe_pdf, drawn);
         LightDraw { light, weight: drawn.select(weight(bsdf.value * share, light.pdf), 0.0) }
     }
 
@@ -93,8 +95,10 @@ impl<S: Simd> Vertex<'_, S> {
         };
         let aimed = active & light.pdf.above(0.0) & !weight.times(light.radiance).is_zero();
         let shadow_rays = at.departures.spawn_within(light.wi, light.reach);
-        let visible = aimed & !self.tracer.scene.occluded(&shadow_rays, aimed, &mut sink.stacks);
-        light.radiance = self.attenuate(light.radiance, &shadow_rays, visible, sink);
+        let panes = self.tracer.max_depth - at.paths.depth - 1;
+        let through = self.tracer.scene.transmittance(&shadow_rays, panes, aimed, &mut sink.stacks);
+        let visible = !through.is_zero();
+        light.radiance = self.attenuate(light.radiance.times(through), &shadow_rays, visible, sink);
         sink.deposit(&at.paths, weight.times(light.radiance) * (1.0 / rate), visible);
         if let Some(log) = &mut sink.log {
             log.record(at, &Draws::toward(&light, weight, aimed, visible), active);
@@ -124,7 +128,7 @@ impl<S: Simd> Vertex<'_, S> {
         if let Some(log) = &mut sink.log {
             paths.draw = log.record(at, &Draws::along(drawn.wi, weight, [pdf, drawn.bsdf.lobe_pdf], going), active);
         }
-        let (origin, leaves, normal) = (at.departures.lifted(drawn.wi), at.departures.leaves, self.receivers.normal);
-        (Segments { paths, origin, direction: drawn.wi, leaves, normal, pdf: self.rival(pdf) }, going)
+        let (origin, leaves) = (at.departures.lifted(drawn.wi), at.departures.leaves);
+        (Segments { paths, origin, direction: drawn.wi, leaves, last: self.scattering(&drawn, pdf) }, going)
     }
 }

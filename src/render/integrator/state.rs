@@ -2,6 +2,7 @@
 
 use crate::bsdf::Points;
 use crate::geometry::{Departures, Locations, Primitives, Rays};
+use crate::light::Receivers;
 use crate::render::sequence::Addresses;
 use crate::simd::{Floats, Mask, Simd, Uints, Vectors, columns};
 
@@ -32,19 +33,65 @@ pub(in crate::render) struct Segments<S: Simd> {
     pub origin: Vectors<S>,
     pub direction: Vectors<S>,
     pub leaves: Primitives<S>,
-    /// The normal by which lights were chosen where the ray left.
+    pub last: Scattering<S>,
+}
+
+columns!(Segments { paths, origin, direction, leaves, last });
+
+/// What MIS needs to know of where paths last changed direction.
+#[derive(Clone, Copy)]
+pub(in crate::render) struct Scattering<S: Simd> {
+    /// The normal by which lights were chosen there.
     pub normal: Vectors<S>,
     /// The direction's density, as MIS weighs it against a light's. It is 0 from the camera or a delta lobe.
     pub pdf: Floats<S>,
+    /// How far they have come since, through thin glass. It is negative at a vertex on anything else.
+    pub travelled: Floats<S>,
+    /// Against light paths: the lobe's solid angle, and the étendue at the first hit. That is 0 until a smooth lobe has
+    /// been drawn there, and negative once light could not come back the same way.
+    pub lobe: Floats<S>,
+    pub etendue: Floats<S>,
 }
 
-columns!(Segments { paths, origin, direction, leaves, normal, pdf });
+columns!(Scattering { normal, pdf, travelled, lobe, etendue });
+
+impl<S: Simd> Scattering<S> {
+    /// Of paths along a `direction` that no light sample competes with.
+    #[inline(always)]
+    pub fn none(direction: Vectors<S>) -> Self {
+        let zero = Floats::splat(direction.simd(), 0.0);
+        Self { normal: direction, pdf: zero, travelled: zero, lobe: zero, etendue: zero }
+    }
+
+    /// At the end of a segment of this length.
+    #[inline(always)]
+    pub fn reaching(&self, length: Floats<S>, thin: Mask<S>) -> Self {
+        Self { travelled: thin.select(self.travelled + length, -1.0), ..*self }
+    }
+
+    #[inline(always)]
+    pub fn unless(&self, mask: Mask<S>, other: &Self) -> Self {
+        Self {
+            normal: mask.select(other.normal, self.normal),
+            pdf: mask.select(other.pdf, self.pdf),
+            travelled: mask.select(other.travelled, self.travelled),
+            lobe: mask.select(other.lobe, self.lobe),
+            etendue: mask.select(other.etendue, self.etendue),
+        }
+    }
+}
 
 impl<S: Simd> Segments<S> {
     /// Along rays that no technique has drawn, such as the camera's.
     #[inline(always)]
     pub fn given(paths: Paths<S>, &Rays { origin, direction, leaves, .. }: &Rays<S>) -> Self {
-        Self { paths, origin, direction, leaves, normal: direction, pdf: Floats::splat(origin.simd(), 0.0) }
+        Self { paths, origin, direction, leaves, last: Scattering::none(direction) }
+    }
+
+    /// The points whose light samples compete with these rays.
+    #[inline(always)]
+    pub fn receivers(&self) -> Receivers<S> {
+        Receivers { position: self.direction.mul_add(-self.last.travelled, self.origin), normal: self.last.normal }
     }
 
     #[inline(always)]
@@ -88,13 +135,14 @@ impl<S: Simd> Quota<S> {
 #[derive(Clone, Copy)]
 pub(in crate::render) struct Vertices<S: Simd> {
     pub paths: Paths<S>,
+    pub last: Scattering<S>,
     pub points: Points<S>,
     pub departures: Departures<S>,
     pub locations: Locations<S>,
     pub quota: Quota<S>,
 }
 
-columns!(Vertices { paths, points, departures, locations, quota });
+columns!(Vertices { paths, last, points, departures, locations, quota });
 
 impl<S: Simd> Vertices<S> {
     #[inline(always)]

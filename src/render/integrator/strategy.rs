@@ -11,7 +11,7 @@ use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Vectors};
 pub(in crate::render) struct Vertex<'a, S: Simd> {
     pub(super) tracer: &'a Tracer<'a>,
     pub(super) at: &'a Vertices<S>,
-    bsdfs: &'a Bsdfs<'a, S>,
+    pub(super) bsdfs: &'a Bsdfs<'a, S>,
     pub receivers: Receivers<S>,
 }
 

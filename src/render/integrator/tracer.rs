@@ -2,6 +2,8 @@
 
 use crate::bsdf::Directions;
 use crate::light::{Coverage, LightSampler};
+use crate::mc::hash;
+use crate::render::bidirectional::{LightPaths, LightTracer};
 use crate::render::learn::Field;
 use crate::render::{Distances, Heuristic, Sampler, Settings, Strategy};
 use crate::scene::Scene;
@@ -21,6 +23,8 @@ pub(in crate::render) struct Tracer<'a> {
     pub distances: Distances,
     /// What has been learned of the scene, if anything.
     pub field: Option<&'a Field>,
+    /// Those that are traced beside it, and take their share of the light.
+    pub light_paths: Option<&'a LightPaths>,
     pub max_depth: u32,
     pub level: Level,
     pub sampler: Sampler,
@@ -28,6 +32,17 @@ pub(in crate::render) struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
+    pub fn light_tracer(&self) -> Option<LightTracer<'a>> {
+        let key = hash(self.seed, u64::MAX - 2);
+        Some(LightTracer {
+            scene: self.scene,
+            paths: self.light_paths?,
+            directions: self.directions,
+            sampler: self.sampler,
+            key,
+        })
+    }
+
     pub fn new(scene: &'a Scene, settings: &'a Settings, field: Option<&'a Field>) -> Self {
         let (base, options) = (settings.strategy.base(), settings.strategy.options());
         let coverage = match base {
@@ -44,6 +59,7 @@ impl<'a> Tracer<'a> {
             heuristic,
             distances: options.distances.unwrap_or_default(),
             field,
+            light_paths: None,
             max_depth: scene.description().max_depth.unwrap_or(u32::MAX),
             level: Level::new(),
             sampler: settings.sampler,

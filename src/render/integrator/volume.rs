@@ -7,7 +7,7 @@
 use glam::Vec3A;
 
 use super::sink::Sink;
-use super::state::{Paths, Vertices};
+use super::state::{Paths, Scattering, Vertices};
 use super::strategy::Vertex;
 use super::tracer::Tracer;
 use crate::geometry::{Departures, Hits, Locations, Primitives, Rays, Site};
@@ -156,6 +156,7 @@ impl Tracer<'_> {
         let rated = Paths { throughput: paths.throughput.times(typical).times(albedo), depth, ..*paths };
         Vertices {
             paths: flown(paths, weight, active, sink),
+            last: Scattering::none(wo),
             points: materials.points,
             departures: Departures { position, lift: Vectors::zero(simd), leaves: Primitives::none(simd) },
             locations: Locations::none(simd),

@@ -14,8 +14,8 @@ use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, WorkQueue};
 /// Enough that the last few paths, which leave lanes idle, do not count.
 pub(in crate::render) const WAVE_PATHS: usize = 4096;
 
-pub(super) type SegmentQueue = WorkQueue<22>;
-pub(super) type VertexQueue = WorkQueue<33>;
+pub(super) type SegmentQueue = WorkQueue<25>;
+pub(super) type VertexQueue = WorkQueue<40>;
 
 /// For each sample, where it starts.
 #[derive(Default)]

@@ -103,6 +103,7 @@ impl Tracer<'_> {
                     let [lights, scatters] = at.quota.due();
                     if (active & lights).any() {
                         vertex.sample_light(active & lights, sink);
+                        vertex.sample_manifolds(active & lights, sink);
                     }
                     if (active & scatters).any() {
                         let (segments, going) = vertex.scatter(active & scatters, sink);

@@ -73,7 +73,7 @@ impl Renderer {
         let expected = self.expected_paths(&training);
         let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(TRAINING_SHARE));
         if training.is_worth_more(expected) && !late {
-            self.paths += training.batch(&self.tracer());
+            self.paths += training.batch(&self.sharing_tracer());
             self.training = Some(training);
             return;
         }
@@ -92,7 +92,10 @@ impl Renderer {
                 _ if self.holds_pilot() => self.reached as u64,
                 _ => 0,
             });
-            self.allotment = Allotment::ranked((0..self.area() as usize).map(|pixel| (lesson.share(pixel), fewest)));
+            self.allotment = Allotment::ranked(
+                (0..self.area() as usize).map(|pixel| (lesson.share(pixel), fewest)),
+                self.light_paths().is_some(),
+            );
         }
     }
 
@@ -124,7 +127,7 @@ impl Renderer {
                 importance: self.importance(pixel),
             };
             let paths = (band.len() as f64 * pilot.spp) as u64;
-            self.paths += expose(pilot.seen(), &mut band, &self.tracer(), paths, stop, order).0;
+            self.paths += expose(pilot.seen(), &mut band, &self.sharing_tracer(), paths, stop, order).0;
             pilot.observe(if stop.load(Ordering::Relaxed) { &[] } else { &band });
         }
         if pilot.seen() < area {
@@ -133,6 +136,7 @@ impl Renderer {
         }
         let shares = pilot.shares(self.scene.size()[0] as usize, lesson).into_iter().enumerate();
         let fewest = |pixel| self.allotment.samples(pixel, level).max(self.early_samples().unwrap_or(0));
-        self.allotment = Allotment::ranked(shares.map(|(pixel, share)| (share, fewest(pixel))));
+        self.allotment =
+            Allotment::ranked(shares.map(|(pixel, share)| (share, fewest(pixel))), self.light_paths().is_some());
     }
 }

@@ -1,11 +1,16 @@
 //! A render in progress: training first, where the strategy learns, then passes until the budget is spent.
 
 mod adapt;
+mod light_pilot;
 
+pub use light_pilot::MissingLight;
+
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::allotment::Allotment;
+use super::bidirectional::LightPaths;
 use super::error_bars::develop;
 use super::film::{Order, Pixel, expose};
 use super::integrator::Tracer;
@@ -79,6 +84,8 @@ pub struct Renderer {
     pub(super) pixels: Vec<Pixel>,
     /// The paths in the pixels.
     kept: u64,
+    /// Chosen before the first path is traced.
+    light_paths: OnceLock<Option<LightPaths>>,
     training: Option<Training>,
     lesson: Option<Lesson>,
     allotment: Allotment,
@@ -130,6 +137,7 @@ impl Renderer {
             earlier_seconds: Some(0.0),
             pixels: Vec::new(),
             kept: 0,
+            light_paths: OnceLock::new(),
             training,
             lesson: None,
             allotment: Allotment::Even,
@@ -162,8 +170,10 @@ impl Renderer {
         {
             // Until it has trained again, the earlier shares are the best that it knows.
             let spp = (self.kept as f64 / self.area()) as f32;
-            self.allotment =
-                Allotment::ranked(pixels.iter().map(|pixel| (pixel.count as f32 / spp, pixel.count.min(1 << 62))));
+            self.allotment = Allotment::ranked(
+                pixels.iter().map(|pixel| (pixel.count as f32 / spp, pixel.count.min(1 << 62))),
+                self.light_paths().is_some(),
+            );
         }
         (self.pixels, self.resumed) = (pixels, true);
     }
@@ -258,6 +268,15 @@ impl Renderer {
         if matches!(self.budget, Budget::Samples(_)) { self.shard } else { Shard::WHOLE }
     }
 
+    fn light_paths(&self) -> Option<&LightPaths> {
+        self.light_paths.get_or_init(|| light_pilot::choose(&self.scene, &self.settings, self.budget)).as_ref()
+    }
+
+    /// Its paths leave their share of the light to any light paths.
+    fn sharing_tracer(&self) -> Tracer<'_> {
+        Tracer { light_paths: self.light_paths(), ..self.tracer() }
+    }
+
     pub(super) fn tracer(&self) -> Tracer<'_> {
         let tracer = Tracer::new(&self.scene, &self.settings, self.learned().map(|lesson| &lesson.field));
         if self.split() == self.shard {
@@ -319,7 +338,7 @@ impl Renderer {
         let last_level = if split == Shard::WHOLE { level } else { allotment.level(goal) };
 
         let more = (spp - self.reached) * self.area() / f64::from(split.count);
-        let (paths, faults) = expose(0, &mut pixels, &self.tracer(), more as u64, stop, |pixel| {
+        let (paths, faults) = expose(0, &mut pixels, &self.sharing_tracer(), more as u64, stop, |pixel| {
             let all = allotment.samples(pixel, last_level);
             let so_far = allotment.samples(pixel, level).div_ceil(split.count.into());
             let samples = match interleaving {

@@ -1,0 +1,101 @@
+//! The light that a pass's light paths add to its samples.
+//!
+//! Every pixel divides all those paths among its new samples, in order. So a sample holds its camera path and a run of
+//! light paths that no other sample of its pixel has, and the pixel's variance, ESS and interval need nothing more.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
+
+use super::light_paths::light_share;
+use super::photons::LightTracer;
+use crate::bsdf::Rgb;
+use crate::mc::hash;
+
+/// The paths of a task, and the tasks whose splats are held at once. Threads have no say in the order of the sums.
+const TASK_PATHS: u64 = 2048;
+const HELD_TASKS: usize = 256;
+/// The samples are added to in this many parts at once.
+const BANDS: usize = 32;
+
+pub(in crate::render) struct Splats {
+    /// Where each pixel's samples begin, and then where the last one's end.
+    starts: Vec<usize>,
+    samples: Vec<[f32; 3]>,
+}
+
+/// The samples that a pixel gets in a pass.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(in crate::render) struct NewSamples {
+    first: u64,
+    end: u64,
+    count: u64,
+}
+
+impl FromIterator<Range<u64>> for NewSamples {
+    fn from_iter<T: IntoIterator<Item = Range<u64>>>(runs: T) -> Self {
+        runs.into_iter().fold(Self::default(), |Self { first, count, .. }, Range { start, end }| Self {
+            first: if count == 0 { start } else { first },
+            end,
+            count: count + end - start,
+        })
+    }
+}
+
+impl Splats {
+    /// `None` if `stop` was set before the end.
+    pub fn trace(mut tracer: LightTracer, pixels: impl Iterator<Item = NewSamples>, stop: &AtomicBool) -> Option<Self> {
+        let (mut starts, mut total, mut name, mut common, mut even) = (vec![0], 0, 0, None, true);
+        for new in pixels {
+            even &= *common.get_or_insert(new) == new;
+            (total, name) = (total + new.count, hash(name, new.end));
+            starts.push(total as usize);
+        }
+        let per_sample = tracer.paths.per_sample;
+        let paths = match common {
+            // Each sample then has the same light paths however the render is cut into passes and shards.
+            Some(NewSamples { first, end, count }) if even && count == end - first && end < 1 << 30 => {
+                first * per_sample..end * per_sample
+            }
+            _ => {
+                tracer.key = hash(tracer.key, name);
+                0..(total * per_sample).div_ceil(starts.len() as u64 - 1)
+            }
+        };
+        let mut splats = Self { starts, samples: vec![[0.0; 3]; total as usize] };
+        let band = splats.samples.len().div_ceil(BANDS).max(1);
+        for tasks in paths.clone().step_by(TASK_PATHS as usize).collect::<Vec<_>>().chunks(HELD_TASKS) {
+            if stop.load(Ordering::Relaxed) {
+                return None;
+            }
+            let held: Vec<_> = tasks.par_iter().map(|&first| splats.task(&tracer, first, &paths, band)).collect();
+            splats.samples.par_chunks_mut(band).enumerate().for_each(|(index, samples)| {
+                for &(place, light) in held.iter().flat_map(|bands| &bands[index]) {
+                    samples[place as usize] = (Rgb::from(samples[place as usize]) + Rgb::from(light)).into();
+                }
+            });
+        }
+        Some(splats)
+    }
+
+    /// For each band, the places in it and the light that the paths from `first` on add there.
+    fn task(&self, tracer: &LightTracer, first: u64, all: &Range<u64>, band: usize) -> [Vec<(u32, [f32; 3])>; BANDS] {
+        let (mut bands, paths) = (<[Vec<_>; BANDS]>::default(), all.end - all.start);
+        for splat in tracer.trace(first..all.end.min(first + TASK_PATHS)) {
+            let start = self.starts[splat.pixel as usize];
+            let count = (self.starts[splat.pixel as usize + 1] - start) as u64;
+            if count > 0 {
+                let place = start + ((first - all.start + u64::from(splat.path)) * count / paths) as usize;
+                let light = splat.value * (light_share(splat.odds) * (count as f64 / paths as f64) as f32);
+                bands[place / band].push(((place % band) as u32, light.into()));
+            }
+        }
+        bands
+    }
+
+    /// The light for the new samples of a pixel, and then of those after it.
+    pub fn onward(&self, pixel: usize) -> &[[f32; 3]] {
+        &self.samples[self.starts[pixel]..]
+    }
+}

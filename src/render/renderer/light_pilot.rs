@@ -1,0 +1,183 @@
+//! Whether a render has light paths, and how many.
+//!
+//! A light path knows its odds against the camera's paths. So a few of them also show the variance that the camera's
+//! paths would have without them, even for light that those would find once in a million tries.
+
+use rayon::prelude::*;
+
+use crate::bsdf::Rgb;
+use crate::mc::hash;
+use crate::render::bidirectional::{LightPaths, LightTracer, Splat, light_share};
+use crate::render::integrator::{Tracer, Wave};
+use crate::render::picture::DARK;
+use crate::render::settings::{Adaptation, Budget, Settings};
+use crate::render::strategy::Strategy;
+use crate::scene::Scene;
+
+/// Light paths for each of the camera's: under `bidirectional`, and those that the default chooses from.
+const RATE: f64 = 0.5;
+const RATES: [f64; 8] = [1.0 / 64.0, 1.0 / 32.0, 0.0625, 0.125, 0.25, 0.5, 1.0, 2.0];
+/// The time of a light path, and what its weights add to a camera's path, in camera's paths.
+const COSTS: [f64; 2] = [0.5, 0.1];
+/// Guiding and allotment win back some of a caustic's variance, so light paths have to promise this gain.
+const LEAST_GAIN: f64 = 1.5;
+/// The pilot's paths of each kind: as a share of the budget, at least, and at most.
+const BUDGET_SHARE: f64 = 1.0 / 256.0;
+const PATHS: [f64; 2] = [1024.0, 65_536.0];
+/// A low guess at a machine's paths a second, and at the samples a pixel of an error budget.
+const SPEED: f64 = 4e6;
+const ERROR_SPP: f64 = 128.0;
+const TASK_PATHS: u64 = 512;
+/// The camera's paths go in runs of this many to a pixel.
+const RUN: usize = 4;
+
+/// The light paths of a render, if it is to have any.
+pub(super) fn choose(scene: &Scene, settings: &Settings, budget: Budget) -> Option<LightPaths> {
+    if !settings.may_trace_lights() {
+        return None;
+    }
+    if *settings.strategy.base() != Strategy::Auto {
+        return LightPaths::new(scene, RATE);
+    }
+    let pixels: f64 = scene.size().map(f64::from).iter().product();
+    let expected = match budget {
+        Budget::Samples(spp) => spp as f64 * pixels,
+        Budget::Time(limit) => limit.as_secs_f64() * SPEED / f64::from(scene.aggregate.bounce_cost),
+        Budget::Error(_) => ERROR_SPP * pixels,
+    };
+    let (count, needed) = ((expected * BUDGET_SHARE).min(PATHS[1]), scene.may_have_discrete_caustics());
+    if count < PATHS[0] {
+        return LightPaths::new(scene, RATE).filter(|_| needed);
+    }
+    let mut paths = LightPaths::new(scene, RATE)?;
+    let pilot = Pilot::fly(scene, settings, &paths, count as u64 / TASK_PATHS);
+    let cost = |rate: f64| pilot.variance(LightPaths::count(scene, rate) as f64) * (1.0 + COSTS[0] * rate + COSTS[1]);
+    let best = RATES.into_iter().min_by(|&a, &b| cost(a).total_cmp(&cost(b)))?;
+    let pays = LEAST_GAIN * cost(best) < pilot.variance(0.0);
+    paths.per_sample = LightPaths::count(scene, best);
+    (needed || pays).then_some(paths)
+}
+
+impl Settings {
+    /// Whether it uses paths from the lights wherever light would be missing without them.
+    fn may_trace_lights(&self) -> bool {
+        *self.strategy.base() == Strategy::Bidirectional
+            || *self.strategy.base() == Strategy::Auto && !self.without.contains(&Adaptation::LightPaths)
+    }
+
+    /// The light of a scene that these settings cannot find, if it may have any.
+    pub fn missing_light(&self, scene: &Scene) -> Option<MissingLight> {
+        match (scene.may_have_discrete_caustics(), &scene.media) {
+            (true, Some(_)) => Some(MissingLight::Media),
+            (true, None) if !self.may_trace_lights() => Some(MissingLight::Strategy(self.strategy.name().into())),
+            _ => None,
+        }
+    }
+}
+
+/// Why a picture lacks the light that point, spot or directional lights send by way of mirrors and smooth glass.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MissingLight {
+    /// This strategy has no paths from the lights.
+    #[error(
+        "{0} without light paths misses the light that point, spot and directional lights send by way of mirrors and smooth glass; use the default or --strategy bidirectional"
+    )]
+    Strategy(String),
+    /// Paths from the lights are not traced in a scene that has media.
+    #[error(
+        "in a scene with media, no strategy finds the light that point, spot and directional lights send by way of mirrors and smooth glass; use small glowing spheres for those lights, or make the glass thin"
+    )]
+    Media,
+}
+
+/// Variances are of one sample, relative to the squared brightness, and means over the image.
+struct Pilot {
+    /// Of the camera's paths, in the light that light paths do not help with.
+    rest: f64,
+    splats: Vec<Finding>,
+}
+
+/// A splat, in units of the brightness around it.
+struct Finding {
+    /// What it says its kind of path adds to the image's mean, and what one such path of either kind would count for.
+    mean: f64,
+    value: f64,
+    camera_value: f64,
+    /// With one light path for each sample of the image.
+    odds: f64,
+}
+
+impl Pilot {
+    fn fly(scene: &Scene, settings: &Settings, paths: &LightPaths, tasks: u64) -> Self {
+        let (key, [width, height]) = (hash(settings.seed, u64::MAX - 1), scene.size().map(|side| side as usize));
+        let camera = Tracer { light_paths: Some(paths), seed: key, ..Tracer::new(scene, settings, None) };
+        let lights = LightTracer { scene, paths, directions: camera.directions, sampler: settings.sampler, key };
+        let task = |task: u64| {
+            let (mut wave, runs) = (Wave::default(), TASK_PATHS / RUN as u64);
+            let pixel = |run| (hash(key, run) % (width * height) as u64) as usize;
+            let pixels: Vec<usize> = (task * runs..(task + 1) * runs).map(pixel).collect();
+            let first = task * RUN as u64;
+            pixels.iter().for_each(|&pixel| camera.launch(&mut wave, pixel, first..first + RUN as u64, None));
+            camera.trace(&mut wave);
+            let runs = wave.sink.radiance.as_chunks::<RUN>().0.iter().map(|run| run.map(brightness));
+            (pixels.into_iter().zip(runs).collect::<Vec<_>>(), lights.trace(task * TASK_PATHS..(task + 1) * TASK_PATHS))
+        };
+        let (runs, splats): (Vec<_>, Vec<_>) = (0..tasks).into_par_iter().map(task).unzip();
+        let (runs, splats, count): (_, Vec<Splat>, _) = (runs.concat(), splats.concat(), (tasks * TASK_PATHS) as f64);
+
+        // The brightness of a coarse grid, with some eight runs to a cell.
+        let (side, pixels) = ((runs.len() / 8).isqrt().clamp(1, width.min(height)), (width * height) as f64);
+        let cell = |pixel: usize| pixel / width * side / height * side + pixel % width * side / width;
+        let mut cells = vec![[0.0; 3]; side * side];
+        for (pixel, run) in &runs {
+            let [sum, samples, _] = &mut cells[cell(*pixel)];
+            (*sum, *samples) = (*sum + run.iter().sum::<f64>(), *samples + RUN as f64);
+        }
+        for splat in &splats {
+            let light = brightness(splat.value * light_share(splat.odds));
+            cells[cell(splat.pixel as usize)][2] += light / count * (side * side) as f64 / pixels;
+        }
+        let unit = |pixel: usize| {
+            let [sum, samples, light] = cells[cell(pixel)];
+            ((sum / samples.max(1.0) + light).powi(2) + f64::from(DARK)).sqrt()
+        };
+
+        let finding = |splat: &Splat| {
+            let (value, odds) = (brightness(splat.value) / unit(splat.pixel as usize), f64::from(splat.odds));
+            let camera_value = value * odds / f64::from(paths.worth());
+            Finding { mean: value / count / pixels, value, camera_value, odds: odds / paths.per_sample as f64 }
+        };
+        let splats: Vec<Finding> = splats.iter().map(finding).filter(|finding| finding.value > 0.0).collect();
+        let spread = |(pixel, run): &(usize, [f64; RUN])| {
+            let mean = run.iter().sum::<f64>() / RUN as f64;
+            run.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (RUN - 1) as f64 / unit(*pixel).powi(2)
+        };
+        let measured = runs.iter().map(spread).sum::<f64>() / runs.len() as f64;
+        let helped: f64 = splats.iter().map(|splat| splat.variances(paths.per_sample as f64)[0]).sum();
+        Self { rest: (measured - helped).max(0.5 * measured), splats }
+    }
+
+    /// With this many light paths for each sample of the image.
+    fn variance(&self, paths: f64) -> f64 {
+        self.rest + self.splats.iter().flat_map(|splat| splat.variances(paths)).sum::<f64>()
+    }
+}
+
+impl Finding {
+    /// What it adds to the variance of the camera's paths, and to that of the light paths.
+    fn variances(&self, paths: f64) -> [f64; 2] {
+        // Only what a path brings beyond its pixel's brightness is noise.
+        if paths == 0.0 {
+            return [self.mean * (self.camera_value - 1.0).max(0.0), 0.0];
+        }
+        let share = f64::from(light_share((self.odds * paths) as f32));
+        let camera = if share < 1.0 { self.camera_value * (1.0 - share).powi(2) } else { 0.0 };
+        [self.mean * (camera - 1.0).max(0.0), self.mean * self.value * share * share / paths]
+    }
+}
+
+/// 0 for a path that is not finite.
+fn brightness(color: Rgb) -> f64 {
+    if color.is_finite() { f64::from(color.element_sum()) / 3.0 } else { 0.0 }
+}

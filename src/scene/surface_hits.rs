@@ -1,0 +1,81 @@
+//! Hits that can be shaded from any direction, whatever their materials: for paths that do not wait in queues.
+
+use super::objects::Bindings;
+use super::world::Scene;
+use crate::bsdf::{Bsdfs, Directions, Evaluations};
+use crate::geometry::{Departures, Hits, Locations, Rays};
+use crate::simd::{Floats, Mask, Simd, Vectors, outlined};
+
+pub(crate) struct SurfaceHits<S: Simd> {
+    pub object: Bindings<S>,
+    /// On the front side.
+    pub normal: Vectors<S>,
+    pub geometric_normal: Vectors<S>,
+    pub departures: Departures<S>,
+    locations: Locations<S>,
+    /// The number that picks a blend's part.
+    blend: Floats<S>,
+}
+
+impl Scene {
+    #[inline(always)]
+    pub(crate) fn surface_hits<S: Simd>(&self, rays: &Rays<S>, hits: &Hits<S>, blend: Floats<S>) -> SurfaceHits<S> {
+        let at = self.aggregate.interactions(rays, hits, hits.found());
+        SurfaceHits {
+            object: self.objects.of(at.object),
+            normal: at.normal,
+            geometric_normal: at.geometric_normal,
+            departures: at.departures(hits),
+            locations: at.locations(hits),
+            blend,
+        }
+    }
+
+    /// Calls `receive` with the BSDFs toward `wo` of each class of material among the lanes that are not black.
+    #[inline(never)]
+    pub(crate) fn shade<S: Simd>(
+        &self,
+        at: &SurfaceHits<S>,
+        (wo, directions): (&Vectors<S>, &Directions),
+        active: Mask<S>,
+        receive: &mut dyn FnMut(&Bsdfs<S>, Mask<S>),
+    ) {
+        outlined!(active.simd(), {
+            let surface = |lane| self.aggregate.surface(&at.departures, &at.locations, at.normal.get(lane), lane);
+            let materials =
+                self.material_table.classify(at.object.material, [at.normal, *wo], &surface, || at.blend, active);
+            let mut left = materials.lit;
+            while let Some(lane) = left.lanes().next() {
+                let lanes = left & materials.class.is(materials.class[lane]);
+                self.material_table.shade(
+                    &materials.points,
+                    &surface,
+                    (directions, &at.departures.position),
+                    lanes,
+                    &mut |bsdfs| receive(bsdfs, lanes),
+                );
+                left = left & !lanes;
+            }
+        });
+    }
+
+    /// The smooth part for light from `wi`, and the density with which a camera's path would draw that direction.
+    #[inline(always)]
+    pub(crate) fn eval<S: Simd>(
+        &self,
+        at: &SurfaceHits<S>,
+        [wo, wi]: [Vectors<S>; 2],
+        directions: &Directions,
+        active: Mask<S>,
+    ) -> Evaluations<S> {
+        let mut all = Evaluations::zero(active.simd());
+        self.shade(at, (&wo, directions), active, &mut |bsdfs, lanes| {
+            outlined!(lanes.simd(), {
+                let Evaluations { value, pdf } = bsdfs.eval(wi, lanes);
+                all.value = lanes.select(value, all.value);
+                all.pdf = lanes.select(pdf * (1.0 - bsdfs.profile.delta_probability), all.pdf);
+            });
+        });
+        all
+    }
+}
