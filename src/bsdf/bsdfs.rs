@@ -65,10 +65,12 @@ impl<S: Simd> Bsdfs<'_, S> {
         Deltas { wi, weight: weight * normals.terminator(wi) }
     }
 
-    /// See [`Lobe::list_glossy`].
+    /// Lists the glossy lobes for the stand-in, if there is one.
     #[inline(always)]
-    pub(super) fn list_glossy(&self, listing: &mut Listing<S>) {
+    pub(super) fn list_glossy(&mut self) -> Option<&Listing<S>> {
+        let listing = &mut self.stand_in.as_mut()?.listing;
         self.lobes.list_glossy(self.profile.eta.simd(), listing);
+        Some(listing)
     }
 
     /// As [`Bsdfs::sample_delta`], for the power of light that comes from `wo` (Veach 1997, chapter 5). The weights lack

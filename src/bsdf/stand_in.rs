@@ -17,7 +17,7 @@ use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Vectors, outlined};
 pub(super) struct StandIn<'a, S: Simd> {
     directions: &'a Directions,
     view: View<S>,
-    listing: Listing<S>,
+    pub listing: Listing<S>,
     /// The lanes in which it makes the whole choice of direction.
     whole: Mask<S>,
     /// These are found only for the samplers that can see them.
@@ -58,30 +58,32 @@ impl<'a, S: Simd> StandIn<'a, S> {
                 }
                 _ => active & Mask::splat(simd, directions.replaces() == Some(Replaces::All)),
             };
-            let mut listing = Listing::EMPTY;
-            if !matches!(directions, Directions::Uniform | Directions::Cosine) {
-                bsdfs.list_glossy(&mut listing);
-            }
-            let mut needed = whole;
-            for lobe in listing.iter() {
-                needed = needed | lobe.vacant & active;
-            }
-            if !needed.any() {
+            let (mut uv, mut albedo, mut needs_choice) = ([view.wo.z; 2], Vectors::zero(simd), false);
+            let listing = Listing::EMPTY;
+            bsdfs.stand_in = Some(Self { directions, view: *view, listing, whole, uv, albedo, position: *position });
+            if matches!(directions, Directions::Uniform | Directions::Cosine) {
                 return;
             }
-            let (mut uv, mut albedo) = ([view.wo.z; 2], Vectors::zero(simd));
+            // The list is large, so it is filled where it stays.
+            let mut needed = whole;
+            for lobe in bsdfs.list_glossy().into_iter().flat_map(Listing::iter) {
+                needed = needed | lobe.vacant & active;
+            }
             match directions {
+                _ if !needed.any() => bsdfs.stand_in = None,
                 Directions::Typed(typed) => {
-                    bsdfs.profile.needs_choice |= typed.formulas.needs_choice;
+                    needs_choice = typed.formulas.needs_choice;
                     uv = surfaces.coordinates(active & Mask::splat(simd, typed.formulas.needs_uv));
                 }
                 Directions::Own(_) => {
-                    bsdfs.profile.needs_choice = true;
-                    (uv, albedo) = (surfaces.coordinates(active), bsdfs.albedo_and_breadth().0);
+                    (needs_choice, uv, albedo) = (true, surfaces.coordinates(active), bsdfs.albedo_and_breadth().0);
                 }
                 _ => {}
             }
-            bsdfs.stand_in = Some(Self { directions, view: *view, listing, whole, uv, albedo, position: *position });
+            bsdfs.profile.needs_choice |= needs_choice;
+            if let Some(installed) = &mut bsdfs.stand_in {
+                (installed.uv, installed.albedo) = (uv, albedo);
+            }
         });
     }
 

@@ -14,6 +14,8 @@ pub(super) enum Node {
     Column(u32),
     Unary(Unary, u32),
     Binary(Binary, u32, u32),
+    /// a·b + c, in one pass over the lanes.
+    MultiplyAdd([u32; 3]),
     /// A condition, then the values where it holds and where it does not.
     Select([u32; 3]),
     /// One of the functions that all formulas have, a lane at a time.
@@ -46,7 +48,7 @@ impl Node {
             Self::Constant(_) | Self::Column(_) => Vec::new(),
             Self::Unary(_, a) | Self::Map(_, a) => vec![a],
             Self::Binary(_, a, b) | Self::Zip(_, a, b) => vec![a, b],
-            Self::Select(operands) => operands.iter_mut().collect(),
+            Self::MultiplyAdd(operands) | Self::Select(operands) => operands.iter_mut().collect(),
         }
     }
 }
@@ -76,6 +78,11 @@ impl Graph {
                 let factor = self.constant(divisor.recip());
                 self.add(Node::Binary(Binary::Multiply, a, factor))
             }
+            (Binary::Add, _) => match (self.nodes[a as usize], self.nodes[b as usize]) {
+                (_, Node::Binary(Binary::Multiply, x, y)) => self.add(Node::MultiplyAdd([x, y, a])),
+                (Node::Binary(Binary::Multiply, x, y), _) => self.add(Node::MultiplyAdd([x, y, b])),
+                _ => self.add(Node::Binary(operation, a, b)),
+            },
             _ => self.add(Node::Binary(operation, a, b)),
         }
     }

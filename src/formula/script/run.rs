@@ -79,6 +79,7 @@ fn apply(node: &Node, before: &[Slot], Slot(value): &mut Slot) {
         Node::Binary(Binary::Subtract, a, b) => each!(|a, b| a - b),
         Node::Binary(Binary::Multiply, a, b) => each!(|a, b| a * b),
         Node::Binary(Binary::Divide, a, b) => each!(|a, b| a / b),
+        Node::MultiplyAdd([a, b, c]) => each!(|a, b, c| a * b + c),
         Node::Unary(Unary::Negate, a) => each!(|a| -a),
         Node::Unary(Unary::Abs, a) => each!(|a| a.abs()),
         Node::Unary(Unary::Sqrt, a) => each!(|a| if a > -ROUNDING { a.max(0.0) } else { a }.sqrt()),
