@@ -70,6 +70,7 @@ impl InspectArgs {
         let scene = Scene::new(&self.scene.load()?)?;
         let mut guard = Guard::default();
         guard.read(&scene.description().files)?;
+        guard.read(self.strategies.iter().filter_map(Strategy::file))?;
         guard.write([&self.output])?;
         let [width, height] = scene.size();
         let pixel @ [x, y] = self.pixel.unwrap_or([width / 2, height / 2]);

@@ -15,6 +15,7 @@ use super::progress::Bar;
 use super::scene_args::SceneArgs;
 use super::signals::{INTERRUPTED, stop_flag};
 use super::{Common, Outcome, output};
+use crate::compare::check::screen;
 use crate::render::{
     Adaptation, Budget, Contents, Picture, Progress, RenderFileError, Renderer, Resumed, Settings, Shard, Strategy,
 };
@@ -71,6 +72,7 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
     let outputs = Outputs::new(&args.output, &mut guard)?;
     let description = args.scene.load()?;
     guard.read(&description.files)?;
+    guard.read(args.strategy.file())?;
     let budget = args.budget.budget().unwrap_or(Budget::Samples(description.spp.map_or(DEFAULT_SPP, u64::from)));
     let shard = args.shard.unwrap_or(Shard::WHOLE);
     if (args.resume || args.shard.is_some()) && outputs.exr.is_empty() {
@@ -85,6 +87,9 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         );
     }
     let scene = Scene::new(&description)?;
+    if let Some(reason) = screen(&args.strategy, scene.materials(), common.seed) {
+        output::note(format_args!("warning: a sampler fails its check, so this image will be biased: {reason}"));
+    }
     let (strategy, without) = (args.strategy.clone(), args.without.clone());
     let settings = Settings { strategy, sampler: args.budget.sampler, seed: common.seed, without };
     if let Some(missing) = settings.missing_light(&scene) {

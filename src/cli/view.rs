@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::scene_args::SceneArgs;
 use super::{Common, Outcome, output, signals};
-use crate::render::{Sampler, Strategy};
+use crate::render::{Sampler, Strategy, StrategyError};
 use crate::viewer::{Notice, View};
 
 /// Watch two strategies converge side by side in a window; H lists its keys
@@ -23,17 +23,17 @@ pub(super) struct ViewArgs {
     /// Where the random numbers come from: sobol or random
     #[arg(long, default_value = "sobol")]
     sampler: Sampler,
+    /// Stop each side at so many samples a pixel; N adds one more [default: never]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    spp: Option<u64>,
     /// Report on stderr how long the first picture, and the first after each change, took
     #[arg(long)]
     timings: bool,
 }
 
-fn parse_pair(text: &str) -> Result<[Strategy; 2], String> {
-    let strategies: Result<Vec<Strategy>, _> = text.split(',').map(str::parse).collect();
-    strategies
-        .map_err(|error| error.to_string())?
-        .try_into()
-        .map_err(|_| "name two strategies, such as uniform,lobe".into())
+fn parse_pair(text: &str) -> Result<[Strategy; 2], StrategyError> {
+    let strategies: Vec<Strategy> = text.split(',').map(str::parse).collect::<Result<_, _>>()?;
+    strategies.try_into().map_err(|_| StrategyError::Usage("name two strategies, such as uniform,lobe".into()))
 }
 
 impl ViewArgs {
@@ -47,6 +47,7 @@ impl ViewArgs {
             strategies: self.strategies,
             sampler: self.sampler,
             seed: common.seed,
+            cap: self.spp,
             folder: PathBuf::new(),
         };
         let mut saved = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::check::screen;
 use super::cost::Cost;
 use super::equal_error::samples_for;
 use super::flip::flip;
@@ -16,6 +17,9 @@ use crate::scene::Scene;
 
 /// Unless their number is given, repeats go on until every error and time is known to this factor, or have doubled.
 const STEADY: f64 = 1.3;
+
+/// The paths of a pixel from which its shares are found.
+const SHARE_PATHS: usize = 64;
 
 /// The renders and figures of a [`Plan`]. [`crate::report::Sheet`] draws them.
 ///
@@ -62,6 +66,8 @@ impl Comparison {
     /// As [`Comparison::run`], telling `watch` after each pass what is being rendered.
     pub fn run_watched(scene: &Scene, plan: &Plan, watch: Watch) -> Result<Self, CompareError> {
         plan.check(scene)?;
+        let failures: Vec<_> =
+            plan.strategies.iter().map(|strategy| screen(strategy, scene.materials(), plan.seed)).collect();
         let source = plan.reference.clone().unwrap_or_default();
         let seed = source.independent_seed(plan.seed);
         let (reference, origin) = source.obtain(scene, plan.budget, watch)?;
@@ -117,6 +123,16 @@ impl Comparison {
             tally.finish(flip_map, bias)
         };
         let mut trials: Vec<Trial> = tallies.into_iter().zip(flip_maps).map(finish).collect();
+        for (((trial, failure), strategy), &budget) in
+            trials.iter_mut().zip(failures).zip(&plan.strategies).zip(&budgets)
+        {
+            trial.failed_check = failure;
+            if plan.shares {
+                let mut renderer = plan.renderer(scene, strategy, budget, seed);
+                while renderer.progress().training && renderer.step() {}
+                trial.shares = renderer.shares(SHARE_PATHS);
+            }
+        }
         ranking::rate(&mut trials);
         let about = scene.description();
         let (scene, exposure, budget) = (about.name.clone(), about.exposure, plan.budget);

@@ -104,6 +104,8 @@ pub struct Plan {
     pub tolerance: f64,
     /// The insets. With none, they go where a strategy gains most on the one before it.
     pub crops: Vec<Crop>,
+    /// Whether to find each technique's share of every pixel, for [`Row::Shares`](crate::report::Row::Shares).
+    pub shares: bool,
 }
 
 impl Default for Plan {
@@ -118,6 +120,7 @@ impl Default for Plan {
             images: Vec::new(),
             tolerance: DEFAULT_TOLERANCE,
             crops: Vec::new(),
+            shares: false,
         }
     }
 }

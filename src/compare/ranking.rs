@@ -46,6 +46,11 @@ impl Comparison {
         if let super::Origin::NotKept(why) = &self.origin {
             warnings.push(format!("the reference was not cached: {why} (see --cache)"));
         }
+        for Trial { strategy, failed_check, .. } in &self.trials {
+            let remedy = format!("`reweight check --strategy {strategy}`, given the scene, draws where");
+            warnings
+                .extend(failed_check.as_ref().map(|reason| format!("{strategy} fails its check: {reason}. {remedy}")));
+        }
         let rated = self.trials.iter().filter(|trial| trial.cost.is_some() && !trial.is_biased());
         let Some(least) = rated.min_by(|a, b| a.trimmed_rel_mse.total_cmp(&b.trimmed_rel_mse)) else { return warnings };
         let Trial { strategy, trimmed_rel_mse: error, reference_noise: noise, predicted, .. } = least;

@@ -42,6 +42,8 @@ pub struct Trial {
     pub flip: f64,
     /// The bias test. An image that is clipped to 1 has none.
     pub bias: Option<Bias>,
+    /// What is wrong with a sampler of the user's that it draws by, if that fails its check.
+    pub failed_check: Option<String>,
     /// The error on the way, at every doubling of the samples and at the end.
     pub convergence: Vec<Milestone>,
     /// The render.
@@ -50,6 +52,9 @@ pub struct Trial {
     /// The FLIP error of each pixel.
     #[serde(skip)]
     pub flip_map: Vec<f32>,
+    /// The luminance that scattered rays and light samples find in each pixel, if the plan asks for it.
+    #[serde(skip)]
+    pub shares: Vec<[f32; 2]>,
     /// The render at a few smaller counts of samples, unless it is very large.
     #[serde(skip)]
     pub snapshots: Vec<(Milestone, Picture)>,
@@ -137,6 +142,8 @@ impl Tally {
             insets,
             flip: mean(flip_map.iter().map(|&error| f64::from(error))),
             bias,
+            failed_check: None,
+            shares: Vec::new(),
             convergence,
             picture: self.first.picture,
             flip_map,
@@ -149,9 +156,9 @@ impl Tally {
 }
 
 impl Trial {
-    /// Whether the bias test found it wrong.
+    /// Whether the bias test found it wrong, or its sampler failed its check.
     pub fn is_biased(&self) -> bool {
-        self.bias.as_ref().is_some_and(|bias| bias.found.is_some())
+        self.failed_check.is_some() || self.bias.as_ref().is_some_and(|bias| bias.found.is_some())
     }
 
     /// Its efficiency as a multiple of another's, and the 95% interval of that. Exact columns and images have none.

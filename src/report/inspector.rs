@@ -48,7 +48,7 @@ impl Inspection {
     }
 
     /// The point of a disc's picture that lies at a `place` of a panel of so many columns, if one does.
-    #[allow(dead_code, reason = "for the window")]
+    #[cfg(feature = "viewer")]
     pub(crate) fn point_at(place: [f32; 2], area: Rect, columns: usize, em: f32) -> Option<[f32; 2]> {
         let mut discs = (0..columns).flat_map(|index| disc_places(parts(area, index, columns, em)[1], em).1);
         discs.find_map(|disc| {

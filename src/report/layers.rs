@@ -71,3 +71,19 @@ pub(crate) fn squared_error(picture: &Picture, reference: &Picture) -> RgbImage 
 pub(crate) fn flip_scale() -> ColorScale {
     ColorScale::linear("FLIP", Palette::Magma, [0.0, 1.0])
 }
+
+pub(crate) fn shares_scale() -> ColorScale {
+    ColorScale::linear("share of light samples", Palette::Diverging, [0.0, 1.0])
+}
+
+/// The colour says which technique finds a pixel's light, and the brightness how much the two find.
+pub(crate) fn shares(picture: &Picture, shares: &[[f32; 2]], exposure: f32) -> RgbImage {
+    let (scale, mut image) = (shares_scale(), RgbImage::new(picture.width as u32, picture.height as u32));
+    for (shown, [scattered, sampled]) in image.pixels_mut().zip(shares) {
+        let total = (scattered + sampled).max(f32::MIN_POSITIVE);
+        // Brighter than the image, so that the colours of dim parts can be told.
+        let brightness = (total * exposure.exp2()).min(1.0).powf(0.3);
+        shown.0 = scale.color(sampled / total).map(|value| (f32::from(value) * brightness) as u8);
+    }
+    image
+}

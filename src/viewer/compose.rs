@@ -14,11 +14,11 @@ const BACKGROUND: Color = Color::hex(0x14181f);
 const PALE: Color = Color::hex(0xb9c2ce);
 const KEY: Color = Color::hex(0x62b8f0);
 
-const KEYS: [(&str, &str); 15] = [
+const KEYS: [(&str, &str); 17] = [
     ("click, or I", "inspect a pixel; I, or a click off the picture, closes"),
     ("drag", "orbit, or move the divider"),
     ("right-drag", "pan"),
-    ("wheel", "zoom"),
+    ("wheel", "zoom the camera, or the inspector's discs"),
     ("←  →", "next strategy on the left, on the right"),
     ("1 to 6", "strategy of the side under the cursor:"),
     ("", ""),
@@ -27,14 +27,17 @@ const KEYS: [(&str, &str); 15] = [
     ("+  −", "exposure"),
     ("↑  ↓", "roughness of the material under the cursor"),
     ("Space", "pause"),
+    ("N", "pause, and add one sample"),
+    ("C", "stop at 1, 4, 16, 64, 256 or 1024 samples, or never"),
     ("R", "reset the camera, materials and samples"),
     ("S", "save PNG and EXR, and print the camera"),
     ("H,  Esc", "hide these keys, quit"),
 ];
 
-pub(super) fn draw_inspector(inspection: &Inspection, Layout { inspector, em, .. }: Layout) -> RgbImage {
+pub(super) fn draw_inspector(inspection: &Inspection, layout: Layout) -> RgbImage {
+    let inspector = layout.inspector;
     let mut page = Drawing::new([inspector.width as u32, inspector.height as u32]);
-    inspection.draw_panel(&mut page, Rect { y: 0.0, ..inspector }, 0.85 * em);
+    inspection.draw_panel(&mut page, Rect { y: 0.0, ..inspector }, layout.inspector_em());
     page.to_rgb()
 }
 
@@ -62,7 +65,9 @@ pub(super) fn compose(state: &State, frame: Option<&Frame>, inspector: Option<(&
     }
     draw_footer(&mut page, state);
     if let Some(error) = &state.error {
-        draw_error(&mut page, layout, error);
+        draw_error(&mut page, layout, "scene", error);
+    } else if let Some(error) = &state.sampler_error {
+        draw_error(&mut page, layout, "sampler", error);
     }
     if state.help {
         draw_help(&mut page, layout);
@@ -108,8 +113,8 @@ fn draw_figures(page: &mut Drawing, Layout { em, header, .. }: Layout, index: us
     let (x, room) = (em + index as f32 * header.width / 2.0, header.width / 2.0 - 1.5 * em);
     let (bold, font) = (Font::new(1.3 * em).bold().colored(paler(color)), Font::new(em).colored(PALE));
     let name = format!("{} {}", ["◂", "▸"][index], side.strategy);
-    let after = bold.width(&name) + 0.8 * em;
-    page.text(&name, [x, 1.15 * em], bold);
+    let after = bold.width(&name).min(room) + 0.8 * em;
+    page.label(&name, [x, 1.15 * em], room, bold);
     page.label(meaning(&side.strategy), [x + after, 1.25 * em], room - after, font);
     let error = if side.trimmed_rel_mse < ROUNDING { "exact".into() } else { significant(side.trimmed_rel_mse, 2) };
     let figures = [
@@ -132,15 +137,19 @@ fn draw_footer(page: &mut Drawing, state: &State) {
     let Layout { em, footer, .. } = state.layout();
     let (font, y) = (Font::new(0.94 * em).colored(PALE), footer.middle()[1]);
     let modes = format!(
-        "{}equal {}  ·  {}  ·  exposure {:+.1}  ·  H: keys",
+        "{}{}equal {}  ·  {}  ·  exposure {:+.1}  ·  H: keys",
         if state.paused { "PAUSED  ·  " } else { "" },
+        state.cap.map(|cap| format!("up to {cap} spp  ·  ")).unwrap_or_default(),
         if state.equal_time { "time" } else { "samples" },
         ["image", "variance", "ESS"][state.layer as usize],
         state.exposure,
     );
     page.text(&modes, [em, y], font);
-    let hint =
-        if state.inspected.is_some() { "I closes the inspector" } else { "click a pixel to see why it is noisy" };
+    let hint = if state.inspected.is_some() {
+        "the wheel zooms a disc; I closes the inspector"
+    } else {
+        "click a pixel to see why it is noisy"
+    };
     let (text, color) = if state.message.is_empty() { (hint, PALE) } else { (state.message.as_str(), Color::WHITE) };
     page.label(
         text,
@@ -150,7 +159,7 @@ fn draw_footer(page: &mut Drawing, state: &State) {
     );
 }
 
-fn draw_error(page: &mut Drawing, Layout { em, header, .. }: Layout, error: &str) {
+fn draw_error(page: &mut Drawing, Layout { em, header, .. }: Layout, what: &str, error: &str) {
     let font = Font::new(em).colored(Color::WHITE);
     // Messages point at a column of the file, which takes letters of one width.
     let lines: Vec<String> = font.monospaced().wrap(error, header.width - 2.0 * em).into_iter().take(14).collect();
@@ -159,7 +168,7 @@ fn draw_error(page: &mut Drawing, Layout { em, header, .. }: Layout, error: &str
         Rect::new(0.0, header.height, header.width, line_y(lines.len()) + 1.2 * em - header.height),
         Color::hex(0x7d1616).faded(0.94),
     );
-    page.text("The scene did not load; this is the last one that did.", [em, line_y(0)], font.bold());
+    page.text(&format!("The {what} did not load; this is the last one that did."), [em, line_y(0)], font.bold());
     lines.iter().enumerate().for_each(|(index, line)| page.text(line, [em, line_y(index + 1)], font.monospaced()));
 }
 

@@ -94,7 +94,7 @@ impl Control {
             Input::Frame(new) => self.frame = Some(new),
             Input::Inspection(new) => (self.inspection, self.panel) = (Some(new), None),
             Input::Event(event) => {
-                if let Event::Loaded(Err(error)) = &event {
+                if let Event::Loaded(Err(error)) | Event::Resampled(Err(error)) = &event {
                     self.send(Output::Notice(Notice::Problem(error.clone())));
                 }
                 let effect = self.state.apply(event);

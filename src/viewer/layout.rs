@@ -2,8 +2,10 @@
 
 use crate::report::plot::Rect;
 
-/// The largest image that the window first has room for.
+/// The largest image that is rendered at its own size.
 pub(super) const LARGEST: [u32; 2] = [1280, 768];
+/// With a title bar and a task bar, this fits a screen of 1366 by 768.
+pub(super) const FIRST_SIZE: [u32; 2] = [1280, 690];
 
 /// The parts of the window, in its pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,10 +47,9 @@ impl Layout {
         }
     }
 
-    /// A window in which the image has a whole zoom, and the inspector has room.
-    pub fn first_size([columns, rows]: [u32; 2]) -> [u32; 2] {
-        let zoom = (LARGEST[0] / columns).min(LARGEST[1] / rows).max(1);
-        [LARGEST[0], (rows * zoom).clamp(700, LARGEST[1]) + 92]
+    /// The size of the inspector's letters.
+    pub fn inspector_em(&self) -> f32 {
+        0.85 * self.em
     }
 
     /// The pixel of the image that is shown at a pixel of the window.

@@ -2,8 +2,9 @@
 
 use glam::Vec2;
 
-use super::layout::Layout;
+use super::layout::{FIRST_SIZE, Layout};
 use super::orbit::Orbit;
+use crate::compare::{Inspection, Zoom};
 use crate::render::Strategy;
 use crate::report::significant;
 use crate::scene::Scene;
@@ -28,6 +29,8 @@ pub(super) enum Event {
     Closed,
     /// The scene's files have changed, into this scene or this error.
     Loaded(Result<Box<Scene>, String>),
+    /// A sampler's file has changed, into these strategies or this error.
+    Resampled(Result<Vec<Strategy>, String>),
     /// Something to say in the footer.
     Said(String),
 }
@@ -75,7 +78,14 @@ pub(super) struct State {
     pub revision: u64,
     /// Goes up whenever the scene changes, and the reference must start again too.
     pub scene_revision: u64,
+    /// Those that were named at the start and have no number key.
+    pub named: Vec<Strategy>,
     pub paused: bool,
+    /// The samples a pixel at which a side stops.
+    pub cap: Option<u64>,
+    /// Goes up for each single sample that is asked for.
+    pub steps: u64,
+    pub zoom: Zoom,
     pub window: [u32; 2],
     /// The share of the picture that is left of the divider.
     pub divider: f32,
@@ -85,6 +95,8 @@ pub(super) struct State {
     pub inspected: Option<[u32; 2]>,
     /// Why the scene file does not load, while it does not.
     pub error: Option<String>,
+    /// The same for a sampler's file.
+    pub sampler_error: Option<String>,
     pub message: String,
     cursor: Vec2,
     drag: Option<Drag>,
@@ -94,18 +106,27 @@ impl State {
     pub fn new(scene: Scene, strategies: [Strategy; 2]) -> Self {
         Self {
             orbit: Orbit::new(&scene),
+            named: strategies[..1 + usize::from(strategies[0] != strategies[1])]
+                .iter()
+                .filter(|strategy| !STRATEGIES.contains(strategy))
+                .cloned()
+                .collect(),
             strategies,
             equal_time: false,
             revision: 0,
             scene_revision: 0,
             paused: false,
-            window: Layout::first_size(scene.size()),
+            cap: None,
+            steps: 0,
+            zoom: Zoom::NONE,
+            window: FIRST_SIZE,
             divider: 0.5,
             layer: Layer::Image,
             exposure: scene.description().exposure,
             help: false,
             inspected: None,
             error: None,
+            sampler_error: None,
             message: String::new(),
             cursor: Vec2::NEG_ONE,
             drag: None,
@@ -119,8 +140,8 @@ impl State {
     }
 
     /// All that the workers need to hear of when it changes.
-    pub fn order(&self) -> (u64, bool, Option<[u32; 2]>) {
-        (self.revision, self.paused, self.inspected)
+    pub fn order(&self) -> (u64, bool, Option<[u32; 2]>, Zoom, Option<u64>, u64) {
+        (self.revision, self.paused, self.inspected, self.zoom, self.cap, self.steps)
     }
 
     /// Where the divider is in the window.
@@ -148,7 +169,15 @@ impl State {
             Event::Pressed(Button::Right) => self.drag = Some(Drag::Pan),
             Event::Released => {
                 if let Some(Drag::Click(start)) = self.drag.take() {
-                    self.inspected = self.layout().pixel_at(start.into());
+                    self.inspect(self.layout().pixel_at(start.into()));
+                }
+            }
+            Event::Wheel(notches) if self.layout().inspector.contains(self.cursor.into()) => {
+                let layout = self.layout();
+                if let Some(point) =
+                    Inspection::point_at(self.cursor.into(), layout.inspector, 2, layout.inspector_em())
+                {
+                    self.zoom = self.zoom.about(point, notches.clamp(-1.0, 1.0).exp2());
                 }
             }
             Event::Wheel(notches) => self.move_camera(|orbit| orbit.zoom(notches)),
@@ -156,6 +185,15 @@ impl State {
             Event::Closed => return Some(Effect::Quit),
             Event::Loaded(Ok(scene)) => self.reload(*scene),
             Event::Loaded(Err(error)) => self.error = Some(error),
+            Event::Resampled(Ok(reloaded)) => {
+                for strategy in self.strategies.iter_mut().chain(&mut self.named) {
+                    if let Some(new) = reloaded.iter().find(|new| *new == strategy) {
+                        strategy.clone_from(new);
+                    }
+                }
+                (self.revision, self.sampler_error, self.message) = (self.revision + 1, None, "reloaded".into());
+            }
+            Event::Resampled(Err(error)) => self.sampler_error = Some(error),
             Event::Said(message) => self.message = message,
         }
         None
@@ -194,8 +232,8 @@ impl State {
             '1'..='6' => self.choose(usize::from(self.cursor.x >= self.divider_x()), key as usize - '1' as usize),
             '←' | '→' => {
                 let side = usize::from(key == '→');
-                let current = STRATEGIES.iter().position(|known| known.name() == self.strategies[side].name());
-                self.choose(side, current.map_or(0, |index| (index + 1) % STRATEGIES.len()));
+                let current = self.choices().position(|known| *known == self.strategies[side]);
+                self.choose(side, current.map_or(0, |index| (index + 1) % self.choices().count()));
             }
             't' => (self.equal_time, self.revision) = (!self.equal_time, self.revision + 1),
             'l' => self.layer = [Layer::Variance, Layer::Ess, Layer::Image][self.layer as usize],
@@ -204,12 +242,19 @@ impl State {
             '↑' | ']' => self.roughen(1.25),
             '↓' | '[' => self.roughen(0.8),
             ' ' => self.paused = !self.paused,
+            'n' => (self.paused, self.steps) = (true, self.steps + 1),
+            'c' => {
+                let caps = [1, 4, 16, 64, 256, 1024];
+                self.cap = caps.into_iter().find(|&cap| Some(cap) > self.cap);
+                // A higher cap goes on from the samples so far.
+                self.revision += u64::from(self.cap == Some(1));
+            }
             'r' => {
                 (self.orbit, self.exposure) = (Orbit::new(&self.loaded), self.loaded.description().exposure);
                 self.show(self.loaded.clone());
             }
-            'i' if self.inspected.is_some() => self.inspected = None,
-            'i' => self.inspected = self.layout().pixel_at(self.cursor.into()),
+            'i' if self.inspected.is_some() => self.inspect(None),
+            'i' => self.inspect(self.layout().pixel_at(self.cursor.into())),
             'h' | '?' => self.help = !self.help,
             's' => return Some(Effect::Save),
             _ => {}
@@ -217,8 +262,17 @@ impl State {
         None
     }
 
+    fn inspect(&mut self, pixel: Option<[u32; 2]>) {
+        (self.inspected, self.zoom) = (pixel, Zoom::NONE);
+    }
+
+    fn choices(&self) -> impl Iterator<Item = &Strategy> {
+        const { &STRATEGIES }.iter().chain(&self.named)
+    }
+
     fn choose(&mut self, side: usize, strategy: usize) {
-        self.strategies[side] = STRATEGIES[strategy].clone();
+        let chosen = self.choices().nth(strategy).cloned();
+        self.strategies[side] = chosen.unwrap_or_default();
         self.revision += 1;
     }
 

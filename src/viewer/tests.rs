@@ -142,3 +142,27 @@ proptest! {
         prop_assert!(first.scene.camera().to_world.is_finite() && (0.0..=1.0).contains(&first.divider));
     }
 }
+
+#[test]
+fn a_cap_restarts_only_from_none_and_a_step_pauses() {
+    let state = after(keys("cccn"));
+    assert_eq!((state.cap, state.revision, state.steps, state.paused), (Some(16), 1, 1, true));
+    assert_eq!(after(keys("ccccccc")).cap, None);
+}
+
+#[test]
+fn the_wheel_over_a_disc_zooms_that_and_not_the_camera() {
+    let state = after([Event::Moved([640.0, 300.0]), Event::Key('i'), Event::Moved([170.0, 400.0]), Event::Wheel(1.0)]);
+    assert_eq!((state.zoom.factor, state.revision), (2.0, 0));
+}
+
+#[test]
+fn a_named_strategy_can_be_returned_to_and_outlives_a_broken_edit() {
+    let [old, new] =
+        ["ndf", "caps"].map(|text| Strategy::Mis.with("mine", format!("directions={text}").parse().unwrap()));
+    let mut state = State::new(scene(&[]), [Strategy::Lobe, old]);
+    feed(&mut state, [Event::Resampled(Err("broken".into()))]);
+    assert_eq!((state.revision, state.sampler_error.is_some()), (0, true));
+    feed(&mut state, [Event::Resampled(Ok(vec![new]))].into_iter().chain(keys("→→→→→→→")));
+    assert_eq!((format!("{:?}", state.strategies[1].directions()), state.sampler_error), ("Caps".into(), None));
+}

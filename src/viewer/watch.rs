@@ -1,4 +1,4 @@
-//! Reading the scene again whenever one of its files is saved.
+//! Reading the scene or a sampler again whenever one of its files is saved.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use notify::{EventKind, RecursiveMode, Watcher};
 use super::control::Input;
 use super::state::Event;
 use super::{Load, build};
+use crate::render::Strategy;
 
 /// An editor may save in several steps, so a change counts once the files have been still for this long.
 const SETTLE: Duration = Duration::from_millis(60);
@@ -29,7 +30,12 @@ impl Drop for Watch {
 }
 
 impl Watch {
-    pub fn start(files: &[PathBuf], load: Load, events: Sender<Input>) -> notify::Result<Self> {
+    pub fn start(
+        files: &[PathBuf],
+        load: Load,
+        strategies: Vec<Strategy>,
+        events: Sender<Input>,
+    ) -> notify::Result<Self> {
         let (sender, signals) = channel();
         let changes = sender.clone();
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -38,13 +44,24 @@ impl Watch {
                 let _ = changes.send(Signal::Changed(event.paths));
             }
         })?;
-        let mut watched = HashSet::new();
+        let (mut watched, mut samplers) = (HashSet::new(), HashSet::new());
+        let sampler_files: Vec<PathBuf> = strategies.iter().filter_map(Strategy::file).map(Path::to_path_buf).collect();
+        add(&mut watcher, &mut samplers, &sampler_files)?;
         add(&mut watcher, &mut watched, files)?;
         std::thread::spawn(move || {
-            let mut changed = false;
+            let (mut changed, mut resampled) = (false, false);
             loop {
-                match if changed { signals.recv_timeout(SETTLE).ok() } else { signals.recv().ok() } {
-                    Some(Signal::Changed(paths)) => changed |= paths.iter().any(|path| watched.contains(path)),
+                match if changed || resampled { signals.recv_timeout(SETTLE).ok() } else { signals.recv().ok() } {
+                    Some(Signal::Changed(paths)) => {
+                        changed |= paths.iter().any(|path| watched.contains(path));
+                        resampled |= paths.iter().any(|path| samplers.contains(path));
+                    }
+                    None if resampled => {
+                        resampled = false;
+                        let reloaded =
+                            strategies.iter().map(|strategy| strategy.reloaded().map_err(|error| error.to_string()));
+                        let _ = events.send(Input::Event(Event::Resampled(reloaded.collect())));
+                    }
                     None if changed => {
                         changed = false;
                         let description = load().map_err(|error| error.to_string());

@@ -47,6 +47,8 @@ pub struct View {
     pub sampler: Sampler,
     /// Their seed.
     pub seed: u64,
+    /// The samples a pixel at which each side stops.
+    pub cap: Option<u64>,
     /// Where pictures are saved.
     pub folder: PathBuf,
 }
@@ -55,11 +57,12 @@ impl View {
     /// Shows the window until it is closed or `stop` is set. Some systems allow this only on the main thread.
     pub fn run(self, stop: &AtomicBool, notify: &mut dyn FnMut(Notice)) -> Result<(), ViewError> {
         let (started, (sender, inputs), (out, outputs)) = (Instant::now(), channel(), channel());
-        let state = State::new(build(&self.description)?, self.strategies);
+        let mut state = State::new(build(&self.description)?, self.strategies.clone());
+        state.cap = self.cap;
         let mut screen = Screen::open(&format!("reweight: {}", self.description.name), state.window, sender.clone())?;
         let settings = Settings { sampler: self.sampler, seed: self.seed, ..Settings::default() };
         let control = Control::new(state, Workers::start(&settings, sender.clone())?, self.folder, started, out);
-        let _watch = Watch::start(&self.description.files, self.reload, sender.clone())
+        let _watch = Watch::start(&self.description.files, self.reload, self.strategies.into(), sender.clone())
             .inspect_err(|error| notify(Notice::Problem(format!("edits to the scene will not be noticed: {error}"))));
         // The scope waits for a save that is under way.
         std::thread::scope(|scope| {

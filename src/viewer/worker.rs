@@ -73,6 +73,8 @@ impl Workers {
 struct Pair {
     state: State,
     renderers: [Renderer; 2],
+    /// The samples at which each side waits, after a single step.
+    stepped_to: [f64; 2],
 }
 
 impl Pair {
@@ -81,14 +83,40 @@ impl Pair {
         let start = |strategy| {
             Renderer::new(&scene, Settings { strategy, ..settings.clone() }, Budget::Samples(NOMINAL_SAMPLES))
         };
-        Self { renderers: state.strategies.clone().map(start), state }
+        Self { renderers: state.strategies.clone().map(start), stepped_to: [0.0; 2], state }
+    }
+
+    /// Takes a state of the same revision.
+    fn follow(&mut self, state: State) {
+        if state.steps > self.state.steps {
+            let spp = self.renderers.each_ref().map(|renderer| renderer.progress().spp.round());
+            let from = if self.state.equal_time { spp } else { [spp[0].max(spp[1]); 2] };
+            self.stepped_to =
+                [0, 1].map(|side| self.stepped_to[side].max(from[side]) + (state.steps - self.state.steps) as f64);
+        }
+        self.state = state;
+    }
+
+    /// Which sides are to go on. Even a pause begins only after a first picture, so that a change is always shown.
+    fn open(&self) -> [bool; 2] {
+        let spp = self.renderers.each_ref().map(|renderer| renderer.progress().spp);
+        // Sides that are to be equal do not wait in the middle of a round.
+        let level = if self.state.equal_time { 1.0 } else { spp[0].max(spp[1]).round() };
+        let cap = if self.state.paused { 0.0 } else { self.state.cap.map_or(f64::INFINITY, |cap| cap as f64) };
+        // A strategy that allots its paths ends a pass only near a whole number.
+        [0, 1].map(|side| spp[side] < 1.0 || spp[side] + 0.02 < cap.max(level).max(self.stepped_to[side]))
+    }
+
+    fn outruns(&self, reference: &Reference) -> bool {
+        reference.lags(self.renderers.iter().map(|side| side.progress().elapsed).sum())
     }
 
     /// One pass of the side that is behind. Returns whether the two can now be shown as equals.
     fn step(&mut self, stop: &AtomicBool) -> bool {
         let [left, right] = self.renderers.each_ref().map(Renderer::progress);
         let behind = if self.state.equal_time { right.elapsed < left.elapsed } else { right.spp < left.spp };
-        self.renderers[usize::from(behind)].step_preview_unless(stop);
+        let side = if let [true, true] = self.open() { behind } else { self.open()[1] };
+        self.renderers[usize::from(side)].step_preview_unless(stop);
         let [left, right] = self.renderers.each_ref().map(|renderer| renderer.progress().spp);
         left.min(right) >= 1.0 && (self.state.equal_time || left == right)
     }
@@ -170,30 +198,34 @@ fn accumulate_revision(
     out: &Sender<Input>,
 ) -> Option<State> {
     let (mut due, mut shown, mut inspected) = (Instant::now(), false, None);
+    let is_waiting = |pair: &Pair| pair.open() == [false; 2];
     loop {
-        // A pause begins only after a first picture, so that even a change made while paused is shown.
-        let awaited = if pair.state.paused && shown { Some(inbox.recv().ok()?) } else { None };
+        // While the sides wait, the reference catches up with them.
+        let awaited =
+            if is_waiting(&pair) && !(shown && pair.outruns(reference)) { Some(inbox.recv().ok()?) } else { None };
         news.store(false, Ordering::Relaxed);
         match inbox.try_iter().last().or(awaited) {
             Some(state) if state.revision != pair.state.revision => return Some(state),
-            Some(state) => pair.state = state,
+            Some(state) => pair.follow(state),
             None => {}
         }
         // A learned pdf is shown again when it is final.
-        let wanted =
-            pair.state.inspected.map(|pixel| (pixel, pair.renderers.each_ref().map(|each| each.progress().training)));
+        let (zoom, training) = (pair.state.zoom, pair.renderers.each_ref().map(|each| each.progress().training));
+        let wanted = pair.state.inspected.map(|pixel| (pixel, zoom, training));
         if std::mem::replace(&mut inspected, wanted) != wanted
-            && let Some((pixel, _)) = wanted
+            && let Some((pixel, ..)) = wanted
         {
             let renders = [0, 1].map(|side| (pair.state.strategies[side].name(), &pair.renderers[side]));
-            out.send(Input::Inspection(Inspection::new(&pair.state.scene, &renders, pixel, INSPECTED_PATHS)?)).ok()?;
+            let inspection = Inspection::zoomed(&pair.state.scene, &renders, pixel, INSPECTED_PATHS, zoom)?;
+            out.send(Input::Inspection(inspection)).ok()?;
         }
-        if pair.state.paused && shown {
-            continue;
-        }
-        if shown && reference.lags(pair.renderers.iter().map(|side| side.progress().elapsed).sum()) {
+        let is_new = if shown && pair.outruns(reference) {
             reference.step(news);
-        } else if pair.step(news) && Instant::now() >= due {
+            is_waiting(&pair) && !pair.outruns(reference)
+        } else {
+            !is_waiting(&pair) && pair.step(news)
+        };
+        if is_new && (is_waiting(&pair) || Instant::now() >= due) {
             let start = Instant::now();
             shown = true;
             out.send(pair.frame(Some(reference))).ok()?;

@@ -138,6 +138,13 @@ fn check_and_compare_find_a_wrong_jacobian() {
         sandbox.json("check sheet.toml --strategy lobe:directions=wrong.toml -n 5000", 1)["picture"],
         "check.png"
     );
+    let compared =
+        "compare sheet.toml --strategies mis:directions=right.toml,mis:directions=wrong.toml --spp 4 --repeat 1";
+    let results = &sandbox.json(compared, 0)["results"];
+    assert!(results[0]["failed_check"].is_null() && results[1]["failed_check"].is_string(), "{results}");
+    assert!(
+        sandbox.run("render sheet.toml --strategy mis:directions=wrong.toml --spp 1", 0)[1].contains("fails its check")
+    );
 }
 
 #[test]

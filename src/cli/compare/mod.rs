@@ -72,7 +72,7 @@ struct OutputArgs {
     /// What the sheet is for: full, slide or paper [default: full]
     #[arg(long, value_name = "NAME")]
     layout: Option<Layout>,
-    /// What it shows, of render, insets, variance, ess, flip, figures, plots and notes [default: what suits the layout]
+    /// What it shows, of render, insets, shares, variance, ess, flip, figures, plots and notes [default: what suits the layout]
     #[arg(long, value_delimiter = ',', value_name = "A,B,C")]
     rows: Vec<Row>,
     /// Its title [default: the scene and the budget]
@@ -135,6 +135,7 @@ impl CompareArgs {
             seed: common.seed,
             tolerance: self.tolerance.tolerance,
             crops: self.outputs.crop.clone(),
+            shares: self.outputs.rows.contains(&Row::Shares),
             ..Plan::default()
         };
         if !self.strategies.is_empty() {
@@ -173,6 +174,7 @@ impl OutputArgs {
         let mut guard = Guard::default();
         let images = request.images.iter().map(|(_, path)| path).chain(&request.reference);
         guard.read(loaded.scenes().flat_map(|scene| &scene.files).chain(images))?;
+        guard.read(request.plan.strategies.iter().filter_map(Strategy::file))?;
         if let Some(folder) = &self.panels {
             std::fs::create_dir_all(folder).map_err(|cause| WriteError { path: folder.clone(), cause })?;
             let rows = loaded.scenes().count();

@@ -3,7 +3,7 @@
 use image::RgbImage;
 use image::imageops::crop_imm;
 
-use super::words::{bias_color, count, efficiency_text, error_text, interval};
+use super::words::{FAILS_CHECK, bias_color, count, efficiency_text, error_text, interval};
 use super::{Layout, Row, Sheet};
 use crate::compare::{Comparison, Crop, Trial};
 use crate::render::Budget;
@@ -88,13 +88,16 @@ impl Block<'_> {
     pub fn maps(&self, page: &mut Drawing, mut y: f32) -> f32 {
         let (grid, trials) = (self.grid, &self.row.trials);
         let scales = [
+            (Row::Shares, layers::shares_scale()),
             (Row::Variance, self.variance.clone()),
             (Row::Ess, layers::ess_scale()),
             (Row::Flip, layers::flip_scale()),
         ];
         for (row, scale) in scales.into_iter().filter(|(row, _)| self.sheet.shows(*row)) {
-            for (column, Trial { picture, flip_map, .. }) in trials.iter().enumerate() {
+            for (column, Trial { picture, flip_map, shares, .. }) in trials.iter().enumerate() {
                 let map = match row {
+                    Row::Shares if shares.is_empty() => continue,
+                    Row::Shares => layers::shares(picture, shares, self.row.exposure),
                     Row::Variance => layers::variance(picture, &scale),
                     Row::Ess => layers::ess(picture),
                     _ => scale.paint([picture.width, picture.height], flip_map),
@@ -132,6 +135,14 @@ impl Block<'_> {
             page.label(&name, [x, middle], room, font.colored(Color::GREY));
             page.text(&value, [x + grid.width - grid.em, middle], value_font.anchored(Anchor::End));
             y += font.leading();
+        }
+        if trial.failed_check.is_some() {
+            y += page.paragraph(
+                FAILS_CHECK,
+                [x, y],
+                grid.width - grid.em,
+                Font::new(0.9 * grid.em).bold().colored(Color::BAD),
+            );
         }
         if let Some(bias) = &trial.bias {
             let font = Font::new(0.9 * grid.em).colored(bias_color(bias));

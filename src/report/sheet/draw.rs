@@ -178,6 +178,7 @@ impl Page<'_> {
             sheet.method().iter().map(|(term, meaning)| format!("{term}: {meaning}.")).collect();
         let legends = [
             (Row::Insets, "Under each inset is its own trimmed rel. MSE."),
+            (Row::Shares, "Share of light samples: the rest is found by scattered rays; brightness is the image's."),
             (Row::Variance, "Variance: grey where no path found light."),
             (
                 Row::Ess,

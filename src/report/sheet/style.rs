@@ -34,6 +34,8 @@ pub enum Row {
     Render,
     /// Their crops, each with its error.
     Insets,
+    /// Which technique finds each pixel's light, if the plan asked for that.
+    Shares,
     /// Maps of the variance.
     Variance,
     /// Maps of ESS / n.
@@ -71,8 +73,8 @@ impl FromStr for Row {
     type Err = UnknownChoice;
 
     fn from_str(text: &str) -> Result<Self, UnknownChoice> {
-        use Row::{Ess, Figures, Flip, Insets, Notes, Plots, Render, Variance};
-        by_name(text, &[Render, Insets, Variance, Ess, Flip, Figures, Plots, Notes])
+        use Row::{Ess, Figures, Flip, Insets, Notes, Plots, Render, Shares, Variance};
+        by_name(text, &[Render, Insets, Shares, Variance, Ess, Flip, Figures, Plots, Notes])
     }
 }
 

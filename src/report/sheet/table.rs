@@ -1,7 +1,7 @@
 //! The one table of a sheet, for a terminal, a page and LaTeX.
 
 use super::Sheet;
-use super::words::{count, efficiency_text, error_text, interval, times};
+use super::words::{FAILS_CHECK, count, efficiency_text, error_text, interval, times};
 use crate::compare::Overall;
 use crate::report::significant;
 
@@ -41,7 +41,10 @@ impl Sheet<'_> {
                     significant(trial.flip, 3),
                     efficiency_text(trial),
                     interval(trial.efficiency_ci95),
-                    trial.bias.as_ref().map_or("not tested: clipped to 1".into(), ToString::to_string),
+                    match &trial.bias {
+                        _ if trial.failed_check.is_some() => FAILS_CHECK.into(),
+                        bias => bias.as_ref().map_or("not tested: clipped to 1".into(), ToString::to_string),
+                    },
                 ]);
                 cells
             });

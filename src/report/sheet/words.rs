@@ -9,6 +9,8 @@ use crate::report::{percent, significant};
 /// A smaller ratio of errors is not worth a lesson.
 const NOTABLE: f64 = 1.3;
 
+pub(super) const FAILS_CHECK: &str = "biased: its sampler fails its check";
+
 /// A ratio, such as `12.3×`.
 pub(super) fn times(ratio: f64) -> String {
     if ratio.is_finite() { significant(ratio, 3) + "×" } else { "-".into() }
@@ -114,7 +116,10 @@ impl Sheet<'_> {
             sentences.push(format!("{} and {} cannot be told apart.", name(pair[0]), name(pair[1])));
         }
         let biased = row.trials.iter().filter(|trial| trial.is_biased());
-        sentences.extend(biased.map(|trial| format!("{} is biased, and is not ranked.", name(trial))));
+        sentences.extend(biased.map(|trial| match &trial.failed_check {
+            Some(_) => format!("The sampler of {} fails its check, and is not ranked.", name(trial)),
+            None => format!("{} is biased, and is not ranked.", name(trial)),
+        }));
         sentences.join(" ")
     }
 
