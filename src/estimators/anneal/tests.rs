@@ -79,6 +79,10 @@ fn hard_targets_get_a_precise_and_honest_answer() {
         ("if(0 < x1 < 10*pi & 0 < x2 < 10*pi, (2 + cos(x1/2)*cos(x2/2))^5, -inf)".into(), 242.750_570_29),
         ("if(x1 > 0 & x2 > 0 & x3 > 0 & x1 + x2 + x3 < 1, -log(x1)/2, -inf)".into(), (8.0 / 15_f64).ln()),
         ("if(1000 < x1 < 1010 & -1 < x2 < 0, 0, -inf)".into(), 10_f64.ln()),
+        (
+            "if(0 < x1 < 1 & 0 < x2 < 1 & 0 < x3 < 1 | 3 < x1 < 5 & 3 < x2 < 4 & -2 < x3 < -1, 0, -inf)".into(),
+            3_f64.ln(),
+        ),
         ("-(x1 - 1e4)^2/200 - (x2 - x1)^2/2e-4".into(), 2.0 * LOG_SQRT_TAU + 0.1_f64.ln()),
     ];
     for (formula, log_z) in problems {

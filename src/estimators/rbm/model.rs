@@ -65,8 +65,7 @@ impl Rbm {
             hidden_bias: Vec<f64>,
         }
         let read = || -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
-            let text =
-                encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(std::fs::File::open(path)?);
+            let text = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(crate::io::open(path)?);
             let File { weights, visible_bias, hidden_bias } = serde_json::from_reader(std::io::BufReader::new(text))?;
             Ok(Self::new(&weights, visible_bias, hidden_bias)?)
         };

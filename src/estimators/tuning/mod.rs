@@ -63,7 +63,7 @@ impl Tuning {
         let (dimension, random) = (target.dimension as u64, |part: u64| stream(seed, &[u64::MAX, part]));
         let least = if dimension <= 100 { 20_000 * dimension.min(8) } else { 100 * dimension };
         let budget = cap.map_or(target.affordable(7.0).clamp(least, 4_000_000), |cap| cap / 2);
-        let searching = cap.map_or(target.affordable(5.0), |_| budget / 2);
+        let searching = cap.map_or(target.affordable(12.0), |_| budget / 2);
         let mut support = Support::find(target, searching, budget / 6, &mut random(0))?;
         let wide = support.wide_start(target, (budget / 200).min(200) as usize, &mut random(1))?;
         let (standard, bounds) = (Fitted::standard(target.dimension), support.bounds.clone());

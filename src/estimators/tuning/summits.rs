@@ -62,8 +62,15 @@ impl<'a> Survey<'a> {
         let (mut survey, dimension) = (Self { target, known, summits: Vec::new(), evaluations: 0 }, target.dimension);
         let centre = |part: &Component| part.flow.centre();
         let mut first: Vec<_> = known.iter().flat_map(|known| &known.0.components).map(centre).collect();
-        first.push(support.points[0].clone());
         let mut latent = Latent::new(dimension);
+        // A piece of the support that is cut off from the rest has no slope that leads to it.
+        let is_apart = |(x, height): &(&Vec<f64>, &f64)| {
+            **height > support.heights[0] - 15.0
+                && known.is_some_and(|(fitted, log_z)| **height > log_z + fitted.density(x, &mut latent) + 5.0)
+        };
+        let apart: Vec<_> = support.points.iter().zip(&support.heights).filter(is_apart).collect();
+        first.splice(..0, apart.iter().step_by(apart.len() / 24 + 1).map(|point| point.0.clone()));
+        first.push(support.points[0].clone());
         let start = |random: &mut Stream| {
             let mut x = vec![0.0; dimension];
             match random.random_range(0..8) {

@@ -7,6 +7,7 @@ use super::fitted::Fitted;
 use super::flow::{Bounds, Conditional, Flow};
 use super::particles::Path;
 use super::spline::Spline;
+use super::training::{quantiles, sorted};
 use crate::estimators::function::{Target, TargetError};
 use crate::mc::{Stream, map_in_order, stream};
 
@@ -20,6 +21,8 @@ const REACHES: [f64; 6] = [1.0, 10.0, 1e2, 1e4, 1e6, 1e9];
 pub(super) struct Support {
     /// Points that have mass, the most probable first.
     pub points: Vec<Vec<f64>>,
+    /// Their log densities.
+    pub heights: Vec<f64>,
     pub bounds: Vec<Bounds>,
     pub evaluations: u64,
 }
@@ -36,16 +39,26 @@ fn any_number(random: &mut Stream) -> f64 {
     if random.random::<f64>() < 0.75 { size } else { -size }
 }
 
+/// A point whose coordinates have nothing to do with each other.
+fn loose_point(dimension: usize, random: &mut Stream) -> Vec<f64> {
+    let coordinate = |_| {
+        if random.random::<f64>() < 0.2 { 0.3 * random.sample::<f64, _>(StandardNormal) } else { any_number(random) }
+    };
+    (0..dimension).map(coordinate).collect()
+}
+
 /// A point of any scale. Coordinates often share their sign, size or order, without which no search in many
 /// dimensions would hit a cube, a simplex or a cone.
 pub(super) fn any_point(dimension: usize, random: &mut Stream) -> Vec<f64> {
     let (kind, common, jitter) = (random.random_range(0..6), any_number(random), 0.01_f64.powf(random.random()));
+    if kind > 3 {
+        return loose_point(dimension, random);
+    }
     let coordinate = |_| match kind {
         0 => common * random.sample::<f64, _>(StandardNormal),
         1 => common * random.random::<f64>(),
         2 => common * (1.0 + jitter * jitter * random.sample::<f64, _>(StandardNormal)),
-        3 if random.random::<f64>() * dimension as f64 > 2.0 => jitter * random.random::<f64>(),
-        _ if random.random::<f64>() < 0.25 => jitter * random.sample::<f64, _>(StandardNormal),
+        _ if random.random::<f64>() * dimension as f64 > 2.0 => jitter * random.random::<f64>(),
         _ => any_number(random),
     };
     let mut point: Vec<f64> = (0..dimension).map(coordinate).collect();
@@ -70,11 +83,15 @@ impl Support {
             }
             let search = |index: u64| {
                 let random = &mut stream(seed, &[batches + index]);
-                inside(target, (0..batch).map(|_| any_point(dimension, random)).collect())
+                // Points with a pattern are few in kind, and soon exhausted.
+                let draw = if batches > 200 && !index.is_multiple_of(8) { loose_point } else { any_point };
+                inside(target, (0..batch).map(|_| draw(dimension, random)).collect())
             };
             found = map_in_order(wave, search)?.concat();
             batches += wave;
         }
+
+        let is_cut = (found.len() as u64) < batches * batch * 3 / 4;
 
         // More points, at all distances from those, that differ in every coordinate.
         let near = |i: u64| {
@@ -83,11 +100,17 @@ impl Support {
         };
         let nearby = (0..batch / 4).map(near).collect();
         found.extend(inside(target, nearby)?);
+        let further = if is_cut { (budget / 8).min(30_000).min(1_000_000 / dimension as u64) } else { 0 };
+        found.extend(inside(target, around(&found, further, random))?);
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let points = found.into_iter().map(|point| point.0).collect();
-        let mut support =
-            Self { points, bounds: vec![Bounds::NONE; dimension], evaluations: batches * batch + batch / 4 };
-        support.find_bounds(target, budget.saturating_sub(batch + batch / 4), random)?;
+        let (points, heights) = found.into_iter().unzip();
+        let mut support = Self {
+            points,
+            heights,
+            bounds: vec![Bounds::NONE; dimension],
+            evaluations: batches * batch + batch / 4 + further,
+        };
+        support.find_bounds(target, budget.saturating_sub(batch + batch / 4 + further), random)?;
         Ok(support)
     }
 
@@ -152,6 +175,21 @@ impl Support {
         }
         Ok(start(12))
     }
+}
+
+/// Points within some widths of a known piece of the support, where its other pieces are likely to lie.
+fn around(known: &[(Vec<f64>, f64)], count: u64, random: &mut Stream) -> Vec<Vec<f64>> {
+    let span = |axis: usize| {
+        let values: Vec<f64> = known.iter().map(|point| point.0[axis]).collect();
+        let [low, middle, high] = quantiles(&sorted(&values, &vec![1.0; values.len()], 400), [0.1, 0.5, 0.9]);
+        [middle, high - low]
+    };
+    let spans: Vec<_> = (0..known[0].0.len()).map(span).collect();
+    let draw = |_| {
+        let widths = 30_f64.powf(random.random());
+        spans.iter().map(|[middle, width]| middle + widths * width * random.sample::<f64, _>(StandardNormal)).collect()
+    };
+    (0..count).map(draw).collect()
 }
 
 /// Those of the points that have mass, with their log densities.
