@@ -1,13 +1,13 @@
 //! The EXR as a checkpoint: saving a render, and going on from one.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use super::error_bars::develop;
 use super::film::Pixel;
-use super::record::{FORMAT, Part, Record};
+use super::record::{FORMAT, Part, Record, RenderFileError};
 use super::{Budget, Contents, Picture, Progress, Renderer, Shard, pilot, state};
-use crate::io::{Channels, ImageError, Packing, WriteError};
+use crate::io::{Channels, Packing, WriteError};
 
 /// What became of a saved render that was resumed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,55 +21,6 @@ pub enum Resumed {
         /// The samples a pixel of the file, which is the better of the two until the render has as many.
         spp: f64,
     },
-}
-
-/// A rendered file that cannot be resumed or merged.
-#[derive(Debug, thiserror::Error)]
-pub enum RenderFileError {
-    /// It could not be read.
-    #[error(transparent)]
-    Unreadable(#[from] ImageError),
-    /// It lacks the record or the state that a render leaves.
-    #[error("{}: it holds no {missing}; give an EXR that `reweight render` wrote, without --channels rgb", path.display())]
-    NotARender {
-        /// The file.
-        path: PathBuf,
-        /// What it lacks.
-        missing: &'static str,
-    },
-    /// A later release wrote it.
-    #[error("{}: its format is version {format}, and this release reads up to {FORMAT}; upgrade reweight", path.display())]
-    Newer {
-        /// The file.
-        path: PathBuf,
-        /// Its format version.
-        format: u32,
-    },
-    /// It is a render of something else.
-    #[error("{}: it was rendered with {difference}; {remedy}", path.display())]
-    Mismatch {
-        /// The file.
-        path: PathBuf,
-        /// What differs.
-        difference: String,
-        /// What to do.
-        remedy: &'static str,
-    },
-    /// Two files hold some of the same samples.
-    #[error("{} repeats samples of {} (seed {seed}, shard {shard}); give each shard once, and other renders another --seed", path.display(), earlier.display())]
-    Repeated {
-        /// The later file.
-        path: PathBuf,
-        /// The earlier one.
-        earlier: PathBuf,
-        /// Their seed.
-        seed: u64,
-        /// The later file's shard.
-        shard: Shard,
-    },
-    /// There is nothing to merge.
-    #[error("there are no samples to merge; give at least one rendered EXR")]
-    Empty,
 }
 
 impl Renderer {

@@ -9,7 +9,6 @@ use rayon::prelude::*;
 use super::bidirectional::Splats;
 use super::integrator::{Tracer, WAVE_PATHS, Wave};
 use super::interleaving::Interleaving;
-use super::renderer::Faults;
 use crate::bsdf::{Rgb, luminance};
 use crate::mc::Moments;
 
@@ -97,6 +96,21 @@ impl Pixel {
 
 fn block_size(end: u64) -> u64 {
     end.div_ceil(BLOCKS as u64).next_power_of_two()
+}
+
+/// Paths whose value was NaN or infinite. They count as zeros, so the image is wrong wherever there are some.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Faults {
+    /// How many.
+    pub count: u64,
+    /// The pixel, counted along the rows, and the sample of the first.
+    pub first: Option<(usize, u64)>,
+}
+
+impl Faults {
+    pub(super) fn then(self, later: Self) -> Self {
+        Self { count: self.count + later.count, first: self.first.or(later.first) }
+    }
 }
 
 /// What a pass asks of one pixel.

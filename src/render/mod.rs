@@ -35,14 +35,16 @@ mod strategy;
 mod tests;
 
 pub use crate::light::LightChoice;
-pub use checkpoint::{RenderFileError, Resumed};
+pub use checkpoint::Resumed;
+pub use film::Faults;
 pub use merge::{Merged, Unfinished, merge};
 pub use options::{Distances, Heuristic, Options};
 pub use picture::{Picture, PixelEstimate};
 pub use probe::{Probe, ProbedDraw};
+pub use record::RenderFileError;
 #[cfg(feature = "cli")]
 pub(crate) use record::{ATTRIBUTE as RECORD_ATTRIBUTE, Record, seeds_of};
-pub use renderer::{Faults, MissingLight, Progress, Renderer, render};
+pub use renderer::{MissingLight, Progress, Renderer, render};
 pub use settings::{Adaptation, Budget, Sampler, Settings, Shard, UnknownName};
 pub use state::Contents;
 pub use strategy::{Strategy, StrategyError, Tuned};

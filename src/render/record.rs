@@ -1,15 +1,64 @@
 //! What a rendered EXR says of itself: its scene, and the runs whose samples it holds.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Picture, RenderFileError, Shard};
-use crate::io::Channels;
+use super::{Picture, Shard};
+use crate::io::{Channels, ImageError};
 
 /// The name of the attribute that holds the [`Record`], as JSON.
 pub(crate) const ATTRIBUTE: &str = "reweight";
 pub(super) const FORMAT: u32 = 2;
+
+/// A rendered file that cannot be resumed or merged.
+#[derive(Debug, thiserror::Error)]
+pub enum RenderFileError {
+    /// It could not be read.
+    #[error(transparent)]
+    Unreadable(#[from] ImageError),
+    /// It lacks the record or the state that a render leaves.
+    #[error("{}: it holds no {missing}; give an EXR that `reweight render` wrote, without --channels rgb", path.display())]
+    NotARender {
+        /// The file.
+        path: PathBuf,
+        /// What it lacks.
+        missing: &'static str,
+    },
+    /// A later release wrote it.
+    #[error("{}: its format is version {format}, and this release reads up to {FORMAT}; upgrade reweight", path.display())]
+    Newer {
+        /// The file.
+        path: PathBuf,
+        /// Its format version.
+        format: u32,
+    },
+    /// It is a render of something else.
+    #[error("{}: it was rendered with {difference}; {remedy}", path.display())]
+    Mismatch {
+        /// The file.
+        path: PathBuf,
+        /// What differs.
+        difference: String,
+        /// What to do.
+        remedy: &'static str,
+    },
+    /// Two files hold some of the same samples.
+    #[error("{} repeats samples of {} (seed {seed}, shard {shard}); give each shard once, and other renders another --seed", path.display(), earlier.display())]
+    Repeated {
+        /// The later file.
+        path: PathBuf,
+        /// The earlier one.
+        earlier: PathBuf,
+        /// Their seed.
+        seed: u64,
+        /// The later file's shard.
+        shard: Shard,
+    },
+    /// There is nothing to merge.
+    #[error("there are no samples to merge; give at least one rendered EXR")]
+    Empty,
+}
 
 /// One run's samples.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,0 +1,81 @@
+//! The passes of a render: how far the next one goes under each budget, and what it asks of each pixel.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::Renderer;
+use crate::render::allotment::Allotment;
+use crate::render::film::{Order, Pixel, expose};
+use crate::render::{Budget, Shard};
+
+/// A pass is about this long at most, in paths of the cheapest scenes, so that progress shows.
+const PASS_PATHS: f64 = (1 << 23) as f64;
+/// An error budget aims this far under the squared target, since the estimate of the error is itself noisy.
+const ERROR_MARGIN: f64 = 0.9;
+
+impl Renderer {
+    pub(super) fn pass_paths(&self) -> f64 {
+        PASS_PATHS / f64::from(self.scene.aggregate.bounce_cost)
+    }
+
+    /// The mean samples a pixel after the next pass, if there is to be one.
+    pub(super) fn next_pass(&mut self) -> Option<f64> {
+        // A resumed render starts with pixels that no pass of its own asked for.
+        let parts = f64::from(self.split().count);
+        if self.reached == 0.0 && self.kept > 0 {
+            self.reached = (self.kept as f64 / self.area() * parts).floor().min(self.goal - 1.0).max(1.0);
+        }
+        // Passes depend on counts alone unless the budget is time, so that sums are always rounded alike.
+        let longest = self.pass_paths() * parts / self.area();
+        let mut more = self.reached.clamp(parts, longest.floor().max(parts));
+        match self.budget {
+            Budget::Time(limit) if self.kept > 0 && self.paths > 0 => {
+                let affordable = limit.saturating_sub(self.elapsed).as_secs_f64() * self.paths_a_second / self.area();
+                let least = if let Allotment::Even = self.allotment { 1.0 } else { 0.01 * self.reached };
+                if affordable < 0.5 * least {
+                    return None;
+                }
+                more = more.min((0.6 * affordable / least).floor().max(1.0) * least);
+            }
+            Budget::Error(error) if self.reached >= self.goal => {
+                // Each goal is set before its samples are drawn, and by the whole image, so no pixel stops on its luck.
+                let excess = self.picture().rel_mse() / self.squared_target(error);
+                if excess <= 1.0 - 0.5 * (1.0 - ERROR_MARGIN) {
+                    return None;
+                }
+                // A firefly's squared error falls as 1 / n², so a longer stride might overshoot.
+                self.goal = (self.reached * (excess / ERROR_MARGIN).sqrt().min(4.0)).ceil();
+            }
+            _ => {}
+        }
+        let end =
+            self.pilot.as_ref().filter(|_| self.holds_pilot()).map_or(self.goal, |pilot| pilot.spp.min(self.goal));
+        let end = self.early_goal().unwrap_or(end);
+        (self.reached < end).then(|| (self.reached + more).min(end))
+    }
+
+    pub(super) fn pass(&mut self, spp: f64, stop: &AtomicBool) {
+        let mut pixels = std::mem::take(&mut self.pixels);
+        pixels.resize(self.area() as usize, Pixel::default());
+        let (allotment, goal) = self.early_goal().map_or((&self.allotment, self.goal), |goal| (&Allotment::Even, goal));
+        let (split, level, interleaving) = (self.split(), allotment.level(spp), self.interleaving);
+        let last_level = if split == Shard::WHOLE { level } else { allotment.level(goal) };
+
+        let more = (spp - self.reached) * self.area() / f64::from(split.count);
+        let (paths, faults) = expose(0, &mut pixels, &self.sharing_tracer(), more as u64, stop, |pixel| {
+            let all = allotment.samples(pixel, last_level);
+            let so_far = allotment.samples(pixel, level).div_ceil(split.count.into());
+            let samples = match interleaving {
+                Some(_) if spp >= goal => 0..all,
+                Some(own) => 0..all.min(own.end_after(so_far)),
+                None => {
+                    let part = split.part(all);
+                    part.start..part.end.min(part.start + so_far)
+                }
+            };
+            Order { samples, interleaving, importance: self.importance(pixel) }
+        });
+        let reached = if stop.load(Ordering::Relaxed) { self.reached } else { spp };
+        (self.pixels, self.reached, self.faults) = (pixels, reached, self.faults.then(faults));
+        (self.kept, self.paths) = (self.kept + paths, self.paths + paths);
+    }
+}
