@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::guard::Guard;
 use super::{Common, Outcome, output, session};
+use crate::bsdf::Material;
 use crate::compare::check::{Checked, Finding, Status, Subject, Test, check};
 use crate::render::Strategy;
 use crate::report::plot::Drawing;
@@ -51,9 +52,12 @@ pub(super) fn run(args: &CheckArgs, common: Common) -> Outcome {
             description.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
             guard.read(&description.files)?;
             let strategy = args.strategy.clone().unwrap_or_default();
+            let phases = description.phases().into_iter();
+            let phases =
+                phases.map(|phase| Subject::material(format!("phase, g = {}", phase.g), Material::Phase(phase)));
             let drawn =
                 |named: NamedMaterial| Subject::drawn(named.name, strategy.directions().clone(), named.material);
-            description.materials.into_iter().map(drawn).collect()
+            description.materials.into_iter().map(drawn).chain(phases).collect()
         }
     };
     let samples = args.samples.map_or((3_000_000 / subjects.len().max(1)).clamp(20_000, 400_000), |n| n as usize);

@@ -11,7 +11,7 @@ use glam::{Affine3A, Vec3A};
 
 use super::world::BuildError;
 use super::{Description, Light, Object, studio};
-use crate::bsdf::Material;
+use crate::bsdf::{Material, Phase};
 use crate::geometry::{Aggregate, Departures, Hits, Placement, Primitives, Ray, Rays, Stacks};
 use crate::medium::{Boundary, Medium, MediumTable, Pivot, Stretches};
 use crate::simd::{Floats, Level, Mask, Simd, Table, Uints, Vectors, dispatch, outlined};
@@ -84,6 +84,21 @@ fn pivots(description: &Description, extents: &mut studio::Extents) -> Vec<Pivot
         Some(Pivot { position: low.midpoint(high), radius, intensity: 2.0 * radius * radius * radiance })
     });
     points.chain(lamps).collect()
+}
+
+impl Description {
+    /// The phase functions of its media, each once.
+    pub fn phases(&self) -> Vec<Phase> {
+        let sides = self.objects.iter().flat_map(|object| match &object.boundary {
+            None => [None, None],
+            Some(Boundary::Holds(medium)) => [Some(medium), None],
+            Some(Boundary::Between { interior, exterior }) => [interior.as_ref(), exterior.as_ref()],
+        });
+        let mut phases: Vec<Phase> = sides.flatten().chain(&self.medium).map(|medium| medium.phase).collect();
+        phases.sort_by(|a, b| a.g.total_cmp(&b.g));
+        phases.dedup();
+        phases
+    }
 }
 
 impl Media {

@@ -175,8 +175,9 @@ fn a_lamp_just_outside_a_medium_lights_all_of_it() {
              objects.fog = {{ shape = 'cube', position = [0, -0.95, 0], medium = {{ extinction = {sigma}, g = 0.5{grid} }} }}
              objects.lamp = {{ shape = 'rectangle', scale = 0.1, position = [0, 0.1, 0], facing = [0, -1, 0], emission = 1 }}"
         );
-        let strategies = ["auto", "mis", "light", "lobe", "mis:distances=flight", "guided:distances=equiangular"];
-        assert_shows(&sandbox, &scene, &strategies, 1024, [expected; 3]);
+        let strategies = ["auto", "mis", "light", "mis:distances=flight", "guided:distances=equiangular"];
+        assert_shows(&sandbox, &scene, &strategies, 2048, [expected; 3]);
+        assert_shows(&sandbox, &scene, &["lobe"], 8192, [expected; 3]);
     }
 }
 

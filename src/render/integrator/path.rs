@@ -66,7 +66,7 @@ impl Tracer<'_> {
             || paths.address.branch(Purpose::Blend).square()[0],
             hits.found() & paths.depth.below(self.max_depth),
         );
-        let quota = self.quota(paths, departures.position, &materials, sink);
+        let quota = self.quota(paths, departures.position, &materials, None, sink);
         let (points, last) = (materials.points, segments.last.reaching(hits.t, object.thin));
         Some((Vertices { paths: *paths, last, points, departures, locations, quota }, materials.class))
     }

@@ -21,12 +21,14 @@ fn left_out<S: Simd>(u: Floats<S>, rate: Floats<S>) -> Floats<S> {
 
 impl Tracer<'_> {
     /// The rates go by what has been learned only where the paths are `rated`: their throughput includes an importance.
+    /// `most` may cap those of light samples and of scattered rays.
     #[inline(always)]
     pub(super) fn quota<S: Simd>(
         &self,
         paths: &Paths<S>,
         position: Vectors<S>,
         at: &Classified<S>,
+        most: Option<[Floats<S>; 2]>,
         sink: &mut Sink,
     ) -> Quota<S> {
         let (one, none) = (Floats::splat(at.lit.simd(), 1.0), Uints::splat(at.lit.simd(), 0));
@@ -44,6 +46,9 @@ impl Tracer<'_> {
         // A mirror has nothing to choose from, and no light sample can reach it.
         light = (at.lit & at.rough & Mask::splat(one.simd(), !self.lights.is_empty())).select(light, 0.0);
         scatter = at.lit.select(at.rough.select(scatter, 1.0), 0.0);
+        if let Some(most) = most {
+            (light, scatter) = (light.min(most[0]), scatter.min(most[1]));
+        }
         if (at.lit & paths.depth.above(DEEP)).any() {
             scatter = paths.depth.above(DEEP).select(scatter.min(1.0 - 2.0 / paths.depth.to_floats()), scatter);
         }

@@ -67,10 +67,13 @@ impl Tracer<'_> {
                     let flights = media.table.fly(&along, shares(paths.throughput), random, filled);
                     if (continues & flights.collided).any() {
                         let collided = continues & flights.collided;
-                        let mut at = self.collide(media, &paths, (&along, &flights), flights.weight, collided, sink);
                         // Both vertices must share a light alike with the scattered ray, so neither splits.
-                        at.quota.scatter_rate = apart.select(at.quota.scatter_rate.min(1.0), at.quota.scatter_rate);
-                        at.quota.light_rate = (!apart).select(at.quota.light_rate, 0.0);
+                        let most = [
+                            apart.select(along.far.constant(0.0), f32::MAX),
+                            apart.select(along.far.constant(1.0), f32::MAX),
+                        ];
+                        let at =
+                            self.collide(media, &paths, (&along, &flights), (flights.weight, most), collided, sink);
                         sink.collisions.push(&at, at.quota.is_open());
                     }
                     let ended = flights.collided | filled & flights.weight.is_zero();
@@ -125,21 +128,20 @@ impl Tracer<'_> {
             let mut flights = medium.scatter_within(length, shares(paths.throughput), (&toward, share), square);
             flights.t = along.near + flights.t;
             // A small weight means a point near the lamp, not one that matters little: roulette goes by the mean.
-            let mean = medium.scattered(length);
-            let mut at = self.collide(media, paths, (along, &flights), mean, active & flights.collided, sink);
-            (at.quota.light_rate, at.quota.scatter_rate) = (at.quota.light_rate.min(1.0), zero.x);
+            let rating = (medium.scattered(length), [zero.x + 1.0, zero.x]);
+            let at = self.collide(media, paths, (along, &flights), rating, active & flights.collided, sink);
             sink.collisions.push(&at, at.quota.is_open());
         });
     }
 
-    /// The vertices at the ends of flights. Their quotas are those of flights of the `typical` weight.
+    /// The vertices at the ends of flights. Their quotas are those of flights of the `typical` weight, within `most`.
     #[inline(always)]
     fn collide<S: Simd>(
         &self,
         media: &Media,
         paths: &Paths<S>,
         (along, flights): (&Stretches<S>, &Flights<S>),
-        typical: Vectors<S>,
+        (typical, most): (Vectors<S>, [Floats<S>; 2]),
         active: Mask<S>,
         sink: &mut Sink,
     ) -> Vertices<S> {
@@ -160,7 +162,7 @@ impl Tracer<'_> {
             points: materials.points,
             departures: Departures { position, lift: Vectors::zero(simd), leaves: Primitives::none(simd) },
             locations: Locations::none(simd),
-            quota: self.quota(&rated, position, &materials, sink),
+            quota: self.quota(&rated, position, &materials, Some(most), sink),
         }
     }
 }
