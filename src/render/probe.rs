@@ -35,6 +35,9 @@ pub struct Probe<'a> {
     /// The last ray of the way there, and its number.
     ray: Ray,
     depth: u32,
+    /// The media that the ray starts in, and those in front of the surface and behind it.
+    nesting: u32,
+    sides: [u32; 2],
     at: Contact,
     bsdf: Bsdf<'a>,
 }
@@ -53,26 +56,37 @@ impl Renderer {
     pub fn probe(&self, [x, y]: [u32; 2]) -> Option<Probe<'_>> {
         let scene = &self.scene;
         let [width, _] = Some(scene.size()).filter(|[width, height]| x < *width && y < *height)?;
-        let mut ray = scene.viewpoint.central_ray([x, y]);
+        let (mut ray, mut nesting) = (scene.viewpoint.central_ray([x, y]), scene.nesting);
         for depth in 1..=MOST_DELTA_BOUNCES {
             let at = scene.first_hit(&ray, depth == 1)?;
             let bsdf = scene.materials()[at.material].material.bsdf(&at.surface, -ray.direction)?;
+            let sides = scene.nestings_at_hit(&ray, depth == 1, nesting);
             if bsdf.delta_probability() < 1.0 {
+                if scene.media.is_some() {
+                    // No flight may end before the surface.
+                    ray.near = ray.near.max(0.9999 * at.distance);
+                }
                 let pixel = y as usize * width as usize + x as usize;
-                return Some(Probe { renderer: self, pixel, ray, depth, at, bsdf });
+                return Some(Probe { renderer: self, pixel, ray, depth, nesting, sides, at, bsdf });
             }
             // The median lobe is the likelier of two.
             ray = at.spawn(bsdf.sample_delta(0.5)?.wi);
+            nesting = sides[side(&at, &ray)];
         }
         None
     }
 }
 
+/// 1 for a ray that leaves behind the surface.
+fn side(at: &Contact, ray: &Ray) -> usize {
+    usize::from(at.surface.geometric_normal.dot(ray.direction) < 0.0)
+}
+
 /// A wave whose samples start along `rays`, which are segment `depth` of their paths.
-fn wave_along(rays: Vec<Ray>, depth: u32, key: u64) -> Wave {
+fn wave_along(rays: Vec<Ray>, nestings: Vec<u32>, depth: u32, key: u64) -> Wave {
     let mut wave = Wave::default();
     wave.add([0; 2], Sampler::Random, key, 0..rays.len() as u64, None);
-    wave.starts.rays = Some((rays, depth));
+    (wave.starts.rays, wave.starts.nestings) = (Some((rays, depth)), nestings);
     wave
 }
 
@@ -112,7 +126,7 @@ impl Probe<'_> {
     /// Sends the probe's ray down every lane, and asks the vertices that the path loop makes of it.
     #[inline(always)]
     fn find_pdfs<S: Simd>(&self, simd: S, tracer: &Tracer, rays: &[Ray], pdfs: &mut [[f32; 2]]) {
-        let mut wave = wave_along(vec![self.ray; LANES], self.depth, 0);
+        let mut wave = wave_along(vec![self.ray; LANES], vec![self.nesting; LANES], self.depth, 0);
         tracer.begin(&mut wave);
         let (paths, first) = wave.starts.batch(simd, 0, &tracer.scene.viewpoint);
         let all = Mask::splat(simd, true);
@@ -147,7 +161,9 @@ impl Probe<'_> {
     /// For each direction, a one-path estimate of BRDF × cosine × incoming light. Other `round`s are independent.
     pub fn integrand(&self, directions: &[Vec3A], round: u64) -> Vec<Rgb> {
         let (scene, settings) = (&self.renderer.scene, Settings { strategy: Strategy::Mis, ..Settings::default() });
-        let mut wave = wave_along(self.rays(directions), self.depth + 1, round);
+        let rays = self.rays(directions);
+        let nestings = rays.iter().map(|ray| self.sides[side(&self.at, ray)]).collect();
+        let mut wave = wave_along(rays, nestings, self.depth + 1, round);
         if scene.description().max_depth.is_none_or(|most| self.depth < most) {
             Tracer::new(scene, &settings, None).trace(&mut wave);
         }
@@ -180,6 +196,7 @@ impl Probe<'_> {
         let (tracer, mut wave) = (self.renderer.tracer(), Wave::recording());
         tracer.launch(&mut wave, self.pixel, 0..count as u64, None);
         wave.starts.rays = Some((vec![self.ray; count], self.depth));
+        wave.starts.nestings = vec![self.nesting; count];
         tracer.trace(&mut wave);
         let log = wave.sink.log.unwrap_or_default().draws;
         let point = self.ray.origin + self.ray.direction * self.at.distance;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use glam::{Affine3A, Vec3A};
 
 use super::world::BuildError;
-use super::{Description, Light, Object, studio};
+use super::{Description, Light, Object, Scene, studio};
 use crate::bsdf::{Material, Phase};
 use crate::geometry::{Aggregate, Departures, Hits, Placement, Primitives, Ray, Rays, Stacks};
 use crate::medium::{Boundary, Medium, MediumTable, Pivot, Stretches};
@@ -227,11 +227,51 @@ impl Media {
         })
     }
 
+    /// The share of light that gets along rays, which is estimated with the random `key`, and the nesting at their ends.
+    #[inline(never)]
+    pub fn transmittance<S: Simd>(
+        &self,
+        rays: &Rays<S>,
+        (&nesting, &key): (&Uints<S>, &Uints<S>),
+        active: Mask<S>,
+        stacks: &mut Stacks,
+    ) -> (Vectors<S>, Uints<S>) {
+        outlined!(active.simd(), {
+            let (mut walk, mut key, mut left) =
+                (self.walk(rays, nesting, active), key, Vectors::zero(active.simd()) + 1.0);
+            while let Some((along, filled)) = walk.next(stacks) {
+                key = (key + 1).hashed();
+                if filled.any() {
+                    left = filled.select(left.times(self.table.transmittance(&along, key, filled)), left);
+                    walk.open = walk.open & !left.is_zero();
+                }
+            }
+            (left, walk.nesting)
+        })
+    }
+
     /// Cuts rays into stretches, at the boundaries before their `far`.
     #[inline(always)]
     pub fn walk<S: Simd>(&self, rays: &Rays<S>, nesting: Uints<S>, active: Mask<S>) -> Walk<'_, S> {
         let search = Rays { far: rays.far, ..Rays::new(rays.origin, rays.direction, Primitives::none(active.simd())) };
         Walk { media: self, search, near: rays.near, nesting, open: active }
+    }
+}
+
+impl Scene {
+    /// For one ray that starts in `nesting`, the nestings in front of the solid that it hits and behind it.
+    pub(crate) fn nestings_at_hit(&self, ray: &Ray, from_camera: bool, nesting: u32) -> [u32; 2] {
+        let Some(media) = &self.media else { return [0; 2] };
+        dispatch!(Level::new(), simd => {
+            let ((rays, both), stacks) = (Rays::from_slice(simd, &[*ray; 2]), &mut Stacks::default());
+            let hits = self.intersect(&rays, both, from_camera, stacks);
+            let at = self.aggregate.interactions(&rays, &hits, hits.found());
+            let mut walk = media.walk(&Rays { far: hits.t, ..rays }, Uints::splat(simd, nesting), both);
+            while walk.next(stacks).is_some() {}
+            let way = [-rays.direction, Mask::first(simd, 1).select(at.geometric_normal, -at.geometric_normal)];
+            let beyond = media.nesting_along(&self.aggregate, &at.departures(&hits), way, walk.nesting, both);
+            [beyond[0], beyond[1]]
+        })
     }
 }
 

@@ -182,6 +182,42 @@ fn a_lamp_just_outside_a_medium_lights_all_of_it() {
 }
 
 #[test]
+fn the_sun_shines_through_tinted_glass_and_into_milk() {
+    let (sandbox, sigmas) = (Sandbox::new(), [0.1, 0.2, 0.4]);
+    let glass = "shape = 'cube', material = { type = 'glass' }";
+    let under_a_roof = format!(
+        "{BEAM}max_depth = 4\nlights.sun = {{ type = 'directional', direction = [0, 0, -1], irradiance = {PI} }}
+         objects.floor = {{ shape = 'rectangle' }}
+         objects.roof = {{ {glass}, scale = [9, 9, 1], position = [0, 0, 7], medium = {{ absorption = {sigmas:?} }} }}"
+    );
+    assert_shows(
+        &sandbox,
+        &under_a_roof,
+        &["auto"],
+        512,
+        sigmas.map(|sigma: f64| 0.5 * 0.96 * 0.96 * (-2.0 * sigma).exp()),
+    );
+    // The camera is in the middle of the cube, and the sun is overhead.
+    let inside = format!(
+        "{BEAM}max_depth = 3\nlights.sun = {{ type = 'directional', direction = [0, -1, 0] }}
+         objects.milk = {{ {glass}, scale = 2, position = [0, 0, 5], medium = {{ scattering = {sigmas:?} }} }}"
+    );
+    let glow = sigmas.map(|sigma: f64| 0.96 * (-2.0 * sigma).exp() * (1.0 - (-2.0 * sigma).exp()) / (4.0 * PI));
+    assert_shows(&sandbox, &inside, &["auto", "bidirectional"], 1024, glow);
+}
+
+#[test]
+fn the_inspector_sees_the_sky_through_the_medium_that_its_point_is_in() {
+    let scene = format!(
+        "{BEAM}{SKY}objects.floor.shape = 'rectangle'\nobjects.fog = {{ shape = 'sphere', scale = 2, medium.absorption = 0.5 }}"
+    );
+    let scene = Scene::new(&Sandbox::new().load("a.toml", scene).unwrap()).unwrap();
+    let renderer = reweight::render::Renderer::new(&scene, Settings::default(), Budget::Samples(1));
+    let up = renderer.probe([4, 4]).unwrap().integrand(&[reweight::glam::Vec3A::Z], 0)[0];
+    assert!((f64::from(up.x) - 0.5 / PI * f64::exp(-1.0)).abs() < 1e-4, "{up}");
+}
+
+#[test]
 fn a_grid_is_blended_between_the_middles_of_its_voxels_and_turns_with_its_object() {
     let (sandbox, side) = (Sandbox::new(), 12);
     // A product of ramps is trilinear, so blending reproduces it between the outermost middles.

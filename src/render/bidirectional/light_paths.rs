@@ -25,6 +25,7 @@ pub(in crate::render) struct LightPaths {
     /// At the surfaces that may cast caustics.
     pub(super) mirrors: Aim,
     /// How many go with one sample of every pixel: a power of two, at which they are best stratified.
+    /// They cannot cross media, so a scene that has any gets none, and manifold sampling finds all its caustics.
     pub per_sample: u64,
     /// Of a pixel, at a typical point that the camera sees.
     pub(super) footprint: f32,
@@ -33,18 +34,15 @@ pub(in crate::render) struct LightPaths {
 }
 
 impl LightPaths {
-    /// About `rate` for each of the camera's paths, unless there is no light or nothing to light. They cannot cross media.
+    /// About `rate` for each of the camera's paths, unless there is no light or nothing to light.
     pub fn new(scene: &Scene, rate: f64) -> Option<Self> {
-        if scene.media.is_some() {
-            return None;
-        }
         let targets = Targets::new(scene)?;
         let emitters = Emitters::new(scene.lights.clone(), scene.aggregate.bounds, targets.seen, targets.aim())?;
         let (mirrors, any_discrete) = (targets.mirrors(), scene.may_have_discrete_caustics());
         Some(Self {
             emitters,
             mirrors,
-            per_sample: Self::count(scene, rate),
+            per_sample: if scene.media.is_some() { 0 } else { Self::count(scene, rate) },
             footprint: targets.footprint,
             any_discrete,
         })

@@ -74,13 +74,15 @@ fn random<S: Simd>(key: Uints<S>, number: u32) -> Floats<S> {
 }
 
 impl Manifolds<'_> {
-    /// An estimate of that light, as `bsdfs` scatter it, through at most `longest` delta lobes.
+    /// An estimate of that light, as `bsdfs` scatter it, through at most `longest` delta lobes. `nesting` gives the media
+    /// that rays from the points start in.
     #[inline(never)]
     pub fn sample<S: Simd>(
         &self,
         (&from, &normal, &longest): (&Departures<S>, &Vectors<S>, &Uints<S>),
         &[u, v]: &[Floats<S>; 2],
         bsdfs: &Bsdfs<S>,
+        nesting: &dyn Fn(&Vectors<S>, Mask<S>) -> Uints<S>,
         active: Mask<S>,
         stacks: &mut Stacks,
     ) -> Vectors<S> {
@@ -92,12 +94,17 @@ impl Manifolds<'_> {
             if !first.found.any() {
                 return Vectors::zero(u.simd());
             }
-            let chains = self.follow(&searches, &first.wi, &first.length, first.found, stacks);
+            let mut nesting = nesting(&first.wi, first.found);
+            let chains = self.follow(&searches, (&first.wi, Some(&mut nesting)), &first.length, first.found, stacks);
             let whole = first.found & chains.length.is(first.length) & chains.bent;
             let light = self.paths.emitters.toward_discrete(&source, &chains.last.position, whole);
-            let value = bsdfs.eval(first.wi, whole).value.times(chains.weight).times(light.radiance);
+            let mut value = bsdfs.eval(first.wi, whole).value.times(chains.weight).times(light.radiance);
             let lit = whole & light.pdf.above(0.0) & !value.is_zero();
-            let lit = lit & !self.scene.occluded(&chains.last.spawn_within(light.wi, light.reach), lit, stacks);
+            let shadow_rays = chains.last.spawn_within(light.wi, light.reach);
+            let lit = lit & !self.scene.occluded(&shadow_rays, lit, stacks);
+            if let Some(media) = &self.scene.media {
+                value = value.times(media.transmittance(&shadow_rays, (&nesting, &key), lit, stacks).0);
+            }
             let trials = self.find_again(&searches, &first, lit, stacks).to_floats();
             lit.select(value * (trials / (first.jacobian * probability)), 0.0)
         })
@@ -161,7 +168,7 @@ impl Manifolds<'_> {
         outlined!(active.simd(), {
             let key = (searches.key ^ (*trial + 1).hashed()).hashed();
             let mut wi = self.seed(searches, key, active);
-            let chains = self.follow(searches, &wi, &searches.longest, active, stacks);
+            let chains = self.follow(searches, (&wi, None), &searches.longest, active, stacks);
             let part = (random(key, 4) * chains.length.to_floats()).to_uints() + 1;
             let length = random(key, 5).below(WHOLE_CHAIN).select(chains.length, part);
             let (mut open, one) = (active & chains.length.above(0) & chains.bent, wi.x.constant(1.0));
@@ -214,17 +221,18 @@ impl Manifolds<'_> {
         active: Mask<S>,
         stacks: &mut Stacks,
     ) -> (Vectors<S>, Mask<S>) {
-        let chains = self.follow(searches, wi, length, active, stacks);
+        let chains = self.follow(searches, (wi, None), length, active, stacks);
         let light = self.paths.emitters.toward_discrete(&searches.source, &chains.last.position, active);
         (chains.direction - light.wi, active & chains.length.is(*length))
     }
 
-    /// Follows rays for as long as they meet delta lobes, up to `length` of them.
+    /// Follows rays for as long as they meet delta lobes, up to `length` of them. With a `nesting`, which is kept up to
+    /// date, their weights include the media on the way.
     #[inline(never)]
     fn follow<S: Simd>(
         &self,
         searches: &Searches<S>,
-        wi: &Vectors<S>,
+        (wi, mut nesting): (&Vectors<S>, Option<&mut Uints<S>>),
         length: &Uints<S>,
         mut going: Mask<S>,
         stacks: &mut Stacks,
@@ -259,6 +267,14 @@ impl Manifolds<'_> {
                         });
                     },
                 );
+                if let (Some(media), Some(nesting)) = (&self.scene.media, &mut nesting) {
+                    let key = searches.key ^ (event + 1).wrapping_mul(0x85eb_ca6b);
+                    let (left, arrived) =
+                        media.transmittance(&Rays { far: hits.t, ..rays }, (nesting, &key), going, stacks);
+                    let way = [wo, chains.direction];
+                    **nesting = media.nesting_along(&self.scene.aggregate, &at.departures, way, arrived, going);
+                    chains.weight = chains.weight.times(left);
+                }
                 chains.last.replace(going, &at.departures);
                 chains.length = chains.length + going.flag(1);
             }

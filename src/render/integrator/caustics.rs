@@ -67,20 +67,28 @@ impl<S: Simd> Vertex<'_, S> {
         [first.select(pdf.constant(f32::INFINITY), (!drawn.delta).select(1.0 / pdf.max(1e-9), 0.0)), etendue]
     }
 
-    /// Adds to the latest light samples the caustics of points and suns, where the camera's first hit was a delta lobe.
+    /// Adds to the latest light samples the caustics of points and suns, where light paths do not bring them: if the
+    /// camera's first hit was a delta lobe, or the scene has media.
     #[inline(always)]
     pub(super) fn sample_manifolds(&self, active: Mask<S>, sink: &mut Sink) {
         let (tracer, at, rate) = (self.tracer, self.at, self.at.quota.light_rate);
         let Some(paths) = tracer.light_paths.filter(|paths| paths.any_discrete) else { return };
         let longest = tracer.max_depth - at.paths.depth - 1;
-        let wanted = active & at.last.etendue.is(0.0) & at.paths.depth.above(1) & longest.above(0);
+        let beyond_light_paths = at.last.etendue.is(0.0) & at.paths.depth.above(u32::from(paths.per_sample > 0));
+        let wanted = active & beyond_light_paths & longest.above(0);
         if !wanted.any() {
             return;
         }
         let square = at.paths.address.split(rate, at.quota.round).branch(Purpose::Manifold).square();
         let from = (&at.departures, &self.receivers.normal, &longest);
-        let light =
-            Manifolds { scene: tracer.scene, paths }.sample(from, &square, self.bsdfs, wanted, &mut sink.stacks);
+        let light = Manifolds { scene: tracer.scene, paths }.sample(
+            from,
+            &square,
+            self.bsdfs,
+            &|wi, lanes| self.nesting(*wi, lanes),
+            wanted,
+            &mut sink.stacks,
+        );
         sink.deposit(&at.paths, light * (1.0 / rate), wanted);
         if let Some(log) = &mut sink.log {
             let first = log.draws.len() - active.count();

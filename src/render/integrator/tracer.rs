@@ -36,7 +36,7 @@ impl<'a> Tracer<'a> {
         let key = hash(self.seed, u64::MAX - 2);
         Some(LightTracer {
             scene: self.scene,
-            paths: self.light_paths?,
+            paths: self.light_paths.filter(|paths| paths.per_sample > 0)?,
             directions: self.directions,
             sampler: self.sampler,
             key,

@@ -179,27 +179,10 @@ impl<S: Simd> Vertex<'_, S> {
     /// What the media along shadow rays leave of some light.
     #[inline(always)]
     pub(super) fn attenuate(&self, light: Vectors<S>, rays: &Rays<S>, active: Mask<S>, sink: &mut Sink) -> Vectors<S> {
-        match &self.tracer.scene.media {
-            Some(media) if active.any() => light.times(self.transmittance(media, rays, active, sink)),
-            _ => light,
-        }
-    }
-
-    #[inline(never)]
-    fn transmittance(&self, media: &Media, rays: &Rays<S>, active: Mask<S>, sink: &mut Sink) -> Vectors<S> {
-        outlined!(active.simd(), {
-            let Vertices { paths, quota, .. } = self.at;
-            let mut address = paths.address.split(quota.light_rate, quota.round).branch(Purpose::Shadow);
-            let mut walk = media.walk(rays, self.nesting(rays.direction, active), active);
-            let mut left = Vectors::zero(active.simd()) + 1.0;
-            while let Some((along, filled)) = walk.next(&mut sink.stacks) {
-                address = address.branch(Purpose::Shadow);
-                if filled.any() {
-                    left = filled.select(left.times(media.table.transmittance(&along, address.bits(), filled)), left);
-                    walk.open = walk.open & !left.is_zero();
-                }
-            }
-            left
-        })
+        let Some(media) = self.tracer.scene.media.as_ref().filter(|_| active.any()) else { return light };
+        let Vertices { paths, quota, .. } = self.at;
+        let key = paths.address.split(quota.light_rate, quota.round).branch(Purpose::Shadow).bits();
+        light
+            .times(media.transmittance(rays, (&self.nesting(rays.direction, active), &key), active, &mut sink.stacks).0)
     }
 }

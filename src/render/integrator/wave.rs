@@ -26,8 +26,9 @@ pub(in crate::render) struct Starts {
     words: [Vec<u32>; 2],
     /// Rays to follow in place of the camera's, and the number of that segment.
     pub rays: Option<(Vec<Ray>, u32)>,
-    /// The media that they start in.
-    pub nesting: u32,
+    /// The media that those rays start in, and those that the camera is in.
+    pub nestings: Vec<u32>,
+    pub(super) nesting: u32,
 }
 
 impl Starts {
@@ -57,7 +58,8 @@ impl Starts {
             draw: Uints::splat(simd, NO_DRAW),
         };
         if let Some((rays, _)) = &self.rays {
-            return (paths, Rays::from_slice(simd, &rays[first..]).0);
+            let (rays, given) = Rays::from_slice(simd, &rays[first..]);
+            return (Paths { nesting: Uints::from_lanes(given, |lane| self.nestings[first + lane]), ..paths }, rays);
         }
         let on_film = paths.address.branch(Purpose::Film).square();
         let on_lens = if camera.has_lens() { paths.address.branch(Purpose::Lens).square() } else { on_film };

@@ -27,9 +27,7 @@ impl Tracer<'_> {
     /// Readies a wave, and returns the number of paths to start.
     pub(in crate::render) fn begin(&self, wave: &mut Wave) -> usize {
         wave.starts.pad();
-        if wave.starts.rays.is_none() {
-            wave.starts.nesting = self.scene.nesting;
-        }
+        wave.starts.nesting = self.scene.nesting;
         wave.vertices.resize_with(self.scene.material_table.classes(), Default::default);
         if self.max_depth == 0 { 0 } else { wave.sink.radiance.len() }
     }

@@ -36,6 +36,9 @@ pub(super) fn choose(scene: &Scene, settings: &Settings, budget: Budget) -> Opti
     if !settings.may_trace_lights() {
         return None;
     }
+    if scene.media.is_some() {
+        return scene.may_have_discrete_caustics().then(|| LightPaths::new(scene, 0.0))?;
+    }
     if *settings.strategy.base() != Strategy::Auto {
         return LightPaths::new(scene, RATE);
     }
@@ -67,11 +70,8 @@ impl Settings {
 
     /// The light of a scene that these settings cannot find, if it may have any.
     pub fn missing_light(&self, scene: &Scene) -> Option<MissingLight> {
-        match (scene.may_have_discrete_caustics(), &scene.media) {
-            (true, Some(_)) => Some(MissingLight::Media),
-            (true, None) if !self.may_trace_lights() => Some(MissingLight::Strategy(self.strategy.name().into())),
-            _ => None,
-        }
+        let misses = scene.may_have_discrete_caustics() && !self.may_trace_lights();
+        misses.then(|| MissingLight::Strategy(self.strategy.name().into()))
     }
 }
 
@@ -84,11 +84,6 @@ pub enum MissingLight {
         "{0} without light paths misses the light that point, spot and directional lights send by way of mirrors and smooth glass; use the default or --strategy bidirectional"
     )]
     Strategy(String),
-    /// Paths from the lights are not traced in a scene that has media.
-    #[error(
-        "in a scene with media, no strategy finds the light that point, spot and directional lights send by way of mirrors and smooth glass; use small glowing spheres for those lights, or make the glass thin"
-    )]
-    Media,
 }
 
 /// Variances are of one sample, relative to the squared brightness, and means over the image.
