@@ -130,13 +130,19 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         output::note(if outputs.exr.is_empty() { "stopped early" } else { "stopped early; add --resume to go on" });
     }
     let (seconds, strategy) = (elapsed.as_secs_f64(), args.strategy.name());
+    let rate = renderer.light_path_rate();
+    let joined = if rate > 0.0 {
+        format!(", with {} light paths to a camera path", significant(rate, 2))
+    } else {
+        String::new()
+    };
     let own = serde_json::json!({
         "scene": description.name, "strategy": strategy, "seed": common.seed, "seconds": seconds, "paths": paths,
-        "finished": finished, "non_finite_paths": faults.count,
+        "finished": finished, "non_finite_paths": faults.count, "light_path_rate": rate,
     });
     let speed = significant(paths as f64 / seconds.max(1e-9) / 1e6, 3);
     let lines = [
-        ("scene", format!("{}, strategy {strategy}", description.name)),
+        ("scene", format!("{}, strategy {strategy}{joined}", description.name)),
         ("time", format!("{} s, {speed} million paths a second", significant(seconds, 3))),
     ];
     let printed = summarize(picture, exposure, &outputs, own, &lines, common);

@@ -157,6 +157,18 @@ fn a_strategy_that_misses_light_says_so() {
 }
 
 #[test]
+fn the_default_has_light_paths_only_where_they_pay_or_light_would_be_missing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("mirror.toml", MIRROR);
+    for (scene, has_some) in
+        [("mirror.toml", true), ("glass", true), ("box", false), ("plates", false), ("glossy-floor", false)]
+    {
+        let report = sandbox.json(&format!("render {scene} --size 64x64 --spp 128 -o out.exr"), 0);
+        assert_eq!(report["light_path_rate"].as_f64().unwrap() > 0.0, has_some, "{scene}");
+    }
+}
+
+#[test]
 fn threads_shards_and_resuming_leave_the_picture_as_it_is() {
     let sandbox = Sandbox::new();
     sandbox.write("mirror.toml", MIRROR);

@@ -16,8 +16,9 @@ use crate::light::{Aim, Arrivals, Emitters};
 use crate::scene::Scene;
 use crate::simd::{Floats, Mask, Real, Simd, Uints, Vectors};
 
-/// A light path counts for this much of a camera's path, which is better stratified.
-const WORTH: f32 = 0.5;
+/// A light path counts for this much of a camera's path, which is better stratified and needs no roulette to find its
+/// pixel. On `glass`, the variance is least from 0.08 to 0.2.
+const WORTH: f32 = 0.15;
 
 /// Paths from the lights of a scene.
 pub(in crate::render) struct LightPaths {

@@ -29,6 +29,8 @@ pub(in crate::render) struct Splat {
     pub value: Rgb,
     /// Its density over that of the camera's paths, as MIS weighs them.
     pub odds: f32,
+    /// The probability with which the path has come through roulette.
+    pub kept: f32,
     pub pixel: u32,
     /// Counted from the first of those traced.
     pub path: u32,
@@ -38,6 +40,7 @@ pub(in crate::render) struct Splat {
 #[derive(Clone, Copy)]
 struct Photons<S: Simd> {
     power: Vectors<S>,
+    kept: Floats<S>,
     origin: Vectors<S>,
     direction: Vectors<S>,
     leaves: Primitives<S>,
@@ -53,9 +56,9 @@ struct Photons<S: Simd> {
     gain: Floats<S>,
 }
 
-columns!(Photons { power, origin, direction, leaves, address, path, depth, direct, source, travelled, gain });
+columns!(Photons { power, kept, origin, direction, leaves, address, path, depth, direct, source, travelled, gain });
 
-type Queue = WorkQueue<19>;
+type Queue = WorkQueue<20>;
 
 /// Directions for light to go on in.
 struct Bounces<S: Simd> {
@@ -115,6 +118,7 @@ impl LightTracer<'_> {
         let rays = self.paths.emitters.sample(&[light, place, address.branch(Purpose::Film).square()], active);
         Photons {
             power: rays.power,
+            kept: Floats::splat(simd, 1.0),
             origin: rays.origin,
             direction: rays.direction,
             leaves: Primitives::none(simd),
@@ -187,6 +191,7 @@ impl LightTracer<'_> {
             splats.push(Splat {
                 value: value.get(lane),
                 odds: odds[lane],
+                kept: photons.kept[lane],
                 pixel: camera.pixel[lane],
                 path: photons.path[lane],
             });
@@ -231,6 +236,7 @@ impl LightTracer<'_> {
         survival = photons.depth.above(DEEP).select(survival.min(1.0 - 2.0 / photons.depth.to_floats()), survival);
         let next = Photons {
             power: photons.power.times(weight) * (1.0 / survival),
+            kept: photons.kept * survival,
             origin: at.departures.lifted(wo),
             direction: wo,
             leaves: at.departures.leaves,

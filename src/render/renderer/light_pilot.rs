@@ -140,7 +140,7 @@ impl Pilot {
 
         let finding = |splat: &Splat| {
             let (value, odds) = (brightness(splat.value) / unit(splat.pixel as usize), f64::from(splat.odds));
-            let camera_value = value * odds / f64::from(paths.worth());
+            let camera_value = value * odds * f64::from(splat.kept / paths.worth());
             Finding { mean: value / count / pixels, value, camera_value, odds: odds / paths.per_sample as f64 }
         };
         let splats: Vec<Finding> = splats.iter().map(finding).filter(|finding| finding.value > 0.0).collect();

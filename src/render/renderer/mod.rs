@@ -249,6 +249,11 @@ impl Renderer {
         if matches!(self.budget, Budget::Samples(_)) { self.shard } else { Shard::WHOLE }
     }
 
+    /// The paths that it traces from the lights for each path from the camera: 0 if it has none.
+    pub fn light_path_rate(&self) -> f64 {
+        self.light_paths().map_or(0.0, |paths| paths.per_sample as f64 / self.area())
+    }
+
     fn light_paths(&self) -> Option<&LightPaths> {
         self.light_paths.get_or_init(|| light_pilot::choose(&self.scene, &self.settings, self.budget)).as_ref()
     }
