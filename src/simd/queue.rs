@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::{Floats, LANES, Mask, Uints, Vectors};
 
 /// Past this height the columns are set aside. A fixed size spares a bounds check for each of them.
-const HEIGHT: usize = 64;
+const HEIGHT: usize = 128;
 
 type Column = [u32; HEIGHT + LANES];
 
@@ -45,6 +45,12 @@ impl<const N: usize> WorkQueue<N> {
     #[inline(always)]
     pub fn ready(&self) -> usize {
         if self.aside.is_empty() { self.height } else { HEIGHT }
+    }
+
+    /// Whether another batch might have to be set aside, which is slow.
+    #[inline(always)]
+    pub fn is_crowded(&self) -> bool {
+        self.ready() + LANES >= HEIGHT
     }
 
     /// Adds the lanes of `mask`, in order.

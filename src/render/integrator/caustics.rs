@@ -79,7 +79,7 @@ impl<S: Simd> Vertex<'_, S> {
         if !wanted.any() {
             return;
         }
-        let square = at.paths.address.split(rate, at.quota.round).branch(Purpose::Manifold).square();
+        let square = at.paths.address.split(rate, self.round).branch(Purpose::Manifold).square();
         let from = (&at.departures, &self.receivers.normal, &longest);
         let light = Manifolds { scene: tracer.scene, paths }.sample(
             from,

@@ -88,7 +88,7 @@ impl<S: Simd> Vertex<'_, S> {
     #[inline(always)]
     pub(super) fn sample_light(&self, active: Mask<S>, sink: &mut Sink) {
         let (at, rate) = (self.at, self.at.quota.light_rate);
-        let address = at.paths.address.split(rate, at.quota.round).branch(Purpose::Light);
+        let address = at.paths.address.split(rate, self.round).branch(Purpose::Light);
         let LightDraw { mut light, weight } = match self.tracer.candidates {
             1 => self.draw_light(&address.square(), active),
             _ => self.resample_lights(&address, active),
@@ -109,7 +109,7 @@ impl<S: Simd> Vertex<'_, S> {
     #[inline(always)]
     pub(super) fn scatter(&self, active: Mask<S>, sink: &mut Sink) -> (Segments<S>, Mask<S>) {
         let (at, rate) = (self.at, self.at.quota.scatter_rate);
-        let address = at.paths.address.split(rate, at.quota.round).branch(Purpose::Scatter);
+        let address = at.paths.address.split(rate, self.round).branch(Purpose::Scatter);
         let drawn = self.sample(address, active);
 
         // A perfect mirror has no density: its `pdf` is the probability of having picked it.

@@ -24,8 +24,7 @@ impl Tracer<'_> {
             while let Some(mut vertex) = surface.take().or_else(|| wave.sink.collisions.pop_one(simd)) {
                 // Sample a light and scatter: once, unless the path has ended or splits.
                 while vertex.quota.is_open().any() {
-                    self.bounce(&vertex, lane, &mut wave.sink, &mut wave.segments);
-                    vertex = vertex.next_round();
+                    self.bounce(&mut vertex, lane, &mut wave.sink, &mut wave.segments);
                 }
             }
             let Some(next): Option<Segments<S>> = wave.segments.pop_one(simd) else { return };

@@ -143,10 +143,3 @@ pub(in crate::render) struct Vertices<S: Simd> {
 }
 
 columns!(Vertices { paths, last, points, departures, locations, quota });
-
-impl<S: Simd> Vertices<S> {
-    #[inline(always)]
-    pub fn next_round(&self) -> Self {
-        Self { quota: Quota { round: self.quota.round + 1, ..self.quota }, ..*self }
-    }
-}

@@ -5,7 +5,7 @@ use super::tracer::Tracer;
 use crate::bsdf::{Bsdfs, Evaluations, Variates};
 use crate::light::{LightSamples, Receivers};
 use crate::render::sequence::{Addresses, Purpose};
-use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Vectors};
+use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Uints, Vectors};
 
 /// A batch of points where paths scatter, and the strategy's proposal there.
 pub(in crate::render) struct Vertex<'a, S: Simd> {
@@ -13,6 +13,8 @@ pub(in crate::render) struct Vertex<'a, S: Simd> {
     pub(super) at: &'a Vertices<S>,
     pub(super) bsdfs: &'a Bsdfs<'a, S>,
     pub receivers: Receivers<S>,
+    /// How many draws of each technique have been made here.
+    pub(super) round: Uints<S>,
 }
 
 /// The BSDF times the cosine in some directions, and their densities under the strategy and without its guide.
@@ -54,7 +56,7 @@ impl Tracer<'_> {
             crate::simd::outlined!(active.simd(), {
                 let normal = (!bsdfs.profile.transmits).select(bsdfs.frames.normal, 0.0);
                 let receivers = Receivers { position: at.departures.lifted(at.points.wo), normal };
-                receive(&Vertex { tracer: self, at, bsdfs, receivers });
+                receive(&Vertex { tracer: self, at, bsdfs, receivers, round: at.quota.round });
             });
         });
     }

@@ -181,7 +181,7 @@ impl<S: Simd> Vertex<'_, S> {
     pub(super) fn attenuate(&self, light: Vectors<S>, rays: &Rays<S>, active: Mask<S>, sink: &mut Sink) -> Vectors<S> {
         let Some(media) = self.tracer.scene.media.as_ref().filter(|_| active.any()) else { return light };
         let Vertices { paths, quota, .. } = self.at;
-        let key = paths.address.split(quota.light_rate, quota.round).branch(Purpose::Shadow).bits();
+        let key = paths.address.split(quota.light_rate, self.round).branch(Purpose::Shadow).bits();
         light
             .times(media.transmittance(rays, (&self.nesting(rays.direction, active), &key), active, &mut sink.stacks).0)
     }

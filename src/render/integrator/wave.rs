@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::sink::{DrawLog, NO_DRAW, Sink};
-use super::state::Paths;
+use super::state::{Paths, Vertices};
 use crate::bsdf::Rgb;
 use crate::geometry::{Ray, Rays};
 use crate::render::sequence::{Addresses, Purpose, address};
@@ -121,6 +121,22 @@ impl Wave {
     #[inline(always)]
     pub(super) fn queue(&mut self, class: usize) -> &mut VertexQueue {
         self.vertices.get_mut(class).unwrap_or(&mut self.sink.collisions)
+    }
+
+    /// The class of which most vertices wait, and how many.
+    #[inline(always)]
+    pub(super) fn fullest_class(&self) -> (usize, usize) {
+        let mut fullest = (self.vertices.len(), self.sink.collisions.ready());
+        for (class, queue) in self.vertices.iter().enumerate() {
+            fullest = if queue.ready() > fullest.1 { (class, queue.ready()) } else { fullest };
+        }
+        fullest
+    }
+
+    /// Has those of the vertices in `active` wait that have draws left to make.
+    #[inline(always)]
+    pub(super) fn enqueue<S: Simd>(&mut self, class: usize, at: &Vertices<S>, active: Mask<S>) {
+        self.queue(class).push(at, active & at.quota.is_open());
     }
 
     /// Once all its paths have ended.

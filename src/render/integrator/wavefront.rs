@@ -4,12 +4,16 @@ use std::ops::Range;
 
 use super::sink::Sink;
 use super::state::{Segments, Vertices};
+use super::strategy::Vertex;
 use super::tracer::Tracer;
 use super::wave::{SegmentQueue, Wave};
 use crate::bsdf::Rgb;
 use crate::geometry::Rays;
 use crate::mc::hash;
 use crate::simd::{LANES, Mask, Simd, Uints, dispatch, outlined};
+
+/// With this many lanes in use, the idle ones cost less than a trip through a queue.
+const NEARLY_FULL: usize = 12;
 
 impl Tracer<'_> {
     /// Adds some samples of a pixel to a wave.
@@ -44,9 +48,7 @@ impl Tracer<'_> {
     fn run<S: Simd>(&self, simd: S, count: usize, wave: &mut Wave) {
         let mut started = 0;
         loop {
-            let queues = wave.vertices.iter().chain([&wave.sink.collisions]);
-            let fullest = queues.map(|queue| queue.ready()).enumerate().max_by_key(|&(_, ready)| ready);
-            let ((class, vertices), rays) = (fullest.unwrap_or_default(), wave.segments.ready());
+            let (rays, (class, vertices)) = (wave.segments.ready(), wave.fullest_class());
             if rays.max(vertices) < LANES && started < count {
                 let (paths, rays) = wave.starts.batch(simd, started, &self.scene.viewpoint);
                 self.extend_queued(&Segments::given(paths, &rays), &rays, Mask::first(simd, count - started), wave);
@@ -55,10 +57,9 @@ impl Tracer<'_> {
                 let (segments, active): (Segments<S>, _) = wave.segments.pop(simd);
                 self.extend_queued(&segments, &segments.rays(), active, wave);
             } else if vertices > 0 {
-                let (at, active): (Vertices<S>, _) = wave.queue(class).pop(simd);
-                self.bounce(&at, active, &mut wave.sink, &mut wave.segments);
-                let again = at.next_round();
-                wave.queue(class).push(&again, active & again.quota.is_open());
+                let (mut at, active): (Vertices<S>, _) = wave.queue(class).pop(simd);
+                self.bounce(&mut at, active, &mut wave.sink, &mut wave.segments);
+                wave.enqueue(class, &at, active);
             } else {
                 return;
             }
@@ -67,12 +68,17 @@ impl Tracer<'_> {
 
     #[inline(always)]
     fn extend_queued<S: Simd>(&self, segments: &Segments<S>, rays: &Rays<S>, active: Mask<S>, wave: &mut Wave) {
-        let arrived = self.extend(segments, rays, active, &mut wave.sink);
-        let Some((vertices, class)) = &arrived else { return };
-        let mut left = vertices.quota.is_open();
+        let mut arrived = self.extend(segments, rays, active, &mut wave.sink);
+        let Some((at, class)) = &mut arrived else { return };
+        let open = at.quota.is_open();
+        let mut left = open;
         while let Some(lane) = left.lanes().next() {
-            wave.vertices[class[lane] as usize].push(vertices, left & class.is(class[lane]));
-            left = left & !class.is(class[lane]);
+            let alike = left & class.is(class[lane]);
+            if alike.count() >= NEARLY_FULL && alike.bits() == open.bits() {
+                self.bounce(at, alike, &mut wave.sink, &mut wave.segments);
+            }
+            wave.enqueue(class[lane] as usize, at, alike);
+            left = left & !alike;
         }
     }
 
@@ -88,17 +94,23 @@ impl Tracer<'_> {
         outlined!(active.simd(), self.arrive(segments, rays, active, sink))
     }
 
-    /// Makes one round of draws at vertices of one class, and queues the scattered rays.
+    /// Makes a round of draws at vertices of one class, and more while most of them split. Queues the scattered rays.
     #[inline(never)]
-    pub(super) fn bounce<S: Simd>(&self, at: &Vertices<S>, active: Mask<S>, sink: &mut Sink, rays: &mut SegmentQueue) {
-        outlined!(
-            active.simd(),
+    pub(super) fn bounce<S: Simd>(
+        &self,
+        at: &mut Vertices<S>,
+        active: Mask<S>,
+        sink: &mut Sink,
+        rays: &mut SegmentQueue,
+    ) {
+        outlined!(active.simd(), {
+            let mut quota = at.quota;
             self.shade(
                 at,
                 active,
                 #[inline(always)]
-                |vertex| {
-                    let [lights, scatters] = at.quota.due();
+                |vertex| loop {
+                    let (vertex, [lights, scatters]) = (Vertex { round: quota.round, ..*vertex }, quota.due());
                     if (active & lights).any() {
                         vertex.sample_light(active & lights, sink);
                         vertex.sample_manifolds(active & lights, sink);
@@ -107,8 +119,13 @@ impl Tracer<'_> {
                         let (segments, going) = vertex.scatter(active & scatters, sink);
                         rays.push(&segments, going);
                     }
+                    quota.round = quota.round + 1;
+                    if (active & quota.is_open()).count() < NEARLY_FULL || rays.is_crowded() {
+                        break;
+                    }
                 },
-            )
-        );
+            );
+            at.quota.round = quota.round;
+        });
     }
 }
