@@ -157,7 +157,11 @@ impl Aggregate {
         outlined!(active.simd(), {
             let mut hits = Hits { t: active.select(rays.far, 0.0), ..Hits::misses(rays) };
             if self.shape_bvh.is_none() {
-                self.sweep_shapes(rays, &stacks.passed, &mut hits);
+                // Without the rare cases' calls in the loop, the rays stay in registers.
+                match self.any_vast || stacks.passed.any() {
+                    true => self.sweep_shapes(rays, Some(&stacks.passed), &mut hits),
+                    false => self.sweep_shapes(rays, None, &mut hits),
+                }
             }
             if let Some(triangles) = &self.triangles {
                 let active = if ANY { active & !hits.found() } else { active };
@@ -173,11 +177,15 @@ impl Aggregate {
 
     /// Every shape against all the rays.
     #[inline(always)]
-    fn sweep_shapes<S: Simd>(&self, rays: &Rays<S>, passed: &Passed, hits: &mut Hits<S>) {
+    fn sweep_shapes<S: Simd>(&self, rays: &Rays<S>, passed: Option<&Passed>, hits: &mut Hits<S>) {
         let simd = hits.t.simd();
         let (mut nearest, mut found) = (hits.t, hits.primitive.index);
         for (index, shape) in (0..).zip(&self.shapes) {
-            let Some(t) = distance(shape, index, rays, passed, nearest) else { continue };
+            let t = match passed {
+                Some(passed) => distance(shape, index, rays, passed, nearest),
+                None => shape.distance(rays, rays.near, nearest),
+            };
+            let Some(t) = t else { continue };
             let nearer = t.below(nearest);
             (nearest, found) = (nearer.select(t, nearest), nearer.select(Uints::splat(simd, index), found));
         }
@@ -232,7 +240,7 @@ fn distance<S: Simd>(
             }
         }
     }
-    shape.distance(rays, near, far)
+    if shape.is_vast { Some(vast::distances(shape, &Rays { near, ..*rays })) } else { shape.distance(rays, near, far) }
 }
 
 /// Working memory for [`Aggregate::intersect`].

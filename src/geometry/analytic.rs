@@ -67,9 +67,6 @@ impl Analytic {
     /// Each ray's distance to the shape past `near`; infinite or NaN where it misses. `None` where none is under `far`.
     #[inline(always)]
     pub(super) fn distance<S: Simd>(&self, rays: &Rays<S>, near: Floats<S>, far: Floats<S>) -> Option<Floats<S>> {
-        if self.is_vast {
-            return Some(super::vast::distances(self, &Rays { near, ..*rays }));
-        }
         let (start, miss) = (rays.origin - self.to_world.translation, Floats::splat(far.simd(), f32::INFINITY));
         let rows = &self.normal_matrix;
         let origin = Vectors::new(start.dot(rows.x_axis), start.dot(rows.y_axis), start.dot(rows.z_axis));

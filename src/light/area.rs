@@ -12,7 +12,7 @@ use super::sample::{LightSamples, ShapeSamples, SurfacePoints};
 use super::tree::Cluster;
 use crate::bsdf::{Rgb, Uvs};
 use crate::geometry::Interactions;
-use crate::simd::{BELOW_ONE, Floats, Groups, Mask, Real, Simd, Table, Uints, Vectors, outlined};
+use crate::simd::{BELOW_ONE, Floats, Groups, Mask, Real, Simd, Table, Uints, Vectors, detour, outlined};
 
 const TWO_SIDED: u32 = 1;
 /// It has a texture or holes.
@@ -49,6 +49,7 @@ pub(super) struct Origins<S: Simd> {
 }
 
 /// A face of a lamp in each lane.
+#[derive(Clone, Copy)]
 struct Faces<S: Simd> {
     patches: Patches<S>,
     index: Uints<S>,
@@ -104,7 +105,8 @@ impl AreaLights {
         let (radiance, flags) = (Vectors::new(r, g, b), flags.to_bits());
         let mut faces = Faces { patches, index: light - first.to_bits(), radiance, flags };
         let warped = (active & flags.has(MAPPED | INSTANCE)).any();
-        let density = if warped { self.warp(&mut faces, square, active) } else { r.constant(1.0) };
+        let density =
+            if warped { detour(&mut faces, |faces| self.warp(faces, square, active)) } else { r.constant(1.0) };
         (faces, density)
     }
 
@@ -139,7 +141,7 @@ impl AreaLights {
         let (flags, mapped) = (faces.flags, active & faces.flags.has(MAPPED));
         let mut drawn = faces.patches.sample(square, active & !mapped);
         if (active & flags.has(TEXTURED)).any() {
-            self.sample_textured(&mut faces, &mut drawn, &square, active);
+            detour(&mut faces, |faces| detour(&mut drawn, |drawn| self.sample_textured(faces, drawn, &square, active)));
         }
         let cos = flags.has(TWO_SIDED).select(drawn.cos.abs(), drawn.cos);
         LightSamples {
@@ -170,13 +172,18 @@ impl AreaLights {
         let mut faces = Faces { patches: Patches::gather(&self.patches, light, from), index: at.face, radiance, flags };
         let mut probability = r.constant(1.0);
         if (active & flags.has(INSTANCE)).any() {
-            probability = self.place(&mut faces, active & flags.has(INSTANCE));
+            let lanes = active & flags.has(INSTANCE);
+            probability = detour(
+                &mut faces,
+                #[inline(always)]
+                |faces| self.place(faces, lanes),
+            );
         }
         let normal = faces.patches.normal(at.geometric_normal);
         let shines = active & (flags.has(TWO_SIDED) | normal.dot(wi).below(0.0));
         let mut pdf = faces.patches.pdf(offset, normal, shines);
         if (shines & flags.has(TEXTURED)).any() {
-            self.emitted_textured(&mut faces, &mut pdf, &[offset, normal], shines);
+            detour(&mut faces, |faces| self.emitted_textured(faces, &mut pdf, &[offset, normal], shines));
         }
         (light, shines.select(faces.radiance, Rgb::ZERO), shines.select(pdf * probability, 0.0))
     }

@@ -120,6 +120,7 @@ impl Patch {
 }
 
 /// A [`Patch`] in each lane, seen from a point.
+#[derive(Clone, Copy)]
 pub(super) struct Patches<S: Simd> {
     row: [Floats<S>; 16],
     from: Vectors<S>,

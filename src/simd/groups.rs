@@ -54,11 +54,11 @@ impl<T: Copy> Groups<T> {
 
     #[inline(always)]
     pub fn map<U: Copy>(&self, change: impl Fn(T) -> U) -> Groups<U> {
-        let mut items = [change(self.first()); LANES];
+        let mut groups = Groups { items: [change(self.first()); LANES], lanes: self.lanes, count: self.count };
         for place in 1..self.count {
-            items[place % LANES] = change(self.items[place % LANES]);
+            groups.items[place % LANES] = change(self.items[place % LANES]);
         }
-        Groups { items, lanes: self.lanes, count: self.count }
+        groups
     }
 
     /// The lanes of the groups that pass.

@@ -3,6 +3,7 @@
 //! Code over these types reads like scalar code, with a [`Mask`] in place of each branch. It gets its instructions
 //! from [`dispatch`] or [`outlined`], and so all that lies between must be `#[inline(always)]`, closures too.
 
+mod detour;
 mod dispatch;
 mod functions;
 mod groups;
@@ -15,6 +16,7 @@ mod real;
 mod table;
 mod vectors;
 
+pub(crate) use detour::detour;
 #[cfg(test)]
 pub(crate) use dispatch::levels;
 pub(crate) use dispatch::{dispatch, outlined};
