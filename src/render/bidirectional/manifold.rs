@@ -82,7 +82,7 @@ impl Manifolds<'_> {
         (&from, &normal, &longest): (&Departures<S>, &Vectors<S>, &Uints<S>),
         &[u, v]: &[Floats<S>; 2],
         bsdfs: &Bsdfs<S>,
-        nesting: &dyn Fn(&Vectors<S>, Mask<S>) -> Uints<S>,
+        nesting: impl FnOnce(Vectors<S>, Mask<S>) -> Uints<S>,
         active: Mask<S>,
         stacks: &mut Stacks,
     ) -> Vectors<S> {
@@ -94,7 +94,7 @@ impl Manifolds<'_> {
             if !first.found.any() {
                 return Vectors::zero(u.simd());
             }
-            let mut nesting = nesting(&first.wi, first.found);
+            let mut nesting = nesting(first.wi, first.found);
             let chains = self.follow(&searches, (&first.wi, Some(&mut nesting)), &first.length, first.found, stacks);
             let whole = first.found & chains.length.is(first.length) & chains.bent;
             let light = self.paths.emitters.toward_discrete(&source, &chains.last.position, whole);

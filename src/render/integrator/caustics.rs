@@ -85,7 +85,8 @@ impl<S: Simd> Vertex<'_, S> {
             from,
             &square,
             self.bsdfs,
-            &|wi, lanes| self.nesting(*wi, lanes),
+            #[inline(always)]
+            |wi, lanes| self.nesting(wi, lanes),
             wanted,
             &mut sink.stacks,
         );
