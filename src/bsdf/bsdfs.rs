@@ -5,7 +5,7 @@ use super::lobes::{Deltas, Evaluations, FacetSampling, GlossyDraws, Listing, Lob
 use super::model::Parameters;
 use super::perturb::{Normals, Perturbation};
 use super::shading::{Shading, Surfaces};
-use super::stand_in::StandIn;
+use super::stand_in::{Ground, StandIn};
 use crate::geometry::Frames;
 use crate::simd::{Floats, Groups, Mask, Simd, Vectors, outlined};
 
@@ -26,14 +26,14 @@ pub(crate) struct Placed<'a, S: Simd, L: ?Sized> {
     lobes: L,
 }
 
-impl<S: Simd> Bsdfs<'_, S> {
+impl<'a, S: Simd> Bsdfs<'a, S> {
     /// The smooth part for light from `wi`, and the density of [`Bsdfs::sample`].
     #[inline(always)]
     pub fn eval(&self, wi: Vectors<S>, active: Mask<S>) -> Evaluations<S> {
         let local = self.frames.to_local(wi);
         let mut found = self.lobes.eval(&local, &active);
         if let Some(stand_in) = &self.stand_in {
-            found.pdf = stand_in.pdf(self, &local, &found.pdf, &active);
+            found.pdf = stand_in.pdf(&self.ground(), &local, &found.pdf, &active);
         }
         let Some(normals) = &self.normals else { return found };
         let left = normals.terminator(wi);
@@ -45,7 +45,7 @@ impl<S: Simd> Bsdfs<'_, S> {
     pub fn sample(&self, variates: Variates<S>, active: Mask<S>) -> Vectors<S> {
         let wi = self.frames.to_world(match &self.stand_in {
             None => self.lobes.sample(&variates, &active),
-            Some(stand_in) => match stand_in.sample(self, &variates, &active) {
+            Some(stand_in) => match stand_in.sample(&self.ground(), &variates, &active) {
                 (wi, taken) if (active & !taken).any() => {
                     taken.select(wi, self.lobes.sample(&variates, &(active & !taken)))
                 }
@@ -65,12 +65,22 @@ impl<S: Simd> Bsdfs<'_, S> {
         Deltas { wi, weight: weight * normals.terminator(wi) }
     }
 
-    /// Lists the glossy lobes for the stand-in, if there is one.
+    /// Gives them the strategy's sampler, unless their lobes do all the drawing.
+    #[inline(never)]
+    fn install(&mut self, (directions, position): Drawing<'a, '_, S>, view: &View<S>, surfaces: &mut Surfaces<S>) {
+        let (simd, lobes) = (view.active.simd(), &self.lobes);
+        outlined!(simd, {
+            let stand_in = self.stand_in.insert(StandIn::new(directions, position, view, &self.profile));
+            let list = |listing: &mut _| lobes.list_glossy(simd, listing);
+            if !stand_in.fill(list, || lobes.albedo_and_breadth(simd).0, surfaces, &mut self.profile) {
+                self.stand_in = None;
+            }
+        });
+    }
+
     #[inline(always)]
-    pub(super) fn list_glossy(&mut self) -> Option<&Listing<S>> {
-        let listing = &mut self.stand_in.as_mut()?.listing;
-        self.lobes.list_glossy(self.profile.eta.simd(), listing);
-        Some(listing)
+    fn ground(&self) -> Ground<'_, S> {
+        Ground { frames: &self.frames, profile: &self.profile }
     }
 
     /// As [`Bsdfs::sample_delta`], for the power of light that comes from `wo` (Veach 1997, chapter 5). The weights lack
@@ -216,7 +226,7 @@ impl<'a, S: Simd> Request<'_, '_, 'a, S> {
             });
             let mut bsdfs = Placed { frames, profile: lobes.profile(), normals, stand_in: None, lobes: Pointed(lobes) };
             if glossy != GlossyDraws::Own || !matches!(directions, Directions::Lobes) {
-                StandIn::install(&mut bsdfs, self.drawing, &view, self.surfaces);
+                Bsdfs::install(&mut bsdfs, self.drawing, &view, self.surfaces);
             }
             match &mut self.receiver {
                 Receiver::Borrow(receive) => receive(&bsdfs),

@@ -2,11 +2,11 @@
 
 use glam::Vec2;
 
-use super::bsdfs::Bsdfs;
 use super::directions::Directions;
 use super::hemisphere::Blind;
 use super::lobes::{
-    Distribution, FacetSampling, GlossyDraws, Listed, Listing, MOST_GLOSSY, Microfacets, Roughnesses, Variates, View,
+    Distribution, FacetSampling, GlossyDraws, Listed, Listing, MOST_GLOSSY, Microfacets, Profile, Roughnesses,
+    Variates, View,
 };
 use super::sampler::{GlossyLobe, Replaces, SurfacePoint};
 use super::shading::Surfaces;
@@ -17,13 +17,19 @@ use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Vectors, outlined};
 pub(super) struct StandIn<'a, S: Simd> {
     directions: &'a Directions,
     view: View<S>,
-    pub listing: Listing<S>,
+    listing: Listing<S>,
     /// The lanes in which it makes the whole choice of direction.
     whole: Mask<S>,
     /// These are found only for the samplers that can see them.
     uv: [Floats<S>; 2],
     albedo: Vectors<S>,
     position: Vectors<S>,
+}
+
+/// The surface that it draws on.
+pub(super) struct Ground<'a, S: Simd> {
+    pub frames: &'a Frames<S>,
+    pub profile: &'a Profile<S>,
 }
 
 /// What it draws for: one lobe, or all.
@@ -41,66 +47,64 @@ impl<'a, S: Simd> From<&'a Listed<S>> for Target<'a, S> {
 }
 
 impl<'a, S: Simd> StandIn<'a, S> {
-    /// Gives the BSDFs one, unless their lobes do all the drawing.
-    #[inline(never)]
-    pub fn install(
-        bsdfs: &mut Bsdfs<'a, S>,
-        (directions, position): (&'a Directions, &Vectors<S>),
-        view: &View<S>,
+    /// It is large, so [`StandIn::fill`] completes it where it stays.
+    #[inline(always)]
+    pub fn new(directions: &'a Directions, position: &Vectors<S>, view: &View<S>, profile: &Profile<S>) -> Self {
+        let whole = match directions {
+            Directions::Uniform | Directions::Cosine => view.active,
+            Directions::Typed(typed) if typed.replaces == Replaces::All && !typed.transmits => {
+                view.active & !profile.transmits
+            }
+            _ => view.active & Mask::splat(view.active.simd(), directions.replaces() == Some(Replaces::All)),
+        };
+        let (uv, albedo) = ([view.wo.z; 2], view.wo);
+        Self { directions, view: *view, listing: Listing::EMPTY, whole, uv, albedo, position: *position }
+    }
+
+    /// Finds what its sampler can see. Returns whether there is anything for it to draw.
+    #[inline(always)]
+    pub fn fill(
+        &mut self,
+        list: impl FnOnce(&mut Listing<S>),
+        albedo: impl FnOnce() -> Vectors<S>,
         surfaces: &mut Surfaces<S>,
-    ) {
-        outlined!(view.active.simd(), {
-            let (simd, active) = (view.active.simd(), view.active);
-            let whole = match directions {
-                Directions::Uniform | Directions::Cosine => active,
-                Directions::Typed(typed) if typed.replaces == Replaces::All && !typed.transmits => {
-                    active & !bsdfs.profile.transmits
-                }
-                _ => active & Mask::splat(simd, directions.replaces() == Some(Replaces::All)),
-            };
-            let (mut uv, mut albedo, mut needs_choice) = ([view.wo.z; 2], Vectors::zero(simd), false);
-            let listing = Listing::EMPTY;
-            bsdfs.stand_in = Some(Self { directions, view: *view, listing, whole, uv, albedo, position: *position });
-            if matches!(directions, Directions::Uniform | Directions::Cosine) {
-                return;
+        profile: &mut Profile<S>,
+    ) -> bool {
+        if !matches!(self.directions, Directions::Uniform | Directions::Cosine) {
+            list(&mut self.listing);
+        }
+        let (active, mut needed) = (self.view.active, self.whole);
+        for lobe in self.listing.iter() {
+            needed = needed | lobe.vacant & active;
+        }
+        match self.directions {
+            _ if !needed.any() => return false,
+            Directions::Typed(typed) => {
+                profile.needs_choice |= typed.formulas.needs_choice;
+                self.uv = surfaces.coordinates(active & Mask::splat(active.simd(), typed.formulas.needs_uv));
             }
-            // The list is large, so it is filled where it stays.
-            let mut needed = whole;
-            for lobe in bsdfs.list_glossy().into_iter().flat_map(Listing::iter) {
-                needed = needed | lobe.vacant & active;
+            Directions::Own(_) => {
+                (profile.needs_choice, self.uv, self.albedo) = (true, surfaces.coordinates(active), albedo())
             }
-            match directions {
-                _ if !needed.any() => bsdfs.stand_in = None,
-                Directions::Typed(typed) => {
-                    needs_choice = typed.formulas.needs_choice;
-                    uv = surfaces.coordinates(active & Mask::splat(simd, typed.formulas.needs_uv));
-                }
-                Directions::Own(_) => {
-                    (needs_choice, uv, albedo) = (true, surfaces.coordinates(active), bsdfs.albedo_and_breadth().0);
-                }
-                _ => {}
-            }
-            bsdfs.profile.needs_choice |= needs_choice;
-            if let Some(installed) = &mut bsdfs.stand_in {
-                (installed.uv, installed.albedo) = (uv, albedo);
-            }
-        });
+            _ => {}
+        }
+        true
     }
 
     /// The density of the whole mixture, from that of the lobes which still draw for themselves.
     #[inline(never)]
-    pub fn pdf(&self, bsdfs: &Bsdfs<S>, wi: &Vectors<S>, own: &Floats<S>, &active: &Mask<S>) -> Floats<S> {
+    pub fn pdf(&self, on: &Ground<S>, wi: &Vectors<S>, own: &Floats<S>, &active: &Mask<S>) -> Floats<S> {
         outlined!(active.simd(), {
             let (mut pdf, active) = (*own, active & !wi.is_zero());
             if (active & self.whole).any() {
-                pdf = (active & self.whole).select(self.density(bsdfs, &self.all(), wi, &(active & self.whole)), pdf);
+                pdf = (active & self.whole).select(self.density(on, &self.all(), wi, &(active & self.whole)), pdf);
             }
             for lobe in self.listing.iter() {
                 let wi = if lobe.behind { Vectors { z: -wi.z, ..*wi } } else { *wi };
                 let seen = if let Some(frames) = &lobe.frames { frames.to_local(wi) } else { wi };
                 let lanes = active & lobe.vacant & lobe.probability.above(0.0) & reflects(wi) & reflects(seen);
                 if lanes.any() {
-                    pdf = pdf + lanes.select(lobe.probability * self.density(bsdfs, &lobe.into(), &seen, &lanes), 0.0);
+                    pdf = pdf + lanes.select(lobe.probability * self.density(on, &lobe.into(), &seen, &lanes), 0.0);
                 }
             }
             pdf
@@ -109,18 +113,18 @@ impl<'a, S: Simd> StandIn<'a, S> {
 
     /// Its draws, and the lanes that they are for.
     #[inline(never)]
-    pub fn sample(&self, bsdfs: &Bsdfs<S>, variates: &Variates<S>, &active: &Mask<S>) -> (Vectors<S>, Mask<S>) {
+    pub fn sample(&self, on: &Ground<S>, variates: &Variates<S>, &active: &Mask<S>) -> (Vectors<S>, Mask<S>) {
         outlined!(active.simd(), {
             let (mut all, mut taken) = (Vectors::zero(active.simd()), active & self.whole);
             if taken.any() {
-                all = self.draw(bsdfs, &self.all(), variates, &taken);
+                all = self.draw(on, &self.all(), variates, &taken);
             }
             for lobe in self.listing.iter() {
                 let (u, v) = (variates.square[0] - lobe.start, variates.square[1]);
                 let picked = active & lobe.vacant & !u.below(0.0) & u.below(lobe.probability);
                 if picked.any() {
                     let own = Variates { square: [(u / lobe.probability).min(BELOW_ONE), v], ..*variates };
-                    let drawn = self.draw(bsdfs, &lobe.into(), &own, &picked);
+                    let drawn = self.draw(on, &lobe.into(), &own, &picked);
                     let wi = if let Some(frames) = &lobe.frames { frames.to_world(drawn) } else { drawn };
                     let wi = (reflects(drawn) & reflects(wi)).select(wi, 0.0);
                     all = picked.select(if lobe.behind { Vectors { z: -wi.z, ..wi } } else { wi }, all);
@@ -144,28 +148,28 @@ impl<'a, S: Simd> StandIn<'a, S> {
     }
 
     #[inline(never)]
-    fn density(&self, bsdfs: &Bsdfs<S>, target: &Target<S>, wi: &Vectors<S>, &lanes: &Mask<S>) -> Floats<S> {
+    fn density(&self, on: &Ground<S>, target: &Target<S>, wi: &Vectors<S>, &lanes: &Mask<S>) -> Floats<S> {
         outlined!(
             lanes.simd(),
             match self.directions {
-                Directions::Uniform => Blind::Uniform.pdf(wi.z, sides(bsdfs)),
-                Directions::Cosine => Blind::Cosine.pdf(wi.z, sides(bsdfs)),
+                Directions::Uniform => Blind::Uniform.pdf(wi.z, sides(on)),
+                Directions::Cosine => Blind::Cosine.pdf(wi.z, sides(on)),
                 Directions::Lobes | Directions::Facets(_) => self.facets(target).reflection_pdf(*wi),
                 Directions::Typed(typed) => typed.formulas.pdf(&self.columns(target).toward(*wi), &[]),
                 Directions::Own(sampler) => Floats::from_lanes(lanes, |lane| {
-                    self.with_point(bsdfs, target, lane, |at| sampler.pdf(at, wi.get(lane)))
+                    self.with_point(on, target, lane, |at| sampler.pdf(at, wi.get(lane)))
                 }),
             }
         )
     }
 
     #[inline(never)]
-    fn draw(&self, bsdfs: &Bsdfs<S>, target: &Target<S>, variates: &Variates<S>, &lanes: &Mask<S>) -> Vectors<S> {
+    fn draw(&self, on: &Ground<S>, target: &Target<S>, variates: &Variates<S>, &lanes: &Mask<S>) -> Vectors<S> {
         outlined!(
             lanes.simd(),
             match self.directions {
-                Directions::Uniform => Blind::Uniform.sample(variates.square, sides(bsdfs)),
-                Directions::Cosine => Blind::Cosine.sample(variates.square, sides(bsdfs)),
+                Directions::Uniform => Blind::Uniform.sample(variates.square, sides(on)),
+                Directions::Cosine => Blind::Cosine.sample(variates.square, sides(on)),
                 Directions::Lobes | Directions::Facets(_) =>
                     self.facets(target).sample_reflection(variates.square, lanes),
                 Directions::Typed(typed) => typed.formulas.sample(&self.columns(target).drawing(variates), &[]),
@@ -173,7 +177,7 @@ impl<'a, S: Simd> StandIn<'a, S> {
                     let mut wi = Vectors::zero(lanes.simd());
                     for lane in lanes.lanes() {
                         let ask = |at: &SurfacePoint| sampler.sample(at, &mut variates.get(lane));
-                        wi.set(lane, self.with_point(bsdfs, target, lane, ask).unwrap_or_default());
+                        wi.set(lane, self.with_point(on, target, lane, ask).unwrap_or_default());
                     }
                     wi
                 }
@@ -195,7 +199,7 @@ impl<'a, S: Simd> StandIn<'a, S> {
 
     fn with_point<T>(
         &self,
-        bsdfs: &Bsdfs<S>,
+        on: &Ground<S>,
         target: &Target<S>,
         lane: usize,
         ask: impl FnOnce(&SurfacePoint) -> T,
@@ -216,7 +220,7 @@ impl<'a, S: Simd> StandIn<'a, S> {
             };
             count += 1;
         }
-        let shading = bsdfs.frames.get(lane);
+        let shading = on.frames.get(lane);
         let frame = target.frames.map(|frames| frames.get(lane)).map_or(shading, |own| {
             let [tangent, bitangent, normal] =
                 [own.tangent, own.bitangent, own.normal].map(|axis| shading.to_world(axis));
@@ -227,8 +231,8 @@ impl<'a, S: Simd> StandIn<'a, S> {
             alpha: pair(&target.alpha),
             lobes: &lobes[..count],
             albedo: self.albedo.get(lane),
-            transmits: bsdfs.profile.transmits.has(lane),
-            eta: bsdfs.profile.eta[lane],
+            transmits: on.profile.transmits.has(lane),
+            eta: on.profile.eta[lane],
             uv: pair(&self.uv),
             position: self.position.get(lane),
             frame,
@@ -244,6 +248,6 @@ fn reflects<S: Simd>(wi: Vectors<S>) -> Mask<S> {
 
 /// The hemispheres that light may come from.
 #[inline(always)]
-fn sides<S: Simd>(bsdfs: &Bsdfs<S>) -> Floats<S> {
-    bsdfs.profile.transmits.select(bsdfs.profile.eta.constant(2.0), 1.0)
+fn sides<S: Simd>(on: &Ground<S>) -> Floats<S> {
+    on.profile.transmits.select(on.profile.eta.constant(2.0), 1.0)
 }

@@ -94,3 +94,28 @@ pub(super) const FUNCTIONS: &[(&str, Function)] = &[
     ("logsumexp", Function::Fold(LOG_ADD_EXP)),
     ("if", Function::Select),
 ];
+
+/// What scripts add to the functions of all formulas.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum VectorFunction {
+    Vec,
+    Dot,
+    Cross,
+    Length,
+    Normalize,
+    Reflect,
+    Component(usize),
+}
+
+/// Each with the number of its arguments.
+pub(super) const VECTOR_FUNCTIONS: [(&str, VectorFunction, usize); 6] = [
+    ("vec", VectorFunction::Vec, 3),
+    ("dot", VectorFunction::Dot, 2),
+    ("cross", VectorFunction::Cross, 2),
+    ("length", VectorFunction::Length, 1),
+    ("normalize", VectorFunction::Normalize, 1),
+    ("reflect", VectorFunction::Reflect, 2),
+];
+
+/// What may follow a point, for each axis.
+pub(super) const COMPONENTS: [&[&str]; 3] = [&["x", "r", "u"], &["y", "g", "v"], &["z", "b"]];

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::functions::{AND, COMPARISONS, CONSTANTS, FUNCTIONS, Function, OR, Zip};
-use super::script::{COMPONENTS, VECTOR_FUNCTIONS, VectorFunction};
+use super::functions::{
+    AND, COMPARISONS, COMPONENTS, CONSTANTS, FUNCTIONS, Function, OR, VECTOR_FUNCTIONS, VectorFunction, Zip,
+};
 use super::token::{Kind, Token, tokenize};
 use super::{MAX_DIMENSION, MAX_NESTING, ParseError};
 

@@ -4,12 +4,11 @@ use std::num::NonZeroU16;
 use std::path::Path;
 use std::str::FromStr;
 
-use super::settings::{Sampler, UnknownName, by_name};
-use super::strategy::StrategyError;
+use super::names::{UnknownName, by_name};
 use crate::bsdf::Directions;
 use crate::light::LightChoice;
 use crate::mc::{balance_heuristic, power_heuristic};
-use crate::scene::load_sampler;
+use crate::scene::{SceneError, load_sampler};
 use crate::simd::{Floats, Real, Simd};
 
 const MOST_CANDIDATES: u16 = 1024;
@@ -76,6 +75,18 @@ fn set<T>(option: &mut Option<T>, value: Result<T, impl Into<StrategyError>>) ->
         None => Ok(()),
         Some(_) => Err(StrategyError::Usage("it is given twice; for two columns, name the strategy twice".into())),
     }
+}
+
+/// Text that is no strategy.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StrategyError {
+    /// A name, an option or a value is none of the choices.
+    #[error("{0}")]
+    Usage(String),
+    /// A sampler's file is missing or wrong.
+    #[error(transparent)]
+    File(#[from] SceneError),
 }
 
 impl From<UnknownName> for StrategyError {
@@ -164,5 +175,33 @@ impl FromStr for Distances {
     fn from_str(text: &str) -> Result<Self, UnknownName> {
         let named = [("flight", Self::Flight), ("equiangular", Self::Equiangular), ("both", Self::Both)];
         by_name(text, &named, |(name, _)| name).map(|(_, distances)| distances)
+    }
+}
+
+/// Where the random numbers come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sampler {
+    /// An Owen-scrambled Sobol sequence for each pixel.
+    #[default]
+    Sobol,
+    /// Independent samples.
+    Random,
+}
+
+impl Sampler {
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Sobol => "sobol",
+            Self::Random => "random",
+        }
+    }
+}
+
+impl FromStr for Sampler {
+    type Err = UnknownName;
+
+    fn from_str(text: &str) -> Result<Self, UnknownName> {
+        by_name(text, &[Self::Sobol, Self::Random], |sampler| sampler.name())
     }
 }

@@ -8,7 +8,7 @@
 //! to the next the index is not shuffled at random, but by a linear map under which the two form a good net in four
 //! dimensions.
 
-use super::settings::Sampler;
+use super::options::Sampler;
 use crate::mc::hash;
 use crate::simd::{Floats, Simd, Uints, columns};
 

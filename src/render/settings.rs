@@ -6,45 +6,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::names::{UnknownName, by_name};
+use super::options::Sampler;
 use super::strategy::Strategy;
-
-/// A name that is none of the choices.
-#[derive(Debug, thiserror::Error)]
-#[error("choose from {0}")]
-pub struct UnknownName(String);
-
-pub(super) fn by_name<T: Clone>(text: &str, choices: &[T], name: impl Fn(&T) -> &str) -> Result<T, UnknownName> {
-    let found = choices.iter().find(|choice| name(choice).eq_ignore_ascii_case(text.trim()));
-    found.cloned().ok_or_else(|| UnknownName(choices.iter().map(name).collect::<Vec<_>>().join(", ")))
-}
-
-/// Where the random numbers come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Sampler {
-    /// An Owen-scrambled Sobol sequence for each pixel.
-    #[default]
-    Sobol,
-    /// Independent samples.
-    Random,
-}
-
-impl Sampler {
-    /// Its name.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Sobol => "sobol",
-            Self::Random => "random",
-        }
-    }
-}
-
-impl FromStr for Sampler {
-    type Err = UnknownName;
-
-    fn from_str(text: &str) -> Result<Self, UnknownName> {
-        by_name(text, &[Self::Sobol, Self::Random], |sampler| sampler.name())
-    }
-}
 
 /// One way in which [`Strategy::Auto`] adapts to a scene. [`Strategy::Guided`] has the first two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

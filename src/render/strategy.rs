@@ -5,8 +5,8 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::options::Options;
-use super::settings::by_name;
+use super::names::by_name;
+use super::options::{Options, StrategyError};
 use crate::bsdf::{DirectionSampler, Directions};
 use crate::scene::{SceneError, load_sampler};
 
@@ -135,18 +135,6 @@ impl PartialEq for Strategy {
     fn eq(&self, other: &Self) -> bool {
         self.name() == other.name()
     }
-}
-
-/// Text that is no strategy.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StrategyError {
-    /// A name, an option or a value is none of the choices.
-    #[error("{0}")]
-    Usage(String),
-    /// A sampler's file is missing or wrong.
-    #[error(transparent)]
-    File(#[from] SceneError),
 }
 
 impl FromStr for Strategy {

@@ -3,8 +3,8 @@
 use image::RgbImage;
 
 use super::layout::Layout;
+use super::messages::{Frame, Side};
 use super::state::{Layer, STRATEGIES, State};
-use super::worker::{Frame, Side};
 use crate::compare::Inspection;
 use crate::compare::accuracy::ROUNDING;
 use crate::report::plot::{Anchor, Color, ColorScale, Drawing, Font, Rect};

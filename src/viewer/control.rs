@@ -6,28 +6,13 @@ use std::time::Instant;
 
 use image::RgbImage;
 
-use super::Notice;
 use super::compose::{compose, draw_inspector};
 use super::layout::Layout;
+use super::messages::{Frame, Input, Notice, Output};
 use super::save::save;
 use super::state::{Effect, Event, State};
-use super::worker::{Frame, Workers};
+use super::worker::Workers;
 use crate::compare::Inspection;
-
-/// From the screen, the file watcher and the workers.
-pub(super) enum Input {
-    Event(Event),
-    Frame(Box<Frame>),
-    Inspection(Inspection),
-}
-
-/// To the screen.
-pub(super) enum Output {
-    /// If it is the first to show a change, with the time of that change.
-    Picture(RgbImage, Option<Instant>),
-    SidewaysCursor(bool),
-    Notice(Notice),
-}
 
 pub(super) struct Control {
     state: State,

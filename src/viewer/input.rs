@@ -7,7 +7,7 @@ use image::RgbImage;
 use minifb::{CursorStyle, InputCallback, Key, MouseButton, MouseMode, ScaleMode, Window, WindowOptions};
 
 use super::ViewError;
-use super::control::Input;
+use super::messages::Input;
 use super::state::{Button, Event};
 
 pub(super) struct Screen {

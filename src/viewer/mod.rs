@@ -4,6 +4,7 @@ mod compose;
 mod control;
 mod input;
 mod layout;
+mod messages;
 mod orbit;
 mod reference;
 mod save;
@@ -16,7 +17,8 @@ mod worker;
 
 use std::error::Error;
 
-pub use window::{Notice, View};
+pub use messages::Notice;
+pub use window::View;
 
 use crate::scene::{BuildError, Description, Scene};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use image::RgbImage;
 
-use super::worker::Frame;
+use super::messages::Frame;
 use crate::report::plot::{Drawing, Rect};
 
 /// Writes `SCENE-N.png` of the window and an EXR of each side into `folder`, with the first N that is free.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use notify::{EventKind, RecursiveMode, Watcher};
 
-use super::control::Input;
+use super::messages::Input;
 use super::state::Event;
 use super::{Load, build};
 use crate::render::Strategy;

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use super::control::{Control, Input, Output};
+use super::control::Control;
 use super::input::Screen;
+use super::messages::{Input, Notice, Output};
 use super::state::{Event, State};
 use super::watch::Watch;
 use super::worker::Workers;
@@ -16,24 +17,6 @@ use crate::scene::Description;
 
 /// The window is not told when it has been uncovered, so it repaints this often in any case.
 const REPAINT: Duration = Duration::from_secs(1);
-
-/// What the window has to tell the terminal.
-#[derive(Clone, Debug)]
-pub enum Notice {
-    /// The user saved these files, with the camera as in this table of a scene file.
-    Saved {
-        /// The PNG of the window, and the EXR of each side.
-        files: [PathBuf; 3],
-        /// The camera, as TOML.
-        camera: String,
-        /// The pixel that the inspector shows.
-        pixel: Option<[u32; 2]>,
-    },
-    /// Something failed, and the window goes on.
-    Problem(String),
-    /// The first picture since the start or a change has been shown, after this long.
-    Shown(Duration),
-}
 
 /// What a window starts with.
 pub struct View {

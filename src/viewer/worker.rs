@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
 
-use super::control::Input;
+use super::messages::{Frame, Input, Side};
 use super::reference::Reference;
 use super::state::State;
 use crate::compare::Inspection;
@@ -24,24 +24,6 @@ const STILL: Duration = Duration::from_millis(120);
 /// Guiding learns as much as it would for a render of so many samples.
 const NOMINAL_SAMPLES: u64 = 1024;
 const INSPECTED_PATHS: usize = 1024;
-
-/// Both sides at one moment.
-pub(super) struct Frame {
-    /// The [`State::revision`] that it shows.
-    pub revision: u64,
-    pub full_size: bool,
-    pub sides: [Side; 2],
-}
-
-pub(super) struct Side {
-    pub strategy: String,
-    pub picture: Picture,
-    pub spp: f64,
-    pub paths_per_second: f64,
-    /// As on a sheet; NaN until there is a reference.
-    pub trimmed_rel_mse: f64,
-    pub ess_fraction: f64,
-}
 
 /// The threads end soon after this is dropped.
 pub(super) struct Workers {

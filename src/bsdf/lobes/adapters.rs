@@ -1,6 +1,6 @@
 //! Lobes made of another: dimmed by a layer above, turned into a frame of its own, or sent through the surface.
 
-use super::glossy::Listing;
+use super::listing::Listing;
 use super::lobe::{Deltas, Evaluations, Lobe, Profile, Variates};
 use crate::geometry::Frames;
 use crate::simd::{Floats, Mask, Simd, Vectors};
@@ -100,7 +100,11 @@ impl<S: Simd, L: Lobe<S>> Lobe<S> for Turned<S, L> {
 
     #[inline(always)]
     fn list_glossy(&self, interval: [Floats<S>; 2], listing: &mut Listing<S>) {
-        listing.adapt(&self.lobe, interval, |listed| listed.frames = Some(self.frames));
+        listing.adapt(
+            |listed| listed.frames = Some(self.frames),
+            #[inline(always)]
+            |listing| self.lobe.list_glossy(interval, listing),
+        );
     }
 
     #[inline(always)]
@@ -141,7 +145,11 @@ impl<S: Simd, L: Lobe<S>> Lobe<S> for Behind<S, L> {
 
     #[inline(always)]
     fn list_glossy(&self, interval: [Floats<S>; 2], listing: &mut Listing<S>) {
-        listing.adapt(&self.lobe, interval, |listed| listed.behind = true);
+        listing.adapt(
+            |listed| listed.behind = true,
+            #[inline(always)]
+            |listing| self.lobe.list_glossy(interval, listing),
+        );
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! What a lobe offers.
 
-use super::glossy::{GlossyDraws, Listing};
+use super::listing::{GlossyDraws, Listing};
 use crate::mc::Uniforms;
 use crate::simd::{Floats, Mask, Simd, Vectors};
 

@@ -8,7 +8,6 @@ use std::f32::consts::FRAC_1_PI;
 use glam::{Vec2, Vec3A};
 
 use super::beckmann;
-use super::specular::reflect;
 use crate::bsdf::hemisphere::{cosine_direction, polar};
 use crate::bsdf::texture::Texture;
 use crate::simd::{Floats, Mask, Real, Simd, Vectors, outlined};
@@ -226,6 +225,12 @@ impl<S: Simd> Microfacets<S> {
         }
         Vectors::new(normal.x * alpha[0], normal.y * alpha[1], normal.z)
     }
+}
+
+/// `wo` mirrored about a `normal` of any length.
+#[inline(always)]
+pub(crate) fn reflect<S: Simd>(wo: Vectors<S>, normal: Vectors<S>) -> Vectors<S> {
+    normal.mul_add(2.0 * wo.dot(normal) / normal.length_squared(), -wo)
 }
 
 /// A normal of a surface of roughness 1 by `Ndf` or `Vndf`, which are compiled once and not into every model.

@@ -4,9 +4,9 @@
 //! scaled by 1 / eta². Where it is 1 the boundary is a thin wall, whose transmitted lobe mirrors the reflected one.
 
 use super::fresnel;
-use super::glossy::{GlossyDraws, Listed, Listing};
+use super::listing::{GlossyDraws, Listed, Listing};
 use super::lobe::{Deltas, Evaluations, Lobe, Profile, Variates, View, breadth, share, strength};
-use super::microfacet::{FacetSampling, Microfacets, Roughnesses};
+use super::microfacet::{FacetSampling, Microfacets, Roughnesses, reflect};
 use crate::mc::weight;
 use crate::simd::{Floats, Mask, Real, Simd, Vectors};
 
@@ -58,12 +58,6 @@ pub(crate) fn boundary<S: Simd, F: Fn(Floats<S>) -> Split<S> + Send + Sync>(
     split: F,
 ) -> impl Lobe<S> + use<S, F> {
     Specular::<S, F, true>::new(view, roughness, eta, clear & view.active, split)
-}
-
-/// `wo` mirrored about a `normal` of any length.
-#[inline(always)]
-pub(crate) fn reflect<S: Simd>(wo: Vectors<S>, normal: Vectors<S>) -> Vectors<S> {
-    normal.mul_add(2.0 * wo.dot(normal) / normal.length_squared(), -wo)
 }
 
 /// Snell's law about a unit `normal` on `wo`'s side.

@@ -1,6 +1,6 @@
 //! Two lobes as one.
 
-use super::glossy::Listing;
+use super::listing::Listing;
 use super::lobe::{Deltas, Evaluations, Lobe, Profile, Variates, share};
 use crate::mc::weight;
 use crate::simd::{Floats, Mask, Real, Simd, Vectors};

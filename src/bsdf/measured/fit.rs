@@ -4,7 +4,7 @@ use std::f32::consts::FRAC_1_PI;
 
 use glam::{Vec2, Vec3A};
 
-use super::Measured;
+use super::table::Table;
 use crate::bsdf::color::Rgb;
 use crate::bsdf::{FacetSampling, Ggx};
 
@@ -34,9 +34,8 @@ struct Drawn {
 }
 
 impl Fit {
-    pub(super) fn new(measured: &Measured) -> Self {
-        let drawn: [Drawn; VIEWS] =
-            std::array::from_fn(|view| Drawn::new(measured, (view as f32 + 0.5) / VIEWS as f32));
+    pub(super) fn new(table: &Table) -> Self {
+        let drawn: [Drawn; VIEWS] = std::array::from_fn(|view| Drawn::new(table, (view as f32 + 0.5) / VIEWS as f32));
         let fitted = |alpha: f32| {
             let best = drawn.each_ref().map(|drawn| drawn.best_share(alpha));
             // A surface is seen from a cosine in proportion to it.
@@ -54,13 +53,13 @@ impl Fit {
 }
 
 impl Drawn {
-    fn new(measured: &Measured, cos: f32) -> Self {
+    fn new(table: &Table, cos: f32) -> Self {
         // Off both axes of an anisotropic material.
         let wo = (Vec2::from_angle(0.8) * (1.0 - cos * cos).sqrt()).extend(cos).into();
         // A Fibonacci lattice.
         let squares = (0..DRAWS).map(|draw| [draw, draw * 233 % DRAWS].map(|step| (step as f32 + 0.5) / DRAWS as f32));
-        let directions = squares.map(|square| measured.sample(wo, square)).filter(|wi| wi.z > 0.0);
-        let found: Vec<_> = directions.map(|wi| (wi, measured.eval(wo, wi))).collect();
+        let directions = squares.map(|square| table.sample(wo, square)).filter(|wi| wi.z > 0.0);
+        let found: Vec<_> = directions.map(|wi| (wi, table.eval(wo, wi))).collect();
         let albedo = found.iter().map(|(_, found)| found.value / found.pdf).sum::<Rgb>() / DRAWS as f32;
         let total = albedo.element_sum().max(1e-12);
         let terms = found.iter().map(|(wi, found)| (*wi, (found.value.element_sum() / total).powi(2) / found.pdf));

@@ -23,7 +23,7 @@ pub(super) const SCALES: [f64; 3] = [1.0 / 1500.0, 1.15 / 1500.0, 1.66 / 1500.0]
 const VIEWS: usize = 32;
 const NODES: [usize; 2] = [SIZE[0] + 1, 49];
 
-pub(super) struct Merl {
+pub(in crate::bsdf) struct Merl {
     cells: Vec<Vec3>,
     theta: Vec<f32>,
     half_vectors: Warp,

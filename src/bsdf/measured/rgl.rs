@@ -12,7 +12,7 @@ use super::tensor::Tensors;
 use super::warp::{Blend, Grid, Warp};
 use crate::bsdf::single::Evaluation;
 
-pub(super) struct Rgl {
+pub(in crate::bsdf) struct Rgl {
     /// The viewer's azimuths and elevations that have a slice.
     phi: Vec<f32>,
     theta: Vec<f32>,

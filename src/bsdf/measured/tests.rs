@@ -77,11 +77,11 @@ impl Proposal for Seen<'_> {
     type Source = Uniforms;
 
     fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
-        Some(self.0.sample(self.1, source.square)).filter(|x| x.z > 0.0).map(|x| Sample { x, pdf: self.pdf(&x) })
+        Some(self.0.table.sample(self.1, source.square)).filter(|x| x.z > 0.0).map(|x| Sample { x, pdf: self.pdf(&x) })
     }
 
     fn pdf(&self, wi: &Vec3A) -> f32 {
-        if wi.z > 0.0 { self.2 * self.0.eval(self.1, *wi).pdf } else { 0.0 }
+        if wi.z > 0.0 { self.2 * self.0.table.eval(self.1, *wi).pdf } else { 0.0 }
     }
 }
 
@@ -99,9 +99,9 @@ fn a_merl_file_gives_back_the_model_that_it_was_written_from() {
     let wo = Vec3A::new(0.48, 0.36, 0.8);
     let mut weights = mc::Moments::default();
     for step in 0..2000 {
-        let wi = measured.sample(wo, [(step as f32 + 0.5) / 2000.0, (step as f32 * 0.618_034).fract()]);
+        let wi = measured.table.sample(wo, [(step as f32 + 0.5) / 2000.0, (step as f32 * 0.618_034).fract()]);
         if wi.z > 0.05 {
-            let found = measured.eval(wo, wi);
+            let found = measured.table.eval(wo, wi);
             assert!((found.value / (analytic(wo, wi) * wi.z) - 1.0).abs().max_element() < 0.09, "{wi}");
             weights.push([f64::from(found.value.element_sum() / found.pdf)]);
         }
@@ -121,7 +121,7 @@ fn an_rgl_file_is_its_normals_times_its_colours_on_every_side() {
         for wo in [[0.48, 0.36, 0.8], [-0.48, 0.36, 0.8], [0.36, -0.48, 0.8]].map(Vec3A::from) {
             // At the mirror direction the ramp is at its start.
             let peak = lobe.density(Vec3A::Z) * lobe.shadowing(wo) / (4.0 * wo.z) * Rgb::new(0.9, 0.6, 0.3);
-            let found = measured.eval(wo, wo * Vec3A::new(-1.0, -1.0, 1.0)).value;
+            let found = measured.table.eval(wo, wo * Vec3A::new(-1.0, -1.0, 1.0)).value;
             assert!((found / peak - 1.0).abs().max_element() < 0.01, "{found}, not {peak}");
         }
         assert_samples_its_pdf(&measured);
@@ -137,7 +137,7 @@ fn a_damaged_rgl_file_is_refused_or_read_but_never_panics() {
     for (at, byte) in (12..330).step_by(3).zip([0, 1, 255, 7].into_iter().cycle()) {
         let mut file = file.clone();
         file[at] = byte;
-        if let Ok(rgl) = super::Rgl::read(&file) {
+        if let Ok(rgl) = super::rgl::Rgl::read(&file) {
             rgl.eval(Vec3A::Z, rgl.sample(Vec3A::Z, Vec2::splat(0.3)));
         }
     }

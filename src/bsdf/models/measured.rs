@@ -23,7 +23,7 @@ impl Model for Arc<Measured> {
     }
 
     fn traits(&self) -> Traits {
-        Traits { anisotropic: !self.is_isotropic(), ..Traits::OPAQUE }
+        Traits { anisotropic: !self.table.is_isotropic(), ..Traits::OPAQUE }
     }
 
     fn roughness(&self) -> Option<f32> {
@@ -53,8 +53,8 @@ impl<S: Simd> Lobe<S> for Tabulated<'_, S> {
     #[inline(always)]
     fn eval(&self, wi: Vectors<S>, active: Mask<S>) -> Evaluations<S> {
         let mut found = Evaluations::zero(wi.simd());
-        for (table, lane) in self.tables.lanes(active & wi.z.above(0.0)) {
-            let evaluation = table.eval(self.wo.get(lane), wi.get(lane));
+        for (measured, lane) in self.tables.lanes(active & wi.z.above(0.0)) {
+            let evaluation = measured.table.eval(self.wo.get(lane), wi.get(lane));
             found.value.set(lane, evaluation.value);
             found.pdf[lane] = evaluation.pdf;
         }
@@ -64,8 +64,8 @@ impl<S: Simd> Lobe<S> for Tabulated<'_, S> {
     #[inline(always)]
     fn sample(&self, Variates { square: [u, v], .. }: Variates<S>, active: Mask<S>) -> Vectors<S> {
         let mut wi = Vectors::zero(active.simd());
-        for (table, lane) in self.tables.lanes(active) {
-            wi.set(lane, table.sample(self.wo.get(lane), [u[lane], v[lane]]));
+        for (measured, lane) in self.tables.lanes(active) {
+            wi.set(lane, measured.table.sample(self.wo.get(lane), [u[lane], v[lane]]));
         }
         wi.z.above(0.0).select(wi, 0.0)
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use glam::{Affine2, Affine3A, Mat3A, Quat, Vec3, Vec3A};
 
 use super::view::{Measured, VIEWS, Viewed, evenly_spread, toward};
-use super::{Kind, Subject};
 use crate::bsdf::{Checker, CosineHemisphere, Material, Rgb};
 use crate::geometry::{Frame, Mesh, Primitives, Rays, Shape};
 use crate::io::Image;
@@ -104,7 +103,7 @@ fn sunny_map() -> Light {
 }
 
 /// One subject for each way in which lights are sampled.
-pub(super) fn built_in(choice: LightChoice) -> impl Iterator<Item = Subject> {
+pub(super) fn built_in(choice: LightChoice) -> impl Iterator<Item = (String, Scene)> {
     let positions = vec![Vec3::new(-1.0, -1.0, 0.0), Vec3::new(1.0, -0.5, 0.0), Vec3::Y];
     let triangle = Shape::Mesh(Arc::new(Mesh { positions, triangles: vec![[0, 1, 2]], ..Mesh::default() }));
     let near = |shape: &Shape, scale: Vec3| vec![lamp(shape.clone(), scale, Vec3::new(0.5, 0.4, 2.2), 1.0)];
@@ -137,6 +136,6 @@ pub(super) fn built_in(choice: LightChoice) -> impl Iterator<Item = Subject> {
         let scene = Scene::new(&description).expect("these scenes are valid");
         // The light tables have to be built before the parallel tests ask for them.
         scene.lights.sampler(Coverage::All, choice);
-        Subject { name: format!("light, {name}"), kind: Kind::Lights(Box::new(scene), choice) }
+        (format!("light, {name}"), scene)
     })
 }

@@ -58,7 +58,11 @@ impl Subject {
 
     /// Every built-in material, the `uniform` and `cosine` strategies, and every way in which lights are sampled.
     pub fn built_in() -> Vec<Self> {
-        catalogue::built_in().chain(lights::built_in(LightChoice::Tree)).collect()
+        catalogue::built_in().chain(Self::lights(LightChoice::Tree)).collect()
+    }
+
+    fn lights(choice: LightChoice) -> impl Iterator<Item = Self> {
+        lights::built_in(choice).map(move |(name, scene)| Self { name, kind: Kind::Lights(Box::new(scene), choice) })
     }
 
     /// The view at `VIEWS[index]`, unless a material is black from there.

@@ -1,6 +1,6 @@
 //! What has to hold for a strategy to be right.
 
-use super::{Checked, Finding, Subject, Test, catalogue, findings, lights};
+use super::{Checked, Finding, Subject, Test, catalogue, findings};
 use crate::bsdf::{Directions, Material};
 use crate::render::Strategy;
 use crate::scene::NamedMaterial;
@@ -13,7 +13,7 @@ impl Subject {
     /// A strategy's directions on materials that bring out their faults, and its way to pick lights if it names one.
     pub fn of_strategy(strategy: &Strategy) -> Vec<Self> {
         let drawn = |(name, material)| Self::drawn(name, strategy.directions().clone(), material);
-        let lights = strategy.options().lights.into_iter().flat_map(lights::built_in);
+        let lights = strategy.options().lights.into_iter().flat_map(Self::lights);
         catalogue::for_samplers(strategy.directions()).map(drawn).chain(lights).collect()
     }
 }

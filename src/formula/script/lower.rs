@@ -5,37 +5,12 @@ use std::ops::Range;
 use super::graph::{Binary, Graph, Node, Unary};
 use super::{Input, Output, statements};
 use crate::formula::ParseError;
-use crate::formula::functions::{AND, Function, POWER};
+use crate::formula::functions::{AND, Function, POWER, VectorFunction};
 use crate::formula::parse::{Expr, Operator, parse_with_vectors};
 
 /// About a hundred times a principled BRDF.
 const MOST_BYTES: usize = 100_000;
 const MOST_NODES: usize = 50_000;
-
-/// What scripts add to the functions of all formulas.
-#[derive(Clone, Copy, Debug)]
-pub(in crate::formula) enum VectorFunction {
-    Vec,
-    Dot,
-    Cross,
-    Length,
-    Normalize,
-    Reflect,
-    Component(usize),
-}
-
-/// Each with the number of its arguments.
-pub(in crate::formula) const VECTOR_FUNCTIONS: [(&str, VectorFunction, usize); 6] = [
-    ("vec", VectorFunction::Vec, 3),
-    ("dot", VectorFunction::Dot, 2),
-    ("cross", VectorFunction::Cross, 2),
-    ("length", VectorFunction::Length, 1),
-    ("normalize", VectorFunction::Normalize, 1),
-    ("reflect", VectorFunction::Reflect, 2),
-];
-
-/// What may follow a point, for each axis.
-pub(in crate::formula) const COMPONENTS: [&[&str]; 3] = [&["x", "r", "u"], &["y", "g", "v"], &["z", "b"]];
 
 /// The nodes of a vector, or three times that of a number. Equal nodes are one, so a number costs no more for it.
 #[derive(Clone, Copy)]

@@ -13,7 +13,6 @@ mod tests;
 use std::fmt;
 
 use graph::Node;
-pub(super) use lower::{COMPONENTS, VECTOR_FUNCTIONS, VectorFunction};
 
 use super::ParseError;
 

@@ -10,8 +10,8 @@ use std::ops::Range;
 use super::light_paths::{End, LightPaths};
 use crate::bsdf::{Blind, Bsdfs, Directions, Rgb, Variates};
 use crate::geometry::{Frames, Primitives, Rays, Stacks};
+use crate::render::options::Sampler;
 use crate::render::sequence::{Addresses, Purpose, address};
-use crate::render::settings::Sampler;
 use crate::scene::{Scene, SurfaceHits};
 use crate::simd::{Floats, LANES, Level, Mask, Real, Simd, Uints, Vectors, WorkQueue, columns, dispatch, outlined};
 

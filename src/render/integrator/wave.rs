@@ -6,8 +6,8 @@ use super::sink::{DrawLog, NO_DRAW, Sink};
 use super::state::{Paths, Vertices};
 use crate::bsdf::Rgb;
 use crate::geometry::{Ray, Rays};
+use crate::render::options::Sampler;
 use crate::render::sequence::{Addresses, Purpose, address};
-use crate::render::settings::Sampler;
 use crate::scene::Viewpoint;
 use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, WorkQueue};
 
