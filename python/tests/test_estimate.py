@@ -136,17 +136,21 @@ def test_an_exception_comes_back_as_it_was_raised() -> None:
     [
         lambda: reweight.render("box", size=(32, 32), time="1h"),
         lambda: reweight.compare("box", size=(32, 32), spp=10**9),
-        lambda: estimate.tail(n=10**12),
-        lambda: estimate.rare("4 - x", evaluations=10**12, method="crude"),
+        lambda: estimate.tail(n=10**11),
+        lambda: estimate.rare("4 - x", evaluations=10**11, method="crude"),
         lambda: estimate.rare(lambda x: time.sleep(3600), dim=1),
     ],
 )
 @pytest.mark.skipif(sys.platform == "win32", reason="it signals a thread")
 def test_another_thread_can_interrupt_and_the_work_ends(endless: Callable[[], object]) -> None:
     """The timer can only fire if the GIL is free."""
-    threading.Timer(0.3, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        endless()
+    timer = threading.Timer(0.3, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT])
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            endless()
+    finally:
+        timer.cancel()
     for _ in range(300):
         before = time.process_time()
         time.sleep(0.2)

@@ -122,11 +122,7 @@ pub(super) fn to_text(mut bytes: &[u8]) -> io::Result<String> {
 
 pub(super) fn read_bytes(path: &Path) -> Result<(Vec<u8>, u64)> {
     let mut bytes = Vec::new();
-    if let Some(lent) = crate::io::lent(path) {
-        bytes.extend((*lent).as_ref());
-    } else {
-        open(path)?.0.read_to_end(&mut bytes).map_err(|cause| SceneError::file(path, cause))?;
-    }
+    open(path)?.0.read_to_end(&mut bytes).map_err(|cause| SceneError::file(path, cause))?;
     let hash = xxh3_64(&bytes);
     Ok((bytes, hash))
 }
@@ -138,6 +134,11 @@ pub(super) fn stream<T>(path: &Path, read: impl FnOnce(&mut dyn Read, u64) -> Re
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
             self.0.read(buffer).inspect(|&count| self.1.update(&buffer[..count]))
         }
+    }
+    if let Some(lent) = crate::io::lent(path) {
+        let bytes = (*lent).as_ref();
+        let value = read(&mut { bytes }, bytes.len() as u64).map_err(|problem| SceneError::file(path, problem))?;
+        return Ok((value, xxh3_64(bytes)));
     }
     let (file, length) = open(path)?;
     let mut file = Hashing(file, Xxh3::new());
