@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Vec3, Vec3A};
 
-use super::model::MediumError;
+use super::error::MediumError;
 use crate::bsdf::Rgb;
 use crate::simd::{Floats, Mask, Simd, Uints, Vectors};
 

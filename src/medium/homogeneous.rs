@@ -4,19 +4,12 @@
 //! density is that of the mixture. So the sum of the three throughputs never grows.
 
 use super::equiangular::Equiangular;
-use super::table::Flights;
+use super::stretch::{Coefficients, Flights};
 use crate::mc::weight;
 use crate::simd::{Floats, Real, Simd, Vectors};
 
 /// Past this many mean free paths, the transmittance is below what an `f32` holds.
 const OPAQUE: f32 = 80.0;
-
-/// σt and σs in each lane.
-#[derive(Clone, Copy)]
-pub(crate) struct Coefficients<S: Simd> {
-    pub(super) extinction: Vectors<S>,
-    pub(super) scattering: Vectors<S>,
-}
 
 #[inline(always)]
 fn falloff<S: Simd>(depth: Floats<S>) -> Floats<S> {

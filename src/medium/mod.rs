@@ -14,13 +14,17 @@
 //! ```
 
 mod equiangular;
+mod error;
 mod grid;
 mod homogeneous;
 mod model;
+mod stretch;
 mod table;
 mod tracking;
 
 pub(crate) use equiangular::{Equiangular, Pivot};
+pub use error::MediumError;
 pub use grid::{Grid, Voxels};
-pub use model::{Boundary, Medium, MediumError};
-pub(crate) use table::{Flights, MediumTable, Stretches};
+pub use model::{Boundary, Medium};
+pub(crate) use stretch::{Flights, Stretches};
+pub(crate) use table::MediumTable;

@@ -10,7 +10,7 @@ use glam::{Affine3A, UVec3, Vec3A};
 use rayon::prelude::*;
 
 use super::grid::{Grid, Voxels, transformed};
-use super::table::{Flights, Stretches};
+use super::stretch::{Flights, Stretches};
 use crate::bsdf::Rgb;
 use crate::simd::{Floats, Mask, Real, Simd, Uints, Vectors, outlined};
 

@@ -7,13 +7,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use glam::{Affine3A, Vec3A};
+use glam::Vec3A;
 
-use super::world::BuildError;
-use super::{Description, Light, Object, Scene, studio};
-use crate::bsdf::{Material, Phase};
+use super::boundaries::{is_invisible, pivots};
+use super::{Description, studio};
+use crate::bsdf::Material;
 use crate::geometry::{Aggregate, Departures, Hits, Placement, Primitives, Ray, Rays, Stacks};
-use crate::medium::{Boundary, Medium, MediumTable, Pivot, Stretches};
+use crate::medium::{Boundary, Medium, MediumError, MediumTable, Pivot, Stretches};
 use crate::simd::{Floats, Level, Mask, Simd, Table, Uints, Vectors, dispatch, outlined};
 
 const HOLDS: u32 = 1;
@@ -39,71 +39,13 @@ pub(crate) struct Media {
     bits: u32,
 }
 
-/// Whether the object is only the boundary of a medium.
-pub(super) fn is_invisible(object: &Object, description: &Description) -> bool {
-    let material = &description.materials[object.material].material;
-    let is_hole = matches!(material, Material::Mask { opacity, cutoff: None, .. } if opacity.is(0.0));
-    is_hole && object.boundary.is_some() && object.emission.is_none()
-}
-
-/// Moves the grids in some objects and in `others`. What shared a medium still does.
-pub(super) fn move_grids<'a>(
-    objects: &mut [Object],
-    others: impl IntoIterator<Item = &'a mut Arc<Medium>>,
-    by: Affine3A,
-) {
-    let mut moved = HashMap::new();
-    let mut shift = |medium: &mut Arc<Medium>| {
-        *medium = moved.entry(Arc::as_ptr(medium)).or_insert_with(|| (medium.moved(by), medium.clone())).0.clone();
-    };
-    for boundary in objects.iter_mut().filter_map(|object| object.boundary.as_mut()) {
-        match boundary {
-            Boundary::Holds(medium) => shift(medium),
-            Boundary::Between { interior, exterior } => interior.iter_mut().chain(exterior).for_each(&mut shift),
-        }
-    }
-    others.into_iter().for_each(shift);
-}
-
 fn is_passable(material: &Material) -> bool {
     material.is_masked() || material.optics().thin
 }
 
-fn pivots(description: &Description, extents: &mut studio::Extents) -> Vec<Pivot> {
-    let points = description.lights.iter().filter_map(|light| match *light {
-        Light::Point { position, intensity } | Light::Spot { position, intensity, .. } => Some((position, intensity)),
-        Light::Luminaire(ref luminaire) => Some((luminaire.position, luminaire.intensity)),
-        _ => None,
-    });
-    let points =
-        points.map(|(position, intensity)| Pivot { position, radius: 0.0, intensity: intensity.abs().element_sum() });
-    let lamps = description.objects.iter().filter_map(|object| {
-        let radiance = object.emission.as_ref()?.radiance.mean().abs().element_sum();
-        let [low, high] = extents.of(object).map(|corner| corner.as_vec3a());
-        let radius = 0.3 * low.distance(high);
-        Some(Pivot { position: low.midpoint(high), radius, intensity: 2.0 * radius * radius * radiance })
-    });
-    points.chain(lamps).collect()
-}
-
-impl Description {
-    /// The phase functions of its media, each once.
-    pub fn phases(&self) -> Vec<Phase> {
-        let sides = self.objects.iter().flat_map(|object| match &object.boundary {
-            None => [None, None],
-            Some(Boundary::Holds(medium)) => [Some(medium), None],
-            Some(Boundary::Between { interior, exterior }) => [interior.as_ref(), exterior.as_ref()],
-        });
-        let mut phases: Vec<Phase> = sides.flatten().chain(&self.medium).map(|medium| medium.phase).collect();
-        phases.sort_by(|a, b| a.g.total_cmp(&b.g));
-        phases.dedup();
-        phases
-    }
-}
-
 impl Media {
     /// `None` if the scene has none.
-    pub(super) fn new(description: &Description) -> Result<Option<Self>, BuildError> {
+    pub(super) fn new(description: &Description) -> Result<Option<Self>, MediumError> {
         let Description { objects, materials, medium: around, .. } = description;
         if around.is_none() && objects.iter().all(|object| object.boundary.is_none()) {
             return Ok(None);
@@ -255,23 +197,6 @@ impl Media {
     pub fn walk<S: Simd>(&self, rays: &Rays<S>, nesting: Uints<S>, active: Mask<S>) -> Walk<'_, S> {
         let search = Rays { far: rays.far, ..Rays::new(rays.origin, rays.direction, Primitives::none(active.simd())) };
         Walk { media: self, search, near: rays.near, nesting, open: active }
-    }
-}
-
-impl Scene {
-    /// For one ray that starts in `nesting`, the nestings in front of the solid that it hits and behind it.
-    pub(crate) fn nestings_at_hit(&self, ray: &Ray, from_camera: bool, nesting: u32) -> [u32; 2] {
-        let Some(media) = &self.media else { return [0; 2] };
-        dispatch!(Level::new(), simd => {
-            let ((rays, both), stacks) = (Rays::from_slice(simd, &[*ray; 2]), &mut Stacks::default());
-            let hits = self.intersect(&rays, both, from_camera, stacks);
-            let at = self.aggregate.interactions(&rays, &hits, hits.found());
-            let mut walk = media.walk(&Rays { far: hits.t, ..rays }, Uints::splat(simd, nesting), both);
-            while walk.next(stacks).is_some() {}
-            let way = [-rays.direction, Mask::first(simd, 1).select(at.geometric_normal, -at.geometric_normal)];
-            let beyond = media.nesting_along(&self.aggregate, &at.departures(&hits), way, walk.nesting, both);
-            [beyond[0], beyond[1]]
-        })
     }
 }
 

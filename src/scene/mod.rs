@@ -1,6 +1,7 @@
 //! The scene model, and one reader a format that fills it.
 
 mod assets;
+mod boundaries;
 mod built_in;
 mod color;
 mod daylight;

@@ -3,7 +3,7 @@
 use glam::{Affine3A, DVec3, Vec3};
 
 use super::draft::Draft;
-use super::{Light, media, studio};
+use super::{Light, boundaries, studio};
 
 /// Nearer to the origin than this, nothing is moved.
 const FAR: f64 = 1000.0;
@@ -50,7 +50,7 @@ pub(super) fn move_to_origin(draft: &mut Draft) {
     }
     scene.origin = origin;
     let around = views.iter_mut().map(|view| &mut view.medium).chain([&mut scene.medium]).flatten();
-    media::move_grids(&mut scene.objects, around, Affine3A::from_translation(-origin.as_vec3()));
+    boundaries::move_grids(&mut scene.objects, around, Affine3A::from_translation(-origin.as_vec3()));
     for (object, position) in scene.objects.iter_mut().zip(object_positions) {
         object.to_world.translation = (*position - origin).as_vec3a();
     }

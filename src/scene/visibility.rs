@@ -120,6 +120,21 @@ impl Scene {
         (radiance, pdf)
     }
 
+    /// For one ray that starts in `nesting`, the nestings in front of the solid that it hits and behind it.
+    pub(crate) fn nestings_at_hit(&self, ray: &Ray, from_camera: bool, nesting: u32) -> [u32; 2] {
+        let Some(media) = &self.media else { return [0; 2] };
+        dispatch!(Level::new(), simd => {
+            let ((rays, both), stacks) = (Rays::from_slice(simd, &[*ray; 2]), &mut Stacks::default());
+            let hits = self.intersect(&rays, both, from_camera, stacks);
+            let at = self.aggregate.interactions(&rays, &hits, hits.found());
+            let mut walk = media.walk(&Rays { far: hits.t, ..rays }, Uints::splat(simd, nesting), both);
+            while walk.next(stacks).is_some() {}
+            let way = [-rays.direction, Mask::first(simd, 1).select(at.geometric_normal, -at.geometric_normal)];
+            let beyond = media.nesting_along(&self.aggregate, &at.departures(&hits), way, walk.nesting, both);
+            [beyond[0], beyond[1]]
+        })
+    }
+
     /// One ray's nearest solid hit.
     pub(crate) fn first_hit(&self, ray: &Ray, from_camera: bool) -> Option<Contact> {
         dispatch!(Level::new(), simd => {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::media::{self, Media};
+use super::boundaries;
+use super::media::Media;
 use super::objects::{Binding, ObjectTable};
 use super::viewpoint::Viewpoint;
 use super::{Camera, Description, Emission, Light, NamedMaterial};
@@ -67,7 +68,7 @@ impl Scene {
         validate(description)?;
         let media = Media::new(description)?.map(Arc::new);
         let placements: Vec<Placement> = ((0..).zip(&description.objects))
-            .map(|(index, object)| match media::is_invisible(object, description) {
+            .map(|(index, object)| match boundaries::is_invisible(object, description) {
                 true => Placement::Nothing,
                 false => Placement::new(&object.shape, object.to_world, object.flip_normals, index),
             })
@@ -80,7 +81,7 @@ impl Scene {
                 let mask = material.is_masked().then(|| material.clone());
                 lamps.push(Lamp { placement: placement.clone(), radiance, two_sided, mask });
             }
-            let invisible = media::is_invisible(object, description);
+            let invisible = boundaries::is_invisible(object, description);
             bindings.push(Binding { material: object.material as u32, lamp, cull_back: object.cull_back, invisible });
         }
         for light in &description.lights {

@@ -2,8 +2,7 @@
 
 use glam::Vec3A;
 
-use super::state::{Paths, Vertices};
-use super::wave::VertexQueue;
+use super::state::{Paths, VertexQueue, Vertices};
 use crate::bsdf::Rgb;
 use crate::geometry::Stacks;
 use crate::light::LightSamples;

@@ -4,7 +4,7 @@ use crate::bsdf::Points;
 use crate::geometry::{Departures, Locations, Primitives, Rays};
 use crate::light::Receivers;
 use crate::render::sequence::Addresses;
-use crate::simd::{Floats, Mask, Simd, Uints, Vectors, columns};
+use crate::simd::{Floats, Mask, Simd, Uints, Vectors, WorkQueue, columns};
 
 /// What paths carry from vertex to vertex.
 #[derive(Clone, Copy)]
@@ -143,3 +143,5 @@ pub(in crate::render) struct Vertices<S: Simd> {
 }
 
 columns!(Vertices { paths, last, points, departures, locations, quota });
+
+pub(super) type VertexQueue = WorkQueue<40>;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::sink::{DrawLog, NO_DRAW, Sink};
-use super::state::{Paths, Vertices};
+use super::state::{Paths, VertexQueue, Vertices};
 use crate::bsdf::Rgb;
 use crate::geometry::{Ray, Rays};
 use crate::render::options::Sampler;
@@ -15,7 +15,6 @@ use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, WorkQueue};
 pub(in crate::render) const WAVE_PATHS: usize = 4096;
 
 pub(super) type SegmentQueue = WorkQueue<25>;
-pub(super) type VertexQueue = WorkQueue<40>;
 
 /// For each sample, where it starts.
 #[derive(Default)]

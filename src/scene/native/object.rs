@@ -10,10 +10,10 @@ use crate::bsdf::Material;
 use crate::geometry::{Mesh, Shape};
 use crate::medium::Boundary;
 use crate::scene::assets::{MeshFormat, MeshRequest, Normals};
+use crate::scene::boundaries;
 use crate::scene::draft::Part;
 use crate::scene::error::Result;
 use crate::scene::files::{self, Files};
-use crate::scene::media;
 use crate::scene::table::{Entry, Table, Value};
 use crate::scene::{Emission, load, mesh, survey};
 
@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
         for place in places {
             let first = self.draft.scene.objects.len();
             self.draft.place(&parts, place).map_err(|problem| entry.error(problem))?;
-            media::move_grids(&mut self.draft.scene.objects[first..], None, place.as_affine3a());
+            boundaries::move_grids(&mut self.draft.scene.objects[first..], None, place.as_affine3a());
         }
         Ok(())
     }
