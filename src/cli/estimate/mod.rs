@@ -24,7 +24,7 @@ use clap::{Args, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::guard::Guard;
-use super::{Common, Outcome, output, session};
+use super::{Cli, Command, Common, Outcome, output, session};
 use crate::estimators::{Findings, repeat};
 use crate::report::{Study, StudyPoint};
 use input::Inputs;
@@ -193,7 +193,10 @@ fn study(args: &EstimateArgs, seed: u64) -> Result<Study, Failure> {
     let (swept, points) = match &args.study.sweep[..] {
         [] => (None, vec![point(args, seed, f64::NAN)?]),
         [sweep] => {
-            let points = sweep.settings(name)?.into_iter().map(|at| point(&at.args, at.seed, at.value));
+            let points = sweep.settings(name, &super::arguments())?.into_iter().map(|(value, cli)| match cli {
+                Cli { command: Command::Estimate(args), common } => point(&args, common.seed, value),
+                _ => unreachable!("an added option does not change the command"),
+            });
             (Some(sweep.name.clone()), points.collect::<Result<_, _>>()?)
         }
         _ => return Err("--sweep takes one option at a time; run the command once for each value of the other".into()),

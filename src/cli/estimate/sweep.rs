@@ -4,10 +4,9 @@ use std::any::TypeId;
 use std::ffi::OsString;
 use std::str::FromStr;
 
-use clap::{Arg, CommandFactory, Parser};
+use clap::{Arg, Command, Parser};
 
-use super::{EstimateArgs, Failure};
-use crate::cli::{Cli, Command};
+use super::Failure;
 
 const MAX_VALUES: usize = 10_000;
 
@@ -18,13 +17,6 @@ pub(super) struct Sweep {
     values: Vec<f64>,
     /// Whether the values fill a range, and so may be rounded for an option that counts.
     spaced: bool,
-}
-
-/// The command line at one value.
-pub(super) struct Setting {
-    pub value: f64,
-    pub args: Box<EstimateArgs>,
-    pub seed: u64,
 }
 
 impl FromStr for Sweep {
@@ -53,21 +45,19 @@ impl FromStr for Sweep {
 }
 
 impl Sweep {
-    /// The command line, once for each value.
-    pub fn settings(&self, experiment: &str) -> Result<Vec<Setting>, Failure> {
-        let (flag, whole) = self.option(experiment)?;
+    /// Each value, and the `typed` command line as it parses with that value.
+    pub fn settings<P: Parser>(&self, experiment: &str, typed: &[OsString]) -> Result<Vec<(f64, P)>, Failure> {
+        let (flag, whole) = self.option(&P::command(), experiment)?;
         let mut values = self.values.clone();
         if whole && self.spaced {
             values.iter_mut().for_each(|value| *value = value.round());
             values.dedup();
         }
-        let typed = crate::cli::arguments();
         let (options, rest) = typed.split_at(typed.iter().position(|word| word == "--").unwrap_or(typed.len()));
         let setting = |value: f64| {
             let added = [OsString::from(format!("{flag}={value}"))];
-            match Cli::try_parse_from(options.iter().chain(&added).chain(rest)) {
-                Ok(Cli { command: Command::Estimate(args), common }) => Ok(Setting { value, args, seed: common.seed }),
-                Ok(_) => unreachable!("an added option does not change the command"),
+            match P::try_parse_from(options.iter().chain(&added).chain(rest)) {
+                Ok(parsed) => Ok((value, parsed)),
                 Err(error) => {
                     let message = error.to_string();
                     let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
@@ -79,13 +69,12 @@ impl Sweep {
     }
 
     /// The flag that the name stands for, and whether it takes whole numbers.
-    fn option(&self, experiment: &str) -> Result<(String, bool), Failure> {
-        let cli = Cli::command();
+    fn option(&self, cli: &Command, experiment: &str) -> Result<(String, bool), Failure> {
         let command = cli.find_subcommand("estimate").and_then(|estimate| estimate.find_subcommand(experiment));
         let is = |arg: &Arg, types: &[TypeId]| types.iter().any(|id| arg.get_value_parser().type_id() == *id);
         let whole = |arg: &Arg| is(arg, &[TypeId::of::<u64>(), TypeId::of::<u32>(), TypeId::of::<usize>()]);
         let name = |arg: &Arg| arg.get_short().map(String::from).or(arg.get_long().map(String::from));
-        let own = command.into_iter().flat_map(clap::Command::get_arguments);
+        let own = command.into_iter().flat_map(Command::get_arguments);
         let numeric: Vec<&Arg> =
             own.chain(cli.get_arguments()).filter(|arg| whole(arg) || is(arg, &[TypeId::of::<f64>()])).collect();
         let named = |arg: &&&Arg| arg.get_long() == Some(&self.name) || name(arg).as_ref() == Some(&self.name);

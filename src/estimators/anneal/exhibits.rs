@@ -60,5 +60,10 @@ fn histogram(name: &str, mark: Mark, values: &[f64], [low, high]: [f64; 2]) -> S
             *height += 1.0 / (width * values.len() as f64);
         }
     }
+    if mark != Mark::Bars {
+        let height = |bin: usize| heights.get(bin).copied().unwrap_or(0.0);
+        let smoothed = |bin: usize| 0.5 * height(bin) + 0.25 * (height(bin.wrapping_sub(1)) + height(bin + 1));
+        heights = (0..heights.len()).map(smoothed).collect();
+    }
     Series::new(name, mark, heights.into_iter().enumerate().map(|(bin, y)| [low + width * (bin as f64 + 0.5), y]))
 }

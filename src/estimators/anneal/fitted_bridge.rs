@@ -78,8 +78,8 @@ impl<'a> Plan<'a> {
             tally.merge(moved);
         }
 
-        let mut estimate =
-            solve(&from_proposal, &from_target, kept as usize, self.is_poor).with_remedy("raise --evaluations");
+        let mut estimate = solve(&from_proposal, &from_target, kept as usize, pilot.particles.len(), self.is_poor)
+            .with_remedy("raise --evaluations");
         if self.is_poor {
             let renewals = tally.mixing() * length as f64 / 3.0;
             let cause =
@@ -91,7 +91,7 @@ impl<'a> Plan<'a> {
 }
 
 /// The error counts each chain as one sample, since its states are not independent (Frühwirth-Schnatter 2004).
-fn solve(from_proposal: &[f64], from_target: &[f64], length: usize, is_poor: bool) -> Estimate {
+fn solve(from_proposal: &[f64], from_target: &[f64], length: usize, particles: usize, is_poor: bool) -> Estimate {
     let n = from_proposal.len() as u64;
     let Some(found) = optimal_bridge(from_proposal, from_target) else { return Estimate::no_hits(f64::NAN, n) };
     let logistic = |x: f64| 1.0 / (1.0 + (-x).exp());
@@ -106,7 +106,10 @@ fn solve(from_proposal: &[f64], from_target: &[f64], length: usize, is_poor: boo
     // The bridge caps the weights, and a few chains cannot stand in for what it cuts off or for what no draw met.
     let weights = Weighted::of(from_proposal, None);
     let tail = weights.log_mean_weight();
-    let unseen = if is_poor { 0.0 } else { (tail.value - found.log_ratio).hypot(weights.unseen()[0]) };
+    // Large weights show a thin place, and a fit knows nothing of the mass there beyond its last few particles.
+    let largest = from_proposal.iter().copied().fold(f64::NEG_INFINITY, f64::max) - tail.value;
+    let unfitted = (6.0 / particles as f64).min(0.5 * WANTED_ERROR) * (largest.exp() / 40.0).powi(2).min(1.0);
+    let unseen = if is_poor { 0.0 } else { (tail.value - found.log_ratio).hypot(weights.unseen()[0]).hypot(unfitted) };
     let mut estimate = Estimate {
         n,
         ess: forward.ess()[0],

@@ -5,6 +5,7 @@ mod exhibits;
 mod fit;
 mod gaussian;
 mod limit_state;
+mod pool;
 mod scout;
 mod subset;
 mod sweep;

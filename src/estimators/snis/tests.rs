@@ -1,6 +1,7 @@
 use super::*;
 use crate::estimators::repeat;
 use crate::estimators::testing::{Misstated, covers_95_percent};
+use crate::estimators::tuning::FRINGE;
 use crate::mc::{Line, Sample, chi_square};
 
 /// A proposal in one dimension, with plain numbers as its points.

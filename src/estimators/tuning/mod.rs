@@ -4,6 +4,7 @@
 //! support, and climbs. What they find is pooled and refitted until more rounds find no more. All of it is then frozen
 //! and the estimates use fresh samples, so the learning biases nothing.
 
+mod climber;
 mod cluster;
 mod fitted;
 mod flow;
@@ -26,7 +27,8 @@ pub(super) use training::{effective_count, quantiles, sorted};
 
 use super::function::{Target, TargetError};
 use crate::mc::{Cause, Estimate, LogSum, Stream, Verdict, stream};
-use summits::{Summit, Survey};
+use climber::Summit;
+use summits::Survey;
 use support::Support;
 use training::WeightedPoint;
 
