@@ -9,8 +9,8 @@ use super::flip::flip;
 use super::inset::{self, Inset};
 use super::plan::repeats_for;
 use super::run::Run;
-use super::trial::Tally;
-use super::{CompareError, Crop, Origin, Plan, Range, Trial, Watch, bias, ranking};
+use super::trial::{Tally, rate};
+use super::{CompareError, Crop, Origin, Plan, Range, Trial, Watch, bias};
 use crate::mc::hash;
 use crate::render::{Budget, Picture};
 use crate::scene::Scene;
@@ -133,7 +133,7 @@ impl Comparison {
                 trial.shares = renderer.shares(SHARE_PATHS);
             }
         }
-        ranking::rate(&mut trials);
+        rate(&mut trials);
         let about = scene.description();
         let (scene, exposure, budget) = (about.name.clone(), about.exposure, plan.budget);
         Ok(Self { scene, step: None, exposure, budget, repeats, seed, trials, reference, origin, insets })

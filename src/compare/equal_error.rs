@@ -3,7 +3,8 @@
 //! Pilot renders find the count, so that the renders which are reported do not stop on their own luck.
 
 use super::accuracy::Errors;
-use super::plan::{render, repeats_for};
+use super::plan::repeats_for;
+use super::watch::render;
 use super::{CompareError, Plan, Watch};
 use crate::mc::hash;
 use crate::render::{Budget, Picture, Strategy};

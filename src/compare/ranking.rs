@@ -1,29 +1,10 @@
-//! Which column is best, which cannot be told apart, and how they do over several scenes.
+//! Which column is best, how far to trust that, and how the columns do over several scenes.
 
 use serde::Serialize;
 
 use super::cost::Cost;
 use super::metrics::mean;
 use super::{Comparison, Trial};
-
-/// Gives each trial its efficiency and its ties.
-pub(super) fn rate(trials: &mut [Trial]) {
-    let baseline = trials.iter().position(|trial| trial.cost.is_some());
-    for index in 0..trials.len() {
-        let trial = &trials[index];
-        let tied = |other: &Trial| match trial.against(other) {
-            Some((_, [low, high])) => (low..=high).contains(&1.0),
-            None => trial.exact && other.exact,
-        };
-        let others = trials.iter().enumerate().filter(|&(place, other)| place != index && tied(other));
-        let ties = others.map(|(_, other)| other.strategy.clone()).collect();
-        if let Some((efficiency, interval)) = baseline.and_then(|baseline| trial.against(&trials[baseline])) {
-            trials[index].efficiency = efficiency;
-            trials[index].efficiency_ci95 = if baseline == Some(index) { [1.0; 2] } else { interval };
-        }
-        trials[index].ties = ties;
-    }
-}
 
 impl Comparison {
     /// The trial whose efficiency is 1: the first that is not exact.

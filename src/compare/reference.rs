@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::cache::{self, digest};
 use super::metrics::{check_sizes, non_finite};
-use super::plan::render;
+use super::watch::render;
 use super::{CompareError, Watch};
 use crate::mc::hash;
 use crate::render::{Budget, Picture, Renderer, Settings, Strategy};

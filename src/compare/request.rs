@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::plan::MOST_ROWS;
+use super::error::MOST_ROWS;
 use super::{CompareError, Comparison, Plan, Range, Reference, Sweep, Watch, cache, open_image};
-use crate::render::{Budget, Renderer};
+use crate::render::{Budget, Renderer, Settings};
 use crate::scene::{self, Description, Overrides, Scene};
 
 /// Scenes, a sweep and files to compare by one [`Plan`].
@@ -162,6 +162,14 @@ impl Loaded {
     /// The scene of each comparison, with its files and notices.
     pub fn scenes(&self) -> impl Iterator<Item = &Description> {
         self.rows.iter().map(|row| row.scene.description())
+    }
+
+    /// The light that a strategy cannot find in one of the scenes.
+    pub fn warnings(&self) -> Vec<String> {
+        let settings =
+            self.plan.strategies.iter().map(|strategy| Settings { strategy: strategy.clone(), ..Settings::default() });
+        let missing = |settings: Settings| self.rows.iter().filter_map(move |row| settings.missing_light(&row.scene));
+        settings.flat_map(missing).map(|light| light.to_string()).collect()
     }
 
     /// The names of the columns.

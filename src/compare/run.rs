@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::accuracy::Errors;
 use super::metrics::mean;
-use super::plan::step;
+use super::watch::step;
 use super::{CompareError, Crop, Watch};
 use crate::render::{Picture, Renderer};
 

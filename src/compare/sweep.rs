@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::plan::MOST_ROWS;
+use super::error::MOST_ROWS;
 
 /// Keys whose values count, and are rounded where they fill a range.
 const COUNTS: [&str; 2] = ["spp", "max_depth"];

@@ -10,10 +10,15 @@ use crate::report::Sheet;
 pub(super) fn notices(loaded: &Loaded) {
     let notices: BTreeSet<&String> = loaded.scenes().flat_map(|scene| &scene.notices).collect();
     notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
+    warn(loaded.warnings());
 }
 
 pub(super) fn warnings(comparisons: &[Comparison]) {
-    let warnings: BTreeSet<String> = comparisons.iter().flat_map(Comparison::warnings).collect();
+    warn(comparisons.iter().flat_map(Comparison::warnings));
+}
+
+fn warn(warnings: impl IntoIterator<Item = String>) {
+    let warnings: BTreeSet<String> = warnings.into_iter().collect();
     warnings.iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
 }
 

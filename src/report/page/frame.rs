@@ -3,14 +3,11 @@
 //! Every value is rounded to a whole code. A plane holds each code less the one before it, as zigzag varints; red and
 //! blue are taken less green. The planes are then deflated together.
 
-use std::io::Write;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
 use serde_json::{Value, json};
 
 use crate::render::{Picture, PixelEstimate};
+use crate::report::plot::deflate;
 
 /// Codes are logarithmic above this many times white, and linear below.
 const KNEE: f32 = 1.0 / 4096.0;
@@ -82,8 +79,7 @@ pub(super) fn pack(picture: &Picture, flip_map: &[f32], exposure: f32, precision
     }
     planes.add(flip_map.iter().map(|error| (error * precision.flip).round() as i32));
 
-    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
-    let packed = encoder.write_all(&planes.0).and_then(|()| encoder.finish()).expect("memory can be written");
+    let packed = deflate(&planes.0).expect("memory can be written");
     json!({
         "spp": picture.spp(), "knee": knee, "precision": precision,
         "quantile": if quantile.is_finite() { quantile } else { 1.96 },

@@ -3,7 +3,7 @@
 use glam::Vec2;
 
 use super::Rect;
-use super::drawing::Point;
+use super::rect::Point;
 
 /// How far inside each of the four sides a point is.
 fn depths(rect: Rect, [x, y]: Point) -> [f32; 4] {

@@ -1,62 +1,9 @@
 //! A list of shapes in pixel coordinates, from which PNG, SVG and PDF are all made.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-
 use image::RgbImage;
-use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 
-use super::{Color, Font, pdf, raster, svg};
-use crate::io::{WriteError, check_writable, write_atomically};
-
-/// A figure could not be saved.
-#[derive(Debug, thiserror::Error)]
-pub enum SaveError {
-    /// The name asks for a format that it does not come in, but these endings.
-    #[error("cannot write a figure to {}: end its name in {}", .0.display(), .1)]
-    Format(PathBuf, &'static str),
-    /// The file could not be written.
-    #[error(transparent)]
-    Write(#[from] WriteError),
-}
-
-/// Pixels from the left and from the top.
-pub(super) type Point = [f32; 2];
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Rect {
-    pub x: f32,
-    pub y: f32,
-    pub width: f32,
-    pub height: f32,
-}
-
-impl Rect {
-    pub const fn new(x: f32, y: f32, width: f32, height: f32) -> Self {
-        Self { x, y, width, height }
-    }
-
-    pub fn right(self) -> f32 {
-        self.x + self.width
-    }
-
-    pub fn bottom(self) -> f32 {
-        self.y + self.height
-    }
-
-    pub fn middle(self) -> Point {
-        [self.x + self.width / 2.0, self.y + self.height / 2.0]
-    }
-
-    /// Larger by `margin` on every side.
-    pub fn grown(self, margin: f32) -> Self {
-        Self::new(self.x - margin, self.y - margin, self.width + 2.0 * margin, self.height + 2.0 * margin)
-    }
-
-    pub fn contains(self, [x, y]: Point) -> bool {
-        (self.x..=self.right()).contains(&x) && (self.y..=self.bottom()).contains(&y)
-    }
-}
+use super::rect::Point;
+use super::{Color, Font, Rect};
 
 #[derive(Clone, Debug)]
 pub(super) enum Shape {
@@ -167,69 +114,4 @@ impl Drawing {
             self.shapes.push(Shape::Image(image, rect));
         }
     }
-
-    /// The picture's pixels, on a ground of this colour.
-    pub(crate) fn on(&self, ground: Color) -> RgbImage {
-        raster::draw(self, ground)
-    }
-
-    /// The picture's pixels, on white.
-    pub fn to_rgb(&self) -> RgbImage {
-        self.on(Color::WHITE)
-    }
-
-    /// The picture as an SVG document that needs no other file.
-    pub fn to_svg(&self) -> String {
-        svg::Document(self).to_string()
-    }
-
-    /// Fails now if [`Drawing::save`] would refuse `path`, so that long work is not lost.
-    pub fn check_path(path: &Path) -> Result<(), SaveError> {
-        Format::of(path)?;
-        Ok(check_writable(path)?)
-    }
-
-    /// Writes PNG, SVG or PDF, as the name ends.
-    pub fn save(&self, path: &Path) -> Result<(), SaveError> {
-        let format = Format::of(path)?;
-        Ok(write_atomically(path, |file| match format {
-            Format::Png => write_png(&self.to_rgb(), file),
-            Format::Svg => file.write_all(self.to_svg().as_bytes()),
-            Format::Pdf => file.write_all(&pdf::document(self)?),
-        })?)
-    }
-}
-
-enum Format {
-    Png,
-    Svg,
-    Pdf,
-}
-
-impl Format {
-    fn of(path: &Path) -> Result<Self, SaveError> {
-        match ending(path).as_str() {
-            "png" => Ok(Self::Png),
-            "svg" => Ok(Self::Svg),
-            "pdf" => Ok(Self::Pdf),
-            _ => Err(SaveError::Format(path.into(), ".pdf, .png or .svg")),
-        }
-    }
-}
-
-/// How a name ends, in small letters.
-pub(crate) fn ending(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-pub(crate) fn save_png(image: &RgbImage, path: &Path) -> Result<(), WriteError> {
-    write_atomically(path, |file| write_png(image, file))
-}
-
-pub(super) fn write_png(image: &RgbImage, out: &mut dyn Write) -> io::Result<()> {
-    let encoder = PngEncoder::new_with_quality(out, CompressionType::Default, FilterType::Adaptive);
-    image.write_with_encoder(encoder).map_err(|error| match error {
-        image::ImageError::IoError(error) => error,
-        other => io::Error::other(other),
-    })
 }

@@ -2,7 +2,8 @@
 
 use super::axis::{Kind, Span};
 use super::chart::{Mark, Series};
-use super::drawing::{Point, Shape};
+use super::drawing::Shape;
+use super::rect::Point;
 use super::{Anchor, Axis, Chart, Color, ColorScale, Drawing, Font, Rect, clip};
 
 /// Where a chart's data go.

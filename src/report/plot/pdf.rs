@@ -1,23 +1,17 @@
 //! Shapes as a one-page PDF, with text that can be searched and fonts that are embedded.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io;
 
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
 use image::RgbImage;
 use pdf_writer::types::{LineCapStyle, LineJoinStyle};
 use pdf_writer::{Content, Filter, Finish, Name, Pdf, Ref, Str};
 
-use super::drawing::{Point, Shape};
+use super::drawing::Shape;
+use super::encode::deflate;
 use super::pdf_font::Subset;
+use super::rect::Point;
 use super::{Color, Drawing, Font, Rect};
-
-pub(super) fn deflate(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes)?;
-    encoder.finish()
-}
 
 /// A resource's name. Opacities are named by their percentage, fonts by their index and images by their object.
 fn key(kind: char, number: impl std::fmt::Display) -> Vec<u8> {

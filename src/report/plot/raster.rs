@@ -5,7 +5,8 @@ use image::imageops::thumbnail;
 use rustybuzz::ttf_parser::{GlyphId, OutlineBuilder};
 use tiny_skia::{FillRule, LineCap, LineJoin, Paint, PathBuilder, Pixmap, PixmapPaint, Stroke, Transform};
 
-use super::drawing::{Point, Shape};
+use super::drawing::Shape;
+use super::rect::Point;
 use super::{Color, Drawing, Font, Rect};
 
 pub(super) fn draw(drawing: &Drawing, ground: Color) -> RgbImage {

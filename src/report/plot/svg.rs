@@ -4,7 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::drawing::{Point, Shape, write_png};
+use super::drawing::Shape;
+use super::encode::write_png;
+use super::rect::Point;
 use super::typeface::Face;
 use super::{Anchor, Color, Drawing, Font, Rect};
 

@@ -1,7 +1,7 @@
 //! How text looks, and measuring and wrapping it.
 
 use super::Color;
-use super::drawing::Point;
+use super::rect::Point;
 use super::shaping::{Glyph, shape};
 use super::typeface::Face;
 
