@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::options::require;
 use super::{Exhibit, Findings, InvalidOption, Listing, Mark, MethodResult, Series};
 use crate::io::{Table, TableError};
-use crate::mc::{Cause, Estimate, LogSum, Moments, Verdict, autocorrelation_time, kish_ess, pareto_smooth};
+use crate::mc::{Cause, Estimate, Moments, Verdict, autocorrelation_time, kish_ess, pareto_smooth};
 
 /// A model's log likelihood of each observation, at each posterior draw.
 #[derive(Clone, Debug, Default)]
@@ -152,20 +152,36 @@ impl LogLikelihoods {
 fn leave_out(log_likelihoods: &[f64], chains: &[usize]) -> Pointwise {
     let mut log_weights: Vec<f64> = log_likelihoods.iter().map(|log| -log).collect();
     let pareto_k = pareto_smooth(&mut log_weights).map_or(f64::NAN, |tail| tail.k);
-    let log_total = LogSum::of(log_weights.iter().copied());
-    let weighted = || log_weights.iter().zip(log_likelihoods).map(|(log_weight, log)| (log_weight - log_total, log));
-    let elpd = LogSum::of(weighted().map(|(log_weight, log)| log_weight + log));
-    let in_sample = LogSum::of(log_likelihoods.iter().copied()) - (log_likelihoods.len() as f64).ln();
-    let influences: Vec<f64> =
-        weighted().map(|(log_weight, log)| (log_weight + log - elpd).exp() - log_weight.exp()).collect();
+    let terms = log_weights.iter().zip(log_likelihoods).map(|(log_weight, log)| log_weight + log);
+    let (mut influences, log_terms) = shares(terms.collect());
+    let (weights, log_total) = shares(log_weights);
+    influences.iter_mut().zip(&weights).for_each(|(influence, weight)| *influence -= weight);
+    let elpd = log_terms - log_total;
+    let in_sample = shares(log_likelihoods.to_vec()).1 - (log_likelihoods.len() as f64).ln();
     let time = autocorrelation_time(&influences, chains);
     Pointwise {
         elpd,
         p_loo: in_sample - elpd,
         pareto_k,
-        ess: kish_ess(1.0, weighted().map(|(log_weight, _)| (2.0 * log_weight).exp()).sum()) / time,
+        ess: kish_ess(1.0, weights.iter().map(|weight| weight * weight).sum()) / time,
         sampling_variance: time * influences.iter().map(|influence| influence * influence).sum::<f64>(),
     }
+}
+
+/// From logs, each value's share of their sum, and the log of that sum.
+fn shares(mut values: Vec<f64>) -> (Vec<f64>, f64) {
+    let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    // A raw weight times its likelihood is the same at every draw, so most of those terms repeat the one before.
+    let (mut log, mut plain, mut sum) = (top, 1.0, 0.0);
+    for value in &mut values {
+        if *value != log {
+            (log, plain) = (*value, (*value - top).exp());
+        }
+        *value = plain;
+        sum += plain;
+    }
+    values.iter_mut().for_each(|value| *value /= sum);
+    (values, top + sum.ln())
 }
 
 /// A sum over the observations, which are themselves a sample.

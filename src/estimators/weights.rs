@@ -140,8 +140,8 @@ impl WeightedSamples {
     pub fn estimate(&self, group_size: Option<u64>) -> Result<Findings, InvalidOption> {
         let n = self.log_weights.len() as u64;
         group_size.map(|size| require_within("--group-size", size, 1, n)).transpose()?;
-        let raw = Weighted::of(&self.log_weights, self.f());
-        let smoothed = Weighted::of(&self.smoothed(), self.f());
+        let (raw, smoothed) =
+            rayon::join(|| Weighted::of(&self.log_weights, self.f()), || Weighted::of(&self.smoothed(), self.f()));
         let rows = self.rows.unless_sorted(&[&self.log_weights, self.f().unwrap_or_default()]);
         let [of_weights, of_terms, of_ratio] = self.times(&rows, raw.ratio().value);
         let (plain, log_mean) = (raw.mean().correlated(of_terms), raw.log_mean_weight().correlated(of_weights));

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use npyz::{DType, Deserialize, NpyHeader, Order, TypeRead};
+use rayon::prelude::*;
 
 use super::{Column, Fault, Table, header};
 
@@ -74,8 +75,7 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column], stacks: bool) -> R
         first.chosen = first.chosen.or(Some("1"));
     }
     let positions = header::locate(&columns, &names, is_named).map_err(fault)?;
-    let mut table = Table { jumps: vec![(0, 1)], rows, stacked, ..Table::default() };
-    for (slot, position) in positions.iter().enumerate() {
+    let column = |(slot, position): (usize, &Option<usize>)| {
         let labels = columns.get(slot).is_some_and(|column| column.labels);
         let mut values = position.map_or(Ok(Vec::new()), |position| decode(&data, &fields[position], rows, labels))?;
         if let Some(chains) = stacked.filter(|_| npy.order() == Order::Fortran) {
@@ -84,9 +84,11 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column], stacks: bool) -> R
         if let Some(row) = values.iter().position(|value| value.is_nan()).filter(|_| !labels) {
             return Err(Fault::Content(Some(row as u64 + 1), "it holds NaN; correct or remove the row".into()));
         }
-        table.columns.push(values);
-    }
-    Ok(Table { header: names, positions, ..table })
+        Ok(values)
+    };
+    let decoded: Vec<_> = positions.par_iter().enumerate().map(column).collect();
+    let columns = decoded.into_iter().collect::<Result<_, _>>()?;
+    Ok(Table { header: names, positions, columns, jumps: vec![(0, 1)], rows, stacked, ..Table::default() })
 }
 
 fn decode(data: &[u8], field: &Field, rows: usize, labels: bool) -> Result<Vec<f64>, Fault> {
@@ -94,6 +96,10 @@ fn decode(data: &[u8], field: &Field, rows: usize, labels: bool) -> Result<Vec<f
     if labels {
         let size = field.dtype.num_bytes().unwrap_or(0);
         return Ok(cells.map(|cell| f64::from_bits(xxhash_rust::xxh3::xxh3_64(&cell[..size]))).collect());
+    }
+    if field.dtype.descr() == "'<f8'" {
+        // Nearly every file has this type, which needs no reader and cannot fail.
+        return Ok(cells.map(|cell| cell.first_chunk().map_or(f64::NAN, |&bytes| f64::from_le_bytes(bytes))).collect());
     }
     macro_rules! attempt {
         ($($type:ty: $convert:expr),*) => {$(
