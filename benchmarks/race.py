@@ -39,6 +39,7 @@ ABLATIONS = {
     "guiding": ["--without", "guiding"],
     "splitting": ["--without", "splitting"],
     "allotment": ["--without", "allotment"],
+    "light-paths": ["--without", "light-paths"],
     "all three": ["--strategy", "mis"],
     "Sobol": ["--sampler", "random"],
 }

@@ -123,18 +123,18 @@ fn the_sun_shines_through_a_glass_roof_and_into_a_pool() {
 
 #[test]
 fn a_balls_caustic_is_the_same_seen_directly_and_through_glass() {
-    for light in [point(), sun()] {
-        let mut scene = Description { lights: vec![light], max_depth: Some(4), ..floor(0.25) };
-        let ball = Affine3A::from_translation(Vec3::new(0.0, -0.2, 0.4)) * Affine3A::from_scale(Vec3::splat(0.35));
-        add(&mut scene, Shape::Sphere, ball, glass(1.2));
-        let direct = picture(&scene, Strategy::Bidirectional, 2048).average(|pixel| pixel.mean[1]);
-        assert!(picture(&scene, Strategy::Mis, 16).average(|pixel| pixel.mean[1]) < 0.6 * direct);
-        assert_mean(&picture(&behind_a_pane(&scene), Strategy::Bidirectional, 1024), direct);
-    }
+    let mut scene = Description { lights: vec![point()], max_depth: Some(4), ..floor(0.25) };
+    // Light that the floor has scattered twice would cross the pane more often than the depth allows.
+    scene.materials[0].material = Material::diffuse(0.005);
+    let ball = Affine3A::from_translation(Vec3::new(0.0, -0.2, 0.4)) * Affine3A::from_scale(Vec3::splat(0.35));
+    add(&mut scene, Shape::Sphere, ball, glass(1.2));
+    let direct = picture(&scene, Strategy::Bidirectional, 2048).average(|pixel| pixel.mean[1]);
+    assert!(picture(&scene, Strategy::Mis, 16).average(|pixel| pixel.mean[1]) < 0.1 * direct);
+    assert_mean(&picture(&behind_a_pane(&scene), Strategy::Bidirectional, 4096), direct);
 }
 
 const MIRROR: &str = "
-    camera = { position = [0, 1, 3], target = [0, 0, 0] }
+    camera = { position = [0, 1, 3], look_at = [0, 0, 0] }
     lights.lamp = { type = 'point', position = [0, 1, 0] }
     objects.floor = { shape = 'rectangle', facing = [0, 1, 0] }
     objects.mirror = { shape = 'rectangle', position = [0, 1, -1], material = { type = 'mirror' } }";

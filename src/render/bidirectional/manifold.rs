@@ -20,6 +20,8 @@ const ITERATIONS: usize = 16;
 /// In radians: the longest step, and the widest and narrowest differences that a Jacobian is taken over.
 const LONGEST_STEP: f32 = 0.5;
 const DIFFERENCES: [f32; 2] = [1e-3, 1e-5];
+/// A miss that is as good as none.
+const ROUNDING: f32 = 4e-6;
 /// A solution that this many draws do not find again is taken for an accident of rounding.
 const MOST_TRIALS: u32 = 1 << 14;
 /// The share of draws that go within a cap about the light's direction, and its depth: windows and water bend little.
@@ -197,13 +199,17 @@ impl Manifolds<'_> {
                 let fitting = (2.0 * DIFFERENCES[0] / slope).clamp(DIFFERENCES[1], DIFFERENCES[0]);
 
                 let sound = both & size.is_finite();
-                let done = sound & size.below(0.1 * width) & best.below(1e-4) & width.below(2.0 * fitting);
-                solved.wi = done.select((wi + newton).normalize(), solved.wi);
+                // Near a focus the miss hardly changes along one direction, and rounding alone asks for long steps.
+                let arrived = size.below(0.1 * width) & best.below(1e-4) | best.below(ROUNDING * ROUNDING);
+                let done = sound & arrived & width.below(2.0 * fitting);
+                solved.wi =
+                    done.select(newton.mul_add((0.1 * width / size.max(1e-20)).min(1.0), wi).normalize(), solved.wi);
                 solved.jacobian = done.select(area.sqrt(), solved.jacobian);
-                (solved.resolution, solved.found) = (done.select(width, solved.resolution), solved.found | done);
+                (solved.resolution, solved.found) =
+                    (done.select(size.mul_add(3.0, width), solved.resolution), solved.found | done);
                 step = sound.select(newton * (LONGEST_STEP / size).min(1.0), step);
                 // Where only the differences were too wide, the same direction may be tried again.
-                best = (sound & size.below(0.1 * width)).select(one * f32::MAX, best);
+                best = (sound & arrived).select(one * f32::MAX, best);
                 width = sound.select(fitting, width);
                 open = open & !done & (sound | !better);
             }
