@@ -127,6 +127,7 @@ impl Record {
     }
 
     /// The record of a file, where it is one of our renders.
+    #[cfg(feature = "cli")]
     pub fn of(path: &Path) -> Option<Self> {
         Self::read(path, &Channels::open(path).ok()?).ok()
     }
@@ -159,6 +160,7 @@ impl Record {
 }
 
 /// The seeds whose samples a file holds, where it is one of ours and says so.
+#[cfg(feature = "cli")]
 pub(crate) fn seeds_of(path: &Path) -> Vec<u64> {
     Record::of(path).iter().flat_map(|record| &record.parts).map(|part| part.seed).collect()
 }
