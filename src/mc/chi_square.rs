@@ -163,8 +163,9 @@ impl Partition<'_> {
     /// Appends the leaves of a box, given the sorted draws in it.
     fn visit(&mut self, draws: &[Draw], depth: u32, corner: [f64; 2], mut size: [f64; 2]) {
         let scale = self.samples * size[0] * size[1];
-        // A pdf that is huge everywhere must not be refined for ever.
-        let affordable = depth < KEY_BITS && (self.leaves.len() as f64) < 2.0 * self.samples;
+        // A pdf that is huge everywhere must not be refined for ever. A narrow lobe takes thousands of leaves, however
+        // few the samples.
+        let affordable = depth < KEY_BITS && (self.leaves.len() as f64) < (2.0 * self.samples).max(20_000.0);
         if depth < LEAST_DEPTH || affordable && !is_resolved(draws, self.probe(corner, size), scale) {
             let axis = (depth % self.dimensions) as usize;
             let (low, high) = draws.split_at(draws.partition_point(|draw| draw.key >> (KEY_BITS - 1 - depth) & 1 == 0));

@@ -33,6 +33,11 @@ impl Reference {
         progress.elapsed < if progress.spp < FEWEST_SAMPLES { sides } else { sides / 2 }
     }
 
+    /// Whether it cannot serve yet.
+    pub fn is_young(&self) -> bool {
+        self.renderer.progress().spp < FEWEST_SAMPLES
+    }
+
     pub fn step(&mut self, stop: &AtomicBool) {
         self.renderer.step_preview_unless(stop);
     }

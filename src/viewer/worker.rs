@@ -90,7 +90,9 @@ impl Pair {
     }
 
     fn outruns(&self, reference: &Reference) -> bool {
-        reference.lags(self.renderers.iter().map(|side| side.progress().elapsed).sum())
+        let is_capped = !self.state.paused && self.open() == [false; 2];
+        is_capped && reference.is_young()
+            || reference.lags(self.renderers.iter().map(|side| side.progress().elapsed).sum())
     }
 
     /// One pass of the side that is behind. Returns whether the two can now be shown as equals.
