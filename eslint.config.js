@@ -1,7 +1,6 @@
 import js from "@eslint/js";
 
 export default [
-  { ignores: ["target", ".venv"] },
   js.configs.recommended,
   // A page's scripts are joined into one, and tsc checks their names.
   { rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] } },
