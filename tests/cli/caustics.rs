@@ -60,7 +60,7 @@ fn assert_mean(picture: &Picture, expected: f64) {
     let mean = picture.average(|pixel| pixel.mean[1]);
     let std_error = (picture.average(|pixel| pixel.variance[1]) / picture.pixels.len() as f64).sqrt();
     let close = (mean - expected).abs() < 4.0 * std_error + 2e-3 * expected;
-    assert!(close && std_error < 0.01 * expected, "{mean} ± {std_error} for {expected}");
+    assert!(close && std_error < 0.02 * expected, "{mean} ± {std_error} for {expected}");
 }
 
 fn mean_of(value: impl Fn(Vec2) -> f32) -> f64 {

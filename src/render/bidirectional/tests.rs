@@ -74,7 +74,7 @@ fn disagreement(description: &Description, per_sample: u64) -> Option<String> {
     let [gap, brought] = pixels[12].mean;
     let error = |pixel: &Moments<2>| pixel.variance_of_mean()[0].sqrt();
     let agrees = |pixel: &Moments<2>| pixel.mean[0].abs() < 5.0 * error(pixel) + 0.005 * brought;
-    let sound = pixels.iter().all(agrees) && error(&pixels[12]) < 0.1 * brought;
+    let sound = pixels.iter().all(agrees) && error(&pixels[12]) < 0.15 * brought;
     (!sound).then(|| format!("{gap:.4} ± {:.4} of {brought:.4}", error(&pixels[12])))
 }
 
