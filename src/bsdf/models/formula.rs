@@ -97,7 +97,7 @@ impl Model for Arc<TypedBrdf> {
     }
 
     fn specimens() -> Vec<(&'static str, Self)> {
-        let eval = "alpha * (n + 2)/(2*pi) * (wo.z*wi.z)^(n/2) * wi.z";
+        let eval = "0.5 * (n + 2)/(2*pi) * (wo.z*wi.z)^(n/2) * wi.z";
         let sample = "z = (1 - u1)^(1/(n + 1)); r = sqrt(1 - z^2); vec(r*cos(2*pi*u2), r*sin(2*pi*u2), z)";
         let parameters = vec![("alpha".into(), 0.5.into()), ("n".into(), 3.0.into())];
         let minnaert = TypedBrdf::new(eval, Some([sample, "(n + 1)/(2*pi) * wi.z^n"]), parameters);

@@ -42,7 +42,8 @@ impl Proposal for Skewed<'_> {
     type Source = Uniforms;
 
     fn sample(&self, source: &mut Uniforms) -> Option<Sample<Vec3A, f32>> {
-        source.square[0] = source.square[0].powf(1.1);
+        // A mixture stretches the first number anew for each lobe, which can hide most of its skew.
+        source.square = source.square.map(|u| u.powf(1.1));
         self.0.sample(source)
     }
 
