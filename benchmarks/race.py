@@ -76,9 +76,9 @@ class Peer:
         self.render(0)
 
     def render(self, seed: int) -> Run:
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         pixels = np.asarray(self.mitsuba.render(self.scene, seed=seed, spp=PEER_SAMPLES), dtype=np.float64)
-        return Run(pixels[:, :, :3], time.perf_counter() - start)
+        return Run(pixels[:, :, :3], time.perf_counter() - start, cpu_seconds=time.process_time() - cpu_start)
 
 
 def render(binary: Path, scene: Path | str, *options: str) -> Run:
@@ -106,17 +106,26 @@ def cost(runs: list[Run], level: Image) -> float:
     return float(noise[noise <= np.quantile(noise, 0.999)].mean()) * statistics.median(run.seconds for run in runs)
 
 
-def race(binary: Path, scene: Path, ablations: dict[str, list[str]]) -> tuple[float, bool]:
+def matched_samples(binary: Path, scene: Path, peer: Run) -> list[str]:
+    """The sample budget that takes about as much CPU time as the peer did."""
+    loading, short = (render(binary, scene, "--spp", spp).cpu_seconds for spp in ("1", "65"))
+    return ["--spp", str(max(64, round(64 * (peer.cpu_seconds - loading) / (short - loading))))]
+
+
+def race(binary: Path, scene: Path, ablations: dict[str, list[str]], cpu: bool) -> tuple[float, bool]:
     """Prints the scene's row. Returns the ratio, and whether the two images are equally bright."""
     peer = Peer(scene)
     theirs: list[Run] = []
     ours: dict[str, list[Run]] = {name: [] for name in ["", *ablations]}
+    budget: list[str] = []
     # Taking turns shares out any drift in the machine's speed.
     for seed in SEEDS:
         theirs.append(peer.render(seed))
-        budget = ["--seed", str(seed), "--time", f"{theirs[0].seconds}s"]
+        budget = budget or (matched_samples(binary, scene, theirs[0]) if cpu else ["--time", f"{theirs[0].seconds}s"])
         for name, runs in ours.items():
-            runs.append(render(binary, scene, *budget, *ablations.get(name, [])))
+            runs.append(render(binary, scene, "--seed", str(seed), *budget, *ablations.get(name, [])))
+    for run in [*theirs, *(run for runs in ours.values() for run in runs)] if cpu else []:
+        run.paths_a_second, run.seconds = run.paths_a_second * run.seconds / run.cpu_seconds, run.cpu_seconds
     level = np.mean([run.image for run in ours[""]], axis=0)
     gap = float(level.mean() / np.mean([run.image for run in theirs])) - 1
     ratio = cost(theirs, level) / cost(ours[""], level)
@@ -139,6 +148,7 @@ def main() -> int:
     parser.add_argument("scenes", nargs="*", type=Path, default=sorted(Path(__file__).parent.glob("scenes/*.xml")))
     parser.add_argument("--binary", type=Path, default=Path("target/release/reweight"))
     parser.add_argument("--ablate", action="store_true", help="also give the cost without each technique, over with it")
+    parser.add_argument("--cpu", action="store_true", help="go by CPU seconds, on a machine that does other work")
     parser.add_argument("--scaling", action="store_true", help="measure threads and memory, and do not race")
     args = parser.parse_args()
     if args.scaling:
@@ -147,7 +157,7 @@ def main() -> int:
     ablations = ABLATIONS if args.ablate else {}
     headings = ["Scene", "Seconds", "Ratio", "Million paths a second", "Brightness", *ablations]
     print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
-    ratios, agreed = zip(*(race(args.binary, scene, ablations) for scene in args.scenes), strict=True)
+    ratios, agreed = zip(*(race(args.binary, scene, ablations, args.cpu) for scene in args.scenes), strict=True)
     mean = statistics.geometric_mean(ratios)
     print(f"\ngeometric mean {mean:.1f}, least {min(ratios):.1f}")
     return int(mean < LEAST_MEAN_RATIO or min(ratios) < LEAST_RATIO or not all(agreed))
