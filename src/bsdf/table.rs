@@ -140,7 +140,7 @@ impl MaterialTable {
                 let blends = active & row[3].to_bits().has(BLEND);
                 let Some(lane) = blends.lanes().next() else { return row };
                 let (blend, lanes) = (&self.entries[entry[lane] as usize], blends & entry.is(entry[lane]));
-                let second = u.chance(lanes.select(blend.material.second_share(&surfaces.of(lanes).uv, lanes), 0.0));
+                let second = u.bernoulli(lanes.select(blend.material.second_share(&surfaces.of(lanes).uv, lanes), 0.0));
                 *entry = lanes.select(second.flag(1) + blend.first_part, *entry);
             }
         })

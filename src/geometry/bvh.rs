@@ -35,18 +35,18 @@ pub(super) struct Bvh {
 
 /// The nodes that one ray has yet to visit, and their distances, above [`WIDTH`] entries of [`DONE`].
 #[derive(Clone)]
-struct Trail {
+struct Pending {
     children: [u32; HEIGHT + WIDTH],
     entries: [f32; HEIGHT + WIDTH],
 }
 
 /// One for each lane. It is reused, since clearing it costs more than a traversal.
-pub(super) struct Stack(Box<[Trail; LANES]>);
+pub(super) struct Stack(Box<[Pending; LANES]>);
 
 impl Default for Stack {
     fn default() -> Self {
-        let trail = Trail { children: [DONE; HEIGHT + WIDTH], entries: [f32::NEG_INFINITY; HEIGHT + WIDTH] };
-        Self(Box::new(std::array::from_fn(|_| trail.clone())))
+        let pending = Pending { children: [DONE; HEIGHT + WIDTH], entries: [f32::NEG_INFINITY; HEIGHT + WIDTH] };
+        Self(Box::new(std::array::from_fn(|_| pending.clone())))
     }
 }
 
@@ -107,7 +107,7 @@ impl Bvh {
         rays: &Rays<S>,
         far: &mut Floats<S>,
         active: Mask<S>,
-        Stack(trails): &mut Stack,
+        Stack(lanes): &mut Stack,
         leaves: &mut impl Leaves<S>,
     ) {
         let (simd, slabs) = (active.simd(), Slabs::new(rays));
@@ -116,23 +116,23 @@ impl Bvh {
         let (mut at_nodes, mut at_leaves) = if self.root < LEAF { (active.bits(), 0) } else { (0, active.bits()) };
         while at_nodes | at_leaves != 0 {
             for lane in SetLanes(std::mem::take(&mut at_nodes)) {
-                let (node, trail, top) =
-                    (&self.nodes[current[lane] as usize], &mut trails[lane % LANES], tops[lane] as usize % HEIGHT);
+                let (node, pending, top) =
+                    (&self.nodes[current[lane] as usize], &mut lanes[lane % LANES], tops[lane] as usize % HEIGHT);
                 let (entries, hit) = slabs.test(lane, node, far[lane]);
                 let (children, count) =
                     (u32x8::load_array_ref(simd, &node.children), hit.to_bitmask().count_ones() as usize);
                 let top_after = (top + count).wrapping_sub(1) % HEIGHT;
                 let next = if ANY {
-                    children.compress(hit).store_slice(&mut trail.children[top..][..WIDTH]);
-                    trail.children[top_after]
+                    children.compress(hit).store_slice(&mut pending.children[top..][..WIDTH]);
+                    pending.children[top_after]
                 } else {
                     // The nearest child comes next, and the others wait in any order.
                     let places = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
                     let keys = hit.select(entries.bitcast::<u32x8<S>>() & !7 | places, u32x8::splat(simd, u32::MAX));
-                    let (nearest, waiting) = (keys.reduce_min(), trail.children[(top - 1) % HEIGHT]);
+                    let (nearest, waiting) = (keys.reduce_min(), pending.children[(top - 1) % HEIGHT]);
                     let others = hit & keys.simd_ne(nearest);
-                    children.compress(others).store_slice(&mut trail.children[top..][..WIDTH]);
-                    entries.compress(others).store_slice(&mut trail.entries[top..][..WIDTH]);
+                    children.compress(others).store_slice(&mut pending.children[top..][..WIDTH]);
+                    entries.compress(others).store_slice(&mut pending.entries[top..][..WIDTH]);
                     select_unpredictable(count == 0, waiting, node.children[nearest as usize % WIDTH])
                 };
                 (current[lane], tops[lane]) = (next, top_after as u32);
@@ -142,7 +142,7 @@ impl Bvh {
             }
             leaves.prepare(at_leaves, current & !LEAF);
             for lane in SetLanes(std::mem::take(&mut at_leaves)) {
-                let (trail, before) = (&trails[lane % LANES], far[lane]);
+                let (pending, before) = (&lanes[lane % LANES], far[lane]);
                 far[lane] = leaves.test(lane, (current[lane] & !LEAF) as usize, before);
                 let mut top = (tops[lane] as usize).wrapping_sub(1) % HEIGHT;
                 if ANY {
@@ -150,12 +150,12 @@ impl Bvh {
                 } else {
                     // Passes over those that now lie beyond the hit.
                     let entries =
-                        f32x8::from_slice(simd, &trail.entries[top.wrapping_sub(WIDTH - 1) % HEIGHT..][..WIDTH]);
+                        f32x8::from_slice(simd, &pending.entries[top.wrapping_sub(WIDTH - 1) % HEIGHT..][..WIDTH]);
                     top = top
                         .wrapping_sub((entries.simd_le(far[lane]).to_bitmask() as u8 | 1).leading_zeros() as usize)
                         % HEIGHT;
                 }
-                let next = trail.children[top];
+                let next = pending.children[top];
                 (current[lane], tops[lane]) = (next, top as u32);
                 self.prefetch(simd, next, leaves);
                 at_nodes |= u32::from(next < DONE) << lane;

@@ -111,7 +111,7 @@ impl Emitters {
         let at = self.lights.areas.sample_origins(light, place, active);
         let targets = self.aim.pick(&mut u, Ball::around(self.scene));
         let aimed = targets.direction(at.position, [u, v]);
-        let back = u.chance(at.two_sided.select(u.constant(0.5), 0.0));
+        let back = u.bernoulli(at.two_sided.select(u.constant(0.5), 0.0));
         let free = Frames::around(back.select(-at.normal, at.normal)).to_world(cosine_direction([u, v]));
         let direction = targets.aimed.select(aimed, free).normalize();
         let signed = direction.dot(at.normal);

@@ -130,11 +130,11 @@ impl LightSampler<'_> {
             let (zero, mut near) = (Vectors::zero(simd), active);
             let mut samples = LightSamples::distant(zero, zero, zero.x);
             if self.selection.distant_irradiance > 0.0 {
-                let (mut left, mut rest) = (active & u.chance(distant), 1.0);
+                let (mut left, mut rest) = (active & u.bernoulli(distant), 1.0);
                 let mut u = u;
                 near = active & !left;
                 for (source, light, share) in self.distant().filter(|&(_, _, share)| share > 0.0) {
-                    let taken = left & u.chance(Floats::splat(simd, f32::min(share / rest, 1.0)));
+                    let taken = left & u.bernoulli(Floats::splat(simd, f32::min(share / rest, 1.0)));
                     if taken.any() {
                         let drawn =
                             LightSamples { source: Uints::splat(simd, source), ..light.sample(from, [u, v], taken) };

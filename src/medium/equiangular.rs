@@ -49,7 +49,7 @@ impl<S: Simd> Equiangular<'_, S> {
             let own_span = (own_height * self.length).atan2(own_foot.mul_add(own_foot - self.length, squared));
             let integral = own_span * pivot.intensity / own_height;
             total = total + integral;
-            let taken = v.chance(integral / total.max(f32::MIN_POSITIVE));
+            let taken = v.bernoulli(integral / total.max(f32::MIN_POSITIVE));
             (foot, height) = (taken.select(own_foot, foot), taken.select(own_height, height));
             span = taken.select(own_span, span);
         }

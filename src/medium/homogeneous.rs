@@ -90,7 +90,7 @@ impl<S: Simd> Coefficients<S> {
         (toward, share): (&Equiangular<S>, Floats<S>),
         [u, mut v]: [Floats<S>; 2],
     ) -> Flights<S> {
-        let (aimed, scattered) = (v.chance(share), shares.times(self.scattered(length)));
+        let (aimed, scattered) = (v.bernoulli(share), shares.times(self.scattered(length)));
         let [angled, total] = toward.sample([u, v]);
         let usable = total.above(1e-30) & total.is_finite();
         let (aimed, share) = (aimed & usable, usable.select(share, 0.0));

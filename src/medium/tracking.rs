@@ -162,7 +162,7 @@ impl Tracker {
                     key = hit.select(key + 0x9e37_79b9, key);
                     let bits = key.hashed();
                     let mut coin = (bits ^ 0x68bc_21eb).hashed().to_unit();
-                    let collided = hit & coin.chance(probability);
+                    let collided = hit & coin.bernoulli(probability);
                     let factor = collided.select(real, null) * (1.0 / collided.select(probability, 1.0 - probability));
                     let weight = flights.weight.times(factor);
                     let survival = collided.select(u.constant(1.0), (weight.max_element() * (1.0 / FAINT)).min(1.0));

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::error_bars::block_variance;
 use super::film::Pixel;
-use super::learn::Lesson;
+use super::learn::Learned;
 use super::picture::DARK;
 
 /// Fewer samples a pixel say no more than training did, and more are not needed.
@@ -61,13 +61,13 @@ impl Pilot {
     }
 
     /// Each pixel's share of the paths, about 1.
-    pub fn shares(&self, width: usize, lesson: &Lesson) -> Vec<f32> {
+    pub fn shares(&self, width: usize, learned: &Learned) -> Vec<f32> {
         let mut shares = self.deviations(width);
-        (0..).zip(&mut shares).for_each(|(pixel, share)| *share /= lesson.cost(pixel).sqrt());
+        (0..).zip(&mut shares).for_each(|(pixel, share)| *share /= learned.cost(pixel).sqrt());
         let mean = (shares.iter().copied().map(f64::from).sum::<f64>() / shares.len() as f64).max(1e-30) as f32;
         (0..)
             .zip(&mut shares)
-            .for_each(|(pixel, share)| *share = (*share / mean).lerp(lesson.share(pixel), SURVEY_WEIGHT));
+            .for_each(|(pixel, share)| *share = (*share / mean).lerp(learned.share(pixel), SURVEY_WEIGHT));
         shares
     }
 

@@ -141,7 +141,7 @@ impl Viewpoint {
                 (-0.5 * offset.squared()).max(-80.0).exp() / (std::f32::consts::TAU * kept).sqrt()
             };
             sum = sum + value;
-            picked = u.chance(value / sum.max(f32::MIN_POSITIVE)).select(pixel, picked);
+            picked = u.bernoulli(value / sum.max(f32::MIN_POSITIVE)).select(pixel, picked);
         }
         [picked, sum / width]
     }

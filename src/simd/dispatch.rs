@@ -3,24 +3,24 @@
 /// Runs `$work` with `$simd` bound to the best instructions that `$level` allows. All that it calls must be inlined.
 ///
 /// Each choice is a full copy of the work to compile, so x86 gets fewer of them than `fearless_simd` offers, and
-/// a debug build gets AVX2 alone.
+/// only release builds and the unit tests get all three.
 #[cfg(target_arch = "x86_64")]
 macro_rules! dispatch {
     ($level:expr, $simd:ident => $work:expr) => {{
         let level: fearless_simd::Level = $level;
         match (level.as_avx512(), level.as_avx2(), level.as_sse2()) {
-            #[cfg(not(debug_assertions))]
             (Some($simd), _, _) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
                 || $work,
             ),
+            #[cfg(any(test, not(debug_assertions)))]
             (_, Some($simd), _) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
                 || $work,
             ),
-            #[cfg(not(debug_assertions))]
+            #[cfg(any(test, not(debug_assertions)))]
             (_, _, Some($simd)) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
@@ -55,7 +55,10 @@ pub(crate) fn levels() -> Vec<fearless_simd::Level> {
     use fearless_simd::Level;
     let best = Level::new();
     #[cfg(target_arch = "x86_64")]
-    return [best.as_avx512().map(Level::Avx512), best.as_avx2().map(Level::Avx2)].into_iter().flatten().collect();
+    return [best.as_avx512().map(Level::Avx512), best.as_avx2().map(Level::Avx2), best.as_sse2().map(Level::Sse2)]
+        .into_iter()
+        .flatten()
+        .collect();
     #[cfg(not(target_arch = "x86_64"))]
     vec![best]
 }

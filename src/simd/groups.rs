@@ -4,8 +4,8 @@
 
 use fearless_simd::Simd;
 
-use super::mask::{Mask, SetLanes};
-use super::numbers::{Choice, LANES, Uints};
+use super::mask::{Choice, LANES, Mask, SetLanes};
+use super::numbers::Uints;
 
 /// At least one group.
 #[derive(Clone, Copy)]

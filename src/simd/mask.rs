@@ -4,8 +4,18 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use fearless_simd::{ExtractToken, mask32x16, prelude::*};
 
-use super::numbers::{Choice, Spread};
-use super::{LANES, Uints};
+/// Also where that takes several registers: their instructions overlap, and so do more rays' cache misses.
+pub const LANES: usize = 16;
+
+/// Lanes of type `T`, or one value for all of them.
+pub trait Spread<S: Simd, T>: Copy {
+    fn spread(self, simd: S) -> T;
+}
+
+/// What a [`Mask`] can choose between.
+pub trait Choice<S: Simd>: Copy {
+    fn or_where(self, mask: Mask<S>, other: Self) -> Self;
+}
 
 #[derive(Clone, Copy)]
 pub struct Mask<S: Simd>(pub mask32x16<S>);
@@ -73,12 +83,6 @@ impl<S: Simd> Mask<S> {
     #[inline(always)]
     pub fn select<T: Choice<S>>(self, set: T, unset: impl Spread<S, T>) -> T {
         unset.spread(self.simd()).or_where(self, set)
-    }
-
-    /// `bits` in its lanes, and 0 in the others.
-    #[inline(always)]
-    pub fn flag(self, bits: u32) -> Uints<S> {
-        self.select(Uints::splat(self.simd(), bits), 0)
     }
 }
 

@@ -4,10 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Index, IndexMut, Mul, Neg, Shl, 
 
 use fearless_simd::{ExtractToken, f32x16, i32x16, prelude::*, u32x16};
 
-use super::Mask;
-
-/// Also where that takes several registers: their instructions overlap, and so do more rays' cache misses.
-pub const LANES: usize = 16;
+use super::mask::{Choice, LANES, Mask, Spread};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Floats<S: Simd>(pub f32x16<S>);
@@ -15,16 +12,6 @@ pub struct Floats<S: Simd>(pub f32x16<S>);
 /// Its arithmetic wraps.
 #[derive(Clone, Copy, Debug)]
 pub struct Uints<S: Simd>(pub u32x16<S>);
-
-/// Lanes of type `T`, or one value for all of them.
-pub trait Spread<S: Simd, T>: Copy {
-    fn spread(self, simd: S) -> T;
-}
-
-/// What a [`Mask`] can choose between.
-pub trait Choice<S: Simd>: Copy {
-    fn or_where(self, mask: Mask<S>, other: Self) -> Self;
-}
 
 macro_rules! number {
     ($name:ident, $native:ident, $scalar:ty; $($operator:ident $method:ident),*) => {
@@ -327,5 +314,13 @@ impl<S: Simd> Shr<u32> for Uints<S> {
     #[inline(always)]
     fn shr(self, bits: u32) -> Self {
         Self(self.0 >> bits)
+    }
+}
+
+impl<S: Simd> Mask<S> {
+    /// `bits` in its lanes, and 0 in the others.
+    #[inline(always)]
+    pub fn flag(self, bits: u32) -> Uints<S> {
+        self.select(Uints::splat(self.simd(), bits), 0)
     }
 }

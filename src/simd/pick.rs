@@ -10,7 +10,7 @@ pub const BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
 impl<S: Simd> Floats<S> {
     /// True with the given probability. The number, in [0, 1), is then stretched back over that interval.
     #[inline(always)]
-    pub fn chance(&mut self, probability: Self) -> Mask<S> {
+    pub fn bernoulli(&mut self, probability: Self) -> Mask<S> {
         let taken = self.below(probability);
         let (start, width) = ((!taken).select(probability, 0.0), taken.select(probability, 1.0 - probability));
         *self = ((*self - start) / width).min(BELOW_ONE);

@@ -4,7 +4,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 
 use glam::Vec3A;
 
-use super::numbers::{Choice, Spread};
+use super::mask::{Choice, Spread};
 use super::{Floats, Mask, Simd};
 
 #[derive(Clone, Copy, Debug)]

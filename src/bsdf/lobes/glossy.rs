@@ -47,7 +47,7 @@ impl<S: Simd, L: Lobe<S>> Lobe<S> for Glossy<S, L> {
             return wi;
         }
         let [mut u, v] = variates.square;
-        u.chance(self.share);
+        u.bernoulli(self.share);
         taken.select(Blind::Cosine.sample([u, v], u.constant(1.0)), wi)
     }
 

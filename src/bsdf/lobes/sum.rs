@@ -53,7 +53,7 @@ impl<S: Simd, A: Lobe<S>, B: Lobe<S>> Lobe<S> for Sum<S, A, B> {
 
     #[inline(always)]
     fn sample(&self, mut variates: Variates<S>, active: Mask<S>) -> Vectors<S> {
-        let (first, mut wi) = (variates.square[0].chance(self.smooth_share), Vectors::zero(active.simd()));
+        let (first, mut wi) = (variates.square[0].bernoulli(self.smooth_share), Vectors::zero(active.simd()));
         if (active & first).any() {
             wi = self.first.sample(variates, active & first);
         }
@@ -67,7 +67,7 @@ impl<S: Simd, A: Lobe<S>, B: Lobe<S>> Lobe<S> for Sum<S, A, B> {
     fn sample_delta(&self, mut u: Floats<S>) -> Deltas<S> {
         let [own, other] = [self.first.profile().delta_probability, self.second.profile().delta_probability];
         let probability = other.above(0.0).select(share(self.share * own, (1.0 - self.share) * other), 1.0);
-        let taken = u.chance(probability);
+        let taken = u.bernoulli(probability);
         let (first, second) = (self.first.sample_delta(u), self.second.sample_delta(u));
         let weight = weight(taken.select(first.weight, second.weight), taken.select(probability, 1.0 - probability));
         Deltas { wi: taken.select(first.wi, second.wi), weight }

@@ -148,7 +148,7 @@ impl Manifolds<'_> {
     #[inline(always)]
     fn seed<S: Simd>(&self, searches: &Searches<S>, key: Uints<S>, active: Mask<S>) -> Vectors<S> {
         let (position, normal, mut u) = (searches.from.position, searches.normal, random(key, 0));
-        let (square, toward) = ([random(key, 1), random(key, 2)], u.chance(u.constant(TOWARD_LIGHT[0])));
+        let (square, toward) = ([random(key, 1), random(key, 2)], u.bernoulli(u.constant(TOWARD_LIGHT[0])));
         let light = self.paths.emitters.toward_discrete(&searches.source, &position, active).wi;
         let targets = self.paths.mirrors.pick(&mut u, Ball { center: Vec3A::ZERO, radius: 0.0 });
         let side = random(key, 3).below(0.5).select(Vectors::splat(u.simd(), Vec3A::Z), Vec3A::NEG_Z);

@@ -263,7 +263,7 @@ impl<S: Simd> Bounces<S> {
         lanes: Mask<S>,
     ) {
         let probability = bsdfs.profile.delta_probability;
-        let delta = lanes & variates.square[0].chance(probability);
+        let delta = lanes & variates.square[0].bernoulli(probability);
         if delta.any() {
             let followed = bsdfs.sample_delta_adjoint(wi, variates.square[0]);
             let straight = delta & at.object.thin & bsdfs.goes_straight(wi, followed.wi);
@@ -276,7 +276,7 @@ impl<S: Simd> Bounces<S> {
         if smooth.any() {
             let normal = at.normal * at.normal.dot(wi).signum();
             let sides = bsdfs.profile.transmits.select(probability.constant(2.0), 1.0);
-            let blind = variates.square[0].chance(probability.constant(DEFENSIVE_SHARE));
+            let blind = variates.square[0].bernoulli(probability.constant(DEFENSIVE_SHARE));
             let any = Frames::around(normal).to_world(Blind::Cosine.sample(variates.square, sides));
             let wo = blind.select(any, bsdfs.sample(variates, smooth & !blind));
             let pdf = bsdfs

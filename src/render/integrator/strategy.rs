@@ -111,7 +111,7 @@ impl<S: Simd> Vertex<'_, S> {
         let mut u = (u / self.at.quota.scatter_rate.min(1.0)).min(BELOW_ONE);
         let mut delta = active & probability.above(0.0);
         if delta.any() {
-            delta = delta & u.chance(probability);
+            delta = delta & u.bernoulli(probability);
         }
         let (zero, smooth) = (Vectors::zero(u.simd()), active & !delta);
         let (mut wi, mut bsdf) = (zero, Densities { value: zero, pdf: zero.x, lobe_pdf: zero.x });
@@ -135,7 +135,7 @@ impl<S: Simd> Vertex<'_, S> {
         let at = self.at;
         let mut guided = active & at.quota.guided.above(0.0);
         if guided.any() {
-            guided = guided & variates.square[0].chance(at.quota.guided);
+            guided = guided & variates.square[0].bernoulli(at.quota.guided);
         }
         let wi = self.bsdfs.sample(variates, active & !guided);
         let Some(field) = self.tracer.field.filter(|_| guided.any()) else { return wi };

@@ -14,4 +14,4 @@ mod training;
 mod tuning;
 
 pub(super) use field::{Field, NO_SITE};
-pub(super) use training::{Lesson, Training};
+pub(super) use training::{Learned, Training};

@@ -22,7 +22,7 @@ const GROUPS: usize = 64;
 const STRIDE: u64 = 2_654_435_761;
 
 /// What training leaves.
-pub(in crate::render) struct Lesson {
+pub(in crate::render) struct Learned {
     pub field: Field,
     tiles: Tiles,
     /// Empty until the first sweep ends.
@@ -33,7 +33,7 @@ pub(in crate::render) struct Lesson {
     throttle: f32,
 }
 
-impl Lesson {
+impl Learned {
     /// A pixel's share of the paths, about 1.
     pub fn share(&self, pixel: usize) -> f32 {
         self.estimates[self.tiles.of_pixel(pixel)].share
@@ -60,7 +60,7 @@ struct Task {
 }
 
 pub(in crate::render) struct Training {
-    lesson: Lesson,
+    learned: Learned,
     statistics: Vec<CellStatistics>,
     survey: Survey,
     tasks: Vec<Task>,
@@ -85,7 +85,7 @@ impl Training {
         let tiles = Tiles::new(scene.size().map(|side| side as usize));
         let estimates = Vec::new();
         Self {
-            lesson: Lesson {
+            learned: Learned {
                 field: Field::new(scene.aggregate.bounds),
                 tiles,
                 estimates,
@@ -106,8 +106,8 @@ impl Training {
     }
 
     /// What it has learned so far.
-    pub fn lesson(&self) -> &Lesson {
-        &self.lesson
+    pub fn learned(&self) -> &Learned {
+        &self.learned
     }
 
     /// Of one sample, over the image; infinite until the first sweep ends.
@@ -121,12 +121,12 @@ impl Training {
     }
 
     fn sweeps(&self) -> f64 {
-        self.visits as f64 / self.lesson.tiles.count() as f64
+        self.visits as f64 / self.learned.tiles.count() as f64
     }
 
     /// Whether to go on, where the image will have this many paths.
     pub fn is_worth_more(&self, image_paths: f64) -> bool {
-        let sweep = (self.lesson.tiles.count() * VISIT) as f64;
+        let sweep = (self.learned.tiles.count() * VISIT) as f64;
         if self.sweeps() < 1.0 {
             return self.insists || sweep <= 0.25 * image_paths;
         }
@@ -135,57 +135,57 @@ impl Training {
         self.rated_batches < COSTING_BATCHES || self.sweeps() * sweep < (allowance * image_paths).min(MOST_PATHS)
     }
 
-    /// The lesson. Part of a sweep teaches only guides, which are kept if they were asked for by name.
-    pub fn finish(mut self) -> Option<Lesson> {
+    /// What was learned. Part of a sweep teaches only guides, which are kept if they were asked for by name.
+    pub fn finish(mut self) -> Option<Learned> {
         if self.sweeps() < 1.0 {
-            return self.insists.then_some(self.lesson);
+            return self.insists.then_some(self.learned);
         }
         self.conclude();
-        Some(self.lesson)
+        Some(self.learned)
     }
 
     fn conclude(&mut self) {
         let (estimates, relative_variance) = self.survey.conclude(self.sweeps() as f32);
-        (self.lesson.estimates, self.relative_variance) = (estimates, relative_variance.into());
+        (self.learned.estimates, self.relative_variance) = (estimates, relative_variance.into());
     }
 
     /// Traces a batch and learns from it. Returns its number of paths.
     pub fn batch(&mut self, tracer: &Tracer) -> u64 {
         // Early batches are small, since each teaches much.
-        let count = (self.visits / 4).clamp(BATCH_VISITS / 8, BATCH_VISITS).min(self.lesson.tiles.count());
-        let count = match self.lesson.tiles.count().checked_sub(self.visits) {
+        let count = (self.visits / 4).clamp(BATCH_VISITS / 8, BATCH_VISITS).min(self.learned.tiles.count());
+        let count = match self.learned.tiles.count().checked_sub(self.visits) {
             Some(left @ 1..) => count.min(left),
             _ if self.rated_batches < COSTING_BATCHES => count.div_ceil(8),
             _ => count,
         };
         let (first, tasks) = (self.visits, count.div_ceil(TASK_VISITS));
         self.tasks.resize_with(tasks, Task::default);
-        let tracer = Tracer { field: Some(&self.lesson.field), seed: hash(tracer.seed, u64::MAX), ..*tracer };
+        let tracer = Tracer { field: Some(&self.learned.field), seed: hash(tracer.seed, u64::MAX), ..*tracer };
         let group = self.statistics.len().div_ceil(GROUPS);
         self.tasks.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, task)| {
             let start = first + index * TASK_VISITS;
             WAVE.with_borrow_mut(|wave| {
-                task.run(&tracer, &self.lesson, wave, start..(start + TASK_VISITS).min(first + count), group)
+                task.run(&tracer, &self.learned, wave, start..(start + TASK_VISITS).min(first + count), group)
             });
         });
         let level = tracer.level;
         for (visit, &found) in (first..).zip(self.tasks.iter().flat_map(|task| &task.visits)) {
-            let (tile, sweep) = self.lesson.visit(visit);
+            let (tile, sweep) = self.learned.visit(visit);
             self.survey.add(tile, found, sweep);
         }
         let cost = self.tasks.iter().flat_map(|task| &task.visits).map(Visits::cost).sum::<f32>();
-        if self.lesson.estimates.is_empty() {
-            self.plain_cost += cost / self.lesson.tiles.count() as f32;
+        if self.learned.estimates.is_empty() {
+            self.plain_cost += cost / self.learned.tiles.count() as f32;
         } else {
             let room = MOST_COST * self.plain_cost / (cost / count as f32).max(1.0);
             // It rises slowly, since most batches miss the few costliest paths.
-            self.lesson.throttle = (self.lesson.throttle * room.clamp(0.1, 1.2)).clamp(1e-3, 1.0);
+            self.learned.throttle = (self.learned.throttle * room.clamp(0.1, 1.2)).clamp(1e-3, 1.0);
             self.rated_batches += 1;
         }
         self.visits += count;
         self.update_cells(level, group, first as f32 / self.visits as f32);
         // Concluding costs as much as a small sweep, so it gets rarer.
-        let [before, after] = [first, self.visits].map(|visits| visits / self.lesson.tiles.count());
+        let [before, after] = [first, self.visits].map(|visits| visits / self.learned.tiles.count());
         if after > before && (after <= 4 || after.is_multiple_of(after.next_power_of_two() / 8)) {
             self.conclude();
         }
@@ -193,7 +193,7 @@ impl Training {
     }
 
     fn update_cells(&mut self, level: fearless_simd::Level, group: usize, growth: f32) {
-        let (difficulty, field) = (self.difficulty() as f32, &mut self.lesson.field);
+        let (difficulty, field) = (self.difficulty() as f32, &mut self.learned.field);
         let rules = Rules {
             grid: field.grid,
             memory: growth.powf(1.5),
@@ -241,7 +241,7 @@ impl Training {
     }
 }
 
-impl Lesson {
+impl Learned {
     /// The tile and the sweep of a visit.
     fn visit(&self, visit: usize) -> (usize, usize) {
         let tiles = self.tiles.count();
@@ -254,12 +254,19 @@ thread_local! {
 }
 
 impl Task {
-    fn run(&mut self, tracer: &Tracer, lesson: &Lesson, wave: &mut Wave, visits: std::ops::Range<usize>, group: usize) {
+    fn run(
+        &mut self,
+        tracer: &Tracer,
+        learned: &Learned,
+        wave: &mut Wave,
+        visits: std::ops::Range<usize>,
+        group: usize,
+    ) {
         wave.clear();
         for visit in visits {
-            let (tile, sweep) = lesson.visit(visit);
-            let (pixel, first) = (lesson.tiles.pixel(tile, hash(visit as u64, 0)), (sweep * VISIT) as u64);
-            tracer.launch(wave, pixel, first..first + VISIT as u64, lesson.importance(pixel, false));
+            let (tile, sweep) = learned.visit(visit);
+            let (pixel, first) = (learned.tiles.pixel(tile, hash(visit as u64, 0)), (sweep * VISIT) as u64);
+            tracer.launch(wave, pixel, first..first + VISIT as u64, learned.importance(pixel, false));
         }
         tracer.trace(wave);
         let mut costs = [VISIT as f32; TASK_VISITS];

@@ -6,7 +6,7 @@ use super::{FEW_SAMPLES, Renderer};
 use crate::bsdf::Rgb;
 use crate::render::allotment::Allotment;
 use crate::render::film::{Order, Pixel, expose};
-use crate::render::learn::{Lesson, Training};
+use crate::render::learn::{Learned, Training};
 use crate::render::pilot::{self, Pilot};
 use crate::render::{Adaptation, Budget, Shard, Strategy};
 
@@ -24,8 +24,8 @@ impl Renderer {
         self.learned()?.importance(pixel, adapts)
     }
 
-    pub(super) fn learned(&self) -> Option<&Lesson> {
-        self.lesson.as_ref().or(self.training.as_ref().map(Training::lesson))
+    pub(super) fn learned(&self) -> Option<&Learned> {
+        self.learned.as_ref().or(self.training.as_ref().map(Training::learned))
     }
 
     /// Long training leaves a fifth of the paths to the image, so that there is soon something to save, and a render
@@ -77,10 +77,10 @@ impl Renderer {
             self.training = Some(training);
             return;
         }
-        self.lesson = training.finish();
+        self.learned = training.finish();
         let spp = if let Budget::Samples(spp) = self.budget { spp as f64 } else { expected / self.area() };
         let fewest = FEWEST_SAMPLES.max(self.split().count.into());
-        if let (Some(lesson), Strategy::Auto) = (&self.lesson, self.settings.strategy.base())
+        if let (Some(learned), Strategy::Auto) = (&self.learned, self.settings.strategy.base())
             && spp >= FEW_SAMPLES.max(4.0 * fewest as f64)
             && !self.settings.without.contains(&Adaptation::Allotment)
         {
@@ -93,7 +93,7 @@ impl Renderer {
                 _ => 0,
             });
             self.allotment = Allotment::ranked(
-                (0..self.area() as usize).map(|pixel| (lesson.share(pixel), fewest)),
+                (0..self.area() as usize).map(|pixel| (learned.share(pixel), fewest)),
                 self.light_paths().is_some(),
             );
         }
@@ -112,7 +112,7 @@ impl Renderer {
 
     /// Shows the pilot all pixels, or traces the next band of them for it. When it has seen all, allots again.
     pub(super) fn fly_pilot(&mut self, stop: &AtomicBool) {
-        let (Some(mut pilot), Some(lesson), area) = (self.pilot.take(), &self.lesson, self.area() as usize) else {
+        let (Some(mut pilot), Some(learned), area) = (self.pilot.take(), &self.learned, self.area() as usize) else {
             return;
         };
         let level = self.allotment.level(if self.holds_pilot() { self.reached } else { pilot.spp });
@@ -134,7 +134,7 @@ impl Renderer {
             self.pilot = Some(pilot);
             return;
         }
-        let shares = pilot.shares(self.scene.size()[0] as usize, lesson).into_iter().enumerate();
+        let shares = pilot.shares(self.scene.size()[0] as usize, learned).into_iter().enumerate();
         let fewest = |pixel| self.allotment.samples(pixel, level).max(self.early_samples().unwrap_or(0));
         self.allotment =
             Allotment::ranked(shares.map(|(pixel, share)| (share, fewest(pixel))), self.light_paths().is_some());

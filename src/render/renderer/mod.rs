@@ -16,7 +16,7 @@ use super::error_bars::develop;
 use super::film::{Faults, Pixel};
 use super::integrator::Tracer;
 use super::interleaving::Interleaving;
-use super::learn::{Lesson, Training};
+use super::learn::{Learned, Training};
 use super::pilot::Pilot;
 use super::{Budget, Picture, PixelEstimate, Settings, Shard, Strategy};
 
@@ -68,7 +68,7 @@ pub struct Renderer {
     /// Chosen before the first path is traced.
     light_paths: OnceLock<Option<LightPaths>>,
     training: Option<Training>,
-    lesson: Option<Lesson>,
+    learned: Option<Learned>,
     allotment: Allotment,
     /// Until it has refined the allotment.
     pilot: Option<Pilot>,
@@ -120,7 +120,7 @@ impl Renderer {
             kept: 0,
             light_paths: OnceLock::new(),
             training,
-            lesson: None,
+            learned: None,
             allotment: Allotment::Even,
             pilot: None,
             resumed: false,
@@ -264,7 +264,7 @@ impl Renderer {
     }
 
     pub(super) fn tracer(&self) -> Tracer<'_> {
-        let tracer = Tracer::new(&self.scene, &self.settings, self.learned().map(|lesson| &lesson.field));
+        let tracer = Tracer::new(&self.scene, &self.settings, self.learned().map(|learned| &learned.field));
         if self.split() == self.shard {
             tracer
         } else {
