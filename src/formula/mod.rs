@@ -30,14 +30,9 @@ use std::str::FromStr;
 pub use error::{EvaluationError, ParseError};
 pub(crate) use error::{coordinates, shorten};
 use machine::Program;
+pub use parse::{MAX_DIMENSION, MAX_NESTING};
 pub(crate) use script::{Input, Output, Script};
 use token::Kind;
-
-/// How deep brackets, calls, signs and powers may nest. The length of a sum or of an argument list is free.
-pub const MAX_NESTING: usize = 200;
-
-/// The highest variable is `x100000`.
-pub const MAX_DIMENSION: usize = 100_000;
 
 /// A function of `x1`..`xD`, where `x` is another name for `x1`.
 #[derive(Clone, Debug)]

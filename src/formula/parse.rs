@@ -2,11 +2,17 @@
 
 use std::ops::Range;
 
+use super::error::ParseError;
 use super::functions::{
     AND, COMPARISONS, COMPONENTS, CONSTANTS, FUNCTIONS, Function, OR, VECTOR_FUNCTIONS, VectorFunction, Zip,
 };
 use super::token::{Kind, Token, tokenize};
-use super::{MAX_DIMENSION, MAX_NESTING, ParseError};
+
+/// How deep brackets, calls, signs and powers may nest. The length of a sum or of an argument list is free.
+pub const MAX_NESTING: usize = 200;
+
+/// The highest variable is `x100000`.
+pub const MAX_DIMENSION: usize = 100_000;
 
 /// Runs of one precedence are flat lists, so that the tree is only as deep as the formula is nested.
 #[derive(Clone, Debug)]
