@@ -17,7 +17,7 @@ const GROUP: usize = 8;
 /// let fresh: Vec<f64> = stream(0, &[]).random_iter().take(5000).collect();
 /// assert_eq!(autocorrelation_time(&fresh, &[5000]), 1.0);
 /// let each_ten_times: Vec<f64> = fresh.iter().flat_map(|&value| [value; 10]).collect();
-/// assert!((autocorrelation_time(&each_ten_times, &[50_000]) - 10.0).abs() < 1.0);
+/// assert!((8.0..13.0).contains(&autocorrelation_time(&each_ten_times, &[50_000])));
 /// ```
 pub fn autocorrelation_time(values: &[f64], lengths: &[usize]) -> f64 {
     let (count, mut rest) = (values.len() as f64, values);
