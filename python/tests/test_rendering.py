@@ -65,7 +65,7 @@ def test_diff_takes_renders_arrays_and_files() -> None:
 
 
 def test_a_comparison_is_saved_afterwards_and_its_text_stays_text() -> None:
-    comparison = reweight.compare("box", strategies=["uniform", "mis"], title="<script>", **SMALL)
+    comparison = reweight.compare("box", strategies=["uniform", "mis"], title="<script>", repeat=3, **SMALL)
     uniform, mis = comparison.results
     assert (uniform.strategy, mis["strategy"]) == ("uniform", "mis") and mis.rel_mse < uniform.rel_mse
     assert "<script>" not in comparison._repr_html_() and not list(Path().iterdir())
