@@ -66,7 +66,9 @@ fn all_strategies_converge_to_one_image_and_a_wrong_pdf_does_not() {
     let converge = |scene: Scene, strategies: &[Strategy]| {
         let (name, reference) = (&scene.description().name, brightness(&scene, &Strategy::Mis, 1024, 100));
         for strategy in strategies {
-            let found = brightness(&scene, strategy, 384, 0);
+            // Blind draws seldom meet a small lamp, so they need more samples before their spread shows their error.
+            let blind = [Strategy::Uniform, Strategy::Cosine].contains(strategy);
+            let found = brightness(&scene, strategy, if blind { 2048 } else { 384 }, 0);
             assert!(agree(&found, &reference), "{name}, {strategy:?}: {found:?}, not {reference:?}");
         }
     };
