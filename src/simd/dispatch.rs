@@ -3,7 +3,7 @@
 /// Runs `$work` with `$simd` bound to the best instructions that `$level` allows. All that it calls must be inlined.
 ///
 /// Each choice is a full copy of the work to compile, so x86 gets fewer of them than `fearless_simd` offers, and
-/// only release builds and the unit tests get all three.
+/// AVX-512 is left to release builds and the unit tests.
 #[cfg(target_arch = "x86_64")]
 macro_rules! dispatch {
     ($level:expr, $simd:ident => $work:expr) => {{
@@ -20,13 +20,12 @@ macro_rules! dispatch {
                 #[inline(always)]
                 || $work,
             ),
-            #[cfg(any(test, not(debug_assertions)))]
             (_, _, Some($simd)) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
                 || $work,
             ),
-            _ => unreachable!("every x86-64 processor has SSE2, and a debug build needs AVX2"),
+            _ => unreachable!("every x86-64 processor has SSE2"),
         }
     }};
 }
