@@ -144,6 +144,8 @@ def test_an_exception_comes_back_as_it_was_raised() -> None:
 @pytest.mark.skipif(sys.platform == "win32", reason="it signals a thread")
 def test_another_thread_can_interrupt_and_the_work_ends(endless: Callable[[], object]) -> None:
     """The timer can only fire if the GIL is free."""
+    # A shell starts background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.3, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT])
     timer.start()
     try:
