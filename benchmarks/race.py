@@ -40,7 +40,7 @@ ABLATIONS = {
     "splitting": ["--without", "splitting"],
     "allotment": ["--without", "allotment"],
     "light-paths": ["--without", "light-paths"],
-    "all three": ["--strategy", "mis"],
+    "all adaptation": ["--strategy", "mis"],
     "Sobol": ["--sampler", "random"],
 }
 
