@@ -77,7 +77,7 @@ class Call:
         return self._loans[-1].path
 
     def table(self, name: str, data: Table) -> PathLike:
-        return data if is_path(data) else self.lend(name, "", _files.npy(_files.table(data)))
+        return data if is_path(data) else self.lend(name, "", _files.npy(data))
 
     def document(self, name: str, document: Document) -> PathLike:
         if isinstance(document, Mapping):

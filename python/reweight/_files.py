@@ -1,6 +1,5 @@
 """Python's values as the contents of the files that commands read."""
 
-import io
 import json
 import re
 from collections.abc import Mapping
@@ -10,11 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 
-def npy(array: NDArray[Any]) -> bytes:
-    """As numpy.save, with one copy."""
-    array, header = np.ascontiguousarray(array), io.BytesIO()
-    np.lib.format.write_array_header_2_0(header, np.lib.format.header_data_from_array_1_0(array))
-    return b"".join([header.getvalue(), array.reshape(-1).view(np.uint8).data])
+def npy(data: Any) -> bytes:  # noqa: ANN401
+    """An array as numpy.save has it, or a table as one record with a vector for each column. It makes one copy."""
+    descr: object
+    if (named := columns(data)) is None:
+        arrays = [np.ascontiguousarray(numbers(data))]
+        descr, shape = np.lib.format.dtype_to_descr(arrays[0].dtype), arrays[0].shape
+    else:
+        arrays = [np.ascontiguousarray(column) for column in named.values()]
+        descr = [(name, column.dtype.str, (max(len(column), 1),)) for name, column in named.items()]
+        shape = (min(len(arrays[0]), 1),)
+    header = repr({"descr": descr, "fortran_order": False, "shape": shape}).encode()
+    # With the 12 bytes before it, the header ends where the numbers are aligned.
+    header += b" " * (-(len(header) + 13) % 64) + b"\n"
+    contents = (array.reshape(-1).view(np.uint8).data for array in arrays)
+    return b"".join([b"\x93NUMPY\x03\x00", len(header).to_bytes(4, "little"), header, *contents])
 
 
 def numbers(values: ArrayLike) -> NDArray[Any]:
@@ -27,16 +36,17 @@ def numbers(values: ArrayLike) -> NDArray[Any]:
     return array if array.dtype.names or array.dtype == np.float32 else array.astype(float, copy=False)
 
 
-def table(data: Any) -> NDArray[Any]:  # noqa: ANN401
-    """A data frame or a mapping of columns as a structured array; any other array as it is."""
+def columns(data: Any) -> dict[str, NDArray[Any]] | None:  # noqa: ANN401
+    """Those of a data frame or a mapping."""
     names = list(data) if isinstance(data, Mapping) else getattr(data, "columns", None)
     if names is None:
-        return numbers(data)
-    columns = [_column(data[name]) for name in names]
-    if len({column.shape for column in columns}) != 1 or columns[0].ndim != 1:
-        shapes = ", ".join(f"{name} {column.shape}" for name, column in zip(names, columns, strict=True))
-        raise ValueError(f"give columns of one length, not {shapes}")
-    return np.rec.fromarrays(columns, names=[str(name) for name in names])  # type: ignore[call-overload, no-any-return, unused-ignore]
+        return None
+    found = {str(name): _column(data[name]) for name in names}
+    shapes = {column.shape for column in found.values()}
+    if len(shapes) != 1 or len(shapes.pop()) != 1:
+        listed = ", ".join(f"{name} {column.shape}" for name, column in found.items())
+        raise ValueError(f"give columns of one length, not {listed}")
+    return found
 
 
 def _column(values: ArrayLike) -> NDArray[Any]:

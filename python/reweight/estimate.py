@@ -96,10 +96,10 @@ def rare(limit_state: Function | None = None, **options: Option) -> Findings:
 def weights(log_weight: Table, f: ArrayLike | None = None, **options: Option) -> Findings:
     """Takes log weights as a vector or as chains x draws, with `f` of the same shape; or a table, or paths."""
     with _Experiment("weights") as experiment:
-        if _is_paths(log_weight) or (array := _files.table(log_weight)).dtype.names:
+        if _is_paths(log_weight) or _files.columns(log_weight) or (array := _files.numbers(log_weight)).dtype.names:
             if f is not None:
                 raise TypeError("`f` goes with an array of weights; choose a table's column with `f_column`")
-            files = _paths(log_weight) if _is_paths(log_weight) else [experiment.table("log_weight", array)]
+            files = _paths(log_weight) if _is_paths(log_weight) else [experiment.table("log_weight", log_weight)]
             return experiment.find(options, *files)
         columns = {"log_weight": array} if f is None else {"log_weight": array, "f": _files.numbers(f)}
         if array.ndim not in (1, 2) or any(column.shape != array.shape for column in columns.values()):

@@ -57,6 +57,7 @@ def test_weights_in_any_form_give_one_answer(tmp_path: Path) -> None:
         estimate.weights(log_weight[::-1].astype(">f8"), f=list(x[::-1])),
         estimate.weights(log_weight.reshape(4, -1), f=x.reshape(4, -1)),
         estimate.weights({"weight": np.exp(log_weight), "theta": x}, f_column="theta"),
+        estimate.weights({"log_weight": log_weight, "θ's": x, "run": np.arange(4000, dtype="i2")}, f_column="θ's"),
         estimate.weights(tmp_path / "w.csv"),
     ]:
         assert findings["snis"].estimate == pytest.approx(expected, rel=1e-12)
@@ -95,6 +96,15 @@ def test_an_rbm_may_be_a_dict() -> None:
     model = {"weights": np.zeros((3, 2)), "visible_bias": np.zeros(3), "hidden_bias": np.zeros(2)}
     findings = estimate.rbm(model, data=np.eye(3), n=100, rungs=10)
     assert findings["exact"].estimate == pytest.approx(5 * math.log(2))
+
+
+def test_a_needle_is_found_in_a_function_too() -> None:
+    def log_target(x: Array) -> Array:
+        needle = -2 * math.log(0.01) - ((x - [6, -7]) ** 2).sum(axis=1) / 2e-4
+        return np.logaddexp(-(x**2).sum(axis=1) / 2, needle)
+
+    found = estimate.anneal(log_target, dim=2, method="bridge").best
+    assert abs(found.estimate - math.log(4 * math.pi)) < 4 * found.std_error < 0.01
 
 
 def test_a_density_is_called_in_batches_on_the_callers_thread() -> None:

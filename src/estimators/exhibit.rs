@@ -98,10 +98,13 @@ impl Exhibit {
 
     /// The histogram of |w·f|, whose name is `of`, with counts on a log axis so that one huge weight shows.
     pub fn histogram(title: impl Into<String>, of: &str, weighted: &Weighted) -> Self {
+        Self::histogram_of(title, of, &weighted.sketch())
+    }
+
+    /// The same of a [`Weighted::sketch`].
+    pub(super) fn histogram_of(title: impl Into<String>, of: &str, sketch: &[(f64, f64)]) -> Self {
         const BINS: usize = 40;
-        let mut sketch = weighted.sketch();
-        sketch.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let ends = sketch.first().zip(sketch.last()).map_or([0.0; 2], |(low, high)| [low.0, high.0]);
+        let ends = [f64::min, f64::max].map(|end| sketch.iter().map(|pair| pair.0).reduce(end).unwrap_or(0.0));
         let width = (ends[1] - ends[0]).max(0.1) / (BINS - 1) as f64;
         let mut counts = [0.0; BINS];
         for (log, count) in sketch {

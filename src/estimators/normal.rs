@@ -6,8 +6,8 @@ use std::f64::consts::SQRT_2;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use crate::mc::batch::widest;
 use crate::mc::{Cause, Estimate, LogDensity, Proposal, Sample, Stream, Verdict, Weighted, weight};
-use crate::simd::{Level, dispatch};
 
 /// ln √(2π).
 pub(crate) const LOG_SQRT_TAU: f64 = 0.918_938_533_204_672_8;
@@ -64,7 +64,7 @@ impl Normal {
         let Ok(weighted) = Weighted::sample(n, seed, address, |stream, log_weights, values| {
             values.fill_with(|| stream.sample(StandardNormal));
             let proposal = *self;
-            dispatch!(Level::new(), _simd => for (log_weight, value) in log_weights.iter_mut().zip(values) {
+            widest!(for (log_weight, value) in log_weights.iter_mut().zip(values) {
                 let Sample { x, pdf } = proposal.at(*value);
                 (*log_weight, *value) = (weight(standard_normal(&x), pdf).0, f(&x));
             });

@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::options::require_within;
 use super::rows::Rows;
 use super::{Exhibit, Findings, InvalidOption, Mark, MethodResult, Series};
-use crate::io::{Column, Table, TableError};
-use crate::mc::{Cause, Estimate, LogSum, Moments, Sums, Verdict, Weighted, pareto_smooth};
+use crate::io::{Column, Doubles, Table, TableError};
+use crate::mc::batch::{exp, widest};
+use crate::mc::{Cause, Estimate, LogSum, Moments, Quantity, Screen, Sums, Verdict, Weighted, pareto_smooth};
 
 const NAMES: [&str; 6] = ["log_weight", "log_weights", "log_w", "lw", "weight", "weights"];
 const PLAIN_NAMES: [&str; 3] = ["weight", "weights", "normalized_weight"];
@@ -37,8 +36,8 @@ pub struct WeightColumns {
 /// ```
 #[derive(Clone, Debug)]
 pub struct WeightedSamples {
-    log_weights: Vec<f64>,
-    f: Option<Vec<f64>>,
+    log_weights: Doubles,
+    f: Option<Doubles>,
     rows: Rows,
     /// How the file was understood.
     notes: Vec<String>,
@@ -51,6 +50,10 @@ impl WeightedSamples {
     /// If there is not one value of `f` for each weight.
     pub fn new(log_weights: Vec<f64>, f: Option<Vec<f64>>) -> Self {
         assert!(f.as_ref().is_none_or(|f| f.len() == log_weights.len()), "one value of f for each weight");
+        Self::of_chain(log_weights.into(), f.map(Into::into))
+    }
+
+    fn of_chain(log_weights: Doubles, f: Option<Doubles>) -> Self {
         Self { rows: Rows { lengths: vec![log_weights.len()] }, log_weights, f, notes: Vec::new() }
     }
 
@@ -68,8 +71,8 @@ impl WeightedSamples {
             if all.log_weights.is_empty() {
                 all = chain;
             } else if all.f.is_some() == chain.f.is_some() {
-                all.log_weights.extend(chain.log_weights);
-                all.f.iter_mut().zip(chain.f).for_each(|(all, more)| all.extend(more));
+                all.log_weights.to_mut().extend(&*chain.log_weights);
+                all.f.iter_mut().zip(chain.f).for_each(|(all, more)| all.to_mut().extend(&*more));
                 all.rows.lengths.extend(chain.rows.lengths);
             } else {
                 let message = "only some of the files have a column `f`; give chains of one run".into();
@@ -88,8 +91,8 @@ impl WeightedSamples {
             Column::optional(&[], columns.minus.as_deref(), "--minus-column"),
         ];
         let mut table = Table::open(path, &wanted)?;
-        let (weights, f, minus) = (table.take(0), table.take(1), table.take(2));
-        let mut log_weights = weights.unwrap_or_else(|| vec![0.0; minus.as_ref().map_or(0, Vec::len)]);
+        let (weights, f, minus) = (table.take_doubles(0), table.take_doubles(1), table.take(2));
+        let mut log_weights = weights.unwrap_or_else(|| vec![0.0; minus.as_ref().map_or(0, Vec::len)].into());
 
         let is_plain = columns.plain.unwrap_or(table.is_called(0, &PLAIN_NAMES));
         let mut notes = Vec::new();
@@ -99,27 +102,30 @@ impl WeightedSamples {
                 |w| w >= 0.0,
                 "a plain weight cannot be negative; if these are logs, add --log",
             )?;
-            log_weights.iter_mut().for_each(|w| *w = w.ln());
+            log_weights.to_mut().iter_mut().for_each(|w| *w = w.ln());
         } else if columns.plain.is_none() && !table.is_called(0, &NAMES) && minus.is_none() {
             notes.push("The weights were read as logs; if they are plain weights, add --plain.".into());
         }
-        for (log_weight, minus) in log_weights.iter_mut().zip(minus.iter().flatten()) {
-            *log_weight -= minus;
+        if let Some(minus) = minus {
+            log_weights.to_mut().iter_mut().zip(minus).for_each(|(log_weight, minus)| *log_weight -= minus);
         }
-        table.require(&log_weights, |log| log < f64::INFINITY, "the weight is infinite; keep weights as logs")?;
+        if !log_weights.are_finite() {
+            table.require(&log_weights, |log| log < f64::INFINITY, "the weight is infinite; keep weights as logs")?;
+        }
         if table.is_called(2, &["lp_approx__"]) && is_resampled(&table, &log_weights) {
             let message = "Pathfinder has already resampled these draws by their weights, so weighting them again is \
                            wrong; average them as they are, or run it again with psis_resample=0";
             return Err(table.error(None, message));
         }
-        let endless = f.iter().flatten().zip(&log_weights).position(|(f, w)| f.is_infinite() && w.is_finite());
+        let unbounded = f.iter().filter(|f| !f.are_finite()).flat_map(|f| f.iter());
+        let endless = unbounded.zip(&*log_weights).position(|(f, w)| f.is_infinite() && w.is_finite());
         if endless.is_some() {
             return Err(table.error(endless, "f is infinite, so it has no mean; correct the row"));
         }
         if let (None, Some(unused)) = (&f, table.unused()) {
             notes.push(format!("To average one of {unused}, name it with --f-column."));
         }
-        Ok(Self { notes, ..Self::new(log_weights, f) })
+        Ok(Self { notes, ..Self::of_chain(log_weights, f) })
     }
 
     /// The values of f.
@@ -129,7 +135,7 @@ impl WeightedSamples {
 
     /// The log weights after Pareto smoothing, in their order and on their scale.
     pub fn smoothed(&self) -> Vec<f64> {
-        let mut smoothed = self.log_weights.clone();
+        let mut smoothed = self.log_weights.to_vec();
         pareto_smooth(&mut smoothed);
         smoothed
     }
@@ -140,17 +146,16 @@ impl WeightedSamples {
     pub fn estimate(&self, group_size: Option<u64>) -> Result<Findings, InvalidOption> {
         let n = self.log_weights.len() as u64;
         group_size.map(|size| require_within("--group-size", size, 1, n)).transpose()?;
-        let (raw, smoothed) =
-            rayon::join(|| Weighted::of(&self.log_weights, self.f()), || Weighted::of(&self.smoothed(), self.f()));
+        let raw = Weighted::of(&self.log_weights, self.f());
         let rows = self.rows.unless_sorted(&[&self.log_weights, self.f().unwrap_or_default()]);
-        let [of_weights, of_terms, of_ratio] = self.times(&rows, raw.ratio().value);
+        let [of_weights, of_terms, of_ratio] = self.times(&rows, raw.log_mean_weight().value, raw.ratio().value);
         let (plain, log_mean) = (raw.mean().correlated(of_terms), raw.log_mean_weight().correlated(of_weights));
 
         // Smoothing hides the tail that it was fitted to, so the raw weights are judged.
         let (judged, psis) = if self.f.is_some() {
-            (raw.ratio().correlated(of_ratio), smoothed.ratio().correlated(of_ratio))
+            (raw.ratio().correlated(of_ratio), raw.smoothed_ratio().correlated(of_ratio))
         } else {
-            (plain.clone(), smoothed.mean().correlated(of_weights))
+            (plain.clone(), raw.smoothed_mean().correlated(of_weights))
         };
         let Estimate { pareto_k, weight_pareto_k, .. } = judged;
         let psis = Estimate { pareto_k, weight_pareto_k, reasons: judged.reasons.clone(), ..psis };
@@ -188,14 +193,33 @@ impl WeightedSamples {
     }
 
     /// The autocorrelation times of w, of w·f, and of w·(f - `mean`), on which a ratio's error depends.
-    fn times(&self, rows: &Rows, mean: f64) -> [f64; 3] {
-        let top = self.log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let weights: Vec<f64> = self.log_weights.par_iter().map(|log| (log - top).exp()).collect();
-        let of_weights = rows.time(weights.iter().copied());
+    fn times(&self, rows: &Rows, log_mean_weight: f64, mean: f64) -> [f64; 3] {
+        const BLOCK: usize = 1024;
+        let weight = |log: f64| exp(log - log_mean_weight);
+        let term = |w: f64, f: f64, centre: f64| if w > 0.0 { w * (f - centre) } else { 0.0 };
+        // Most rows are independent, and to find that out no series need be kept.
+        let (mut screens, mut buffers) = (<[Screen; 3]>::default(), [[0.0; BLOCK]; 2]);
+        widest!(for (block, logs) in self.log_weights.chunks(BLOCK).enumerate() {
+            let [weights, terms] = buffers.each_mut().map(|buffer| &mut buffer[..logs.len()]);
+            weights.iter_mut().zip(logs).for_each(|(w, &log)| *w = weight(log));
+            screens[0].push(weights);
+            let Some(f) = self.f() else { continue };
+            for (screen, centre) in screens[1..].iter_mut().zip([0.0, mean]) {
+                terms
+                    .iter_mut()
+                    .zip(&*weights)
+                    .zip(&f[block * BLOCK..])
+                    .for_each(|((y, &w), &f)| *y = term(w, f, centre));
+                screen.push(terms);
+            }
+        });
+        let weights = || self.log_weights.iter().map(|&log| weight(log));
+        let of_weights = if screens[0].passes() { 1.0 } else { rows.time(weights()) };
         let Some(f) = self.f() else { return [of_weights; 3] };
-        let about =
-            |centre: f64| rows.time(weights.iter().zip(f).map(|(&w, f)| if w > 0.0 { w * (f - centre) } else { 0.0 }));
-        [of_weights, about(0.0), about(mean)]
+        let about = |screen: &Screen, centre: f64| {
+            if screen.passes() { 1.0 } else { rows.time(weights().zip(f).map(|(w, &f)| term(w, f, centre))) }
+        };
+        [of_weights, about(&screens[1], 0.0), about(&screens[2], mean)]
     }
 
     /// The importance-weighted bound on log Z (Burda et al. 2016): the mean over groups of their log mean weight.
@@ -227,18 +251,16 @@ impl WeightedSamples {
                 None,
             )
         };
-        let weights = Weighted::of(&self.log_weights, None);
-        let mut sketch = weights.sketch();
-        sketch.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let log_total = weights.log_mean_weight().value + (self.log_weights.len() as f64).ln();
-        let ranked = sketch.iter().take_while(|(_, count)| *count == 1.0).zip(1..=1000);
+        let sketch = raw.sketch_of(Quantity::Weights);
+        let log_total = raw.log_mean_weight().value + (self.log_weights.len() as f64).ln();
+        let ranked = sketch.iter().rev().take_while(|(_, count)| *count == 1.0).zip(1..=1000);
         let shares = ranked.map(|((log, _), rank)| [f64::from(rank), (log - log_total).exp()]);
         let title = "The largest weights: a Pareto tail falls with slope -k";
         let tail =
             Exhibit::new(title, "rank", "share of the sum", vec![Series::new("raw weights", Mark::Points, shares)]);
         vec![
             running,
-            Exhibit::histogram("The weights that are not 0", "w", &weights),
+            Exhibit::histogram_of("The weights that are not 0", "w", &sketch),
             Exhibit { log: [true; 2], ..tail },
         ]
     }

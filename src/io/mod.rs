@@ -19,3 +19,4 @@ pub use memory::{MemoryError, require_memory};
 pub(crate) use source::lent;
 pub use source::{Bytes, Loan, open};
 pub use table::{Column, Matrix, Table, TableError, read_matrix};
+pub(crate) use table::{Doubles, Strided};

@@ -23,6 +23,7 @@ mod sums;
 mod verdict;
 mod weighted;
 
+pub(crate) use chains::Screen;
 pub use chains::autocorrelation_time;
 pub use chi_square::{Fit, chi_square};
 pub use density::{Density, LogDensity, Reciprocal, balance_heuristic, log_add_exp, power_heuristic, weight};
@@ -34,6 +35,7 @@ pub(crate) use log_sum::LogSum;
 pub use mixture::Mixture;
 pub use moments::{Moments, kish_ess, t_quantile_975};
 pub use parallel::{fold_in_order, map_in_order};
+pub(crate) use pareto::pareto_changes;
 pub use pareto::{Tail, pareto_smooth};
 pub use proposal::{Proposal, Sample, Source, Uniforms};
 pub use stream::{Stream, hash, stream};

@@ -2,6 +2,9 @@
 //!
 //! This is PSIS (Vehtari, Simpson, Gelman, Yao and Gabry 2024), with the conventions of the R package loo.
 
+use super::batch::{exp, ln, reduce, widest};
+use super::largest::Largest;
+
 /// The shape of a sample's upper tail.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tail {
@@ -31,24 +34,29 @@ impl ParetoFit {
     /// Fits the ascending logs of a cutoff and the tail above it (Zhang and Stephens 2009). Short or tied tails
     /// have no fit.
     pub fn new(logs: &[f64]) -> Option<Self> {
+        widest!(Self::new_inlined(logs))
+    }
+
+    #[inline(always)]
+    fn new_inlined(logs: &[f64]) -> Option<Self> {
         let (&log_cutoff, tail) = logs.split_first()?;
         let (length, count, &log_largest) = (tail.len(), tail.len() as f64, tail.last()?);
         // Values that differ only by their rounding are ties.
         if length < 5 || log_largest - tail[0] <= 1e-12 * log_largest.abs().max(1.0) {
             return None;
         }
-        let cutoff = (log_cutoff - log_largest).exp();
-        let excess: Vec<f64> = tail.iter().map(|log| (log - log_largest).exp() - cutoff).collect();
+        let (cutoff, mut excess) = (exp(log_cutoff - log_largest), tail.to_vec());
+        excess.iter_mut().for_each(|log| *log = exp(*log - log_largest) - cutoff);
         let (quartile, largest) = (excess[(length + 2) / 4 - 1], excess[length - 1]);
 
         // The posterior mean of θ = -k / σ over a grid, under its profile likelihood.
         let points = 30 + length.isqrt();
-        let profile = |j: usize| {
+        let mut grid = Vec::with_capacity(points);
+        for j in 0..points {
             let theta = 1.0 / largest + (1.0 - (points as f64 / (j as f64 + 0.5)).sqrt()) / (3.0 * quartile);
             let k = mean_log(theta, &excess);
-            (theta, count * ((-theta / k).ln() - k - 1.0))
-        };
-        let grid: Vec<(f64, f64)> = (0..points).map(profile).collect();
+            grid.push((theta, count * ((-theta / k).ln() - k - 1.0)));
+        }
         let best = grid.iter().fold(f64::NEG_INFINITY, |best, point| best.max(point.1));
         let (moment, mass) = grid.iter().fold((0.0, 0.0), |(moment, mass), &(theta, likelihood)| {
             let share = (likelihood - best).exp();
@@ -64,25 +72,30 @@ impl ParetoFit {
         (k.is_finite() && fit.sigma > 0.0).then_some(fit)
     }
 
-    /// The log of the quantile that replaces the tail's `rank`th smallest value; never above the largest raw one.
-    pub fn smoothed(&self, rank: usize) -> f64 {
-        let (k, log_survival) = (self.tail.k, (-(rank as f64 + 0.5) / self.length as f64).ln_1p());
-        let quantile = self.sigma * (-k * log_survival).exp_m1() / k;
-        (self.cutoff + quantile).ln().min(0.0) + self.log_largest
+    /// The logs of the quantiles that replace the tail's values, in ascending order; none is above the largest raw one.
+    pub fn smoothed(&self) -> Vec<f64> {
+        let Self { tail: Tail { k, .. }, sigma, cutoff, log_largest, length } = *self;
+        let mut logs: Vec<f64> = (0..length).map(|rank| (length - rank) as f64 - 0.5).collect();
+        widest!(for log in &mut logs {
+            let rise = -k * ln(*log / length as f64);
+            // exp(rise) - 1, with its digits where that is small.
+            let growth = if rise.abs() < 1e-5 { rise * (1.0 + 0.5 * rise) } else { exp(rise.min(709.0)) - 1.0 };
+            *log = ln((cutoff + sigma * growth / k).clamp(f64::MIN_POSITIVE, 1.0)) + log_largest;
+        });
+        logs
     }
 }
 
-/// The mean of ln(1 - θx). One log serves eight factors wherever their product keeps its digits.
+/// The mean of ln(1 - θx). One log serves many factors wherever their product keeps its digits.
+#[inline(always)]
 fn mean_log(theta: f64, excess: &[f64]) -> f64 {
-    let group = |group: &[f64]| {
-        let product: f64 = group.iter().map(|x| 1.0 - theta * x).product();
-        if product.is_normal() && (product - 1.0).abs() > 1e-3 {
-            product.ln()
-        } else {
-            group.iter().map(|x| (-theta * x).ln_1p()).sum()
-        }
-    };
-    excess.chunks(8).map(group).sum::<f64>() / excess.len() as f64
+    let mut sum = 0.0;
+    for group in excess.chunks(96) {
+        let product = reduce(group, group, 1.0, |x, _| 1.0 - theta * x, |a, b| a * b);
+        let is_exact = product.is_normal() && (product - 1.0).abs() > 1e-3;
+        sum += if is_exact { product.ln() } else { group.iter().map(|x| (-theta * x).ln_1p()).sum() };
+    }
+    sum / excess.len() as f64
 }
 
 /// Replaces the largest log weights by the quantiles of their fitted tail, on the same scale.
@@ -95,13 +108,13 @@ fn mean_log(theta: f64, excess: &[f64]) -> f64 {
 /// assert!((tail.k - 0.6).abs() < 0.1);
 /// ```
 pub fn pareto_smooth(log_weights: &mut [f64]) -> Option<Tail> {
-    let mut largest = super::largest::Largest::new(log_weights.len() as u64);
-    for (index, &log) in log_weights.iter().enumerate() {
-        largest.offer(log, 1.0, index as u64);
-    }
-    let (fit, tail) = largest.fit(tail_length(log_weights.len() as u64))?;
-    for (rank, entry) in tail.iter().enumerate() {
-        log_weights[entry.index as usize] = fit.smoothed(rank);
-    }
-    Some(fit.tail)
+    let (tail, changes) = pareto_changes(log_weights)?;
+    changes.for_each(|(index, log)| log_weights[index] = log);
+    Some(tail)
+}
+
+/// The tail, and each index and log weight that [`pareto_smooth`] would write.
+pub(crate) fn pareto_changes(log_weights: &[f64]) -> Option<(Tail, impl Iterator<Item = (usize, f64)> + use<>)> {
+    let (fit, tail) = Largest::of(log_weights).fit(tail_length(log_weights.len() as u64))?;
+    Some((fit.tail, tail.into_iter().map(|entry| entry.index as usize).zip(fit.smoothed())))
 }

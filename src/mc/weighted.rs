@@ -4,18 +4,20 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::batch::for_each_above;
+use super::batch::{for_each_above, sum, widest};
 use super::largest::{Entry, Largest};
 use super::pareto::{ParetoFit, tail_length};
 use super::sums::{BATCH, Sums};
 use super::{Cause, Estimate, LogDensity, Proposal, Quantity, Stream, Tail, fold_in_order, kish_ess, stream, weight};
-use crate::simd::{Level, dispatch};
 
 /// About how many samples are kept to show the body of the distribution.
 const SKETCH: u64 = 4096;
 /// The first chunks are short, so that the running estimate is known from early on.
 const SHORT_CHUNKS: u64 = 40;
 const CHUNK: u64 = 16_384;
+
+/// A function of a weight and its f.
+type Term<'a> = dyn Fn(f64, f64) -> f64 + 'a;
 
 /// The samples of chunk `index`: lengths double every four chunks, from 16 up to `CHUNK`.
 fn chunk(index: u64) -> Range<u64> {
@@ -41,12 +43,13 @@ pub struct Weighted {
     sums: Sums,
     weights: Largest,
     terms: Largest,
-    /// The number of terms that are not zero.
+    /// The number of terms that are not zero, and of such weights.
     hits: u64,
+    weighted: u64,
     /// The index of the first sample.
     start: u64,
-    /// Log |w·f| of every `stride`th sample.
-    sketch: Vec<f64>,
+    /// Log |w·f| and log w of every `stride`th sample.
+    sketch: Vec<[f64; 2]>,
     stride: u64,
     history: Vec<Sums>,
     weight_fit: OnceLock<Option<(ParetoFit, Vec<Entry>)>>,
@@ -128,11 +131,11 @@ impl Weighted {
 
     fn empty(weights: Largest, terms: Largest, start: u64, stride: u64) -> Self {
         let (sums, sketch, history, weight_fit, term_tail) = Default::default();
-        Self { sums, weights, terms, hits: 0, start, sketch, stride, history, weight_fit, term_tail }
+        Self { sums, weights, terms, hits: 0, weighted: 0, start, sketch, stride, history, weight_fit, term_tail }
     }
 
     fn push(&mut self, log_w: &[f64], f: &[f64]) {
-        dispatch!(Level::new(), _simd => self.push_inlined(log_w, f));
+        widest!(self.push_inlined(log_w, f));
     }
 
     #[inline(always)]
@@ -155,8 +158,9 @@ impl Weighted {
             );
         }
         let sketched = (first.next_multiple_of(self.stride) - first) as usize..log_w.len();
-        self.sketch.extend(sketched.step_by(self.stride as usize).map(log_term).filter(|log| log.is_finite()));
-        self.hits += terms.iter().filter(|&&term| term != 0.0).count() as u64;
+        self.sketch.extend(sketched.step_by(self.stride as usize).map(|i| [log_term(i), log_w[i]]));
+        self.weighted += sum(log_w, f, |log, _| if log > f64::NEG_INFINITY { 1.0 } else { 0.0 }) as u64;
+        self.hits += sum(terms, f, |term, _| if term == 0.0 { 0.0 } else { 1.0 }) as u64;
         self.sums.merge(&batch);
     }
 
@@ -168,6 +172,7 @@ impl Weighted {
         self.weights.merge(later.weights);
         self.terms.merge(later.terms);
         self.hits += later.hits;
+        self.weighted += later.weighted;
         self.sketch.extend(later.sketch);
     }
 
@@ -176,13 +181,23 @@ impl Weighted {
         self.history.iter().chain([&self.sums])
     }
 
-    /// Pairs of log |w·f| and the number of samples that it stands for: the tail exactly, the rest thinned.
+    /// Pairs of log |w·f| and the number of samples that it stands for: the body thinned, and then the tail in order.
     pub fn sketch(&self) -> Vec<(f64, f64)> {
-        let tail = self.terms.top(usize::MAX);
+        self.sketch_of(Quantity::Terms)
+    }
+
+    /// The same, or that of log w.
+    pub(crate) fn sketch_of(&self, quantity: Quantity) -> Vec<(f64, f64)> {
+        let (largest, hits, side) = match quantity {
+            Quantity::Terms => (&self.terms, self.hits, 0),
+            Quantity::Weights => (&self.weights, self.weighted, 1),
+        };
+        let tail = largest.top(usize::MAX);
         let floor = tail.first().map_or(f64::INFINITY, |entry| entry.log);
-        let body: Vec<f64> = self.sketch.iter().copied().filter(|&log| log <= floor).collect();
+        let body: Vec<f64> =
+            self.sketch.iter().map(|logs| logs[side]).filter(|&log| log.is_finite() && log <= floor).collect();
         let above: Vec<_> = tail.iter().filter(|entry| entry.log > floor || body.is_empty()).collect();
-        let each = self.hits.saturating_sub(above.len() as u64) as f64 / body.len() as f64;
+        let each = hits.saturating_sub(above.len() as u64) as f64 / body.len() as f64;
         body.iter().map(|&log| (log, each)).chain(above.iter().map(|entry| (entry.log, 1.0))).collect()
     }
 
@@ -230,24 +245,41 @@ impl Weighted {
         Estimate { pareto_k, ..self.judged(self.sums.log_mean_weight(), &[Quantity::Weights]) }
     }
 
-    /// As [`Weighted::ratio`] with Pareto-smoothed weights (PSIS).
-    pub fn smoothed_ratio(&self) -> Estimate {
-        let (raw, n) = (self.sums.ratio(), self.sums.n());
-        let Some((fit, tail)) = self.weight_fit().filter(|_| raw.std_error.is_finite()) else { return self.ratio() };
-        let (weights, terms) = (&self.sums.weights, &self.sums.terms);
-        let on_scale = |log: f64| (log - weights.log_scale).exp();
-        let swaps: Vec<_> = tail
-            .iter()
-            .enumerate()
-            .map(|(rank, old)| (on_scale(old.log), on_scale(fit.smoothed(rank)), old.f))
-            .collect();
-        // A sum over all the samples, with the tail's part of it exchanged.
-        let exchanged = |total: f64, term: &dyn Fn(f64, f64) -> f64| {
+    /// A sum over all the samples, with the tail's part of it exchanged for that of the smoothed tail. It takes the
+    /// raw sum and its term, both on the scale of the weights. `None` where there is no fit.
+    fn exchange(&self) -> Option<impl Fn(f64, &Term<'_>) -> f64> {
+        let (fit, tail) = self.weight_fit()?;
+        let on_scale = |log: f64| (log - self.sums.weights.log_scale).exp();
+        let swaps: Vec<_> =
+            tail.iter().zip(fit.smoothed()).map(|(old, new)| (on_scale(old.log), on_scale(new), old.f)).collect();
+        Some(move |total: f64, term: &Term<'_>| {
             let old: f64 = swaps.iter().map(|&(old, _, f)| term(old, f)).sum();
             let body = if (total - old).abs() > 1e-14 * old.abs() { total - old } else { 0.0 };
             body + swaps.iter().map(|&(_, new, f)| term(new, f)).sum::<f64>()
-        };
-        let (count, unit) = (n as f64, on_scale(terms.log_scale));
+        })
+    }
+
+    /// The mean of the Pareto-smoothed weights, where f is 1. It is not judged.
+    pub(crate) fn smoothed_mean(&self) -> Estimate {
+        let (weights, n) = (&self.sums.weights, self.sums.n());
+        let Some(exchanged) = self.exchange() else { return self.sums.mean() };
+        let (raw, count) = (weights.moments.mean[0], n as f64);
+        let mean = exchanged(raw * count, &|w, _| w) / count;
+        let m2 = exchanged(weights.moments.m2[0] + count * (raw - mean).powi(2), &|w, _| (w - mean).powi(2)).max(0.0);
+        let ess = kish_ess(mean * count, m2 + count * mean * mean);
+        Estimate {
+            ess,
+            weight_ess: ess,
+            ..Estimate::scaled(mean, (m2 / (count * (count - 1.0))).sqrt(), weights.log_scale, n)
+        }
+    }
+
+    /// As [`Weighted::ratio`] with Pareto-smoothed weights (PSIS).
+    pub fn smoothed_ratio(&self) -> Estimate {
+        let (raw, n) = (self.sums.ratio(), self.sums.n());
+        let Some(exchanged) = self.exchange().filter(|_| raw.std_error.is_finite()) else { return self.ratio() };
+        let (weights, terms) = (&self.sums.weights, &self.sums.terms);
+        let (count, unit) = (n as f64, (terms.log_scale - weights.log_scale).exp());
         let mass = exchanged(weights.moments.mean[0] * count, &|w, _| w);
         let value = exchanged(terms.moments.mean[0] * count * unit, &|w, f| w * f) / mass;
         let residual = exchanged(self.sums.residual(value), &|w, f| (w * (f - value)).powi(2));

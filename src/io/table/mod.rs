@@ -4,6 +4,7 @@ mod blocks;
 mod cell;
 mod header;
 mod npy;
+mod numbers;
 mod rows;
 mod stan;
 #[cfg(test)]
@@ -13,6 +14,12 @@ mod text;
 use std::fmt::Display;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
+
+use super::Bytes;
+pub(crate) use numbers::{Doubles, Strided};
+
+const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 
 /// A table could not be read, or holds a value that its user cannot accept.
 #[derive(Debug, thiserror::Error)]
@@ -85,7 +92,7 @@ pub struct Table {
     header: Vec<String>,
     /// Where in the header each column was found.
     positions: Vec<Option<usize>>,
-    columns: Vec<Vec<f64>>,
+    columns: Vec<Strided>,
     /// A row and its line, wherever a row is not on the line after the one before.
     jumps: Vec<(usize, u64)>,
     rows: usize,
@@ -109,6 +116,9 @@ impl Table {
 
     fn open_any(path: &Path, columns: &[Column], variable: Option<&str>) -> Result<Self, TableError> {
         let file = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+        if let Some(bytes) = super::lent(path).filter(|bytes| (**bytes).as_ref().starts_with(NPY_MAGIC)) {
+            return Self::named(&file, npy::read(&bytes, columns, variable.is_some()));
+        }
         match super::open(path) {
             Ok(mut source) => Self::named(&file, read_any(&mut source, columns, variable)),
             Err(cause) => Err(TableError::Read { file, cause }),
@@ -132,6 +142,10 @@ impl Table {
     fn named(file: &str, read: Result<Self, Fault>) -> Result<Self, TableError> {
         let file = file.to_string();
         match read {
+            Ok(table) if table.rows == 0 => {
+                let message = "it has no rows of data; check the program that wrote it".into();
+                Err(TableError::Content { file, line: None, message })
+            }
             Ok(table) => Ok(Self { file, ..table }),
             Err(Fault::Read(cause)) => Err(TableError::Read { file, cause }),
             Err(Fault::Content(line, message)) => Err(TableError::Content { file, line, message }),
@@ -140,11 +154,21 @@ impl Table {
 
     /// Moves a column out, if the file has it.
     pub fn take(&mut self, column: usize) -> Option<Vec<f64>> {
-        self.positions[column].map(|_| std::mem::take(&mut self.columns[column]))
+        self.take_doubles(column).map(|mut doubles| std::mem::take(doubles.to_mut()))
+    }
+
+    /// The same without a copy, where none is needed.
+    pub(crate) fn take_doubles(&mut self, column: usize) -> Option<Doubles> {
+        self.positions[column].map(|_| std::mem::replace(&mut self.columns[column], Vec::new().into()).packed())
     }
 
     /// Moves all columns out.
     pub fn take_all(&mut self) -> Vec<Vec<f64>> {
+        self.take_strided().into_iter().map(|column| std::mem::take(column.packed().to_mut())).collect()
+    }
+
+    /// The same without a copy.
+    pub(crate) fn take_strided(&mut self) -> Vec<Strided> {
         std::mem::take(&mut self.columns)
     }
 
@@ -206,21 +230,24 @@ fn read_any(source: &mut dyn Read, columns: &[Column], variable: Option<&str>) -
     let mut magic = Vec::new();
     source.take(6).read_to_end(&mut magic)?;
     let mut whole = magic.chain(source);
-    let refuse = |message: &str| Err(Fault::Content(None, message.into()));
-    let table = match magic[..] {
-        [0x93, b'N', b'U', b'M', b'P', b'Y'] => npy::read(&mut whole, columns, variable.is_some())?,
-        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            return refuse("this is a workbook or an archive (.xlsx, .ods, .npz, .zip); save the table as CSV or .npy");
+    match &magic[..] {
+        NPY_MAGIC => {
+            let mut bytes = Vec::new();
+            whole.read_to_end(&mut bytes)?;
+            npy::read(&(Arc::new(bytes) as Bytes), columns, variable.is_some())
         }
-        _ => refuse_totals(text::read(&mut whole, columns, variable)?, columns)?,
-    };
-    if table.rows == 0 { refuse("it has no rows of data; check the program that wrote it") } else { Ok(table) }
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            let message = "this is a workbook or an archive (.xlsx, .ods, .npz, .zip); save the table as CSV or .npy";
+            Err(Fault::Content(None, message.into()))
+        }
+        _ => refuse_totals(text::read(&mut whole, columns, variable)?, columns),
+    }
 }
 
 /// A spreadsheet's row of totals need not have a label.
 fn refuse_totals(table: Table, columns: &[Column]) -> Result<Table, Fault> {
     let numbers = table.columns.iter().zip(columns).filter(|(_, column)| !column.labels);
-    let parts: Vec<(&f64, &[f64])> = numbers.filter_map(|(values, _)| values.split_last()).collect();
+    let parts: Vec<(&f64, &[f64])> = numbers.filter_map(|(values, _)| values.doubles.split_last()).collect();
     let is_sum = |&(last, above): &(&f64, &[f64])| (above.iter().sum::<f64>() / last - 1.0).abs() < 1e-4;
     // Short or constant columns are typed as examples, and may add up by design.
     let stands_out = |(last, above): &&(&f64, &[f64])| {
@@ -246,7 +273,7 @@ pub struct Matrix {
 
 /// Reads a table whose header is optional. A column with an empty name, such as pandas' index, is left out.
 pub fn read_matrix(path: &Path) -> Result<Matrix, TableError> {
-    let Table { columns, .. } = Table::open(path, &[])?;
+    let columns = Table::open(path, &[])?.take_all();
     let rows = columns.first().map_or(0, Vec::len);
     let values = (0..rows).flat_map(|row| columns.iter().map(move |column| column[row])).collect();
     Ok(Matrix { columns: columns.len(), values })

@@ -1,11 +1,10 @@
-//! NumPy's `.npy`: a vector, a matrix with a row for each sample, or a structured array with named fields.
-
-use std::io::Read;
+//! NumPy's `.npy`: a vector, a matrix with a row for each sample, or a structured array whose fields are the columns.
 
 use npyz::{DType, Deserialize, NpyHeader, Order, TypeRead};
 use rayon::prelude::*;
 
-use super::{Column, Fault, Table, header};
+use super::{Column, Doubles, Fault, Table, header};
+use crate::io::Bytes;
 
 const MAX_COLUMNS: usize = 1_000_000;
 
@@ -16,19 +15,24 @@ struct Field {
     stride: usize,
 }
 
+impl Field {
+    fn is_double(&self) -> bool {
+        self.dtype.descr() == "'<f8'"
+    }
+}
+
 fn fault(message: impl Into<String>) -> Fault {
     Fault::Content(None, message.into())
 }
 
 /// With `stacks`, it may also be an array of chains × draws × columns.
-pub(super) fn read(source: &mut dyn Read, columns: &[Column], stacks: bool) -> Result<Table, Fault> {
-    let npy = NpyHeader::from_reader(&mut *source)
+pub(super) fn read(bytes: &Bytes, columns: &[Column], stacks: bool) -> Result<Table, Fault> {
+    let mut data = (**bytes).as_ref();
+    let npy = NpyHeader::from_reader(&mut data)
         .map_err(|_| fault("its .npy header is damaged or cut short; save it again with numpy.save"))?;
     let dtype = npy.dtype();
     let size =
         dtype.num_bytes().filter(|&size| size > 0 && !npy.uses_pickled_array()).ok_or_else(|| unsupported(&dtype))?;
-    let mut data = Vec::new();
-    source.read_to_end(&mut data)?;
     let expected = npy.shape().iter().try_fold(size as u64, |bytes, &length| bytes.checked_mul(length));
     if expected != Some(data.len() as u64) {
         return Err(fault(
@@ -42,7 +46,7 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column], stacks: bool) -> R
     let is_named = matches!(dtype, DType::Record(_));
     let lengths: Vec<_> = npy.shape().iter().map(|&length| length as usize).collect();
     let stacked = (stacks && lengths.len() == 3).then(|| lengths[0]);
-    let (rows, width) = match lengths[..] {
+    let (mut rows, width) = match lengths[..] {
         [chains, draws, width @ ..=MAX_COLUMNS] if stacks && !is_named => (chains * draws, width),
         _ if lengths.iter().filter(|&&length| length > 1).count() <= 1
             && (!columns.is_empty() || lengths.len() != 2) =>
@@ -54,11 +58,20 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column], stacks: bool) -> R
     };
     let (names, fields): (Vec<_>, Vec<_>) = match &dtype {
         DType::Record(fields) => {
+            // One record of equally long vectors holds a table column by column.
+            let length = |field: &npyz::Field| if let DType::Array(length, _) = field.dtype { length } else { 0 };
+            let shared = fields.first().map(length).filter(|&first| fields.iter().all(|field| length(field) == first));
+            let is_by_column = rows == 1 && shared > Some(0);
+            rows = shared.filter(|_| is_by_column).map_or(rows, |length| length as usize);
             let mut end = 0;
             let place = |field: &npyz::Field| {
                 let start = end;
                 end += field.dtype.num_bytes().unwrap_or(0);
-                (field.name.clone(), Field { dtype: field.dtype.clone(), start, stride: size })
+                let (dtype, stride) = match &field.dtype {
+                    DType::Array(_, cell) if is_by_column => (&**cell, ((end - start) / rows).max(1)),
+                    dtype => (dtype, size),
+                };
+                (field.name.clone(), Field { dtype: dtype.clone(), start, stride })
             };
             fields.iter().map(place).unzip()
         }
@@ -75,16 +88,25 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column], stacks: bool) -> R
         first.chosen = first.chosen.or(Some("1"));
     }
     let positions = header::locate(&columns, &names, is_named).map_err(fault)?;
+    let is_shuffled = stacked.is_some() && npy.order() == Order::Fortran;
+    let doubles = Doubles::shared(bytes, (**bytes).as_ref().len() - data.len()).filter(|_| !is_shuffled);
     let column = |(slot, position): (usize, &Option<usize>)| {
         let labels = columns.get(slot).is_some_and(|column| column.labels);
-        let mut values = position.map_or(Ok(Vec::new()), |position| decode(&data, &fields[position], rows, labels))?;
-        if let Some(chains) = stacked.filter(|_| npy.order() == Order::Fortran) {
+        if let Some((doubles, field)) = doubles.as_ref().zip(position.map(|position| &fields[position]))
+            && field.is_double()
+            && (field.start | field.stride).is_multiple_of(8)
+            && !labels
+        {
+            return Ok(doubles.column(field.start / 8, field.stride / 8, rows));
+        }
+        let mut values = position.map_or(Ok(Vec::new()), |position| decode(data, &fields[position], rows, labels))?;
+        if let Some(chains) = stacked.filter(|_| is_shuffled) {
             values = (0..chains).flat_map(|chain| values[chain..].iter().step_by(chains)).copied().collect();
         }
         if let Some(row) = values.iter().position(|value| value.is_nan()).filter(|_| !labels) {
             return Err(Fault::Content(Some(row as u64 + 1), "it holds NaN; correct or remove the row".into()));
         }
-        Ok(values)
+        Ok(values.into())
     };
     let decoded: Vec<_> = positions.par_iter().enumerate().map(column).collect();
     let columns = decoded.into_iter().collect::<Result<_, _>>()?;
@@ -97,7 +119,7 @@ fn decode(data: &[u8], field: &Field, rows: usize, labels: bool) -> Result<Vec<f
         let size = field.dtype.num_bytes().unwrap_or(0);
         return Ok(cells.map(|cell| f64::from_bits(xxhash_rust::xxh3::xxh3_64(&cell[..size]))).collect());
     }
-    if field.dtype.descr() == "'<f8'" {
+    if field.is_double() {
         // Nearly every file has this type, which needs no reader and cannot fail.
         return Ok(cells.map(|cell| cell.first_chunk().map_or(f64::NAN, |&bytes| f64::from_le_bytes(bytes))).collect());
     }

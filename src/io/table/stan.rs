@@ -38,7 +38,9 @@ impl Table {
             _ => 0,
         };
         let dropped = self.dropped;
-        self.columns.iter_mut().for_each(|column| drop(column.drain(..dropped.min(column.len()))));
+        for column in self.columns.iter_mut().map(|column| column.doubles.to_mut()) {
+            column.drain(..dropped.min(column.len()));
+        }
         self.rows = self.rows.saturating_sub(dropped);
     }
 }

@@ -103,7 +103,7 @@ fn a_matrix_needs_no_header() {
         "0 1\n1 1\n",
         "\"a\" \"b\"\n\"1\" 0 1\n\"2\" 1 1\n",
     ] {
-        assert_eq!(Table::read("", &mut text.as_bytes(), &[]).unwrap().columns, [[0.0, 1.0], [1.0, 1.0]], "{text}");
+        assert_eq!(Table::read("", &mut text.as_bytes(), &[]).unwrap().take_all(), [[0.0, 1.0], [1.0, 1.0]], "{text}");
     }
 }
 
@@ -120,7 +120,14 @@ fn npy_files_of_any_type_and_order() {
         assert!(read(matrix).unwrap_err().to_string().contains("from 1 to 2"));
     }
     let named = npy("[('f', '|u1'), ('log_weight', '<i2')]", "False", "(2,)", [7, 1, 0, 8, 255, 255]);
-    assert_eq!(read(named).unwrap().columns, [[1.0, -1.0], [7.0, 8.0]]);
+    assert_eq!(read(named).unwrap().take_all(), [[1.0, -1.0], [7.0, 8.0]]);
+    for last in [4.0, f64::NEG_INFINITY] {
+        let doubles = || [1.0, 2.0, 3.0, last].into_iter().flat_map(f64::to_le_bytes);
+        let by_row = npy("[('f', '<f8'), ('log_weight', '<f8')]", "False", "(2,)", doubles());
+        assert_eq!(read(by_row).unwrap().take_all(), [[2.0, last], [1.0, 3.0]]);
+        let by_column = npy("[('f', '<f8', (2,)), ('log_weight', '<f8', (2,))]", "False", "(1,)", doubles());
+        assert_eq!(read(by_column).unwrap().take_all(), [[3.0, last], [1.0, 2.0]]);
+    }
 }
 
 proptest! {

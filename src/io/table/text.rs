@@ -45,13 +45,13 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column], variable: Option<&
     }
 
     let parser = Parser::new(&header, &positions, columns);
-    let mut table = Table { columns: vec![Vec::new(); positions.len()], ..Table::default() };
+    let (mut table, mut values) = (Table::default(), vec![Vec::new(); positions.len()]);
     let (mut marks, mut rows, mut lines) = (Marks::default(), 0, header.lines as u64);
     let mut batch = vec![head];
     while !batch.is_empty() {
         for part in batch.par_drain(..).map(|block| parser.parse(&block)).collect::<Vec<_>>() {
             let part = part.map_err(|(line, message)| Fault::Content(Some(lines + line), message))?;
-            table.columns.iter_mut().zip(part.columns).for_each(|(column, more)| column.extend(more));
+            values.iter_mut().zip(part.columns).for_each(|(column, more)| column.extend(more));
             table.jumps.extend(part.jumps.iter().map(|(row, line)| (rows + row, lines + line)));
             marks.merge(part.marks, lines);
             rows += part.rows;
@@ -63,7 +63,8 @@ pub(super) fn read(source: &mut dyn Read, columns: &[Column], variable: Option<&
         }
     }
     marks.check()?;
-    let mut table = Table { header: header.names, positions, rows, settings, ..table };
+    let columns = values.into_iter().map(Into::into).collect();
+    let mut table = Table { header: header.names, positions, columns, rows, settings, ..table };
     table.drop_warm_up();
     Ok(table)
 }

@@ -43,6 +43,10 @@ fn streaming_agrees_with_the_definitions_at_any_offset() {
     };
     let mut smoothed = log_w.clone();
     let tail = pareto_smooth(&mut smoothed).unwrap();
+    let [found, expected] = [Weighted::of(&log_w, None).smoothed_mean(), Weighted::of(&smoothed, None).mean()];
+    assert_close(found.value, expected.value);
+    assert_close(found.std_error, expected.std_error);
+    assert_close(found.ess, expected.ess);
     for offset in [0.0, -1e5, 2000.0] {
         let weighted = Weighted::of(&log_w.iter().map(|log| log + offset).collect::<Vec<_>>(), Some(&f));
         for (found, expected) in [(weighted.ratio(), &log_w), (weighted.smoothed_ratio(), &smoothed)] {
@@ -53,6 +57,7 @@ fn streaming_agrees_with_the_definitions_at_any_offset() {
             assert_close(found.weight_pareto_k.unwrap(), tail.k);
         }
         assert_close(weighted.sketch().iter().map(|(_, count)| count).sum(), 85_716.0);
+        assert_close(weighted.sketch_of(Quantity::Weights).iter().map(|(_, count)| count).sum(), 85_716.0);
     }
 }
 

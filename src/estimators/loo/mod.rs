@@ -1,5 +1,8 @@
 //! Leave-one-out cross-validation by Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry 2017).
 
+mod observations;
+mod pointwise;
+
 use std::path::PathBuf;
 
 use rayon::prelude::*;
@@ -7,13 +10,15 @@ use rayon::prelude::*;
 use super::options::require;
 use super::{Exhibit, Findings, InvalidOption, Listing, Mark, MethodResult, Series};
 use crate::io::{Table, TableError};
-use crate::mc::{Cause, Estimate, Moments, Verdict, autocorrelation_time, kish_ess, pareto_smooth};
+use crate::mc::{Cause, Estimate, Moments, Verdict};
+pub use observations::{ObservationFiles, Observations};
+use pointwise::{Pointwise, leave_out};
 
 /// A model's log likelihood of each observation, at each posterior draw.
 #[derive(Clone, Debug, Default)]
-pub struct LogLikelihoods {
+pub struct LogLikelihoods<O = Vec<Vec<f64>>> {
     /// For each observation, its values at the draws of all chains.
-    pub observations: Vec<Vec<f64>>,
+    pub observations: O,
     /// The length of each chain.
     pub chains: Vec<usize>,
 }
@@ -29,34 +34,27 @@ pub struct LogLikelihoods {
 /// # Ok::<(), reweight::estimators::InvalidOption>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct LeaveOneOut {
+pub struct LeaveOneOut<O = Vec<Vec<f64>>> {
     /// The model.
-    pub first: LogLikelihoods,
+    pub first: LogLikelihoods<O>,
     /// Another, of the same observations.
-    pub second: Option<LogLikelihoods>,
+    pub second: Option<LogLikelihoods<O>>,
 }
 
-/// What leaving out one observation shows.
-struct Pointwise {
-    elpd: f64,
-    p_loo: f64,
-    /// NaN where no tail can be fitted.
-    pareto_k: f64,
-    ess: f64,
-    /// The variance of `elpd` that is due to the finite number of draws.
-    sampling_variance: f64,
-}
-
-impl LeaveOneOut {
+impl LeaveOneOut<ObservationFiles> {
     /// Reads the columns of `variable`. The `files` are chains of one model, except that a three-dimensional array is
     /// a model of its own, and so are CmdStan files of another program. Those of `versus` are the second model.
     pub fn open(files: &[PathBuf], versus: &[PathBuf], variable: &str) -> Result<Self, TableError> {
-        let mut models: Vec<(String, LogLikelihoods)> = Vec::new();
+        let mut models: Vec<(String, LogLikelihoods<ObservationFiles>)> = Vec::new();
         for (index, path) in files.iter().chain(versus).enumerate() {
             let mut table = Table::open_variable(path, variable)?;
-            let (chains, observations) = (table.chains(), table.take_all());
-            for column in &observations {
-                table.require(column, f64::is_finite, "a log likelihood must be finite at every posterior draw")?;
+            let (chains, observations) = (table.chains(), table.take_strided());
+            if let Some(column) = observations.iter().find(|column| !column.is_finite()) {
+                table.require(
+                    &column.clone().packed(),
+                    f64::is_finite,
+                    "a log likelihood must be finite at every posterior draw",
+                )?;
             }
             let model = match table.setting("model") {
                 _ if !versus.is_empty() => (index < files.len()).to_string(),
@@ -64,7 +62,7 @@ impl LeaveOneOut {
                 None if table.is_stacked() => index.to_string(),
                 None => String::new(),
             };
-            if let Some(expected) = models.first().map(|first| first.1.observations.len())
+            if let Some(expected) = models.first().map(|first| first.1.observations.draws().len())
                 && expected != observations.len()
             {
                 let found = observations.len();
@@ -72,31 +70,28 @@ impl LeaveOneOut {
                     format!("it has {found} observations, but the first file has {expected}; fit the same data");
                 return Err(table.error(None, message));
             }
-            match models.iter().position(|known| known.0 == model) {
-                Some(known) => {
-                    let known = &mut models[known].1;
-                    known.observations.iter_mut().zip(observations).for_each(|(all, more)| all.extend(more));
-                    known.chains.extend(chains);
-                }
-                None if models.len() == 2 => {
-                    return Err(table.error(None, "it is a third model; compare two at a time"));
-                }
-                None => models.push((model, LogLikelihoods { observations, chains })),
+            let known = models.iter().position(|known| known.0 == model).unwrap_or(models.len());
+            if known == 2 {
+                return Err(table.error(None, "it is a third model; compare two at a time"));
             }
+            models.resize_with(models.len().max(known + 1), || (model.clone(), LogLikelihoods::default()));
+            models[known].1.observations.files.push((chains.iter().sum(), observations));
+            models[known].1.chains.extend(chains);
         }
         let mut models = models.into_iter().map(|model| model.1);
         Ok(Self { first: models.next().unwrap_or_default(), second: models.next() })
     }
+}
 
+impl<O: Observations> LeaveOneOut<O> {
     /// The estimates, with each observation's figures as the details.
     pub fn estimate(&self) -> Result<Findings, InvalidOption> {
-        let count = self.first.observations.len();
+        let count = self.first.observations.draws().len();
         let (mut results, mut exhibits, mut models) = (Vec::new(), Vec::new(), Vec::new());
         let (mut header, mut rows) = (vec!["observation".to_string()], vec![Vec::new(); count]);
         let names = [["elpd_loo", "p_loo", "pareto_k"], ["elpd_loo_2", "p_loo_2", "pareto_k_2"]];
         for (model, names) in [&self.first].into_iter().chain(&self.second).zip(names) {
-            model.check(count)?;
-            let points: Vec<_> = model.observations.par_iter().map(|logs| leave_out(logs, &model.chains)).collect();
+            let points = model.leave_each_out(count)?;
             let draws = model.chains.iter().sum::<usize>() as u64;
             let judged = |name, of: fn(&Pointwise) -> f64| {
                 MethodResult::new(name, judge(total(points.iter().map(of)), &points, draws), None).costing(draws)
@@ -134,54 +129,24 @@ impl LeaveOneOut {
     }
 }
 
-impl LogLikelihoods {
-    fn check(&self, count: usize) -> Result<(), InvalidOption> {
-        let (own, draws) = (self.observations.len(), self.chains.iter().sum::<usize>());
+impl<O: Observations> LogLikelihoods<O> {
+    /// There must be `count` observations.
+    fn leave_each_out(&self, count: usize) -> Result<Vec<Pointwise>, InvalidOption> {
+        const AT_ONCE: usize = 16;
+        let (lengths, draws) = (self.observations.draws(), self.chains.iter().sum::<usize>());
+        let own = lengths.len();
         require(own == count && own > 0, "the number of observations", own, "above 0, and the same for both models")?;
         require(draws >= 2, "the number of draws", draws, "at least 2, with a row for each")?;
-        let odd = self.observations.iter().find(|logs| logs.len() != draws).map(Vec::len);
-        require(
-            odd.is_none(),
-            "an observation's number of draws",
-            odd.unwrap_or(0),
-            format_args!("the chains' {draws}"),
-        )
-    }
-}
+        let odd = lengths.into_iter().find(|&length| length != draws).unwrap_or(draws);
+        require(odd == draws, "an observation's number of draws", odd, format_args!("the chains' {draws}"))?;
 
-fn leave_out(log_likelihoods: &[f64], chains: &[usize]) -> Pointwise {
-    let mut log_weights: Vec<f64> = log_likelihoods.iter().map(|log| -log).collect();
-    let pareto_k = pareto_smooth(&mut log_weights).map_or(f64::NAN, |tail| tail.k);
-    let terms = log_weights.iter().zip(log_likelihoods).map(|(log_weight, log)| log_weight + log);
-    let (mut influences, log_terms) = shares(terms.collect());
-    let (weights, log_total) = shares(log_weights);
-    influences.iter_mut().zip(&weights).for_each(|(influence, weight)| *influence -= weight);
-    let elpd = log_terms - log_total;
-    let in_sample = shares(log_likelihoods.to_vec()).1 - (log_likelihoods.len() as f64).ln();
-    let time = autocorrelation_time(&influences, chains);
-    Pointwise {
-        elpd,
-        p_loo: in_sample - elpd,
-        pareto_k,
-        ess: kish_ess(1.0, weights.iter().map(|weight| weight * weight).sum()) / time,
-        sampling_variance: time * influences.iter().map(|influence| influence * influence).sum::<f64>(),
+        let work = |values: &mut Vec<f64>, first: usize| {
+            values.resize(AT_ONCE.min(count - first) * draws, 0.0);
+            self.observations.copy_to(first, values);
+            values.chunks_mut(draws).map(|values| leave_out(values, &self.chains)).collect::<Vec<_>>()
+        };
+        Ok((0..count).into_par_iter().step_by(AT_ONCE).map_init(Vec::new, work).flatten_iter().collect())
     }
-}
-
-/// From logs, each value's share of their sum, and the log of that sum.
-fn shares(mut values: Vec<f64>) -> (Vec<f64>, f64) {
-    let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    // A raw weight times its likelihood is the same at every draw, so most of those terms repeat the one before.
-    let (mut log, mut plain, mut sum) = (top, 1.0, 0.0);
-    for value in &mut values {
-        if *value != log {
-            (log, plain) = (*value, (*value - top).exp());
-        }
-        *value = plain;
-        sum += plain;
-    }
-    values.iter_mut().for_each(|value| *value /= sum);
-    (values, top + sum.ln())
 }
 
 /// A sum over the observations, which are themselves a sample.
