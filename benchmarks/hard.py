@@ -59,6 +59,10 @@ def problems() -> dict[str, tuple[list[str], float]]:
         "-x9^2/50 + log(2/(25*pi)) - log1p(exp(2*x10)/25) - 7*x10 - 8.5*log(2*pi)"
         f" - exp(-2*x10)*{each('(# - x9)^2', 1, 8)}/2"
     ) + "".join(f" - ((x{i} - ({y}))/{sd})^2/2 - log({sd})" for i, (y, sd) in effects)
+    # Twenty means x ~ N(0, t^2), each seen as 1 with a unit error, and t = exp(x21) ~ exponential(1).
+    hierarchy = f"-19*x21 - exp(x21) - {each('(exp(-2*x21)*#^2 + (# - 1)^2)', 1, 20)}/2"
+    scales = [(i + 0.5) / 1000 for i in range(10_000)]
+    marginal = sum(math.exp(-t - 10 / (1 + t * t)) / (1 + t * t) ** 10 for t in scales) / 1000
     powers = [0.5, 0.5, 1, 2, 3, 8]
     dirichlet = " + ".join(f"({a - 1})*log(x{i})" for i, a in enumerate(powers, 1))
     pairs = ", ".join(f"max(3 - x{i}, 3 - x{j})" for i, j in combinations(range(1, 13), 2))
@@ -94,6 +98,10 @@ def problems() -> dict[str, tuple[list[str], float]]:
             -14.590491074,
         ),
         "eight-schools": density(schools, -31.311347352),
+        "hierarchy-21": density(hierarchy, math.log(marginal) + 20 * LOG_ROOT_TAU),
+        "needle-2": density(
+            "logsumexp(-(x1^2 + x2^2)/2, log(1e4) - ((x1 - 6)^2 + (x2 + 7)^2)/0.0002)", math.log(4 * math.pi)
+        ),
         "schools-mean": (["snis", "--log-target", schools, "--f", "exp(x10)"], 3.597705484),
         "island-6": event(f"min(5 - x1, 20*(sqrt((x2 - 3.5)^2 + {each('#^2', 3, 6)}) - 1))", 1.792992491e-4),
         "parallel-10": event(f"max{each('1 - #', 1, 10, ', ')}", tail(1) ** 10),

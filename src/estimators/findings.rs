@@ -3,6 +3,9 @@
 use super::Exhibit;
 use crate::mc::{Cause, Estimate, LogValue, Verdict, t_quantile_975};
 
+/// How many times too small the error of a result with `caution` is taken to be.
+const DOUBT: f64 = 4.0;
+
 /// One method's answer.
 #[derive(Clone, Debug)]
 pub struct MethodResult {
@@ -93,10 +96,25 @@ impl Findings {
     ///
     /// Those named in `passed_over` (they need the answer, are biased, or estimate something else) come last.
     pub fn new(title: impl Into<String>, results: Vec<MethodResult>, passed_over: &[&str]) -> Self {
+        Self::ranked(title.into(), results, passed_over, |verdict| verdict)
+    }
+
+    /// The same for methods that were held against each other. One with `caution` that the others did not refute is
+    /// the better choice even so, if [`DOUBT`] times its error is still the least.
+    pub(super) fn of_rivals(title: impl Into<String>, results: Vec<MethodResult>, passed_over: &[&str]) -> Self {
+        Self::ranked(title.into(), results, passed_over, |verdict| {
+            Verdict::graded(verdict < Verdict::Unreliable, false)
+        })
+    }
+
+    /// Results compete by their errors where their verdicts have the same `class`.
+    fn ranked(title: String, results: Vec<MethodResult>, passed_over: &[&str], class: fn(Verdict) -> Verdict) -> Self {
         let is_relative = |verdict: Verdict| {
             let mut rivals = results.iter().filter(|result| !passed_over.contains(&result.method));
             rivals.all(|rival| {
-                rival.estimate.verdict() != verdict || rival.estimate.log.is_some() || rival.estimate.value == 0.0
+                class(rival.estimate.verdict()) != class(verdict)
+                    || rival.estimate.log.is_some()
+                    || rival.estimate.value == 0.0
             })
         };
         let rank = |result: &MethodResult| {
@@ -107,12 +125,13 @@ impl Findings {
                 None => std_error.ln(),
             };
             let known = if log_error.is_nan() { f64::INFINITY } else { log_error };
-            ((passed_over.contains(&result.method), result.estimate.verdict()), known)
+            let doubt = if result.estimate.verdict() == Verdict::Caution { DOUBT.ln() } else { 0.0 };
+            ((passed_over.contains(&result.method), class(result.estimate.verdict())), known + doubt)
         };
         let best = results.iter().min_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
         let best = best.map_or("", |result| result.method);
         let (notes, exhibits, details, draws, with_forest) = Default::default();
-        Self { title: title.into(), results, best, notes, exhibits, details, draws, with_forest }
+        Self { title, results, best, notes, exhibits, details, draws, with_forest }
     }
 
     /// The result of the named method.

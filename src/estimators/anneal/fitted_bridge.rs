@@ -85,6 +85,9 @@ impl<'a> Plan<'a> {
             let cause =
                 Cause::Other(format!("the chains on the target forgot their start only {renewals:.1} times over"));
             estimate.object(Verdict::graded(renewals >= 10.0, renewals >= 2.0), cause, "raise --evaluations");
+            let cause = Cause::Other("tuning was still meeting mass that its fit had missed".into());
+            let remedy = "check that the integral is finite, and raise --evaluations";
+            estimate.object(Verdict::graded(self.tuning.is_settled, true), cause, remedy);
         }
         Ok((estimate, draws + chains * length))
     }

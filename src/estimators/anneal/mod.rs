@@ -13,9 +13,9 @@ pub use problems::Problem;
 use super::findings::cross_check;
 use super::function::{Target, TargetError};
 use super::options::{chosen_methods, require, require_within};
-use super::tuning::{Fitted, MIN_EVALUATIONS, Path, Pilot, Tuning};
+use super::tuning::{Fitted, MIN_EVALUATIONS, Path, Pilot, Refined, Tuning};
 use super::{Findings, Function, MethodResult, Variables};
-use crate::mc::{Estimate, LogValue, Weighted};
+use crate::mc::{Cause, Estimate, LogValue, Verdict, Weighted};
 use ladder::{Ladder, moves_needed};
 
 const METHODS: [&str; 5] = ["is", "ais", "smc", "bridge", "linked"];
@@ -61,6 +61,17 @@ struct Run {
     result: MethodResult,
     weights: Option<Weighted>,
     betas: Vec<f64>,
+}
+
+/// A ladder that starts at the fit is blind where that is, and `bridge`, with far more draws, is the one to notice.
+fn share_the_bridges_doubts(runs: &mut [Run]) {
+    let bridge = runs.iter().find(|run| run.result.method == "bridge").map(|run| &run.result.estimate);
+    let Some(error) = bridge.filter(|bridge| !bridge.reasons.is_empty()).map(|bridge| bridge.std_error) else { return };
+    for estimate in runs.iter_mut().filter(|run| !run.betas.is_empty()).map(|run| &mut run.result.estimate) {
+        *estimate = estimate.clone().widened(error);
+        let cause = Cause::Other("it starts from the same fit as bridge, which is not ok".into());
+        estimate.object(Verdict::Caution, cause, "see that one's remedy");
+    }
 }
 
 impl From<Problem> for Anneal {
@@ -119,6 +130,9 @@ impl Anneal {
             });
             runs.push(run);
         }
+        if tuning.as_ref().is_some_and(|tuning| self.pilot(target, tuning).1) {
+            share_the_bridges_doubts(&mut runs);
+        }
         let mut results: Vec<_> = runs.iter().map(|run| run.result.clone()).collect();
         // The last round of tuning is a witness too, which matters where few methods were asked for.
         results.extend(
@@ -134,7 +148,7 @@ impl Anneal {
             Some(_) => format!("The log evidence of a model with {dimension} parameter{plural}"),
             None => format!("log Z of a density in {dimension} dimension{plural}"),
         };
-        let mut findings = Findings::new(title, results, &["is"]);
+        let mut findings = Findings::of_rivals(title, results, &["is"]);
         findings.exhibits = exhibits::exhibits(&runs, self.truth);
         if let Some(tuning) = &tuning {
             self.describe(target, tuning, &mut findings);
@@ -164,10 +178,11 @@ impl Anneal {
         }
     }
 
-    /// The evaluations that a method has once `spent` are gone.
-    fn left(&self, target: Target<'_>, spent: u64) -> u64 {
-        let usual = target.affordable(0.25).clamp(5000, 100_000 * target.dimension.min(5) as u64);
-        self.evaluations.map_or(usual, |cap| cap.saturating_sub(spent))
+    /// The evaluations that a method has after any tuning.
+    fn left(&self, target: Target<'_>, tuned: Option<&Refined>) -> u64 {
+        let cheap = target.affordable(0.25).min(tuned.map_or(u64::MAX, |tuned| tuned.affordable(target, 0.3)));
+        let usual = cheap.clamp(5000, 100_000 * target.dimension.min(5) as u64);
+        self.evaluations.map_or(usual, |cap| cap.saturating_sub(tuned.map_or(0, |tuned| tuned.evaluations)))
     }
 
     /// How many samples of a given `cost` to take. Without an explicit cap, `-n` may exceed the default budget.
@@ -181,7 +196,7 @@ impl Anneal {
 
     fn plain(&self, target: Target<'_>, seed: u64) -> Result<Run, TargetError> {
         let path = Path { start: &Fitted::standard(target.dimension), target, probing: false };
-        let weights = Weighted::sample(self.samples(self.left(target, 0), 1), seed, 0, |stream, log_weights, _| {
+        let weights = Weighted::sample(self.samples(self.left(target, None), 1), seed, 0, |stream, log_weights, _| {
             let drawn = path.draw(log_weights.len(), stream)?;
             log_weights.iter_mut().zip(drawn.gaps()).for_each(|(log_weight, gap)| *log_weight = gap);
             Ok::<_, TargetError>(())
@@ -193,8 +208,12 @@ impl Anneal {
 
     fn bridge(&self, target: Target<'_>, tuning: &Tuning, seed: u64) -> Result<Run, TargetError> {
         let plan = fitted_bridge::Plan::new(&tuning.refined);
-        let left = self.left(target, tuning.refined.evaluations);
-        let left = if self.evaluations.is_some() { left } else { plan.wanted(2 * left, target.affordable(3.0)) };
+        let left = self.left(target, Some(&tuning.refined));
+        let left = if self.evaluations.is_some() {
+            left
+        } else {
+            plan.wanted(2 * left, tuning.refined.affordable(target, 3.0))
+        };
         let draws = self.samples(plan.draws_within(left), 1);
         let (estimate, spent) = plan.run(target, draws, seed)?;
         let result = MethodResult::new("bridge", estimate, self.truth).costing(tuning.refined.evaluations + spent);
@@ -203,7 +222,7 @@ impl Anneal {
 
     /// The pilot run that lays the ladder, and whether it had to start from a fit to the target.
     fn pilot<'a>(&self, target: Target<'_>, tuning: &'a Tuning) -> (&'a Pilot, bool) {
-        let (standard, moves) = (&tuning.standard, self.left(target, tuning.refined.evaluations) / USUAL_RUNS);
+        let (standard, moves) = (&tuning.standard, self.left(target, Some(&tuning.refined)) / USUAL_RUNS);
         let serves = standard.arrived
             && (standard.log_z - tuning.refined.last.log_z).abs() < 0.5
             && moves_needed(&standard.stages) < 2.0 * moves as f64;
@@ -216,7 +235,7 @@ impl Anneal {
 
     fn climb(&self, method: &'static str, target: Target<'_>, tuning: &Tuning, seed: u64) -> Result<Run, TargetError> {
         let (Pilot { start, stages, .. }, left) =
-            (self.pilot(target, tuning).0, self.left(target, tuning.refined.evaluations));
+            (self.pilot(target, tuning).0, self.left(target, Some(&tuning.refined)));
         let moves = self.moves.unwrap_or(if method == "linked" { 8 } else { 2 });
         let each = left / self.n.filter(|_| self.evaluations.is_some()).unwrap_or(USUAL_RUNS);
         let wanted = (moves_needed(stages) as u64).max(16).min(each) / moves.max(1);

@@ -86,10 +86,54 @@ fn hard_targets_get_a_precise_and_honest_answer() {
         ("-(x1 - 1e4)^2/200 - (x2 - x1)^2/2e-4".into(), 2.0 * LOG_SQRT_TAU + 0.1_f64.ln()),
     ];
     for (formula, log_z) in problems {
-        let findings = Anneal { methods: vec!["bridge".into()], ..typed(&formula, log_z, 400_000) }.run(0).unwrap();
-        assert_sound(&findings.results[0]);
-        assert!(findings.results[0].estimate.std_error < 0.01, "{formula}: {:?}", findings.results[0]);
+        let result = bridged(&formula, log_z, 400_000);
+        assert_sound(&result);
+        assert!(result.estimate.std_error < 0.01, "{formula}: {result:?}");
     }
+}
+
+fn bridged(formula: &str, truth: f64, evaluations: u64) -> MethodResult {
+    Anneal { methods: vec!["bridge".into()], ..typed(formula, truth, evaluations) }.run(0).unwrap().results.remove(0)
+}
+
+#[test]
+fn a_needle_far_from_the_bulk_is_found_however_it_is_written() {
+    let (bulk, needle) = ("-(x1^2 + x2^2)/2", "-2*log(0.02) - ((x1 - 20)^2 + (x2 + 13)^2)/0.0008");
+    for formula in [format!("logsumexp({bulk}, {needle})"), format!("if({bulk} > {needle}, {bulk}, {needle})")] {
+        assert_sound(&bridged(&formula, 2.0 * LOG_SQRT_TAU + 2_f64.ln(), 2_000_000));
+    }
+}
+
+#[test]
+fn the_curvature_on_a_shell_is_not_taken_for_its_mass() {
+    let formula = format!("-(sqrt({}) - 2)^2/0.02", joined("#^2", "+", 1, 30));
+    let radial =
+        (1..4000).map(|i| 0.001 * f64::from(i)).map(|r| 0.001 * r.powi(29) * (-(r - 2.0).powi(2) / 0.02).exp());
+    let sphere = 2_f64.ln() + 15.0 * std::f64::consts::PI.ln() - libm::lgamma(15.0);
+    let inside = joined("(-6 < # < 6)", "&", 1, 30);
+    assert_sound(&bridged(&format!("if({inside}, {formula}, -inf)"), radial.sum::<f64>().ln() + sphere, 1_000_000));
+}
+
+#[test]
+fn the_neck_of_a_centred_hierarchy_is_counted() {
+    // Sixteen means x ~ N(0, τ²), each seen as 1 with a unit error, and τ = exp(x17) ~ exponential(1).
+    let formula = format!("-15*x17 - exp(x17) - ({})/2", joined("exp(-2*x17)*#^2 + (# - 1)^2", "+", 1, 16));
+    let marginal = |tau: f64| (-tau - 8.0 / (1.0 + tau * tau)).exp() / (1.0 + tau * tau).powi(8);
+    let integral: f64 = (0..10_000).map(|i| 0.001 * marginal(0.001 * (f64::from(i) + 0.5))).sum();
+    let experiment = typed(&formula, integral.ln() + 16.0 * LOG_SQRT_TAU, 4_000_000);
+    let result =
+        Anneal { methods: vec!["bridge".into()], n: Some(100_000), ..experiment }.run(0).unwrap().results.remove(0);
+    assert_sound(&result);
+    assert!(result.estimate.std_error < 0.01, "{result:?}");
+}
+
+#[test]
+fn mass_without_end_at_a_bound_or_down_a_neck_is_unreliable() {
+    let verdict = |formula, evaluations| bridged(formula, 0.0, evaluations).estimate.verdict();
+    assert_eq!(verdict("if(0 < x < 1, -log(x), -inf)", 400_000), Verdict::Unreliable);
+    assert_eq!(verdict("if(0 < x < 1, -0.9*log(x), -inf)", 400_000), Verdict::Ok);
+    // A flat prior on the log of a hierarchy's variance.
+    assert_eq!(verdict("-(x1^2 + x2^2)*exp(-x3)/2 - x3 - log1p(exp(x3))", 1_500_000), Verdict::Unreliable);
 }
 
 #[test]

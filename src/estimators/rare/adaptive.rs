@@ -5,7 +5,7 @@
 use super::gaussian::{Gaussian, GaussianMixture, log_standard};
 use super::limit_state::LimitState;
 use super::pool::{Pool, descend};
-use super::scout::{DesignPoint, Search};
+use super::scout::{DesignPoint, MAX_DESIGN_POINTS, Search};
 use super::subset;
 use crate::estimators::TargetError;
 use crate::estimators::function::Target;
@@ -27,6 +27,9 @@ const MAX_LEARNING_BUDGET: u64 = 120_000;
 const SWEEPING: f64 = 0.4;
 const FIRST_CALLS: u64 = 20_000;
 const MAX_SWEEP: u64 = 10_000_000;
+
+/// The nanoseconds that the last draws may spend in flows, for each call of a budget of at least a million.
+const DRAW_COST: f64 = 1500.0;
 
 pub(super) struct Adaptive {
     pub estimate: Estimate,
@@ -97,13 +100,11 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
     let proposal = or_wide(g, &guarded);
     let flows = if blind > 0 { refine(g, &proposal, &pool, (budget - g.spent()) / 2, seed)? } else { None };
     let draws = match &flows {
-        Some(first) => weigh(
-            g,
-            &Mixture { first: first.clone(), second: proposal.clone(), share: 0.8 },
-            budget - g.spent(),
-            seed,
-            3,
-        )?,
+        Some(first) => {
+            let affordable = (budget.max(1_000_000) as f64 * DRAW_COST / first.cost()) as u64;
+            let blend = Mixture { first: first.clone(), second: proposal.clone(), share: 0.8 };
+            weigh(g, &blend, affordable.min(budget - g.spent()), seed, 3)?
+        }
         None => weigh(g, &proposal, budget - g.spent(), seed, 3)?,
     };
     let flows = flows.map_or(0, |fitted| fitted.components.len());
@@ -164,7 +165,7 @@ fn refine(
 
 /// A standard normal at the mean of each design point's half-space, and a narrower one at each stray failure.
 fn guards(design_points: &[DesignPoint], strays: &[(f64, Vec<f64>)]) -> GaussianMixture {
-    let behind = design_points.iter().take(256).map(|point| {
+    let behind = design_points.iter().take(MAX_DESIGN_POINTS).map(|point| {
         let mean = scaled(&point.direction, point.distance + 1.0 / (point.distance + 1.2));
         (point.log_probability(), Gaussian::shifted(mean))
     });

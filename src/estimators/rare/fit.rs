@@ -120,10 +120,10 @@ fn improve(failures: &[Failure], mut mixture: GaussianMixture, steps: usize) -> 
 /// Each part's share of each failure, where that is worth keeping.
 fn divide<'a>(failures: &[Failure<'a>], mixture: &GaussianMixture) -> Vec<Vec<Failure<'a>>> {
     let mut groups = vec![Vec::new(); mixture.parts.len()];
-    let (log_shares, mut claims): (Vec<f64>, Vec<f64>) = mixture.parts.iter().map(|part| (part.0.ln(), 0.0)).unzip();
+    let mut claims = vec![0.0; mixture.parts.len()];
     for failure in failures {
         let squared = dot(failure.x, failure.x);
-        for ((claim, log_share), (_, part)) in claims.iter_mut().zip(&log_shares).zip(&mixture.parts) {
+        for ((claim, log_share), (_, part)) in claims.iter_mut().zip(&mixture.log_shares).zip(&mixture.parts) {
             *claim = log_share + part.log_pdf(failure.x, squared);
         }
         let top = claims.iter().copied().fold(f64::NEG_INFINITY, f64::max);

@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 
 use crate::estimators::normal::LOG_SQRT_TAU;
 use crate::estimators::vector::{add, dot};
-use crate::mc::{LogDensity, Proposal, Sample, Stream, log_add_exp};
+use crate::mc::{LogDensity, LogSum, Proposal, Sample, Stream};
 
 #[derive(Clone, Debug)]
 pub(super) struct Axis {
@@ -78,6 +78,7 @@ pub(super) fn log_standard(x: &[f64]) -> f64 {
 #[derive(Clone, Debug, Default)]
 pub(super) struct GaussianMixture {
     pub parts: Vec<(f64, Gaussian)>,
+    pub log_shares: Vec<f64>,
 }
 
 impl GaussianMixture {
@@ -86,7 +87,7 @@ impl GaussianMixture {
         let mut parts: Vec<_> = parts.into_iter().filter(|part| part.0 > 0.0).collect();
         let total: f64 = parts.iter().map(|part| part.0).sum();
         parts.iter_mut().for_each(|part| part.0 /= total);
-        Self { parts }
+        Self { log_shares: parts.iter().map(|part| part.0.ln()).collect(), parts }
     }
 
     /// A mixture of mixtures.
@@ -108,8 +109,7 @@ impl GaussianMixture {
 
     pub fn log_pdf(&self, x: &[f64]) -> f64 {
         let squared = dot(x, x);
-        let terms = self.parts.iter().map(|(share, part)| share.ln() + part.log_pdf(x, squared));
-        terms.fold(f64::NEG_INFINITY, |sum, term| if term < sum - 40.0 { sum } else { log_add_exp(sum, term) })
+        LogSum::of(self.parts.iter().zip(&self.log_shares).map(|((_, part), log)| log + part.log_pdf(x, squared)))
     }
 
     /// A point, for a caller who needs its density only if it turns out to fail.

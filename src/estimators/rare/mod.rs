@@ -111,7 +111,11 @@ impl RareEvent {
             0 | 1 => "a standard normal".into(),
             count => format!("{count} standard normals"),
         };
-        Ok(Findings { notes, exhibits, ..Findings::new(format!("P({shown} ≤ 0) over {variables}"), results, &[]) })
+        Ok(Findings {
+            notes,
+            exhibits,
+            ..Findings::of_rivals(format!("P({shown} ≤ 0) over {variables}"), results, &[])
+        })
     }
 
     fn check(&self) -> Result<(), TargetError> {

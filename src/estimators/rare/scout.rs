@@ -19,6 +19,9 @@ const SPREADS: [f64; 8] = [1.5, 2.2, 3.2, 4.5, 6.5, 10.0, 16.0, 30.0];
 /// The search ends after this many batches in a row without a new failure.
 const BARREN_BATCHES: usize = 9;
 
+/// Each becomes a normal of the proposal, which slows every draw.
+pub(super) const MAX_DESIGN_POINTS: usize = 256;
+
 /// Distances to the boundary are found to within this.
 const PRECISION: f64 = 0.02;
 
@@ -117,8 +120,43 @@ impl Search {
             self.recent[0] = Some(new.log_probability());
             self.unexplained.retain(|point| !new.explains(point));
             self.found.push(new);
+            self.mirror(&scout, random)?;
         }
         Ok(true)
+    }
+
+    /// Adds the images of the last design point that are design points too. Systems of like parts have them by the
+    /// hundred, and each costs two calls where a slide costs many. It gives up soon where none is.
+    fn mirror(&mut self, scout: &Scout, random: &mut Stream) -> Result<(), TargetError> {
+        let (first, dimension) = (self.found.len() - 1, scout.g.dimension);
+        let (distance, mut misses) = (self.found[first].distance, 0);
+        for _ in 0..40 * MAX_DESIGN_POINTS {
+            if misses > 4 * (self.found.len() - first) + 4
+                || self.found.len() >= MAX_DESIGN_POINTS
+                || !scout.can_slide()
+            {
+                break;
+            }
+            let mut direction = self.found[random.random_range(first..self.found.len())].direction.clone();
+            let [i, j] = [(); 2].map(|()| random.random_range(0..dimension));
+            if random.random::<f64>() < 0.75 {
+                direction.swap(i, j)
+            } else {
+                direction[i] = -direction[i]
+            }
+            let point = scaled(&direction, distance);
+            if self.found.iter().any(|known| known.explains(&point)) {
+                continue;
+            }
+            let image = DesignPoint { direction, distance };
+            if scout.fails(&point)? && !scout.fails(&scaled(&image.direction, distance - 2.0 * PRECISION))? {
+                self.unexplained.retain(|point| !image.explains(point));
+                self.found.push(image);
+            } else {
+                misses += 1;
+            }
+        }
+        Ok(())
     }
 
     /// Those that are not negligible beside the nearest, which comes first.
@@ -161,7 +199,7 @@ impl Scout<'_> {
         for _ in 0..12 {
             let point = scaled(&at.direction, at.distance);
             if !self.can_slide() || known.iter().any(|known| known.explains(&point)) {
-                break;
+                return Ok(at);
             }
             let Some(normal) = self.normal(&point)? else { break };
             let to_tangent_plane = at.distance * dot(&at.direction, &normal);
@@ -169,10 +207,33 @@ impl Scout<'_> {
             at = nearer;
             // On a flat boundary one step arrives, and a second gradient would be wasted.
             if (at.distance - to_tangent_plane).abs() < 2.0 * PRECISION {
-                break;
+                return Ok(at);
             }
         }
-        Ok(at)
+        self.square_off(at)
+    }
+
+    /// In a corner or on a step no normal leads on, but each coordinate alone may still come nearer to 0.
+    fn square_off(&self, at: DesignPoint) -> Result<DesignPoint, TargetError> {
+        let mut point = scaled(&at.direction, at.distance);
+        for axis in (0..point.len()).take_while(|_| self.can_slide()) {
+            let (whole, mut tried) = (point[axis], point.clone());
+            let mut fails = |share: f64| {
+                tried[axis] = share * whole;
+                self.fails(&tried)
+            };
+            let [mut near, mut far] = [0.0, 1.0];
+            if fails(0.0)? {
+                far = 0.0;
+            } else if fails(0.97)? {
+                for _ in 0..7 {
+                    let middle = 0.5 * (near + far);
+                    *(if fails(middle)? { &mut far } else { &mut near }) = middle;
+                }
+            }
+            point[axis] *= far;
+        }
+        Ok(unit(&point).map_or(at, |direction| DesignPoint { direction, distance: length(&point) }))
     }
 
     fn turn(&self, at: &DesignPoint, normal: &[f64]) -> Result<Option<DesignPoint>, TargetError> {

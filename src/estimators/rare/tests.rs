@@ -58,6 +58,26 @@ fn a_larger_budget_finds_an_island_and_fills_a_corner() {
 }
 
 #[test]
+fn every_corner_of_a_system_of_like_parts_is_found() {
+    let pairs: Vec<_> = (2..=12).map(|last| joined(&format!("max(3 - #, 3 - x{last})"), ",", 1, last - 1)).collect();
+    let function: Function = format!("min({})", pairs.join(",")).parse().unwrap();
+    let points = scout::Search::new(&LimitState::new(&function), 5000, &mut stream(0, &[])).unwrap().design_points();
+    assert_eq!(points.len(), 66);
+    assert!(points.iter().all(|point| (point.distance - 18_f64.sqrt()).abs() < 0.1), "{points:?}");
+}
+
+#[test]
+fn caution_is_preferred_only_with_a_far_smaller_error() {
+    let best = |error: f64| {
+        let found = |method, error| MethodResult::new(method, Estimate::scaled(1.0, error, -9.0, 15_000), None);
+        let mut doubted = found("adaptive", error);
+        doubted.estimate.object(Verdict::Caution, Cause::InfiniteVariance, "");
+        Findings::of_rivals("", vec![doubted, found("subset", 0.2)], &[]).best
+    };
+    assert_eq!([best(0.01), best(0.1)], ["adaptive", "subset"]);
+}
+
+#[test]
 fn a_few_crude_failures_refute_a_far_smaller_probability() {
     let found = |method, value: f64| MethodResult::new(method, Estimate::scaled(1.0, 0.01, value.ln(), 15_000), None);
     let mut results = [found("crude", 3.0 / 15_000.0), found("adaptive", 3e-7), found("subset", 1e-4)];

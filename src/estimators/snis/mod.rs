@@ -165,7 +165,7 @@ impl Chosen {
     fn usual_samples(&self, target: Target<'_>) -> u64 {
         let Source::Tuned(_, tuning) = &self.source else { return DEFAULT_SAMPLES };
         let wanted = (0.5 * DEFAULT_SAMPLES as f64 / tuning.refined.efficiency()) as u64;
-        wanted.max(DEFAULT_SAMPLES).min(target.affordable(3.0).max(20_000))
+        wanted.max(DEFAULT_SAMPLES).min(tuning.refined.affordable(target, 3.0).max(20_000))
     }
 
     /// The points of `count` draws, one after another, and their log weights. Failed draws are left out.

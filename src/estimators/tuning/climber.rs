@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 
 use super::fitted::{Fitted, Latent};
 use super::flow::Flow;
+use super::particles::Path;
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::vector::{add, cholesky, dot};
+use crate::mc::{LogSum, Stream};
 
 /// The fractions of a step that a climb tries.
 pub(super) const FRACTIONS: [f64; 6] = [4.0, 1.0, 0.4, 0.1, 0.01, 1e-4];
@@ -13,13 +15,20 @@ pub(super) const FRACTIONS: [f64; 6] = [4.0, 1.0, 0.4, 0.1, 0.01, 1e-4];
 const MEMORY: usize = 12;
 /// Differences are taken over this share of a standard deviation.
 const NUDGE: f64 = 0.01;
+/// The draws that check a summit's mass.
+const WITNESSES: u64 = 64;
 
 /// A mode, and Laplace's approximation about it.
 #[derive(Clone, Debug)]
 pub(super) struct Summit {
     pub x: Vec<f64>,
     pub height: f64,
+    /// The standard deviation along each axis, given the others.
+    pub sd: Vec<f64>,
     pub shape: Fitted,
+    /// The log of the factor that gives `shape` the mode's height: Laplace's figure for its mass.
+    pub log_scale: f64,
+    /// That, or what draws from `shape` find if it is less. On a ridge the curvature says nothing of the length.
     pub log_mass: f64,
 }
 
@@ -133,12 +142,13 @@ impl Climber {
         least: f64,
         budget: u64,
         spent: &mut u64,
+        random: &mut Stream,
     ) -> Result<Option<Summit>, TargetError> {
         let dimension = self.x.len();
         let summit = |factor: &[Vec<f64>]| {
             let shape = Fitted::exactly(Flow::normal(&self.x, &self.sd, factor));
             let log_mass = self.height - shape.density(&self.x, &mut Latent::new(dimension));
-            Summit { x: self.x.clone(), height: self.height, shape, log_mass }
+            Summit { x: self.x.clone(), height: self.height, sd: self.sd.clone(), shape, log_scale: log_mass, log_mass }
         };
         let (mut found, cost) = (summit(&[]), (dimension * (dimension + 1)) as u64);
         // Correlations only add mass, and seldom this much.
@@ -155,6 +165,11 @@ impl Climber {
             if factor.iter().flatten().all(|entry| entry.is_finite()) {
                 found = summit(&factor);
             }
+        }
+        if found.log_mass > least && *spent + WITNESSES <= budget {
+            *spent += WITNESSES;
+            let drawn = Path { start: &found.shape, target, probing: true }.draw(WITNESSES as usize, random)?;
+            found.log_mass = found.log_mass.min(LogSum::of(drawn.gaps()) - (WITNESSES as f64).ln());
         }
         Ok(Some(found).filter(|summit| summit.log_mass > least && summit.log_mass.is_finite()))
     }

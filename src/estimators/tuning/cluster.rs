@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::fitted::Component;
 use super::flow::Bounds;
+use super::graph::Graph;
 use super::training::{Cloud, Trained, WeightedPoint, sorted};
 use crate::estimators::vector::{add, dot};
 
@@ -14,10 +15,22 @@ const LEAST_GAIN: f64 = 0.03;
 const LEAST_POINTS: f64 = 8.0;
 
 /// A mixture for the points, or `None` where they have no spread.
-pub(in crate::estimators) fn fit_mixture(points: &[WeightedPoint<'_>], bounds: &[Bounds]) -> Option<Vec<Component>> {
+pub(in crate::estimators) fn fit_mixture(
+    points: &[WeightedPoint<'_>],
+    bounds: &[Bounds],
+    graph: &Graph,
+) -> Option<Vec<Component>> {
     let cloud = Cloud::new(points.to_vec(), bounds)?;
     let (elliptical, whole) = (cloud.elliptical(), OnceLock::new());
-    Some(Cluster { cloud, elliptical, whole, halves: OnceLock::new(), room: MAX_COMPONENTS, bounds }.components())
+    // In many dimensions a cluster needs more points, and costs more.
+    let room = (480 / bounds.len()).clamp(10, MAX_COMPONENTS);
+    Some(Cluster { cloud, elliptical, whole, halves: OnceLock::new(), room, bounds, graph }.components())
+}
+
+/// Roughly what [`fit_mixture`] takes: each level of cuts regresses each coordinate of each point.
+pub(super) fn fitting_seconds(points: u64, dimension: usize, components: usize, graph: &Graph) -> f64 {
+    let each = if graph.leaves_order_open() { 1e-6 } else { 0.35e-6 };
+    each * points as f64 * dimension as f64 * (1.5 + (components as f64).log2())
 }
 
 /// A node of the tree of cuts, whose fits and branches are made when they are first asked for.
@@ -29,6 +42,7 @@ struct Cluster<'a> {
     /// The most components that it may become.
     room: usize,
     bounds: &'a [Bounds],
+    graph: &'a Graph,
 }
 
 impl Cluster<'_> {
@@ -46,7 +60,7 @@ impl Cluster<'_> {
     }
 
     fn whole(&self) -> &Trained {
-        self.whole.get_or_init(|| self.cloud.best(self.elliptical.clone()))
+        self.whole.get_or_init(|| self.cloud.best(self.elliptical.clone(), self.graph))
     }
 
     /// The score of elliptical fits, after every cut that helps them.
@@ -67,7 +81,7 @@ impl Cluster<'_> {
             let cloud = Cloud::new(points.collect(), self.bounds)?;
             let room = 1 + ((self.room - 2) as f64 * cloud.mass / self.cloud.mass).round() as usize;
             let (elliptical, whole, halves) = (cloud.elliptical(), OnceLock::new(), OnceLock::new());
-            Some(Self { cloud, elliptical, whole, halves, room, bounds: self.bounds })
+            Some(Self { cloud, elliptical, whole, halves, room, ..*self })
         };
         let halves = [half(false)?, half(true)?];
         // A gap is worth following even where the sides fit no better yet.

@@ -102,6 +102,11 @@ impl Fitted {
         self.components[0].flow.dimension()
     }
 
+    /// Roughly the nanoseconds of one draw or density. It is counted, not timed.
+    pub fn cost(&self) -> f64 {
+        self.components.iter().map(|part| part.flow.cost()).sum()
+    }
+
     /// The components, with shares that sum to `total`.
     pub fn scaled(&self, total: f64) -> impl Iterator<Item = Component> {
         self.components.iter().map(move |part| Component { share: total * part.share, ..part.clone() })

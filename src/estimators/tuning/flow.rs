@@ -155,6 +155,15 @@ impl Flow {
         self.conditionals.len()
     }
 
+    /// Roughly the nanoseconds of one density.
+    pub fn cost(&self) -> f64 {
+        let each = |step: &Conditional| {
+            let terms = step.location.len() + step.log_scale.len() + 2 * usize::from(step.bounds != Bounds::NONE);
+            10.0 + 0.3 * step.linear.len() as f64 + 5.0 * terms as f64
+        };
+        50.0 + self.conditionals.iter().map(each).sum::<f64>()
+    }
+
     /// A point near the middle.
     pub fn centre(&self) -> Vec<f64> {
         let [z, mut x, mut u] = [0.1, 0.0, 0.0].map(|value| vec![value; self.dimension()]);

@@ -8,9 +8,12 @@ mod climber;
 mod cluster;
 mod fitted;
 mod flow;
+mod graph;
+mod neck;
 mod particles;
 mod pilot;
 mod regression;
+mod scatter;
 mod spline;
 mod summits;
 mod support;
@@ -19,8 +22,10 @@ mod tests;
 mod training;
 
 pub(super) use cluster::fit_mixture;
+use fitted::Component;
 pub(super) use fitted::Fitted;
 use flow::Bounds;
+pub(super) use graph::Graph;
 pub(super) use particles::{Kernel, Particles, Path, Tally, resample};
 pub(super) use pilot::{FRINGE, Pilot, Stage};
 pub(super) use training::{effective_count, quantiles, sorted};
@@ -28,6 +33,7 @@ pub(super) use training::{effective_count, quantiles, sorted};
 use super::function::{Target, TargetError};
 use crate::mc::{Cause, Estimate, LogSum, Stream, Verdict, stream};
 use climber::Summit;
+use neck::Neck;
 use summits::Survey;
 use support::Support;
 use training::WeightedPoint;
@@ -35,6 +41,11 @@ use training::WeightedPoint;
 /// Fewer evaluations than this cannot tune anything.
 pub(super) const MIN_EVALUATIONS: u64 = 2000;
 const MAX_ROUNDS: usize = 14;
+/// The most evaluations of tuning unless a cap allows more, and the counted seconds that rounds may take for so many.
+const USUAL_BUDGET: u64 = 4_000_000;
+const USUAL_SECONDS: f64 = 7.0;
+/// The share of the draws that goes down a neck.
+const NECK_SHARE: f64 = 0.1;
 /// A round draws this many points for each particle, so that it sees further into the tails than they reach.
 const OVERSAMPLING: u64 = 5;
 
@@ -47,6 +58,10 @@ pub(super) struct Refined {
     pub last: Pilot,
     /// Whether the rounds disagreed to the end.
     pub is_restless: bool,
+    /// Whether they ended by finding nothing new, and not for want of evaluations.
+    pub is_settled: bool,
+    /// Whether some of the mass lies as far out as any search, or any double, has got.
+    is_endless: bool,
     /// All that were spent, those before the rounds included.
     pub evaluations: u64,
 }
@@ -64,7 +79,7 @@ impl Tuning {
     pub fn new(target: Target<'_>, cap: Option<u64>, seed: u64) -> Result<Self, TargetError> {
         let (dimension, random) = (target.dimension as u64, |part: u64| stream(seed, &[u64::MAX, part]));
         let least = if dimension <= 100 { 20_000 * dimension.min(8) } else { 100 * dimension };
-        let budget = cap.map_or(target.affordable(7.0).clamp(least, 4_000_000), |cap| cap / 2);
+        let budget = cap.map_or(target.affordable(7.0).clamp(least, USUAL_BUDGET), |cap| cap / 2);
         let searching = cap.map_or(target.affordable(12.0), |_| budget / 2);
         let mut support = Support::find(target, searching, budget / 6, &mut random(0))?;
         let wide = support.wide_start(target, (budget / 200).min(200) as usize, &mut random(1))?;
@@ -80,16 +95,28 @@ impl Tuning {
         let pilots = [near?, far?];
         let mut finds: Vec<(&Fitted, f64)> = pilots.iter().filter_map(|run| Some((run.fitted()?, run.log_z))).collect();
 
-        let (pooled, climbing) = (pool(&finds), [each.min(15_000 + 6000 * dimension), each]);
+        let climbing = each.min(15_000 + 6000 * dimension);
+        let surveying =
+            if cap.is_some() { each } else { target.affordable(1.5).min(200_000 * dimension).max(climbing) };
+        let pooled = pool(&finds);
         let known = pooled.as_ref().map(|(fitted, log_z)| (fitted, *log_z));
         let Survey { summits, evaluations, .. } =
-            Survey::new(target, &support, [&standard, &wide], known, climbing, &mut random(4))?;
+            Survey::new(target, &support, [&standard, &wide], known, [climbing, surveying], &mut random(4))?;
         let is_new = |summit: &&Summit| known.is_none_or(|(fitted, log_z)| summit.is_missed_by(fitted, log_z));
         finds.extend(summits.iter().filter(is_new).map(|summit| (&summit.shape, summit.log_mass)));
 
         let spent = support.evaluations + pilots[0].evaluations + pilots[1].evaluations + evaluations;
-        let start = pool(&finds).ok_or(TargetError::NoSupport(spent))?.0;
-        let refined = Refined::new(target, start, &bounds, &summits, [spent, end], &mut random(5))?;
+        let (start, log_z) = pool(&finds).ok_or(TargetError::NoSupport(spent))?;
+        // From a summit far down a neck, the search would skip the way there.
+        let bulk = known.map_or(&start, |known| known.0);
+        // Without a cap, the wider searches take nothing from the rounds.
+        let extra = |evaluations: u64| if cap.is_some() { 0 } else { evaluations };
+        let end = end + extra(evaluations);
+        let (neck, exploring) = neck::explore(target, bulk, &bounds, end.saturating_sub(spent) / 2, &mut random(6))?;
+        let end = end + extra(exploring);
+        let (guards, spent) = (Guards { summits, neck }, spent + exploring);
+        let refined =
+            Refined::new(target, guards.around(&start, log_z), &bounds, &guards, [spent, end], &mut random(5))?;
         let [standard, _] = pilots;
         Ok(Self { standard, refined: refined.ok_or(TargetError::NoSupport(spent))?, bounds })
     }
@@ -104,8 +131,10 @@ impl Refined {
         random: &mut Stream,
     ) -> Result<Option<Self>, TargetError> {
         let bounds = vec![Bounds::NONE; target.dimension];
-        let Some(components) = fit_mixture(points, &bounds) else { return Ok(None) };
-        Self::new(target, Fitted::new(components, FRINGE), &bounds, &[], [0, budget], random)
+        let mut spent = 0;
+        let graph = Graph::of(target, points, budget / 10, &mut spent, random)?;
+        let Some(components) = fit_mixture(points, &bounds, &graph) else { return Ok(None) };
+        Self::new(target, Fitted::new(components, FRINGE), &bounds, &Guards::default(), [spent, budget], random)
     }
 
     /// Runs rounds until they find nothing new, or `evaluations` reach `end`. `None` if `fitted` misses the support.
@@ -113,27 +142,33 @@ impl Refined {
         target: Target<'_>,
         mut fitted: Fitted,
         bounds: &[Bounds],
-        summits: &[Summit],
+        guards: &Guards,
         [mut evaluations, end]: [u64; 2],
         random: &mut Stream,
     ) -> Result<Option<Self>, TargetError> {
         let count = (end.saturating_sub(evaluations) / 40).clamp(8, 4000 + 100 * target.dimension as u64);
         let (mut last, mut found) = (None::<Pilot>, Vec::new());
-        while found.is_empty() || (found.len() < MAX_ROUNDS && evaluations + (OVERSAMPLING + 8) * count <= end) {
+        let mut seconds = USUAL_SECONDS * (end as f64 / USUAL_BUDGET as f64).max(1.0) - guards.neck.seconds;
+        let has_room = |rounds: usize, evaluations: u64, seconds: f64| {
+            rounds < MAX_ROUNDS && evaluations + (OVERSAMPLING + 8) * count <= end && (seconds > 0.0 || rounds < 2)
+        };
+        while found.is_empty() || has_room(found.len(), evaluations, seconds) {
             let (path, left) = (Path { start: &fitted, target, probing: true }, end.saturating_sub(evaluations));
             let round = Pilot::run(&path, bounds, [count, OVERSAMPLING * count], left.min(150 * count), random)?;
+            seconds -= round.seconds;
             evaluations += round.evaluations;
             let Some(refitted) = round.fitted().filter(|_| round.arrived || last.is_none()) else { break };
             found.push(round.log_z);
             // Such as Laplace's fit to a normal, to which a refit could only add noise.
             if efficiency(&round) > 0.95 && is_covered(&round) {
-                return Ok(Some(Self { fitted, last: round, is_restless: false, evaluations }));
+                (last, found) = (Some(round), Vec::new());
+                break;
             }
             let is_done = last.as_ref().is_some_and(|before| has_settled(before, &round));
             // Two fits are seldom thin in the same place.
-            let earlier = last.as_ref().and_then(Pilot::fitted).filter(|_| efficiency(&round) < 0.8);
+            let earlier = last.as_ref().and_then(Pilot::fitted);
             let parts = refitted.scaled(1.0).chain(earlier.into_iter().flat_map(|earlier| earlier.scaled(0.5)));
-            fitted = guarded(&Fitted::new(parts.collect(), FRINGE), round.log_z, summits);
+            fitted = guards.around(&Fitted::new(parts.collect(), FRINGE), round.log_z);
             last = Some(round);
             if is_done {
                 found.clear();
@@ -145,8 +180,18 @@ impl Refined {
             // The first round starts from a rough fit, so it only counts where it is the one before the last.
             let recent = found.iter().skip(usize::from(found.len() > 2)).rev().take(4);
             recent.map(|log_z| (log_z - last.log_z).abs()).any(|gap| gap > allowance)
+                || (found.len() == 1 && last.unseen > 1.0)
         };
-        Ok(last.map(|last| Self { fitted, is_restless: is_restless(&last), last, evaluations }))
+        let Some(last) = last else { return Ok(None) };
+        let is_endless = spills(&last.particles, bounds) || guards.neck.is_endless;
+        Ok(Some(Self {
+            fitted,
+            is_restless: is_restless(&last),
+            is_settled: found.is_empty(),
+            is_endless,
+            last,
+            evaluations,
+        }))
     }
 
     /// About what share of the draws from the fit are effective.
@@ -154,10 +199,17 @@ impl Refined {
         efficiency(&self.last)
     }
 
+    /// About how many draws from the fit can be weighed in `seconds`.
+    pub fn affordable(&self, target: Target<'_>, seconds: f64) -> u64 {
+        ((seconds / Path { start: &self.fitted, target, probing: false }.cost()) as u64).min(target.affordable(seconds))
+    }
+
     /// Objects if tuning never came to rest on the target, or on the `log_z` that fresh samples then gave.
     pub fn check(&self, log_z: f64, estimate: &mut Estimate) {
         let allowance = 0.2 + 10.0 * (self.last.stages.len() as f64 / self.last.particles.len() as f64).sqrt();
-        let cause = if !self.last.arrived {
+        let cause = if self.is_endless {
+            "the mass goes on for as far as it can be followed, as it does where Z is infinite"
+        } else if !self.last.arrived {
             "tuning ran out of evaluations before it reached the target"
         } else if self.is_restless || log_z > self.last.log_z + allowance {
             "the mass that is found keeps changing from run to run, as it does where Z is infinite"
@@ -171,6 +223,14 @@ impl Refined {
 
 fn efficiency(pilot: &Pilot) -> f64 {
     pilot.direct.ess / pilot.direct.n as f64
+}
+
+/// Whether more than a stray particle is about to overflow, or as near to a bound as doubles can tell.
+fn spills(particles: &Particles, bounds: &[Bounds]) -> bool {
+    let is_at_end = |(x, bounds): (&f64, &Bounds)| {
+        x.abs() > 1e100 || (x - bounds.low).min(bounds.high - x) < 1e-250 + 4.0 * f64::EPSILON * x.abs()
+    };
+    particles.points().filter(|x| x.iter().zip(bounds).any(is_at_end)).count() > particles.len() / 1000
 }
 
 fn is_covered(round: &Pilot) -> bool {
@@ -193,11 +253,26 @@ fn pool(finds: &[(&Fitted, f64)]) -> Option<(Fitted, f64)> {
     Some((Fitted::new(components.collect(), FRINGE), top))
 }
 
-/// A fit and the summits that it misses: those too light for a particle to stand on.
-fn guarded(fitted: &Fitted, log_z: f64, summits: &[Summit]) -> Fitted {
-    let missed: Vec<_> = summits.iter().filter(|summit| summit.is_missed_by(fitted, log_z)).collect();
-    let log_total = LogSum::of(missed.iter().map(|summit| summit.log_mass));
-    let share = (0.5 * (log_total - log_z)).exp().min(0.2);
-    let guards = missed.iter().flat_map(|summit| summit.shape.scaled(share * (summit.log_mass - log_total).exp()));
-    Fitted::new(fitted.scaled(1.0).chain(guards).collect(), FRINGE)
+/// What the searches found that may be too light for a particle to stand on.
+#[derive(Default)]
+struct Guards {
+    summits: Vec<Summit>,
+    neck: Neck,
+}
+
+impl Guards {
+    /// A fit, with the summits that it misses and the neck.
+    fn around(&self, fitted: &Fitted, log_z: f64) -> Fitted {
+        let missed: Vec<_> = self.summits.iter().filter(|summit| summit.is_missed_by(fitted, log_z)).collect();
+        let log_total = LogSum::of(missed.iter().map(|summit| summit.log_mass));
+        let share = (0.5 * (log_total - log_z)).exp().min(0.2);
+        let summits = missed.iter().flat_map(|summit| summit.shape.scaled(share * (summit.log_mass - log_total).exp()));
+        let total: f64 = self.neck.components.iter().map(|part| part.share).sum();
+        let neck = self
+            .neck
+            .components
+            .iter()
+            .map(|part| Component { share: NECK_SHARE * part.share / total, ..part.clone() });
+        Fitted::new(fitted.scaled(1.0).chain(summits).chain(neck).collect(), FRINGE)
+    }
 }

@@ -31,13 +31,19 @@ pub(in crate::estimators) struct Particles {
 }
 
 impl Path<'_> {
+    /// Roughly the seconds of one draw.
+    pub fn cost(&self) -> f64 {
+        1e-9 * (self.target.function.cost + self.start.cost())
+    }
+
     /// Exact draws from the start.
     pub fn draw(&self, count: usize, stream: &mut Stream) -> Result<Particles, TargetError> {
         let dimension = self.target.dimension;
         let (mut x, mut latent) = (vec![0.0; count * dimension], Latent::new(dimension));
         let draw = |x: &mut [f64]| (self.start.draw(stream, &mut latent, x), latent.is_in_fringe());
         let (mut log_start, in_fringe): (Vec<f64>, Vec<bool>) = x.chunks_mut(dimension).map(draw).unzip();
-        let mut log_target = self.target.evaluate(&x, |i| !self.probing && !in_fringe[i])?;
+        let is_finite = |i: usize| x[i * dimension..][..dimension].iter().all(|x| x.is_finite());
+        let mut log_target = self.target.evaluate(&x, |i| !self.probing && !in_fringe[i] && is_finite(i))?;
         // A draw that overflowed has no weight.
         for (start, target) in log_start.iter_mut().zip(&mut log_target).filter(|pair| !pair.0.is_finite()) {
             (*start, *target) = (0.0, f64::NEG_INFINITY);

@@ -2,9 +2,10 @@
 
 use rand::RngExt;
 
-use super::cluster::fit_mixture;
+use super::cluster::{fit_mixture, fitting_seconds};
 use super::fitted::{Component, Fitted};
 use super::flow::Bounds;
+use super::graph::Graph;
 use super::particles::{Kernel, Particles, Path, Tally, resample};
 use crate::estimators::function::TargetError;
 use crate::mc::{Estimate, LogSum, Stream, Weighted, kish_ess};
@@ -45,7 +46,10 @@ pub(in crate::estimators) struct Pilot {
     pub unseen: f64,
     /// False if the evaluations ran out, and the last stage is a leap.
     pub arrived: bool,
+    pub graph: Graph,
     pub evaluations: u64,
+    /// Roughly what it took, fits included. They are counted, not timed.
+    pub seconds: f64,
 }
 
 impl Pilot {
@@ -58,6 +62,7 @@ impl Pilot {
         random: &mut Stream,
     ) -> Result<Self, TargetError> {
         let mut pilot = Self::enter(path, count, draws, (budget / 4).min(20 * count), random)?;
+        pilot.graph = Graph::of(path.target, &pilot.particles.distinct(), budget / 6, &mut pilot.evaluations, random)?;
         let (mut kernel, mut beta) = (Kernel::new(path.start.clone()), 0.0);
         while beta < 1.0 && pilot.particles.len() > 0 {
             let gaps: Vec<f64> = pilot.particles.gaps().collect();
@@ -81,7 +86,9 @@ impl Pilot {
                 moves += 1;
             }
             pilot.evaluations += moves * count;
-            if let Some(components) = fit_mixture(&pilot.particles.distinct(), bounds) {
+            pilot.seconds += (moves * count) as f64 * (path.cost() + 2e-9 * kernel.guide.cost());
+            if let Some(components) = fit_mixture(&pilot.particles.distinct(), bounds, &pilot.graph) {
+                pilot.seconds += fitting_seconds(count, bounds.len(), components.len(), &pilot.graph);
                 kernel.guide = evened(components);
             }
             pilot.stages.push(Stage { beta, length, kernel: kernel.clone(), mixing: tally.mixing() });
@@ -108,7 +115,9 @@ impl Pilot {
             unseen: weights.unseen()[0],
             particles: inside,
             arrived: false,
+            graph: Graph::default(),
             evaluations: log_weights.len() as u64,
+            seconds: log_weights.len() as f64 * path.cost(),
         })
     }
 

@@ -23,6 +23,8 @@ pub(super) struct Columns<'a> {
 pub(super) struct Regression<'a> {
     columns: &'a Columns<'a>,
     place: usize,
+    /// The earlier places that it may depend on.
+    parents: &'a [usize],
     location: Vec<Term>,
     log_scale: Vec<Term>,
     /// The residuals over their scales.
@@ -48,12 +50,12 @@ impl Columns<'_> {
 
     /// The earlier coordinates that help to predict the one at `place`, by forward selection. Where many help a
     /// little, all are taken: `least` is the variance that they then leave.
-    fn predictors(&self, place: usize, least: f64) -> Vec<usize> {
+    fn predictors(&self, place: usize, parents: &[usize], least: f64) -> Vec<usize> {
         let Some(own) = self.covariance.get(place) else { return Vec::new() };
         let (mut shared, mut picked, mut swept) = (own[..=place].to_vec(), Vec::new(), Vec::<Vec<f64>>::new());
         let mut left: Vec<f64> = (0..place).map(|j| self.covariance[j][j]).collect();
         while picked.len() < MAX_PICKS {
-            let gains = (0..place).filter(|&j| left[j] > 1e-13).map(|j| (j, shared[j].powi(2) / left[j]));
+            let gains = parents.iter().copied().filter(|&j| left[j] > 1e-13).map(|j| (j, shared[j].powi(2) / left[j]));
             let best = gains.max_by(|a, b| a.1.total_cmp(&b.1));
             let Some((j, _)) = best.filter(|best| self.count * best.1 > self.threshold() * shared[place]) else {
                 break;
@@ -67,15 +69,15 @@ impl Columns<'_> {
             picked.push(j);
             swept.push(row);
         }
-        let (rest, missed) = ((place - picked.len()) as f64, self.count * (shared[place] / least).ln());
-        if missed > 2.5 * rest + self.threshold() { (0..place).collect() } else { picked }
+        let (rest, missed) = ((parents.len() - picked.len()) as f64, self.count * (shared[place] / least).ln());
+        if missed > 2.5 * rest + self.threshold() { parents.to_vec() } else { picked }
     }
 }
 
 impl<'a> Regression<'a> {
     /// Linear in the earlier coordinates, with a constant scale.
-    pub fn linear(columns: &'a Columns<'a>, place: usize, least: f64) -> Self {
-        let picked = columns.predictors(place, least);
+    pub fn linear(columns: &'a Columns<'a>, place: usize, parents: &'a [usize], least: f64) -> Self {
+        let picked = columns.predictors(place, parents, least);
         let row = |j: usize| picked.iter().map(|&k| columns.covariance[j][k]).collect::<Vec<_>>();
         let factors = solve(&cholesky(&picked.iter().map(|&j| row(j)).collect::<Vec<_>>()), row(place));
         let (mut residuals, mut intercept) = (columns.u[place].to_vec(), columns.means[place]);
@@ -87,12 +89,23 @@ impl<'a> Regression<'a> {
         }
         residuals.iter_mut().for_each(|residual| *residual -= intercept);
         location.push(Term { feature: Feature::Constant, factor: intercept, values: Vec::new() });
-        Self { columns, place, location, log_scale: Vec::new(), log_scales: vec![0.0; residuals.len()], residuals }
+        Self {
+            columns,
+            place,
+            parents,
+            location,
+            log_scale: Vec::new(),
+            log_scales: vec![0.0; residuals.len()],
+            residuals,
+        }
     }
 
     /// Adds terms while the residuals call for them. `pools` hold the usual ones for the location and for the scale.
     pub fn extend(&mut self, pools: [&[(Feature, Vec<f64>)]; 2]) {
-        let weights = self.columns.weights;
+        if self.parents.is_empty() {
+            return;
+        }
+        let (weights, parents) = (self.columns.weights, self.parents);
         let log_size =
             weights.iter().zip(&self.residuals).map(|(w, r)| w * (r.abs() + 1e-300).ln()).sum::<f64>() + 0.635;
         self.log_scale.push(self.term(Feature::Constant));
@@ -108,7 +121,8 @@ impl<'a> Regression<'a> {
             });
             let mut grown = false;
             for (side, terms) in [&mut self.location, &mut self.log_scale].into_iter().enumerate() {
-                let candidates = pools[side].iter().chain(&refinements[side]);
+                let allowed = |candidate: &&(Feature, _)| parent(candidate.0).is_some_and(|j| parents.contains(&j));
+                let candidates = pools[side].iter().filter(allowed).chain(&refinements[side]);
                 let fresh = candidates.filter(|candidate| terms.iter().all(|term| term.feature != candidate.0));
                 let doubt =
                     |feature: Feature| if side == 0 && neck.is_some() && parent(feature) == neck { 8.0 } else { 1.0 };

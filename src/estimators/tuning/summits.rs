@@ -2,18 +2,22 @@
 //!
 //! A narrow mode holds next to none of the mass on the lower rungs, so its few particles die out. A climb needs only
 //! one point in its basin. Climbs go in step, so that the target sees large batches, and most end early, on arriving
-//! where the mass is already known.
+//! where the mass is already known. Further points by the hundred thousand, at one evaluation each, are held against
+//! what is known, and only those that lie above it start a climb.
 
 use rand::RngExt;
 
 use super::climber::{Climber, FRACTIONS, Summit, step};
 use super::fitted::{Component, Fitted, Latent};
+use super::scatter::scatter;
 use super::support::{Support, any_point};
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::vector::dot;
-use crate::mc::{LogSum, Stream, map_in_order, stream};
+use crate::mc::{Stream, map_in_order, stream};
 
 const MAX_SUMMITS: usize = 64;
+/// Scattered points of one kind, of which the most surprising may start a climb.
+const BLOCK: u64 = 1024;
 
 /// The summits found so far, and the evaluations spent on them.
 pub(super) struct Survey<'a> {
@@ -25,7 +29,7 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// Spends `usual` evaluations, and up to `most` where the target turns out to have several modes.
+    /// Spends `usual` evaluations on climbs from anywhere, and then up to `most` in all.
     pub fn new(
         target: Target<'a>,
         support: &Support,
@@ -59,18 +63,10 @@ impl<'a> Survey<'a> {
         };
         survey.climb(start, usual, random)?;
 
-        // Where there are a few modes there are often more, among them and in basins that few starts hit.
-        let mut barren = 0;
-        let top = survey.log_mass();
-        let several = survey.summits.iter().filter(|summit| summit.log_mass > top - 4.0).count() >= 3;
-        while several
-            && survey.summits.len() < MAX_SUMMITS
-            && barren < (dimension / 2).min(6)
-            && survey.evaluations + 2 * usual <= most
-        {
-            let (before, mut starts) = (survey.summits.len(), survey.surprises(usual, random)?);
-            survey.climb(|_| starts.pop().map(|x| (x, false)), survey.evaluations + usual, random)?;
-            barren = if survey.summits.len() == before { barren + 1 } else { 0 };
+        let wave = (most / 6).max(4 * BLOCK);
+        while (1..MAX_SUMMITS).contains(&survey.summits.len()) && survey.evaluations + wave <= most {
+            let (limit, mut surprises) = (survey.evaluations + wave, survey.surprises(starts, wave * 3 / 4, random)?);
+            survey.climb(|_| surprises.pop().map(|x| (x, false)), limit, random)?;
         }
         Ok(survey)
     }
@@ -81,32 +77,50 @@ impl<'a> Survey<'a> {
         masses.fold(f64::NEG_INFINITY, f64::max)
     }
 
-    /// Of `count` points about the summits, those that lie highest above what the summits explain, the best last.
-    fn surprises(&mut self, count: u64, random: &mut Stream) -> Result<Vec<Vec<f64>>, TargetError> {
-        const BLOCK: u64 = 1024;
+    /// Those of `count` scattered points that lie highest above what is known, the best last.
+    ///
+    /// Laplace's approximation shows even the rim of another basin, but only where the tails are a normal's. The fit
+    /// follows any tail, but its fringe hides all but the middle of a basin. So each names its own.
+    fn surprises(
+        &mut self,
+        starts: [&Fitted; 2],
+        count: u64,
+        random: &mut Stream,
+    ) -> Result<Vec<Vec<f64>>, TargetError> {
         let (dimension, seed) = (self.target.dimension, random.random());
         let top = self.summits.iter().map(|summit| summit.height).fold(f64::NEG_INFINITY, f64::max) + 5.0;
-        let range = |axis: usize| {
-            let ends = |[low, high]: [f64; 2], summit: &Summit| [summit.x[axis].min(low), summit.x[axis].max(high)];
-            self.summits.iter().fold([f64::NAN; 2], ends)
-        };
-        let ranges: Vec<_> = (0..dimension).map(range).collect();
-        let mut ranked = map_in_order(count / BLOCK, |block| {
-            let (random, latent) = (&mut stream(seed, &[block]), &mut Latent::new(dimension));
-            let within = |&[low, high]: &[f64; 2]| low + (high - low) * random.random_range(-0.15..1.15);
-            let points: Vec<f64> = ranges.iter().cycle().take(BLOCK as usize * dimension).map(within).collect();
-            let rank = |(x, height): (&[f64], f64)| {
-                let given =
-                    LogSum::of(self.summits.iter().map(|known| known.log_mass + known.shape.density(x, latent)));
-                ((top - given) / (top - height).max(1.0), x.to_vec())
-            };
-            let ranked = points.chunks(dimension).zip(self.target.probe(&points)?).map(rank);
-            Ok::<_, TargetError>(Vec::from_iter(ranked.max_by(|a, b| a.0.total_cmp(&b.0))))
-        })?
-        .concat();
+        let blocks = map_in_order(count / BLOCK, |block| {
+            let points = scatter(&self.summits, starts, BLOCK as usize, &mut stream(seed, &[block]));
+            let mut probed: Vec<_> = points.chunks(dimension).zip(self.target.probe(&points)?).collect();
+            probed.retain(|point| point.1.is_finite());
+            probed.sort_by(|a, b| b.1.total_cmp(&a.1));
+            let (mut best, latent) = ([(1.02, None), (2.0, None)], &mut Latent::new(dimension));
+            let mut summits: Vec<_> = self.summits.iter().collect();
+            for (rank, &(x, height)) in probed.iter().enumerate() {
+                let mut depth = |summit: &Summit| {
+                    (top - summit.log_scale - summit.shape.density(x, latent)) / (top - height).max(1.0)
+                };
+                // The summit that explains one point is the first to be asked about the next.
+                match summits.iter().position(|summit| depth(summit) <= best[0].0) {
+                    Some(index) => summits.swap(0, index),
+                    None => best[0] = (summits.iter().map(|summit| depth(summit)).fold(f64::MAX, f64::min), Some(x)),
+                }
+                if let Some((fit, log_z)) = self.known.filter(|_| rank < 16) {
+                    let excess = height - log_z - fit.density(x, latent);
+                    best[1] = if excess > best[1].0 && height > top - 30.0 { (excess, Some(x)) } else { best[1] };
+                }
+            }
+            Ok::<_, TargetError>(best.map(|(score, x)| x.map(|x| (score, x.to_vec()))))
+        })?;
         self.evaluations += count / BLOCK * BLOCK;
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(ranked.into_iter().map(|best| best.1).collect())
+        let mut ranked = Vec::new();
+        for judge in 0..2 {
+            let mut named: Vec<_> = blocks.iter().filter_map(|block| block[judge].clone()).collect();
+            named.sort_by(|a, b| b.0.total_cmp(&a.0));
+            ranked.extend(named.into_iter().enumerate());
+        }
+        ranked.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
+        Ok(ranked.into_iter().map(|(_, (_, x))| x).collect())
     }
 
     /// Climbs from each `start`, until `limit` evaluations are spent in all. A start says whether to go all the way.
@@ -137,13 +151,13 @@ impl<'a> Survey<'a> {
                     log_mass + fit.locate(&climber.x, &mut latent, random) > climber.height - 2.0
                         && dot(&latent.z, &latent.z) < 2.0 + 1.5 * dimension as f64
                 };
-                let is_repeat = self.summits.iter().any(|summit| explains((&summit.shape, summit.log_mass)));
+                let is_repeat = self.summits.iter().any(|summit| explains((&summit.shape, summit.log_scale)));
                 if !climber.settled {
                     let goes_on = climber.persistent || !(is_repeat || self.known.is_some_and(explains));
                     climbers.extend((goes_on && climber.steps < most_steps).then_some(climber));
                 } else if !is_repeat {
                     let least = self.log_mass() - 12.0;
-                    self.summits.extend(climber.summit(self.target, least, limit, &mut self.evaluations)?);
+                    self.summits.extend(climber.summit(self.target, least, limit, &mut self.evaluations, random)?);
                 }
             }
         }

@@ -4,7 +4,7 @@ use rand_distr::StandardNormal;
 use super::fitted::Latent;
 use super::*;
 use crate::estimators::Function;
-use crate::estimators::testing::Misstated;
+use crate::estimators::testing::{Misstated, joined};
 use crate::mc::{LogDensity, Moments, Proposal, Weighted};
 
 /// A funnel with a bend and a bounded coordinate, whose neck comes last; and its normalized log density.
@@ -21,7 +21,10 @@ fn fit(seed: u64) -> Fitted {
     let points: Vec<_> = (0..3000).map(|_| twisted(&mut random)).collect();
     let mut bounds = [Bounds::NONE; 4];
     bounds[2].low = 0.0;
-    Fitted::new(fit_mixture(&points.iter().map(|x| (&x[..], 1.0)).collect::<Vec<_>>(), &bounds).unwrap(), FRINGE)
+    Fitted::new(
+        fit_mixture(&points.iter().map(|x| (&x[..], 1.0)).collect::<Vec<_>>(), &bounds, &Graph::default()).unwrap(),
+        FRINGE,
+    )
 }
 
 #[test]
@@ -61,6 +64,24 @@ fn laplaces_flow_is_the_normal_with_that_precision() {
     let normal = Fitted::exactly(flow::Flow::normal(&[1.0, 2.0], &[1.0, 2.0], &factor));
     let expected = -0.5 * (2.0 + 2.0 + 3.0) + 0.5 * 5_f64.ln() - (2.0 * std::f64::consts::TAU).ln();
     assert!((normal.density(&[2.0, 4.0], &mut Latent::new(2)) - expected).abs() < 1e-12);
+}
+
+#[test]
+fn the_graph_of_a_hierarchy_puts_its_upper_level_first() {
+    let parents = |text: &str| {
+        let (function, random): (Function, _) = (text.parse().unwrap(), &mut stream(0, &[]));
+        let points: Vec<_> = (0..50).map(|_| [(); 8].map(|()| random.random::<f64>())).collect();
+        let points: Vec<_> = points.iter().map(|x| (&x[..], 1.0)).collect();
+        let graph = Graph::of(Target::new(&function, 8).unwrap(), &points, 1000, &mut 0, random).unwrap();
+        let order = graph.hubs_first((0..8).collect());
+        let named = |places: Vec<usize>| places.into_iter().map(|place| order[place] + 1).collect::<Vec<_>>();
+        graph.parents(&order).into_iter().map(named).collect::<Vec<_>>()
+    };
+    let hierarchy = parents(&format!("-exp(-x8)*({})", joined("(# - x7)^2", "+", 1, 6)));
+    assert!(hierarchy[1] == [7] && hierarchy[2..].iter().all(|parents| *parents == [7, 8]), "{hierarchy:?}");
+    // Integrating x3 out links x1 and x2.
+    assert_eq!(parents("x1*x3 + x2*x3 + x4*x5 + x6*x7 + x8")[..4], [vec![], vec![1], vec![1, 2], vec![]]);
+    assert_eq!(parents("if(x1 + x2 < 1.2, x8, -inf)")[7].len(), 7);
 }
 
 #[test]

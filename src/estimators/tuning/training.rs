@@ -1,6 +1,7 @@
 //! Fits a flow to weighted points: the best of an elliptical one and of autoregressive ones in two orders.
 
 use super::flow::{Bounds, Conditional, Feature, Flow, normal_shape};
+use super::graph::Graph;
 use super::regression::{Columns, Regression, chi_square};
 use super::spline::Spline;
 use crate::estimators::normal::normal_cdf;
@@ -79,14 +80,15 @@ impl<'a> Cloud<'a> {
 
     /// A normal with a free radius: quick, and exact for shells and for Student's t.
     pub fn elliptical(&self) -> Trained {
-        self.train(&(0..self.u.len()).collect::<Vec<_>>(), false)
+        self.train(&(0..self.u.len()).collect::<Vec<_>>(), None)
     }
 
     /// The best flow, given the elliptical one.
-    pub fn best(&self, elliptical: Trained) -> Trained {
-        let natural: Vec<usize> = (0..self.u.len()).collect();
-        let causal = self.causal_order().filter(|order| *order != natural);
-        let trained = [Some(natural), causal].into_iter().flatten().map(|order| self.train(&order, true));
+    pub fn best(&self, elliptical: Trained, graph: &Graph) -> Trained {
+        let natural = graph.hubs_first((0..self.u.len()).collect());
+        // Hubs are the causes, and where nothing is linked no order matters.
+        let causal = graph.leaves_order_open().then(|| self.causal_order()).flatten().filter(|order| *order != natural);
+        let trained = [Some(natural), causal].into_iter().flatten().map(|order| self.train(&order, Some(graph)));
         trained.fold(elliptical, |best, next| if next.score > best.score { next } else { best })
     }
 
@@ -94,7 +96,9 @@ impl<'a> Cloud<'a> {
         !self.covariance.is_empty() && self.count >= 60.0 && self.u.len() <= MAX_NONLINEAR
     }
 
-    fn train(&self, order: &[usize], flexible: bool) -> Trained {
+    /// With a `graph` the flow is as flexible as that allows, and without one it is elliptical.
+    fn train(&self, order: &[usize], graph: Option<&Graph>) -> Trained {
+        let (flexible, parents) = (graph.is_some(), graph.unwrap_or(&Graph::default()).parents(order));
         let reordered = |row: &Vec<f64>| order.iter().map(|&axis| row[axis]).collect::<Vec<_>>();
         let columns = Columns {
             u: order.iter().map(|&axis| &self.u[axis][..]).collect(),
@@ -106,8 +110,12 @@ impl<'a> Cloud<'a> {
         let factor = cholesky(&columns.covariance);
         let (mut conditionals, mut parameters, mut pools) = (Vec::new(), 0, [Vec::new(), Vec::new()]);
         for (place, &axis) in order.iter().enumerate() {
-            let mut regression =
-                Regression::linear(&columns, place, factor.get(place).map_or(1.0, |row| row[place].powi(2)));
+            let mut regression = Regression::linear(
+                &columns,
+                place,
+                &parents[place],
+                factor.get(place).map_or(1.0, |row| row[place].powi(2)),
+            );
             if flexible && self.is_rich() {
                 regression.extend([&pools[0], &pools[1]]);
                 for (pool, curved) in pools.iter_mut().zip([Feature::Product(place, place), Feature::LogSize(place)]) {

@@ -1,0 +1,70 @@
+//! A search down the necks of funnels, which hold too little of the mass for particles to learn their shape.
+//!
+//! In a neck the density grows as the volume shrinks. A power of the target a little above 1 keeps the shape of each
+//! cross-section, but moves the mass down, so that round after round of tempering follows it there.
+
+use std::sync::Arc;
+
+use super::cluster::fit_mixture;
+use super::fitted::{Component, Fitted};
+use super::flow::Bounds;
+use super::particles::{Particles, Path};
+use super::pilot::Pilot;
+use crate::estimators::Function;
+use crate::estimators::function::{Target, TargetError};
+use crate::mc::{Moments, Stream};
+
+const MAX_ROUNDS: usize = 14;
+const MAX_SECONDS: f64 = 3.5;
+/// The search goes on while the log of the power's mass grows by this much in two rounds.
+const LEAST_GROWTH: f64 = 0.25;
+
+/// What lies down from the target's bulk.
+#[derive(Default)]
+pub(super) struct Neck {
+    /// A fit to all of it, or none.
+    pub components: Vec<Component>,
+    /// Whether the target has as much mass far down as near the top, and so no finite integral.
+    pub is_endless: bool,
+    /// What the search took, as [`Pilot::seconds`] counts.
+    pub seconds: f64,
+}
+
+/// Goes down from `start`, and returns the evaluations too, which are at most `budget`.
+pub(super) fn explore(
+    target: Target<'_>,
+    start: &Fitted,
+    bounds: &[Bounds],
+    budget: u64,
+    random: &mut Stream,
+) -> Result<(Neck, u64), TargetError> {
+    let (fill, power) = (target.function.fill.clone(), 1.0 + (target.dimension.max(4) as f64).sqrt().recip());
+    let raise = move |points: &[f64], dimension, logs: &mut [f64]| {
+        fill(points, dimension, logs).map(|()| logs.iter_mut().for_each(|log| *log *= power))
+    };
+    let target = Target { function: &Function { fill: Arc::new(raise), ..target.function.clone() }, ..target };
+    let (count, mut spent, mut rounds) = (400 + 50 * target.dimension as u64, 0, Vec::<Pilot>::new());
+    let (mut is_growing, mut seconds) = (true, 0.0);
+    while is_growing && rounds.len() < MAX_ROUNDS && seconds < MAX_SECONDS && spent + 40 * count <= budget {
+        let path = Path { start: rounds.last().and_then(Pilot::fitted).unwrap_or(start), target, probing: true };
+        let round = Pilot::run(&path, bounds, [count, 5 * count], (budget - spent).min(100 * count), random)?;
+        seconds += round.seconds;
+        spent += round.evaluations;
+        is_growing = round.arrived
+            && rounds.iter().rev().take(2).next_back().is_none_or(|old| round.log_z > old.log_z + LEAST_GROWTH);
+        rounds.push(round);
+    }
+    // A round or two more than the least may only have made up for a poor start.
+    let Some(last) = rounds.last().filter(|_| rounds.len() > if is_growing { 1 } else { 3 }) else {
+        return Ok((Neck::default(), spent));
+    };
+    let early = rounds.get(2).unwrap_or(last);
+    let [early_height, height] =
+        [early, last].map(|round| Moments::from_iter(round.particles.log_target.clone()).mean[0]);
+    let rise = (height - early_height) / power;
+    // The target's own mass at a round is the power's, less what the power has added.
+    let is_endless = rise > 3.0 * target.dimension as f64 && last.log_z - early.log_z - (power - 1.0) * rise > -1.0;
+    let met: Particles = rounds.iter().map(|round| round.particles.clone()).collect();
+    let components = fit_mixture(&met.distinct(), bounds, &last.graph).unwrap_or_default();
+    Ok((Neck { components, is_endless, seconds }, spent))
+}
