@@ -103,10 +103,25 @@ fn latex_text(text: &str) -> String {
         '×' => "$\\times$".into(),
         '−' => "$-$".into(),
         '²' => "$^2$".into(),
+        '≤' => "$\\leq$".into(),
+        '≥' => "$\\geq$".into(),
+        '≈' => "$\\approx$".into(),
+        '∞' => "$\\infty$".into(),
+        'α'..='ω' | 'Α'..='Ω' => greek(letter).unwrap_or_else(|| letter.into()),
         _ if letter.is_control() => " ".into(),
         _ => letter.to_string(),
     };
     text.chars().map(escaped).collect()
+}
+
+/// pdfLaTeX knows Greek letters only as mathematics, and by their names.
+fn greek(letter: char) -> Option<String> {
+    const SMALL: &str = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma \
+                         sigma tau upsilon phi chi psi omega";
+    const CAPITAL: &str = "A B Gamma Delta E Z H Theta I K Lambda M N Xi O Pi P _ Sigma T Upsilon Phi X Psi Omega";
+    let (names, first) = if letter.is_lowercase() { (SMALL, 'α') } else { (CAPITAL, 'Α') };
+    let name = names.split(' ').nth((letter as usize).checked_sub(first as usize)?).filter(|&name| name != "_")?;
+    Some(if name.len() == 1 { name.into() } else { format!("$\\{name}$") })
 }
 
 /// With powers of ten as a paper writes them.
@@ -131,6 +146,7 @@ mod tests {
             latex_text("a_b & \\input{x}^^5c\n%"),
             r"a\_b \& \textbackslash{}input\{x\}\textasciicircum{}\textasciicircum{}5c \%"
         );
+        assert_eq!(latex_text("α≤ω ΑΔΩ"), r"$\alpha$$\leq$$\omega$ A$\Delta$$\Omega$");
         assert_eq!(latex_figure("2.5e-7 to 1.2e6× exact"), r"$2.5 \cdot 10^{-7}$ to $1.2 \cdot 10^{6}$$\times$ exact");
     }
 }
