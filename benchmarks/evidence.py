@@ -1,19 +1,25 @@
 """Races `estimate anneal` against dynesty and nautilus on the hard problems that have bounded priors.
 
     pip install dynesty nautilus-sampler
-    OMP_NUM_THREADS=1 python benchmarks/evidence.py [--binary target/release/reweight] [--seeds 10] [--stated] [NAME...]
+    OMP_NUM_THREADS=1 python benchmarks/evidence.py [--binary target/release/reweight] [--seeds 10] [--peer-seeds 5]
+        [--keep peers.json] [NAME...]
 
-All run at their defaults. Our time is that of a whole process with all five methods; the peers' leaves out their
-imports. nautilus gets a vectorised likelihood, which dynesty cannot use. Prints the better peer's squared error x CPU
-seconds, and its squared error x evaluations, over ours. Exits 1 if a geometric mean misses its target.
+Our time is that of a whole process with all five methods, at its defaults; the peers' leaves out their imports. nautilus
+gets a vectorised likelihood, which dynesty cannot use. At their defaults the peers take minutes on some of these, so
+nautilus has half the live points and one network for four, and dynesty walks where its ellipsoids would not do.
+
+Our error is the one observed. A peer's is the smaller of that and its own error bar if it ran under five seeds or more,
+and else its error bar. Prints the better peer's squared error x CPU seconds, and its squared error x evaluations, over
+ours. Exits 1 if a geometric mean misses its target.
 """
 
 import argparse
+import json
 import math
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import dynesty
@@ -23,6 +29,7 @@ from hard import Run, estimate, mean, problems
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+NAUTILUS = {"n_live": 1000, "n_networks": 1}
 LEAST_RATIOS = {"seconds": 100.0, "evaluations": 1.0}
 
 
@@ -34,6 +41,7 @@ class Model:
     prior: Callable[[Array], Array]
     log_likelihood: Callable[[Array], Array]
     log_volume: float
+    dynesty_moves: str = "auto"
 
 
 def boxed(low: list[float], high: list[float], log_density: Callable[[Array], Array]) -> Model:
@@ -68,51 +76,63 @@ def dirichlet(x: Array) -> Array:
 MODELS = {
     "egg-box": boxed([0.0] * 2, [10 * math.pi] * 2, egg_box),
     "far-box-3": boxed([5000, 3.5, -1], [7000, 5, 0.5], star),
-    "dirichlet-6": Model(6, simplex, dirichlet, -math.lgamma(7)),
+    "dirichlet-6": Model(6, simplex, dirichlet, -math.lgamma(7), "rwalk"),
     "shells-10": boxed([-6.0] * 10, [6.0] * 10, shells),
 }
 
 
 def run_dynesty(model: Model, truth: float, seed: int) -> Run:
     start, random = time.process_time(), np.random.default_rng(seed)
-    sampler = dynesty.NestedSampler(lambda x: float(model.log_likelihood(x)), model.prior, model.dimension, rstate=random)
+    sampler = dynesty.NestedSampler(
+        lambda x: float(model.log_likelihood(x)), model.prior, model.dimension, sample=model.dynesty_moves, rstate=random
+    )
     sampler.run_nested(print_progress=False)
     error = sampler.results.logz[-1] + model.log_volume - truth
-    return Run(error, sampler.results.logzerr[-1], sampler.ncall, time.process_time() - start)
+    return Run(error, sampler.results.logzerr[-1], int(sampler.ncall), time.process_time() - start)
 
 
 def run_nautilus(model: Model, truth: float, seed: int) -> Run:
     start = time.process_time()
-    sampler = nautilus.Sampler(model.prior, model.log_likelihood, n_dim=model.dimension, vectorized=True, seed=seed)
+    sampler = nautilus.Sampler(model.prior, model.log_likelihood, n_dim=model.dimension, vectorized=True, seed=seed, **NAUTILUS)
     sampler.run()
     error = sampler.log_z + model.log_volume - truth
-    return Run(error, sampler.n_eff**-0.5, sampler.n_like, time.process_time() - start)
+    return Run(error, sampler.n_eff**-0.5, int(sampler.n_like), time.process_time() - start)
+
+
+PEERS = {"dynesty": run_dynesty, "nautilus": run_nautilus}
+
+
+def run_peer(peer: str, name: str, seed: int, keep: Path | None) -> Run:
+    kept, key = json.loads(keep.read_text()) if keep and keep.exists() else {}, f"{peer} {name} {seed}"
+    if key not in kept:
+        kept[key] = astuple(PEERS[peer](MODELS[name], problems()[name][1], seed))
+        if keep:
+            keep.write_text(json.dumps(kept))
+    return Run(*kept[key])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", type=Path, default=Path("target/release/reweight"))
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--stated", action="store_true", help="take each program's own error bar, as few seeds need")
+    parser.add_argument("--peer-seeds", type=int, nargs="+", default=[5], help="one count, or dynesty's and nautilus's")
+    parser.add_argument("--keep", type=Path, help="a file that keeps the peers' runs for the next time")
     parser.add_argument("names", nargs="*", metavar="NAME")
     args = parser.parse_args()
     ratios: dict[str, list[float]] = {cost: [] for cost in LEAST_RATIOS}
     for name in args.names or MODELS:
-        (arguments, truth), seeds = problems()[name], range(1, args.seeds + 1)
-        programs = {
-            "reweight": [estimate(args.binary, arguments, truth, seed) for seed in seeds],
-            "dynesty": [run_dynesty(MODELS[name], truth, seed) for seed in seeds],
-            "nautilus": [run_nautilus(MODELS[name], truth, seed) for seed in seeds],
-        }
+        programs = {"reweight": [estimate(args.binary, *problems()[name], seed + 1) for seed in range(args.seeds)]}
+        for peer, count in zip(PEERS, 2 * args.peer_seeds, strict=False):
+            programs[peer] = [run_peer(peer, name, seed + 1, args.keep) for seed in range(count)]
         losses: dict[str, list[float]] = {cost: [] for cost in LEAST_RATIOS}
         for program, runs in programs.items():
-            square = mean((run.std_error if args.stated else run.error) ** 2 for run in runs)
+            observed, stated = mean(run.error**2 for run in runs), mean(run.std_error**2 for run in runs)
+            square = observed if program == "reweight" else min(observed, stated) if len(runs) >= 5 else stated
             costs = {cost: mean(getattr(run, cost) for run in runs) for cost in LEAST_RATIOS}
             for cost, amount in costs.items():
                 losses[cost].append(square * amount)
             spent = f"{costs['seconds']:.1f} s, {costs['evaluations']:,.0f} evaluations"
-            observed = math.sqrt(mean(run.error**2 for run in runs))
-            print(f"{name}, {program}: error {math.sqrt(square):.2g} (observed {observed:.2g}), {spent}", flush=True)
+            print(f"{name}, {program}: error {square**0.5:.2g} (observed {observed**0.5:.2g}), {spent}", flush=True)
         for cost, (ours, *theirs) in losses.items():
             ratios[cost].append(min(theirs) / ours)
             print(f"{name}: {ratios[cost][-1]:.3g} times less squared error x {cost}", flush=True)
