@@ -146,7 +146,16 @@ impl Findings {
 pub(super) fn cross_check(results: &mut [MethodResult], on_log_scale: impl Fn(&Estimate) -> Option<LogValue>) {
     let witness =
         |result: &MethodResult| Some((result.method, on_log_scale(&result.estimate)?, result.estimate.verdict()));
-    let witnesses: Vec<_> = results.iter().filter_map(witness).collect();
+    let all: Vec<_> = results.iter().filter_map(witness).collect();
+    // One that two others refute has nothing to say against them.
+    let is_refuted = |own: LogValue| {
+        let finds_more = |other: LogValue| other.value - own.value > 5.0 * other.std_error.hypot(own.std_error);
+        all.iter().filter(|other| other.2 < Verdict::Unreliable && finds_more(other.1)).count() >= 2
+    };
+    let witnesses: Vec<_> = all
+        .iter()
+        .map(|&(name, log, verdict)| (name, log, if is_refuted(log) { verdict.max(Verdict::Caution) } else { verdict }))
+        .collect();
     for estimate in results.iter_mut().map(|result| &mut result.estimate) {
         let Some(own) = on_log_scale(estimate) else { continue };
         let objection = |&(name, other, verdict): &(&str, LogValue, Verdict)| {

@@ -100,7 +100,11 @@ fn bridged(formula: &str, truth: f64, evaluations: u64) -> MethodResult {
 fn a_needle_far_from_the_bulk_is_found_however_it_is_written() {
     let (bulk, needle) = ("-(x1^2 + x2^2)/2", "-2*log(0.02) - ((x1 - 20)^2 + (x2 + 13)^2)/0.0008");
     for formula in [format!("logsumexp({bulk}, {needle})"), format!("if({bulk} > {needle}, {bulk}, {needle})")] {
-        assert_sound(&bridged(&formula, 2.0 * LOG_SQRT_TAU + 2_f64.ln(), 2_000_000));
+        // `is` sees only the bulk, and that exactly.
+        let experiment = typed(&formula, 2.0 * LOG_SQRT_TAU + 2_f64.ln(), 2_000_000);
+        let results = Anneal { methods: vec!["is".into(), "bridge".into()], ..experiment }.run(0).unwrap().results;
+        assert_sound(&results[1]);
+        assert_eq!([0, 1].map(|i| results[i].estimate.verdict()), [Verdict::Unreliable, Verdict::Ok]);
     }
 }
 

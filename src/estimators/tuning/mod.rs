@@ -96,8 +96,9 @@ impl Tuning {
         let mut finds: Vec<(&Fitted, f64)> = pilots.iter().filter_map(|run| Some((run.fitted()?, run.log_z))).collect();
 
         let climbing = each.min(15_000 + 6000 * dimension);
-        let surveying =
-            if cap.is_some() { each } else { target.affordable(1.5).min(200_000 * dimension).max(climbing) };
+        // On a line, far fewer points leave no gap.
+        let scattered = 200_000 * if dimension > 1 { dimension.max(6) } else { 1 };
+        let surveying = if cap.is_some() { each } else { target.affordable(1.5).min(scattered).max(climbing) };
         let pooled = pool(&finds);
         let known = pooled.as_ref().map(|(fitted, log_z)| (fitted, *log_z));
         let Survey { summits, evaluations, .. } =
