@@ -6,7 +6,8 @@
 
 Our time is that of a whole process with all five methods, at its defaults; the peers' leaves out their imports. nautilus
 gets a vectorised likelihood, which dynesty cannot use. At their defaults the peers take minutes on some of these, so
-nautilus has half the live points and one network for four, and dynesty walks where its ellipsoids would not do.
+nautilus has half the live points and one network for four, and is taken at its word after two minutes; and dynesty
+walks on the simplex, where its ellipsoids would not do.
 
 Our error is the one observed. A peer's is the smaller of that and its own error bar if it ran under five seeds or more,
 and else its error bar. Prints the better peer's squared error x CPU seconds, and its squared error x evaluations, over
@@ -30,6 +31,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 NAUTILUS = {"n_live": 1000, "n_networks": 1}
+NAUTILUS_SECONDS = 120
 LEAST_RATIOS = {"seconds": 100.0, "evaluations": 1.0}
 
 
@@ -94,7 +96,7 @@ def run_dynesty(model: Model, truth: float, seed: int) -> Run:
 def run_nautilus(model: Model, truth: float, seed: int) -> Run:
     start = time.process_time()
     sampler = nautilus.Sampler(model.prior, model.log_likelihood, n_dim=model.dimension, vectorized=True, seed=seed, **NAUTILUS)
-    sampler.run()
+    sampler.run(timeout=NAUTILUS_SECONDS)
     error = sampler.log_z + model.log_volume - truth
     return Run(error, sampler.n_eff**-0.5, int(sampler.n_like), time.process_time() - start)
 
