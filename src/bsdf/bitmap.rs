@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use glam::{Affine2, DVec3, Vec2, Vec4};
+use glam::{Affine2, DVec3};
 use image::DynamicImage;
 
 use super::color::{LUMINANCE, Rgb};
-use crate::geometry::ATTRIBUTES;
+use crate::geometry::Uvs;
 use crate::io::srgb_to_linear;
 use crate::simd::{Floats, LANES, Mask, Real, SetLanes, Simd, Uints, Vectors};
 
@@ -115,50 +115,6 @@ impl Wrap {
         let [before, after] = if self == Self::Repeat { [size - 1, 0] } else { [0, size - 1] };
         let texels = [second.above(0).select(second - 1, before), second.below(size).select(second, after)];
         (texels, position - second.to_floats())
-    }
-}
-
-/// A mesh's attributes at one point.
-pub(crate) type Attributes = [Vec4; ATTRIBUTES];
-pub(super) const NO_ATTRIBUTES: Attributes = [Vec4::ONE; ATTRIBUTES];
-
-/// Texture coordinates in each lane.
-pub(crate) struct Uvs<S: Simd> {
-    pub u: Floats<S>,
-    pub v: Floats<S>,
-    /// `None` while no lane has any.
-    pub attributes: Option<Box<[Attributes; LANES]>>,
-}
-
-impl<S: Simd> Uvs<S> {
-    #[inline(always)]
-    pub fn splat(simd: S, uv: Vec2) -> Self {
-        Self { u: Floats::splat(simd, uv.x), v: Floats::splat(simd, uv.y), attributes: None }
-    }
-
-    /// With these attributes in every lane.
-    #[inline(always)]
-    pub fn with(self, attributes: Option<Attributes>) -> Self {
-        Self { attributes: attributes.map(|attributes| Box::new([attributes; LANES])), ..self }
-    }
-
-    #[inline(always)]
-    pub fn set(&mut self, lane: usize, uv: Vec2, attributes: Option<Attributes>) {
-        [self.u[lane], self.v[lane]] = uv.into();
-        if let Some(attributes) = attributes {
-            self.attributes.get_or_insert_with(|| Box::new([NO_ATTRIBUTES; LANES]))[lane] = attributes;
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn attribute(&self, slot: usize, lane: usize) -> Vec4 {
-        self.attributes.as_ref().and_then(|all| all[lane].get(slot).copied()).unwrap_or(Vec4::ONE)
-    }
-
-    #[inline(always)]
-    pub(super) fn transformed(&self, Affine2 { matrix2: m, translation: t }: &Affine2) -> [Floats<S>; 2] {
-        let x = self.u.mul_add(m.x_axis.x, self.v.mul_add(m.y_axis.x, t.x));
-        [x, self.u.mul_add(m.x_axis.y, self.v.mul_add(m.y_axis.y, t.y))]
     }
 }
 
@@ -349,7 +305,7 @@ impl Reader for Filter<'_> {
     #[inline(always)]
     fn with(self, color: impl Fn(usize) -> Rgb) -> Channels {
         let mut found = [[0.0; LANES]; 3];
-        for lane in SetLanes(self.lanes).map(|lane| lane % LANES) {
+        for lane in SetLanes(self.lanes.into()).map(|lane| lane % LANES) {
             let first = color(self.corners[0][lane] as usize);
             let mut sum = first * self.own;
             for (corner, weight) in self.weights.iter().enumerate() {

@@ -22,7 +22,8 @@ pub(crate) struct Placed<'a, S: Simd, L: ?Sized> {
     pub profile: Profile<S>,
     /// Where some normal is tilted.
     normals: Option<Normals<S>>,
-    pub(super) stand_in: Option<StandIn<'a, S>>,
+    /// It is large and seldom there.
+    pub(super) stand_in: Option<Box<StandIn<'a, S>>>,
     lobes: L,
 }
 
@@ -70,7 +71,7 @@ impl<'a, S: Simd> Bsdfs<'a, S> {
     fn install(&mut self, (directions, position): Drawing<'a, '_, S>, view: &View<S>, surfaces: &mut Surfaces<S>) {
         let (simd, lobes) = (view.active.simd(), &self.lobes);
         outlined!(simd, {
-            let stand_in = self.stand_in.insert(StandIn::new(directions, position, view, &self.profile));
+            let stand_in = self.stand_in.insert(Box::new(StandIn::new(directions, position, view, &self.profile)));
             let list = |listing: &mut _| lobes.list_glossy(simd, listing);
             if !stand_in.fill(list, || lobes.albedo_and_breadth(simd).0, surfaces, &mut self.profile) {
                 self.stand_in = None;
@@ -182,6 +183,12 @@ pub(super) struct Request<'r, 's, 'a, S: Simd> {
     pub wo: &'r Vectors<S>,
     pub drawing: Drawing<'a, 'r, S>,
     pub active: Mask<S>,
+    /// The lanes whose models see the viewer in front, and those whose frames follow the surface's u.
+    pub front: Mask<S>,
+    pub anisotropic: Mask<S>,
+    pub facets: Option<FacetSampling>,
+    /// The sides that have bump or normal maps, if any has.
+    pub perturbed: Option<&'r Groups<&'r Side>>,
     pub surfaces: &'r mut Surfaces<'s, S>,
     pub receiver: Receiver<'r, 'a, S>,
 }
@@ -193,45 +200,56 @@ pub(super) enum Receiver<'r, 'a, S: Simd> {
 }
 
 impl<'a, S: Simd> Request<'_, '_, 'a, S> {
-    /// Tilts the normals, has the model make its lobes, and hands them on.
+    /// Has the model make its lobes, and hands them on.
     #[inline(never)]
-    pub fn shade<M: Parameters<'a>>(&mut self, groups: &Groups<(M, &Side)>) {
+    pub fn shade<T: Copy, M: Parameters<'a>>(&mut self, materials: &Groups<T>, parameters: impl Fn(T) -> M) {
         outlined!(self.active.simd(), {
-            let (simd, active) = (self.active.simd(), self.active);
-            let (mut normals, mut normal) = (None, *self.normal);
-            for ((_, side), lanes) in groups.iter() {
+            let (normals, frames, view) = self.orient();
+            let (materials, untilted) = (materials.map(parameters), self.normal);
+            let lobes = M::lobes(&mut Shading { view, frames: &frames, untilted, materials, surfaces: self.surfaces });
+            self.deliver(normals, frames, &view, lobes);
+        });
+    }
+
+    /// Hands on lobes that need nothing from the points.
+    #[inline(always)]
+    pub fn answer(&mut self, lobes: impl Lobe<S> + 'a) {
+        let (normals, frames, view) = self.orient();
+        self.deliver(normals, frames, &view, lobes);
+    }
+
+    /// Tilts the normals, and sets up frames around them.
+    #[inline(always)]
+    fn orient(&mut self) -> (Option<Normals<S>>, Frames<S>, View<S>) {
+        let (mut normals, mut normal) = (None, *self.normal);
+        if let Some(sides) = self.perturbed {
+            for (side, lanes) in sides.iter() {
                 for perturbation in &side.perturbations {
                     let normals = normals.get_or_insert(Normals::new(*self.normal));
-                    normals.perturb(perturbation, self.wo, self.surfaces, Mask::from_bits(simd, lanes));
+                    normals.perturb(perturbation, self.wo, self.surfaces, Mask::from_bits(self.active.simd(), lanes));
                     normal = normals.tilted;
                 }
             }
-            let anisotropic = groups.filter(simd, |(material, _)| material.traits().anisotropic);
-            let frames = match anisotropic.any() {
-                true => Frames::along(normal, anisotropic.select(self.surfaces.of(anisotropic).dp_du, 0.0)),
-                false => Frames::around(normal),
-            };
-            let wo = frames.to_local(*self.wo);
-            let wo = Vectors { z: wo.z.max(MIN_COS), ..wo };
-            let (directions, facets) = (self.drawing.0, groups.first().1.facets);
-            let glossy = directions.glossy_draws(facets);
-            let view = View { wo, front: groups.filter(simd, |(_, side)| side.front), active, glossy };
-            let materials = groups.map(|(material, _)| material);
-            let lobes = M::lobes(&mut Shading {
-                view,
-                frames: &frames,
-                untilted: self.normal,
-                materials,
-                surfaces: self.surfaces,
-            });
-            let mut bsdfs = Placed { frames, profile: lobes.profile(), normals, stand_in: None, lobes: Pointed(lobes) };
-            if glossy != GlossyDraws::Own || !matches!(directions, Directions::Lobes) {
-                Bsdfs::install(&mut bsdfs, self.drawing, &view, self.surfaces);
-            }
-            match &mut self.receiver {
-                Receiver::Borrow(receive) => receive(&bsdfs),
-                Receiver::Keep(kept) => **kept = Some(Box::new(bsdfs)),
-            }
-        });
+        }
+        let anisotropic = self.active & self.anisotropic;
+        let frames = match anisotropic.any() {
+            true => Frames::along(normal, anisotropic.select(self.surfaces.of(anisotropic).dp_du, 0.0)),
+            false => Frames::around(normal),
+        };
+        let (wo, glossy) = (frames.to_local(*self.wo), self.drawing.0.glossy_draws(self.facets));
+        let wo = Vectors { z: wo.z.max(MIN_COS), ..wo };
+        (normals, frames, View { wo, front: self.front, active: self.active, glossy })
+    }
+
+    #[inline(always)]
+    fn deliver(&mut self, normals: Option<Normals<S>>, frames: Frames<S>, view: &View<S>, lobes: impl Lobe<S> + 'a) {
+        let mut bsdfs = Placed { frames, profile: lobes.profile(), normals, stand_in: None, lobes: Pointed(lobes) };
+        if view.glossy != GlossyDraws::Own || !matches!(self.drawing.0, Directions::Lobes) {
+            Bsdfs::install(&mut bsdfs, self.drawing, view, self.surfaces);
+        }
+        match &mut self.receiver {
+            Receiver::Borrow(receive) => receive(&bsdfs),
+            Receiver::Keep(kept) => **kept = Some(Box::new(bsdfs)),
+        }
     }
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use glam::{Vec2, Vec3A};
 
-use super::bitmap::{Attributes, Uvs};
 use super::bsdfs::{Bsdfs, Drawing, Receiver, Request, Side};
 use super::directions::Directions;
 use super::lobes::share;
@@ -14,8 +13,8 @@ use super::models::Material;
 use super::perturb::Perturbation;
 use super::shading::Surfaces;
 use super::texture::Texture;
-use crate::geometry::{Site, Surface};
-use crate::simd::{Floats, Groups, Level, Mask, Simd, Vectors, dispatch, outlined};
+use crate::geometry::{Attributes, Locator, Sites, Uvs};
+use crate::simd::{Floats, Groups, LANES, Level, Mask, Simd, Vectors, dispatch, outlined};
 
 impl Default for Material {
     /// Matte, of albedo 0.5.
@@ -242,13 +241,28 @@ impl<'a> Peeled<'a> {
     pub fn bsdfs<S: Simd>(
         &self,
         [normal, wo]: [&Vectors<S>; 2],
-        surface: &dyn Fn(usize) -> Site,
+        locate: Locator<S>,
         drawing: Drawing<'a, '_, S>,
         active: Mask<S>,
     ) -> Option<Box<Bsdfs<'a, S>>> {
-        let (mut kept, surfaces) = (None, &mut Surfaces::new(active.simd(), surface));
-        let mut request = Request { normal, wo, drawing, active, surfaces, receiver: Receiver::Keep(&mut kept) };
-        Material::shade(&Groups::one((self.material, &self.side), active.bits()), &mut request);
+        let (mut kept, surfaces) = (None, &mut Surfaces::new(active.simd(), locate));
+        let (simd, sides) = (active.simd(), Groups::one(&self.side, active.bits()));
+        let anisotropic = Mask::splat(simd, self.material.traits().is_some_and(|traits| traits.anisotropic));
+        let (front, facets, receiver) =
+            (Mask::splat(simd, self.side.front), self.side.facets, Receiver::Keep(&mut kept));
+        let mut request = Request {
+            normal,
+            wo,
+            drawing,
+            active,
+            front,
+            anisotropic,
+            facets,
+            perturbed: Some(&sides),
+            surfaces,
+            receiver,
+        };
+        Material::shade(&Groups::one(self.material, active.bits()), &mut request);
         kept
     }
 
@@ -259,14 +273,14 @@ impl<'a> Peeled<'a> {
 
     fn summary_under(&self, directions: &'a Directions) -> Summary {
         let textured = Cell::new(false);
-        let surface = |lane: usize| {
-            textured.set(true);
-            let uv = (Vec2::new(0.755, 0.57) * lane as f32 + 0.3).fract();
-            Surface { geometric_normal: Vec3A::Z, normal: Vec3A::Z, uv, dp_du: Vec3A::X, dp_dv: Vec3A::Y }.into()
-        };
         dispatch!(Level::new(), simd => {
             let [normal, wo] = [Vectors::splat(simd, Vec3A::Z), Vectors::splat(simd, Vec3A::new(0.6, 0.0, 0.8))];
-            let Some(bsdfs) = self.bsdfs([&normal, &wo], &surface, (directions, &normal), Mask::splat(simd, true)) else { return Summary::default() };
+            let locate = |sites: &mut Sites<_>, _, _| {
+                textured.set(true);
+                (0..LANES).for_each(|lane| sites.uv.set(lane, (Vec2::new(0.755, 0.57) * lane as f32 + 0.3).fract(), None));
+                (sites.dp_du, sites.dp_dv) = (Vectors::splat(simd, Vec3A::X), Vectors::splat(simd, Vec3A::Y));
+            };
+            let Some(bsdfs) = self.bsdfs([&normal, &wo], &locate, (directions, &normal), Mask::splat(simd, true)) else { return Summary::default() };
             let (Vectors { x, y, z }, breadth) = bsdfs.albedo_and_breadth();
             let (delta, thin) = (bsdfs.profile.delta_probability.above(0.0).any(), (!bsdfs.straight(-wo).is_zero()).any());
             Summary { albedo: Vec3A::new(x.mean(), y.mean(), z.mean()), breadth: breadth.mean(), textured: textured.get(), stood_in: bsdfs.stand_in.is_some(), delta, thin }

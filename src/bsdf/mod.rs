@@ -9,7 +9,7 @@
 mod bitmap;
 mod bsdfs;
 mod color;
-mod composite;
+
 mod directions;
 mod ggx;
 mod hemisphere;
@@ -30,11 +30,10 @@ mod tests;
 mod texture;
 mod typed;
 
-pub(crate) use bitmap::Uvs;
 pub use bitmap::{Bitmap, Channel, Interpolation, Texels, Wrap};
 pub(crate) use bsdfs::Bsdfs;
 pub use color::{Rgb, luminance};
-pub use composite::Composite;
+
 pub use directions::Directions;
 pub use ggx::Ggx;
 pub(crate) use hemisphere::{Blind, cosine_direction, polar, uniform_direction};
@@ -49,5 +48,5 @@ pub use sampler::{DirectionSampler, GlossyLobe, Replaces, SurfacePoint, SurfaceS
 pub(crate) use shading::Surfaces;
 pub use single::{Bsdf, Delta, Evaluation};
 pub(crate) use table::{Classified, MaterialTable, Points};
-pub use texture::{Checker, Texture};
+pub use texture::{Checker, Composite, Texture};
 pub use typed::{FormulaError, TypedSampler};

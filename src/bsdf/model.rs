@@ -1,5 +1,6 @@
 //! What a reflection model has to say for itself.
 
+use super::color::Rgb;
 use super::lobes::Lobe;
 use super::shading::Shading;
 use crate::simd::Simd;
@@ -13,10 +14,15 @@ pub(crate) struct Traits {
     pub anisotropic: bool,
     /// Whether it surely has only delta lobes, so that no light sample is wasted on it.
     pub specular: bool,
+    /// Its albedo, if it is Lambert's surface in one colour. Those are so common that they skip reading parameters.
+    pub lambertian: Option<Rgb>,
+    /// Whether it scatters in a volume, where a user's sampler does not apply.
+    pub volumetric: bool,
 }
 
 impl Traits {
-    pub const OPAQUE: Self = Self { transparent: false, anisotropic: false, specular: false };
+    pub const OPAQUE: Self =
+        Self { transparent: false, anisotropic: false, specular: false, lambertian: None, volumetric: false };
 }
 
 /// A reflection model. With a line in the list of `models`, this is all that a new material takes.

@@ -7,7 +7,7 @@
 
 use super::shading::Surfaces;
 use super::texture::Texture;
-use crate::geometry::Frames;
+use crate::geometry::{Frames, Sites};
 use crate::simd::{Floats, Mask, Real, Simd, Vectors, outlined};
 
 /// The height above the surface to which a glTF normal is bent to lift the mirror direction, at most.
@@ -110,7 +110,7 @@ impl<S: Simd> Normals<S> {
 impl Perturbation {
     /// Where it tilts a normal to, at any length.
     #[inline(always)]
-    fn direction<S: Simd>(&self, normal: Vectors<S>, at: &Surfaces<S>, active: Mask<S>) -> Vectors<S> {
+    fn direction<S: Simd>(&self, normal: Vectors<S>, at: &Sites<S>, active: Mask<S>) -> Vectors<S> {
         let Some(convention) = self.convention.filter(|&kind| kind != NormalConvention::Unsoftened { heights: true })
         else {
             let [along_u, along_v] = self.texture.gradients(&at.uv, active);

@@ -1,59 +1,58 @@
 //! Where a model reads its parameters: a batch of surface points, each with a material of that model.
 
-use super::bitmap::Uvs;
 use super::color::Rgb;
 use super::lobes::{Distribution, Roughness, Roughnesses, View};
 use super::texture::Texture;
-use crate::geometry::{Frames, Site};
-use crate::simd::{Floats, Groups, Mask, SetLanes, Simd, Vectors};
+use crate::geometry::{Frames, Locator, Sites, Uvs};
+use crate::simd::{Floats, Groups, Mask, Simd, Vectors};
 
 /// The texture coordinates and tangents of a batch of points, found only for the lanes that ask for them.
 pub(crate) struct Surfaces<'s, S: Simd> {
-    find: &'s dyn Fn(usize) -> Site,
-    known: u32,
-    pub uv: Uvs<S>,
-    pub dp_du: Vectors<S>,
-    pub dp_dv: Vectors<S>,
+    locate: Locator<'s, S>,
+    /// The lanes whose coordinates are known, and those whose tangents are too.
+    known: [u32; 2],
+    sites: Sites<S>,
 }
 
 impl<'s, S: Simd> Surfaces<'s, S> {
     #[inline(always)]
-    pub fn new(simd: S, find: &'s dyn Fn(usize) -> Site) -> Self {
-        let zero = Vectors::zero(simd);
-        Self { find, known: 0, uv: Uvs { u: zero.x, v: zero.x, attributes: None }, dp_du: zero, dp_dv: zero }
+    pub fn new(simd: S, locate: Locator<'s, S>) -> Self {
+        Self { locate, known: [0; 2], sites: Sites::zero(simd) }
     }
 
-    /// Itself, with these lanes filled in.
     #[inline(always)]
-    pub fn of(&mut self, lanes: Mask<S>) -> &Self {
-        if lanes.bits() & !self.known != 0 {
-            self.fill(lanes.bits() & !self.known);
+    fn fill(&mut self, lanes: Mask<S>, tangents: bool) -> &Sites<S> {
+        let unknown = lanes.bits() & !self.known[usize::from(tangents)];
+        if unknown != 0 {
+            (self.locate)(&mut self.sites, Mask::from_bits(lanes.simd(), unknown), tangents);
+            self.known = [self.known[0] | unknown, self.known[1] | if tangents { unknown } else { 0 }];
         }
-        self
+        &self.sites
     }
 
-    #[inline(never)]
-    fn fill(&mut self, lanes: u32) {
-        for lane in SetLanes(lanes) {
-            let Site { surface, attributes } = (self.find)(lane);
-            self.uv.set(lane, surface.uv, attributes);
-            self.dp_du.set(lane, surface.dp_du);
-            self.dp_dv.set(lane, surface.dp_dv);
-        }
-        self.known |= lanes;
+    /// The coordinates and tangents, which hold in these lanes.
+    #[inline(always)]
+    pub fn of(&mut self, lanes: Mask<S>) -> &Sites<S> {
+        self.fill(lanes, true)
     }
 
-    /// The plain coordinates, which hold in these lanes.
+    /// The coordinates alone.
+    #[inline(always)]
+    pub fn uv(&mut self, lanes: Mask<S>) -> &Uvs<S> {
+        &self.fill(lanes, false).uv
+    }
+
+    /// The same without a mesh's attributes.
     #[inline(always)]
     pub fn coordinates(&mut self, lanes: Mask<S>) -> [Floats<S>; 2] {
-        let uv = &self.of(lanes).uv;
+        let uv = self.uv(lanes);
         [uv.u, uv.v]
     }
 
     /// The coordinates that `texture` needs in these lanes.
     #[inline(always)]
     pub fn uv_for(&mut self, texture: &Texture, lanes: Mask<S>) -> &Uvs<S> {
-        if texture.constant().is_some() { &self.uv } else { &self.of(lanes).uv }
+        if texture.constant().is_some() { &self.sites.uv } else { self.uv(lanes) }
     }
 }
 

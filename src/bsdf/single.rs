@@ -11,8 +11,8 @@ use super::directions::Directions;
 use super::lobes::Variates;
 use super::material::Peeled;
 use super::models::Material;
-use crate::bsdf::Uvs;
-use crate::geometry::{Frame, Surface};
+
+use crate::geometry::{Frame, Sites, Surface, Uvs};
 use crate::mc::{Proposal, Sample, Source, Uniforms};
 use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch, outlined};
 
@@ -103,7 +103,7 @@ impl Material {
                 } else if !peeled.is_black() {
                     let drawing = (directions, &Vectors::splat(simd, position));
                     let seen = [&Vectors::splat(simd, normal), &Vectors::splat(simd, wo)];
-                    let Some(bsdfs) = peeled.bsdfs(seen, &|_| (*surface).into(), drawing, first) else { return };
+                    let Some(bsdfs) = peeled.bsdfs(seen, &|sites, _, _| *sites = Sites::splat(simd, surface), drawing, first) else { return };
                     // However the parts of a blend are tilted, their light comes from the sides of the untilted surface.
                     if weight == 1.0 {
                         bsdf.frame = bsdfs.frames.get(0);

@@ -3,20 +3,26 @@
 use std::mem::{Discriminant, discriminant};
 
 use super::bsdfs::{Bsdfs, Drawing, MIN_COS, Receiver, Request, Side};
+use super::color::Rgb;
 use super::directions::Directions;
-use super::lobes::FacetSampling;
+use super::lobes::{FacetSampling, lambertian};
 use super::material::{NARROW_BREADTH, Peeled};
 use super::models::Material;
 use super::shading::Surfaces;
-use crate::geometry::Site;
+use crate::geometry::Locator;
 use crate::simd::{Floats, Groups, Mask, Simd, Table, Uints, Vectors, columns, outlined};
 
 const LIT: u32 = 1;
 const ROUGH: u32 = 2;
 const NARROW: u32 = 4;
 const BLEND: u32 = 8;
+const FRONT: u32 = 16;
+const ANISOTROPIC: u32 = 32;
+const PERTURBED: u32 = 64;
+const LAMBERTIAN: u32 = 128;
+const VOLUMETRIC: u32 = 256;
 /// The bits above the flags hold the class.
-const CLASS_SHIFT: u32 = 4;
+const CLASS_SHIFT: u32 = 9;
 
 /// Surface points, each with its viewer.
 #[derive(Clone, Copy)]
@@ -73,19 +79,29 @@ impl MaterialTable {
             if let Some(parts) = peeled.parts() {
                 sides.extend(parts);
                 flags = BLEND;
-            } else if !peeled.is_black()
-                && !matches!(peeled.material, Material::Diffuse { reflectance } if reflectance.is(0.0))
+            } else if let Some(traits) = peeled.material.traits()
+                && !peeled.is_black()
+                && traits.lambertian != Some(Rgb::ZERO)
             {
-                let (summary, specular) =
-                    (peeled.summary(), peeled.material.traits().is_some_and(|traits| traits.specular));
+                let (summary, specular, perturbed) =
+                    (peeled.summary(), traits.specular, !peeled.side.perturbations.is_empty());
                 let key = (discriminant(peeled.material), specular, peeled.side.facets);
                 let class = classes.iter().position(|known| *known == key).unwrap_or_else(|| {
                     classes.push(key);
                     classes.len() - 1
                 });
                 flags = LIT | (class as u32) << CLASS_SHIFT;
-                flags |= (ROUGH * u32::from(!specular)) | (NARROW * u32::from(summary.breadth < NARROW_BREADTH));
-                albedo = summary.albedo.into();
+                let holds = [
+                    (ROUGH, !specular),
+                    (NARROW, summary.breadth < NARROW_BREADTH),
+                    (FRONT, peeled.side.front),
+                    (ANISOTROPIC, traits.anisotropic),
+                    (PERTURBED, perturbed),
+                    (LAMBERTIAN, traits.lambertian.is_some() && !perturbed),
+                    (VOLUMETRIC, traits.volumetric),
+                ];
+                flags |= holds.iter().map(|&(flag, holds)| flag * u32::from(holds)).sum::<u32>();
+                albedo = traits.lambertian.unwrap_or(summary.albedo).into();
             }
             rows.push(Table::row(&[&albedo, &[f32::from_bits(flags)]]));
             entries.push(Entry { material: peeled.material.clone(), side: peeled.side, first_part });
@@ -103,7 +119,7 @@ impl MaterialTable {
         &self,
         material: Uints<S>,
         [normal, wo]: [Vectors<S>; 2],
-        surface: &dyn Fn(usize) -> Site,
+        locate: Locator<S>,
         choice: impl FnOnce() -> Floats<S>,
         active: Mask<S>,
     ) -> Classified<S> {
@@ -111,7 +127,7 @@ impl MaterialTable {
         let mut entry = material * 2 + cos.below(0.0).flag(1);
         let mut row: [_; 4] = self.summaries.gather(entry);
         if (active & row[3].to_bits().has(BLEND)).any() {
-            row = self.pick_parts(&mut entry, surface, &mut choice(), active);
+            row = self.pick_parts(&mut entry, locate, &mut choice(), active);
         }
         let flags = row[3].to_bits();
         Classified {
@@ -129,18 +145,18 @@ impl MaterialTable {
     fn pick_parts<S: Simd>(
         &self,
         entry: &mut Uints<S>,
-        surface: &dyn Fn(usize) -> Site,
+        locate: Locator<S>,
         u: &mut Floats<S>,
         active: Mask<S>,
     ) -> [Floats<S>; 4] {
         outlined!(active.simd(), {
-            let mut surfaces = Surfaces::new(active.simd(), surface);
+            let mut surfaces = Surfaces::new(active.simd(), locate);
             loop {
                 let row: [_; 4] = self.summaries.gather(*entry);
                 let blends = active & row[3].to_bits().has(BLEND);
                 let Some(lane) = blends.lanes().next() else { return row };
                 let (blend, lanes) = (&self.entries[entry[lane] as usize], blends & entry.is(entry[lane]));
-                let second = u.bernoulli(lanes.select(blend.material.second_share(&surfaces.of(lanes).uv, lanes), 0.0));
+                let second = u.bernoulli(lanes.select(blend.material.second_share(surfaces.uv(lanes), lanes), 0.0));
                 *entry = lanes.select(second.flag(1) + blend.first_part, *entry);
             }
         })
@@ -151,20 +167,34 @@ impl MaterialTable {
     pub fn shade<'a, S: Simd>(
         &'a self,
         points: &Points<S>,
-        surface: &dyn Fn(usize) -> Site,
+        locate: Locator<S>,
         drawing: Drawing<'a, '_, S>,
         active: Mask<S>,
         receive: &mut dyn FnMut(&Bsdfs<'a, S>),
     ) {
-        let entry = |index: u32| (&self.entries[index as usize].material, &self.entries[index as usize].side);
-        let Some(groups) = Groups::by(points.entry, active, entry) else { return };
-        // A user's sampler is for surfaces.
-        let in_medium = drawing.0.replaces().is_some() && matches!(groups.first().0, Material::Phase(_));
-        let drawing = if in_medium { (&Directions::Lobes, drawing.1) } else { drawing };
-        let (surfaces, receiver) = (&mut Surfaces::new(active.simd(), surface), Receiver::Borrow(receive));
-        Material::shade(
-            &groups,
-            &mut Request { normal: &points.normal, wo: &points.wo, drawing, active, surfaces, receiver },
-        );
+        let Some(first) = active.lanes().next() else { return };
+        let row: [_; 4] = self.summaries.gather(points.entry);
+        let (flags, entry) = (row[3].to_bits(), |index: u32| &self.entries[index as usize]);
+        let in_medium = drawing.0.replaces().is_some() && flags[first] & VOLUMETRIC != 0;
+        let mut request = Request {
+            normal: &points.normal,
+            wo: &points.wo,
+            drawing: if in_medium { (&Directions::Lobes, drawing.1) } else { drawing },
+            active,
+            front: flags.has(FRONT),
+            anisotropic: flags.has(ANISOTROPIC),
+            facets: entry(points.entry[first]).side.facets,
+            perturbed: None,
+            surfaces: &mut Surfaces::new(active.simd(), locate),
+            receiver: Receiver::Borrow(receive),
+        };
+        if !(active & !flags.has(LAMBERTIAN)).any() {
+            return request.answer(lambertian(Vectors::at(&row, 0)));
+        }
+        let sides = Groups::by(points.entry, active & flags.has(PERTURBED), |index| &entry(index).side);
+        request.perturbed = sides.as_ref();
+        if let Some(materials) = &Groups::by(points.entry, active, |index| &entry(index).material) {
+            Material::shade(materials, &mut request);
+        }
     }
 }

@@ -21,8 +21,8 @@ pub(super) struct BudgetArgs {
     /// Render until the root of the relative MSE is this, such as 2%
     #[arg(long, value_name = "ERROR", group = "budget", value_parser = parse_error)]
     pub error: Option<f64>,
-    /// Where random numbers come from: sobol or random
-    #[arg(long, value_name = "NAME", default_value = "sobol")]
+    /// Where random numbers come from: lattice, sobol or random
+    #[arg(long, value_name = "NAME", default_value = "lattice")]
     pub sampler: Sampler,
 }
 

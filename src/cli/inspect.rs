@@ -33,8 +33,8 @@ pub(super) struct InspectArgs {
     /// The paths to trace under each
     #[arg(long, default_value_t = 1024, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=1 << 20))]
     spp: u32,
-    /// Where the random numbers come from: sobol or random
-    #[arg(long, default_value = "sobol")]
+    /// Where the random numbers come from: lattice, sobol or random
+    #[arg(long, default_value = "lattice")]
     sampler: Sampler,
     /// Magnify the discs of directions, from 1 to 1024 times
     #[arg(long, value_name = "FACTOR", value_parser = clap::value_parser!(u16).range(1..=1024))]

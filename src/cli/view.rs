@@ -20,8 +20,8 @@ pub(super) struct ViewArgs {
     /// The strategies on the left and on the right
     #[arg(long, default_value = "uniform,lobe", value_name = "A,B", value_parser = parse_pair)]
     strategies: [Strategy; 2],
-    /// Where the random numbers come from: sobol or random
-    #[arg(long, default_value = "sobol")]
+    /// Where the random numbers come from: lattice, sobol or random
+    #[arg(long, default_value = "lattice")]
     sampler: Sampler,
     /// Stop each side at so many samples a pixel; N adds one more [default: never]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]

@@ -38,7 +38,7 @@ impl Default for Plan {
             strategies: vec![Strategy::Uniform, Strategy::Cosine, Strategy::Lobe, Strategy::Mis],
             budget: Budget::Samples(64),
             repeats: None,
-            sampler: Sampler::Sobol,
+            sampler: Sampler::default(),
             seed: 0,
             reference: None,
             images: Vec::new(),

@@ -2,10 +2,10 @@
 
 use std::f32::consts::{PI, TAU};
 
-use glam::{Affine3A, Mat3A, Vec2, Vec3A};
+use glam::{Affine3A, Mat3A, Vec3A};
 
-use super::{Bounds, Hits, Interactions, Rays};
-use crate::simd::{Floats, Simd, Table, Vectors};
+use super::{Bounds, Departures, Hits, Interactions, Rays, Sites};
+use crate::simd::{Floats, Mask, Real, Simd, Table, Uints, Vectors};
 
 /// The [`Shape`](super::Shape)s that need no triangles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub(crate) enum Kind {
 pub(crate) struct Analytic {
     pub kind: Kind,
     pub to_world: Affine3A,
-    pub to_local: Mat3A,
+
     /// Carries normals to the world.
     pub normal_matrix: Mat3A,
 
@@ -50,8 +50,7 @@ impl Analytic {
         let to_local = Mat3A::from(inverse.as_mat3());
 
         let side = if flip_normals { -1.0 } else { 1.0 };
-        let shape =
-            Self { kind, to_world, to_local, normal_matrix: to_local.transpose(), side, object, is_vast: false };
+        let shape = Self { kind, to_world, normal_matrix: to_local.transpose(), side, object, is_vast: false };
         (to_local.is_finite() && shape.bounds().is_finite()).then_some(shape)
     }
 
@@ -64,10 +63,10 @@ impl Analytic {
         Bounds { min: Vec3A::new(-1.0, -1.0, bottom), max: Vec3A::new(1.0, 1.0, top) }.transformed(&self.to_world)
     }
 
-    /// Each ray's distance to the shape past `near`; infinite or NaN where it misses. `None` where none is under `far`.
+    /// Each ray's distance to the shape past `near`; infinite where it misses.
     #[inline(always)]
-    pub(super) fn distance<S: Simd>(&self, rays: &Rays<S>, near: Floats<S>, far: Floats<S>) -> Option<Floats<S>> {
-        let (start, miss) = (rays.origin - self.to_world.translation, Floats::splat(far.simd(), f32::INFINITY));
+    pub(super) fn distance<S: Simd>(&self, rays: &Rays<S>, near: Floats<S>) -> Floats<S> {
+        let (start, miss) = (rays.origin - self.to_world.translation, Floats::splat(near.simd(), f32::INFINITY));
         let rows = &self.normal_matrix;
         let origin = Vectors::new(start.dot(rows.x_axis), start.dot(rows.y_axis), start.dot(rows.z_axis));
         let direction = rays.direction;
@@ -76,15 +75,12 @@ impl Analytic {
         let (first, second) = match self.kind {
             Kind::Rectangle | Kind::Disk => {
                 let t = -origin.z / direction.z;
-                let ahead = t.above(near) & t.below(far);
-                if !ahead.any() {
-                    return None;
-                }
+
                 let Vectors { x, y, .. } = direction.mul_add(t, origin);
                 let reach = if self.kind == Kind::Disk { x.mul_add(x, y * y) } else { x.abs().max(y.abs()) };
                 // Walls overlap by their rounding, so that no ray leaves by the seam.
                 let rim = (origin.x.abs() + origin.y.abs()).mul_add(4.0 * f32::EPSILON, 1.0 + 9.0 * f32::EPSILON);
-                return Some((ahead & reach.below(rim)).select(t, miss));
+                return (t.above(near) & reach.below(rim)).select(t, miss);
             }
             Kind::Cube => {
                 let (mut entry, mut exit) = (-miss, miss);
@@ -98,14 +94,14 @@ impl Analytic {
             }
             Kind::Sphere => unit_ball_roots(origin, direction),
             Kind::Cylinder => {
-                let z = Floats::splat(far.simd(), 0.0);
+                let z = Floats::splat(near.simd(), 0.0);
                 let (entry, exit) = unit_ball_roots(Vectors { z, ..origin }, Vectors { z, ..direction });
                 let entry_on_tube = entry.mul_add(direction.z, origin.z - 0.5).abs().below(0.5);
                 let exit_on_tube = exit.mul_add(direction.z, origin.z - 0.5).abs().below(0.5);
                 (entry_on_tube.select(entry, -miss), exit_on_tube.select(exit, -miss))
             }
         };
-        Some(first.above(near).select(first, second.above(near).select(second, miss)))
+        first.above(near).select(first, second.above(near).select(second, miss))
     }
 
     /// Its row of the table that [`settle_on_shapes`] reads.
@@ -120,25 +116,55 @@ impl Analytic {
         [[-x, y, z], [x, y, -z], [-y, z, x], [y, -x, -z], [-z, -y, x], [z, y, x]][face as usize % 6]
     }
 
-    /// Mitsuba's texture coordinates at a point, and how the point moves with each.
-    pub fn parameterize(&self, point: Vec3A, face: u32) -> (Vec2, [Vec3A; 2]) {
-        let p = self.to_local * (point - self.to_world.translation);
-        let turn = || (p.y.atan2(p.x) / TAU).rem_euclid(1.0);
-        let (around, radius) = (Vec3A::new(-p.y, p.x, 0.0) * TAU, p.truncate().length());
-        let outward = Vec3A::new(p.x, p.y, 0.0).normalize_or(Vec3A::X);
-        let (uv, tangents) = match self.kind {
-            Kind::Rectangle => (p.truncate() * 0.5 + 0.5, [Vec3A::X * 2.0, Vec3A::Y * 2.0]),
-            Kind::Cube => {
-                let [_, u, v] = Self::cube_side(face);
-                (Vec2::new(p.dot(u), p.dot(v)) * 0.5 + 0.5, [u * 2.0, v * 2.0])
-            }
-            Kind::Disk => (Vec2::new(radius, turn()), [outward, Vec3A::Z.cross(outward)]),
-            Kind::Cylinder => (Vec2::new(turn(), p.z), [around, Vec3A::Z]),
-            Kind::Sphere => {
-                (Vec2::new(turn(), radius.atan2(p.z) / PI), [around, (outward * p.z - Vec3A::Z * radius) * PI])
-            }
-        };
-        (uv, tangents.map(|tangent| self.to_world.matrix3 * tangent))
+    /// Its row of the table of axes that [`parameterize`] reads.
+    pub(super) fn axes_row(&self) -> [f32; 16] {
+        Table::row(&[&self.to_world.matrix3.to_cols_array()])
+    }
+}
+
+/// Mitsuba's texture coordinates at points of shapes, and if there is a table of `axes`, how the points move with each.
+#[inline(always)]
+pub(super) fn parameterize<S: Simd>(
+    (shapes, axes): (&Table, Option<&Table>),
+    (at, side): (&Departures<S>, Uints<S>),
+    active: Mask<S>,
+    sites: &mut Sites<S>,
+) {
+    let row: [_; 14] = shapes.gather(at.leaves.index);
+    let (offset, kind, simd) = (at.position - Vectors::at(&row, 9), row[13].to_bits(), active.simd());
+    let p = Vectors::new(
+        offset.dot(Vectors::at(&row, 0)),
+        offset.dot(Vectors::at(&row, 3)),
+        offset.dot(Vectors::at(&row, 6)),
+    );
+    let (mut along_u, mut along_v) = (Vectors::splat(simd, Vec3A::X), Vectors::splat(simd, Vec3A::Y));
+    let cube = active & kind.is(Kind::Cube as u32);
+    for face in (0..6).filter(|_| cube.any()) {
+        let ([_, u, v], elsewhere) = (Analytic::cube_side(face), !(cube & side.is(face)));
+        (along_u, along_v) = (elsewhere.select(along_u, u), elsewhere.select(along_v, v));
+    }
+    let (mut u, mut v) = (p.dot(along_u).mul_add(0.5, 0.5), p.dot(along_v).mul_add(0.5, 0.5));
+    (along_u, along_v) = (along_u * 2.0, along_v * 2.0);
+
+    let round = active & !cube & !kind.is(Kind::Rectangle as u32);
+    if round.any() {
+        let (disk, sphere, zero) = (kind.is(Kind::Disk as u32), kind.is(Kind::Sphere as u32), p.x.constant(0.0));
+        let (turn, radius) = (p.y.atan2(p.x) * (1.0 / TAU), p.x.mul_add(p.x, p.y * p.y).sqrt());
+        let turn = turn.below(0.0).select(turn + 1.0, turn);
+        u = round.select(disk.select(radius, turn), u);
+        v = round.select(disk.select(turn, sphere.select(radius.atan2(p.z) * (1.0 / PI), p.z)), v);
+        let outward = radius.above(1e-19).select(Vectors::new(p.x, p.y, zero) * (1.0 / radius), Vec3A::X);
+        let around = Vectors::new(-outward.y, outward.x, zero);
+        let southward = Vectors { z: -radius, ..outward * p.z } * PI;
+        along_u = round.select(disk.select(outward, around * (radius * TAU)), along_u);
+        along_v = round.select(disk.select(around, sphere.select(southward, Vec3A::Z)), along_v);
+    }
+    (sites.uv.u, sites.uv.v) = (active.select(u, sites.uv.u), active.select(v, sites.uv.v));
+    if let Some(axes) = axes {
+        let row: [_; 9] = axes.gather(at.leaves.index);
+        let [x, y, z] = [Vectors::at(&row, 0), Vectors::at(&row, 3), Vectors::at(&row, 6)];
+        sites.dp_du = active.select(x.mul_add(along_u.x, y.mul_add(along_u.y, z * along_u.z)), sites.dp_du);
+        sites.dp_dv = active.select(x.mul_add(along_v.x, y.mul_add(along_v.y, z * along_v.z)), sites.dp_dv);
     }
 }
 

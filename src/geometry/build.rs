@@ -1,5 +1,6 @@
 //! Groups boxes into an 8-wide tree by the binned surface area heuristic (Wald 2007).
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use glam::Vec3A;
@@ -79,6 +80,8 @@ impl<'a> Group<'a> {
             let halves = groups.swap_remove(largest).split(leaf_size, by_count);
             groups.extend(halves);
         }
+        // A shadow ray looks at the last child first, and a few large surfaces are the quickest to stop it.
+        groups.sort_by_key(|group| Reverse(group.items.len()));
         let descend = |group: Group| group.into_tree(leaf_size, depth + 1);
         let children = if items.len() > PARALLEL_ITEMS {
             groups.into_par_iter().map(descend).collect()
@@ -113,8 +116,11 @@ impl<'a> Group<'a> {
                 (*bounds, *count) = (bounds.union(item.bounds()), *count + 1);
             }
         }
-        // A leaf costs the same however full it is.
-        let cost = |(bounds, count): (Bounds, usize)| bounds.half_area() * count.div_ceil(leaf_size) as f32;
+        // A leaf costs the same however full it is, and a ray meets fewer than all the leaves of a subtree.
+        let cost = |(bounds, count): (Bounds, usize)| {
+            let root = (count.div_ceil(leaf_size) as f32).sqrt();
+            bounds.half_area() * root * root.sqrt()
+        };
         let join = |a: (Bounds, usize), b: (Bounds, usize)| (a.0.union(b.0), a.1 + b.1);
         let (mut least, mut best) = (f32::INFINITY, None);
         for (axis, bins) in bins.iter().enumerate() {
@@ -122,8 +128,12 @@ impl<'a> Group<'a> {
             (1..BINS).rev().for_each(|bin| rights[bin - 1] = join(rights[bin - 1], rights[bin]));
             let mut left = bins[0];
             for bin in 1..BINS {
-                if left.1 > 0 && bins[bin].1 > 0 && cost(left) + cost(rights[bin]) < least {
-                    (least, best) = (cost(left) + cost(rights[bin]), Some((axis, bin)));
+                if left.1 > 0
+                    && bins[bin].1 > 0
+                    && let both = cost(left) + cost(rights[bin])
+                    && both < least
+                {
+                    (least, best) = (both, Some((axis, bin)));
                 }
                 left = join(left, bins[bin]);
             }

@@ -1,23 +1,29 @@
 //! The 8-wide bounding volume hierarchy: one ray against eight boxes at a time.
 //!
 //! One ray alone spends its time waiting, on the chain from each node to the next and on branches that cannot be
-//! predicted. So the rays of a batch take turns, a step each, and a step has no branch: the processor overlaps them.
+//! predicted. So the rays of several batches take turns, a step each, and a step has no branch: the processor overlaps them.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use fearless_simd::{f32x8, prelude::*, u32x8};
+use fearless_simd::{ExtractToken, f32x8, prelude::*, u32x8};
 
 use super::build::MAX_DEPTH;
 use super::{Bounds, Item, Rays, Tree, WIDTH, build_tree};
-use crate::simd::{Floats, LANES, Mask, SetLanes, Uints, prefetch};
+use crate::simd::{Floats, LANES, Mask, Real, STREAM, SetLanes, Streamed, Uints, prefetch};
 
 const LEAF: u32 = 1 << 31;
 /// What lies at the bottom of every stack. A child that is not a leaf is below it.
 const DONE: u32 = LEAF - 1;
+const MISSED: u32 = u32::MAX;
 /// It covers the box test's rounding and the triangle test's, so that no ray slips between boxes (Ize 2013).
-const MARGIN: f32 = 1.0 - 16.0 * f32::EPSILON;
+const MARGIN: f32 = 1.0 - 24.0 * f32::EPSILON;
 const HEIGHT: usize = (MAX_DEPTH * (WIDTH - 1) + 2 * WIDTH).next_power_of_two();
+
+/// A bundle's rays lie within this angle of the first. It gives up at this many leaves, or children that wait.
+const BUNDLE_WIDTH: f32 = 0.03;
+const BUNDLE_LEAVES: usize = 32;
+const BUNDLE_HEIGHT: usize = 48;
 
 #[repr(align(64))]
 struct Node {
@@ -40,27 +46,35 @@ struct Pending {
     entries: [f32; HEIGHT + WIDTH],
 }
 
-/// One for each lane. It is reused, since clearing it costs more than a traversal.
-pub(super) struct Stack(Box<[Pending; LANES]>);
-
-impl Default for Stack {
-    fn default() -> Self {
-        let pending = Pending { children: [DONE; HEIGHT + WIDTH], entries: [f32::NEG_INFINITY; HEIGHT + WIDTH] };
-        Self(Box::new(std::array::from_fn(|_| pending.clone())))
-    }
+/// Rays on their way through a tree. It is reused, since clearing it costs more than a traversal.
+#[derive(Default)]
+pub(super) struct Walks {
+    /// The fields of each one's [`Slab`].
+    inverse: [Streamed; 3],
+    offsets: [[Streamed; 2]; 3],
+    backward: [Streamed; 3],
+    near: Streamed,
+    pub far: Streamed,
+    /// The child that it stands at, and the height of its stack.
+    current: Streamed,
+    tops: Streamed,
+    pending: Vec<Pending>,
+    /// Those that reach the tree at all.
+    active: u64,
+    batches: usize,
 }
 
 /// Tests rays against leaves. A trait, since a closure would not be inlined into the SIMD dispatch.
-pub(super) trait Leaves<S: Simd> {
+pub(super) trait Leaves {
     /// Is told of all the rays that stand at a leaf, before each is tested.
     #[inline(always)]
-    fn prepare(&mut self, _lanes: u32, _leaves: Uints<S>) {}
+    fn prepare(&mut self, _rays: u64, _leaf: impl Fn(usize) -> usize) {}
 
     /// Where a leaf lies in memory.
     fn address(&self, leaf: usize) -> *const u8;
 
     /// Records any hit nearer than `far`, and returns its distance, or else `far`.
-    fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32;
+    fn test(&mut self, ray: usize, leaf: usize, far: f32) -> f32;
 }
 
 impl Bvh {
@@ -92,126 +106,213 @@ impl Bvh {
 
     /// Starts to load a child, which has until the ray's next turn to arrive.
     #[inline(always)]
-    fn prefetch<S: Simd>(&self, simd: S, child: u32, leaves: &impl Leaves<S>) {
+    fn prefetch<S: Simd>(&self, simd: S, child: u32, leaves: &impl Leaves) {
         // An address past the end would cost a walk through the page tables.
         let node = self.nodes.as_ptr().wrapping_add(select_unpredictable(child < DONE, child as usize, 0));
         let leaf = leaves.address((child & !LEAF) as usize);
-        prefetch::<S, 5>(simd, select_unpredictable(child < LEAF, node.cast(), leaf));
+        prefetch::<S, 4>(simd, select_unpredictable(child < LEAF, node.cast(), leaf));
     }
 
-    /// Offers `leaves` every leaf along each ray up to `far`, which comes down to the nearest hit. With `ANY`, a ray
+    /// Sets a batch of rays at the root. The first batch clears the others away.
+    #[inline(always)]
+    pub fn enter<S: Simd>(&self, walks: &mut Walks, batch: usize, rays: &Rays<S>, far: Floats<S>, active: Mask<S>) {
+        let (simd, Rays { origin, direction, near, .. }) = (active.simd(), *rays);
+        let (mut entry, mut exit) = (near, far);
+        for (axis, (origin, direction)) in
+            [(origin.x, direction.x), (origin.y, direction.y), (origin.z, direction.z)].into_iter().enumerate()
+        {
+            let (inverse, offsets) = slab(origin, direction);
+            let (low, high) = (inverse * self.bounds.min[axis], inverse * self.bounds.max[axis]);
+            (entry, exit) = (entry.max(low.min(high) + offsets[0]), exit.min(low.max(high) + offsets[1]));
+            walks.inverse[axis].set_floats(batch, inverse);
+            walks.offsets[axis][0].set_floats(batch, offsets[0]);
+            walks.offsets[axis][1].set_floats(batch, offsets[1]);
+            walks.backward[axis].set_words(batch, (inverse.to_bits() >> 31) * WIDTH as u32);
+        }
+        let active = active & !(entry * MARGIN).above(exit);
+        walks.near.set_floats(batch, near);
+        walks.far.set_floats(batch, far);
+        walks.current.set_words(batch, active.select(Uints::splat(simd, self.root), DONE));
+        walks.tops.set_words(batch, Uints::splat(simd, WIDTH as u32));
+        (walks.active, walks.batches) =
+            (if batch == 0 { 0 } else { walks.active } | active.in_stream(batch), batch + 1);
+    }
+
+    /// Offers `leaves` every leaf along each ray up to its `far`, which comes down to the nearest hit. With `ANY`, a ray
     /// stops at its first.
     #[inline(always)]
-    pub fn traverse<S: Simd, const ANY: bool>(
-        &self,
-        rays: &Rays<S>,
-        far: &mut Floats<S>,
-        active: Mask<S>,
-        Stack(lanes): &mut Stack,
-        leaves: &mut impl Leaves<S>,
-    ) {
-        let (simd, slabs) = (active.simd(), Slabs::new(rays));
-        let (mut current, mut tops) = (Uints::splat(simd, self.root), Uints::splat(simd, WIDTH as u32));
-        let active = active & slabs.reach(self.bounds, *far);
-        let (mut at_nodes, mut at_leaves) = if self.root < LEAF { (active.bits(), 0) } else { (0, active.bits()) };
-        while at_nodes | at_leaves != 0 {
-            for lane in SetLanes(std::mem::take(&mut at_nodes)) {
-                let (node, pending, top) =
-                    (&self.nodes[current[lane] as usize], &mut lanes[lane % LANES], tops[lane] as usize % HEIGHT);
-                let (entries, hit) = slabs.test(lane, node, far[lane]);
-                let (children, count) =
-                    (u32x8::load_array_ref(simd, &node.children), hit.to_bitmask().count_ones() as usize);
-                let top_after = (top + count).wrapping_sub(1) % HEIGHT;
-                let next = if ANY {
-                    children.compress(hit).store_slice(&mut pending.children[top..][..WIDTH]);
-                    pending.children[top_after]
-                } else {
-                    // The nearest child comes next, and the others wait in any order.
-                    let places = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
-                    let keys = hit.select(entries.bitcast::<u32x8<S>>() & !7 | places, u32x8::splat(simd, u32::MAX));
-                    let (nearest, waiting) = (keys.reduce_min(), pending.children[(top - 1) % HEIGHT]);
-                    let others = hit & keys.simd_ne(nearest);
-                    children.compress(others).store_slice(&mut pending.children[top..][..WIDTH]);
-                    entries.compress(others).store_slice(&mut pending.entries[top..][..WIDTH]);
-                    select_unpredictable(count == 0, waiting, node.children[nearest as usize % WIDTH])
-                };
-                (current[lane], tops[lane]) = (next, top_after as u32);
-                self.prefetch(simd, next, leaves);
-                at_nodes |= u32::from(next < DONE) << lane;
-                at_leaves |= u32::from(next >= LEAF) << lane;
+    pub fn traverse<S: Simd, const ANY: bool>(&self, simd: S, walks: &mut Walks, leaves: &mut impl Leaves) {
+        if walks.pending.len() < walks.batches * LANES {
+            walks.grow();
+        }
+        // Each loop holds a short part of a step, of which the processor then has room to overlap many.
+        let (mut moved, mut boxes) = (walks.active, [u32x8::splat(simd, 0); STREAM]);
+        while moved != 0 {
+            let (mut at_nodes, mut at_leaves) = (0, 0);
+            for batch in 0..walks.batches {
+                let current = walks.current.words(simd, batch);
+                at_nodes |= current.below(DONE).in_stream(batch);
+                at_leaves |= current.above(DONE).in_stream(batch);
             }
-            leaves.prepare(at_leaves, current & !LEAF);
-            for lane in SetLanes(std::mem::take(&mut at_leaves)) {
-                let (pending, before) = (&lanes[lane % LANES], far[lane]);
-                far[lane] = leaves.test(lane, (current[lane] & !LEAF) as usize, before);
-                let mut top = (tops[lane] as usize).wrapping_sub(1) % HEIGHT;
-                if ANY {
-                    top = select_unpredictable(far[lane] < before, 0, top);
-                } else {
-                    // Passes over those that now lie beyond the hit.
-                    let entries =
-                        f32x8::from_slice(simd, &pending.entries[top.wrapping_sub(WIDTH - 1) % HEIGHT..][..WIDTH]);
-                    top = top
-                        .wrapping_sub((entries.simd_le(far[lane]).to_bitmask() as u8 | 1).leading_zeros() as usize)
-                        % HEIGHT;
+            moved = at_nodes | at_leaves;
+            for ray in SetLanes(at_nodes) {
+                boxes[ray] =
+                    walks.slab(ray).test(simd, &self.nodes[walks.current.word(ray) as usize], walks.far.float(ray));
+            }
+            for ray in SetLanes(at_nodes) {
+                walks.descend::<S, ANY>(ray, &self.nodes[walks.current.word(ray) as usize], boxes[ray]);
+            }
+            leaves.prepare(at_leaves, |ray| (walks.current.word(ray) & !LEAF) as usize);
+            let before = walks.far;
+            for ray in SetLanes(at_leaves) {
+                let far = leaves.test(ray, (walks.current.word(ray) & !LEAF) as usize, before.float(ray));
+                walks.far.put(ray, far.to_bits());
+            }
+            for ray in SetLanes(at_leaves) {
+                walks.resume::<S, ANY>(simd, ray, before.float(ray));
+            }
+            for ray in SetLanes(moved) {
+                let next = walks.pending[ray].children[walks.tops.word(ray) as usize % HEIGHT];
+                walks.current.put(ray, next);
+                self.prefetch(simd, next, leaves);
+            }
+        }
+    }
+
+    /// Offers `test` the leaves that a narrow bundle of rays from one point may meet, and takes back the distance that
+    /// the longest still has to go. Returns whether that settled them: wide bundles, and those that meet too many leaves,
+    /// are left to go one by one.
+    #[inline(always)]
+    pub fn traverse_bundle<S: Simd>(&self, rays: &Rays<S>, mut far: f32, mut test: impl FnMut(usize) -> f32) -> bool {
+        let (simd, Rays { origin, direction, .. }) = (rays.near.simd(), *rays);
+        let strays = (origin - origin.get(0)).abs().element_sum().above(0.0);
+        if (strays | !(direction - direction.get(0)).length_squared().below(BUNDLE_WIDTH.powi(2))).any() {
+            return false;
+        }
+        let mut bundle = Slab { inverse: [[0.0; 2]; 3], offsets: [[0.0; 2]; 3], backward: [0; 3], near: 0.0 };
+        for (axis, (origin, direction)) in
+            [(origin.x, direction.x), (origin.y, direction.y), (origin.z, direction.z)].into_iter().enumerate()
+        {
+            let (least, most) = (direction.0.reduce_min(), direction.0.reduce_max());
+            if least <= 0.0 && most >= 0.0 {
+                return false;
+            }
+            // The steepest ray is the first to enter a slab, and the flattest the last to leave it.
+            let [steepest, flattest] = if most < 0.0 { [least, most] } else { [most, least] };
+            let (inverse, offsets) = slab(origin, Mask::first(simd, 1).select(origin.constant(steepest), flattest));
+            (bundle.inverse[axis], bundle.offsets[axis]) = ([inverse[0], inverse[1]], [offsets[0][0], offsets[1][1]]);
+            bundle.backward[axis] = WIDTH * usize::from(most < 0.0);
+        }
+        let (mut waiting, mut top, mut leaves) = ([(self.root, 0.0); BUNDLE_HEIGHT], 1, 0);
+        while top > 0 {
+            top -= 1;
+            let (child, entry) = waiting[top];
+            if entry > far {
+                continue;
+            }
+            if leaves == BUNDLE_LEAVES || top + WIDTH > BUNDLE_HEIGHT || child == DONE {
+                return false;
+            }
+            if child >= LEAF {
+                (far, leaves) = (test((child & !LEAF) as usize), leaves + 1);
+                continue;
+            }
+            let (node, bottom) = (&self.nodes[child as usize], top);
+            let entries = bundle.test(simd, node, far);
+            for place in SetLanes(entries.simd_ne(MISSED).to_bitmask()) {
+                waiting[top] = (node.children[place % WIDTH], f32::from_bits(entries[place % WIDTH] & !7));
+                if top > bottom && waiting[top].1 > waiting[top - 1].1 {
+                    waiting.swap(top, top - 1);
                 }
-                let next = pending.children[top];
-                (current[lane], tops[lane]) = (next, top as u32);
-                self.prefetch(simd, next, leaves);
-                at_nodes |= u32::from(next < DONE) << lane;
-                at_leaves |= u32::from(next >= LEAF) << lane;
+                top += 1;
             }
         }
+        true
     }
 }
 
-/// Rays prepared for box tests.
-struct Slabs<S: Simd> {
-    origin: [Floats<S>; 3],
-    inverse: [Floats<S>; 3],
-    /// Whether a ray enters by the maximum, on each axis.
-    backward: [Uints<S>; 3],
-    near: Floats<S>,
+impl Walks {
+    #[cold]
+    fn grow(&mut self) {
+        let empty = Pending { children: [DONE; HEIGHT + WIDTH], entries: [f32::NEG_INFINITY; HEIGHT + WIDTH] };
+        self.pending.resize(self.batches * LANES, empty);
+    }
+
+    #[inline(always)]
+    fn slab(&self, ray: usize) -> Slab {
+        let mut slab =
+            Slab { inverse: [[0.0; 2]; 3], offsets: [[0.0; 2]; 3], backward: [0; 3], near: self.near.float(ray) };
+        for axis in 0..3 {
+            slab.inverse[axis] = [self.inverse[axis].float(ray); 2];
+            slab.offsets[axis] = [self.offsets[axis][0].float(ray), self.offsets[axis][1].float(ray)];
+            slab.backward[axis] = self.backward[axis].word(ray) as usize;
+        }
+        slab
+    }
+
+    /// Stacks the children that a ray has hit. The nearest comes on top, and the others wait in any order.
+    #[inline(always)]
+    fn descend<S: Simd, const ANY: bool>(&mut self, ray: usize, node: &Node, entries: u32x8<S>) {
+        let (pending, top) = (&mut self.pending[ray], self.tops.word(ray) as usize % HEIGHT);
+        let (children, hit) = (u32x8::load_array_ref(entries.token(), &node.children), entries.simd_ne(MISSED));
+        if ANY {
+            children.compress(hit).store_slice(&mut pending.children[top..][..WIDTH]);
+        } else {
+            let nearest = entries.reduce_min();
+            let others = hit & entries.simd_ne(nearest);
+            children.compress(others).store_slice(&mut pending.children[top..][..WIDTH]);
+            entries.compress(others).bitcast::<f32x8<S>>().store_slice(&mut pending.entries[top..][..WIDTH]);
+            pending.children[top + (others.to_bitmask() as u8).count_ones() as usize] =
+                node.children[nearest as usize % WIDTH];
+        }
+        self.tops.put(ray, (top as u32 + hit.to_bitmask().count_ones()).wrapping_sub(1));
+    }
+
+    /// Leaves a leaf, `before` which the ray had this far to go.
+    #[inline(always)]
+    fn resume<S: Simd, const ANY: bool>(&mut self, simd: S, ray: usize, before: f32) {
+        let (top, far) = (self.tops.word(ray).wrapping_sub(1), self.far.float(ray));
+        if ANY {
+            return self.tops.put(ray, select_unpredictable(far < before, 0, top));
+        }
+        // Passes over those that now lie beyond the hit.
+        let entries = &self.pending[ray].entries[(top as usize).wrapping_sub(WIDTH - 1) % HEIGHT..][..WIDTH];
+        let nearer = f32x8::from_slice(simd, entries).simd_le(far).to_bitmask() as u8 | 1;
+        self.tops.put(ray, top.wrapping_sub(nearer.leading_zeros()));
+    }
 }
 
-impl<S: Simd> Slabs<S> {
-    #[inline(always)]
-    fn new(&Rays { origin, direction, near, .. }: &Rays<S>) -> Self {
-        let (mut inverse, mut backward) = ([direction.x, direction.y, direction.z], [near.to_bits(); 3]);
-        for (inverse, backward) in inverse.iter_mut().zip(&mut backward) {
-            // Finite, so that a ray within a box's face gives 0 and not NaN.
-            *inverse = (1.0 / *inverse).max(-1e30).min(1e30);
-            *backward = inverse.to_bits() >> 31;
-        }
-        Self { origin: [origin.x, origin.y, origin.z], inverse, backward, near }
-    }
+/// A ray or a bundle, prepared for box tests. On each axis it enters and leaves at `plane * inverse + offset`.
+struct Slab {
+    inverse: [[f32; 2]; 3],
+    offsets: [[f32; 2]; 3],
+    /// [`WIDTH`] where it enters by the maximum.
+    backward: [usize; 3],
+    near: f32,
+}
 
-    /// The rays that hit one box.
-    #[inline(always)]
-    fn reach(&self, bounds: Bounds, far: Floats<S>) -> Mask<S> {
-        let (mut entry, mut exit) = (self.near, far);
-        for axis in 0..3 {
-            let (low, high) = (
-                (bounds.min[axis] - self.origin[axis]) * self.inverse[axis],
-                (bounds.max[axis] - self.origin[axis]) * self.inverse[axis],
-            );
-            (entry, exit) = (entry.max(low.min(high)), exit.min(low.max(high)));
-        }
-        !(entry * MARGIN).above(exit)
-    }
+/// The inverse and the offsets along one axis. Those lie apart by their own rounding.
+#[inline(always)]
+fn slab<S: Simd>(origin: Floats<S>, direction: Floats<S>) -> (Floats<S>, [Floats<S>; 2]) {
+    // Finite, so that a ray within a box's face gives 0 and not NaN.
+    let inverse = (1.0 / direction).clamp(-1e18, 1e18);
+    let offset = -origin * inverse;
+    let rounding = offset.abs() * (2.0 * f32::EPSILON);
+    (inverse, [offset - rounding, offset + rounding])
+}
 
-    /// One ray's entry distances, and the boxes that it hits.
+impl Slab {
+    /// The bits of its entry distances, the last three of which number the boxes, or [`MISSED`].
     #[inline(always)]
-    fn test(&self, lane: usize, node: &Node, far: f32) -> (f32x8<S>, fearless_simd::mask32x8<S>) {
-        let simd = self.near.simd();
-        let (mut entry, mut exit) = (f32x8::splat(simd, self.near[lane]), f32x8::splat(simd, far));
-        for axis in 0..3 {
-            let (side, origin, inverse) =
-                (self.backward[axis][lane] as usize % 2, self.origin[axis][lane], self.inverse[axis][lane]);
-            entry = ((f32x8::load_array_ref(simd, &node.planes[2 * axis + side]) - origin) * inverse).max(entry);
-            exit = ((f32x8::load_array_ref(simd, &node.planes[2 * axis + 1 - side]) - origin) * inverse).min(exit);
+    fn test<S: Simd>(&self, simd: S, node: &Node, far: f32) -> u32x8<S> {
+        let (mut entry, mut exit) = (f32x8::splat(simd, self.near), f32x8::splat(simd, far));
+        for (axis, planes) in node.planes.as_chunks::<2>().0.iter().enumerate() {
+            let (side, inverse, offsets) = (self.backward[axis] & WIDTH, self.inverse[axis], self.offsets[axis]);
+            let planes = planes.as_flattened();
+            entry = f32x8::from_slice(simd, &planes[side..][..WIDTH]).mul_add(inverse[0], offsets[0]).max(entry);
+            exit = f32x8::from_slice(simd, &planes[side ^ WIDTH..][..WIDTH]).mul_add(inverse[1], offsets[1]).min(exit);
         }
-        let entry = entry * MARGIN;
-        (entry, entry.simd_le(exit))
+        let (entry, places) = (entry * MARGIN, u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]));
+        entry.simd_le(exit).select(entry.bitcast::<u32x8<S>>() & !7 | places, u32x8::splat(simd, MISSED))
     }
 }

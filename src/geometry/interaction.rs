@@ -1,11 +1,9 @@
 //! From a hit to its point, normals and texture coordinates.
 
-use glam::{Vec2, Vec3A};
+use glam::Vec3A;
 
-use super::analytic::settle_on_shapes;
-use super::{
-    Aggregate, Departures, Hits, Interactions, Locations, PlacedMesh, Placement, Primitive, Rays, Site, Surface,
-};
+use super::analytic::{parameterize, settle_on_shapes};
+use super::{Aggregate, Departures, Hits, Interactions, Locations, PlacedMesh, Placement, Primitive, Rays, Sites};
 use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, outlined, prefetch};
 
 /// A triangle that was hit, in the world.
@@ -21,11 +19,7 @@ impl Aggregate {
     /// The objects that were hit.
     #[inline(always)]
     pub fn objects<S: Simd>(&self, hits: &Hits<S>) -> Uints<S> {
-        Uints::from_lanes(hits.found(), |lane| match (hits.primitive.get(lane), &self.triangles) {
-            (Primitive { group: Primitive::ANALYTIC, index }, _) => self.shapes[index as usize].object,
-            (Primitive { group: Primitive::WORLD_TRIANGLES, index }, Some(triangles)) => triangles.get(index).object,
-            (Primitive { group, .. }, _) => self.instances[group as usize].object,
-        })
+        Uints::from_lanes(hits.found(), |lane| self.object(hits.primitive.get(lane)))
     }
 
     /// The points of the hits in `active`, none of which is a miss.
@@ -116,31 +110,52 @@ impl Aggregate {
         at.normal = active.select(is_smooth.select(smooth, flat), at.normal);
     }
 
-    /// What a material needs to know of one lane's point, whose shading `normal` is given on either side.
-    #[inline(always)]
-    pub fn surface<S: Simd>(&self, at: &Departures<S>, within: &Locations<S>, normal: Vec3A, lane: usize) -> Site {
-        let lift = at.lift.get(lane);
-        let geometric_normal = (lift / lift.abs().max_element()).normalize_or(normal);
-        let normal = normal * normal.dot(geometric_normal).signum();
-        let surface = Surface { geometric_normal, normal, uv: Vec2::ZERO, dp_du: Vec3A::ZERO, dp_dv: Vec3A::ZERO };
-        self.textured(
-            surface,
-            at.leaves.get(lane),
-            at.position.get(lane),
-            within.face[lane],
-            [within.s[lane], within.t[lane]],
-        )
+    /// Fills in the texture coordinates of some points, and perhaps their tangents. Their shading `normals` may be given
+    /// on either side.
+    #[inline(never)]
+    pub fn locate<S: Simd>(
+        &self,
+        (at, within, normals): (&Departures<S>, &Locations<S>, &Vectors<S>),
+        sites: &mut Sites<S>,
+        active: Mask<S>,
+        tangents: bool,
+    ) {
+        outlined!(active.simd(), {
+            let analytic = active & at.leaves.group.is(Primitive::ANALYTIC);
+            if analytic.any() {
+                let tables = (&self.shape_table, tangents.then_some(&self.axes_table));
+                parameterize(tables, (at, within.face), analytic, sites);
+            }
+            for lane in (active & !analytic).lanes() {
+                let (primitive, face, place) =
+                    (at.leaves.get(lane), within.face[lane], [within.s[lane], within.t[lane]]);
+                let mesh = self.mesh(self.object(primitive));
+                sites.uv.set(lane, mesh.uv(face, place), mesh.attributes(face, place));
+                if tangents {
+                    let normal = normals.get(lane) * normals.get(lane).dot(at.lift.get(lane)).signum();
+                    let [dp_du, dp_dv] = mesh.tangents(face, place, self.face(primitive).edges, normal);
+                    sites.dp_du.set(lane, dp_du);
+                    sites.dp_dv.set(lane, dp_dv);
+                }
+            }
+        });
     }
 
-    fn textured(&self, plain: Surface, primitive: Primitive, point: Vec3A, side: u32, barycentric: [f32; 2]) -> Site {
-        if primitive.group == Primitive::ANALYTIC {
-            let (uv, [dp_du, dp_dv]) = self.shapes[primitive.index as usize].parameterize(point, side);
-            return Surface { uv, dp_du, dp_dv, ..plain }.into();
+    #[inline(always)]
+    fn object(&self, Primitive { group, index }: Primitive) -> u32 {
+        match (group, &self.triangles) {
+            (Primitive::ANALYTIC, _) => self.shapes[index as usize].object,
+            (Primitive::WORLD_TRIANGLES, Some(triangles)) => triangles.get(index).object,
+            _ => self.instances[group as usize].object,
         }
-        let Face { mesh, index, edges, .. } = self.face(primitive);
-        let mut surface = Surface { uv: barycentric.into(), dp_du: edges[0], dp_dv: edges[1], ..plain };
-        mesh.parameterize(index, barycentric, &mut surface);
-        Site { surface, attributes: mesh.attributes(index, barycentric) }
+    }
+
+    #[inline(always)]
+    fn mesh(&self, object: u32) -> &PlacedMesh {
+        let Placement::Mesh(mesh) = &self.placements[object as usize] else {
+            unreachable!("only meshes have triangles")
+        };
+        mesh
     }
 
     #[inline(always)]
@@ -150,9 +165,7 @@ impl Aggregate {
             _ => (self.instances[group as usize].triangles.get(index), Some(self.instances[group as usize].object)),
         };
         let object = instance.unwrap_or(triangle.object);
-        let Placement::Mesh(mesh) = &self.placements[object as usize] else {
-            unreachable!("only meshes have triangles")
-        };
+        let mesh = self.mesh(object);
         let [a, b, c] = if instance.is_some() { mesh.vertices(triangle.face) } else { triangle.vertices };
         Face { mesh, object, index: triangle.face, corner: a, edges: [b - a, c - a] }
     }

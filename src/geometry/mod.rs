@@ -11,6 +11,7 @@ mod passed;
 mod placed_mesh;
 mod ray;
 mod shape;
+mod sites;
 #[cfg(test)]
 mod tests;
 mod triangles;
@@ -25,5 +26,5 @@ pub use frame::{Frame, sin_cos_turns};
 pub(crate) use placed_mesh::PlacedMesh;
 
 pub(crate) use ray::{Departures, Hits, Interactions, Locations, Primitive, Primitives, Ray, Rays};
-pub(crate) use shape::Site;
 pub use shape::{ATTRIBUTES, Mesh, Shape, Surface};
+pub(crate) use sites::{Attributes, Locator, Sites, Uvs};

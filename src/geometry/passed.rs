@@ -8,40 +8,42 @@ use crate::simd::{Floats, LANES, Mask, Simd};
 
 #[derive(Default)]
 pub(crate) struct Passed {
-    /// For each lane, those at the distance one step past its ray's `near`.
-    primitives: [Vec<Primitive>; LANES],
-    distances: [f32; LANES],
-    lanes: u32,
+    /// For each ray of a stream, the distance one step past its `near`, and the primitives there.
+    latest: Vec<(f32, Vec<Primitive>)>,
+    rays: u64,
 }
 
 impl Passed {
-    /// Adds the hits in `passing`, and returns the `near` from which their rays go on.
+    /// Adds a batch's hits in `passing`, and returns the `near` from which their rays go on.
     #[inline(always)]
-    pub fn add<S: Simd>(&mut self, hits: &Hits<S>, passing: Mask<S>) -> Floats<S> {
+    pub fn add<S: Simd>(&mut self, batch: usize, hits: &Hits<S>, passing: Mask<S>) -> Floats<S> {
+        self.latest.resize_with(self.latest.len().max((batch + 1) * LANES), Default::default);
         for lane in passing.lanes() {
-            if self.lanes >> lane & 1 == 0 || self.distances[lane] != hits.t[lane] {
-                self.primitives[lane].clear();
+            let ray = batch * LANES + lane;
+            let (distance, primitives) = &mut self.latest[ray];
+            if self.rays >> ray & 1 == 0 || *distance != hits.t[lane] {
+                primitives.clear();
             }
-            self.primitives[lane].push(hits.primitive.get(lane));
-            self.distances[lane] = hits.t[lane];
+            primitives.push(hits.primitive.get(lane));
+            *distance = hits.t[lane];
         }
-        self.lanes |= passing.bits();
+        self.rays |= passing.in_stream(batch);
         Floats::from_lanes(passing, |lane| hits.t[lane].next_down())
     }
 
     /// Forgets them, for other rays.
     #[inline(always)]
     pub fn clear(&mut self) {
-        self.lanes = 0;
+        self.rays = 0;
     }
 
     #[inline(always)]
     pub(super) fn any(&self) -> bool {
-        self.lanes != 0
+        self.rays != 0
     }
 
     #[inline(always)]
-    pub(super) fn of(&self, lane: usize) -> &[Primitive] {
-        if self.lanes >> lane & 1 == 0 { &[] } else { &self.primitives[lane] }
+    pub(super) fn of(&self, ray: usize) -> &[Primitive] {
+        if self.rays >> ray & 1 == 0 { &[] } else { &self.latest[ray].1 }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Mat3A, Vec2, Vec3A, Vec4};
 
-use super::{ATTRIBUTES, Mesh, Surface};
+use super::{ATTRIBUTES, Mesh};
 
 /// A mesh and where it stands. Its attributes stay in the shared mesh.
 #[derive(Clone, Debug)]
@@ -85,25 +85,24 @@ impl PlacedMesh {
         found
     }
 
-    /// Replaces the barycentric parameterization with the mesh's own.
-    pub(super) fn parameterize(&self, face: u32, [s, t]: [f32; 2], surface: &mut Surface) {
-        let (corners, mesh, weights) = (self.corners(face), &*self.mesh, [1.0 - s - t, s, t]);
-        if !mesh.uvs.is_empty() {
-            let [a, b, c] = corners.map(|i| mesh.uvs[i]);
-            surface.uv = self.uv(face, [s, t]);
-            let (first, second, edges) = (b - a, c - a, [surface.dp_du, surface.dp_dv]);
-            let scale = first.perp_dot(second).recip();
-            (surface.dp_du, surface.dp_dv) = if scale.is_finite() {
-                ((edges[0] * second.y - edges[1] * first.y) * scale, (edges[1] * first.x - edges[0] * second.x) * scale)
-            } else {
-                surface.geometric_normal.any_orthonormal_pair()
-            };
-        }
+    /// How the point at barycentric `[s, t]` of a face moves with u and with v, or the mesh's own tangents there.
+    pub(super) fn tangents(&self, face: u32, [s, t]: [f32; 2], edges: [Vec3A; 2], normal: Vec3A) -> [Vec3A; 2] {
+        let (corners, mesh) = (self.corners(face), &*self.mesh);
         if !mesh.tangents.is_empty() {
             let [a, b, c] = corners.map(|i| mesh.tangents[i]);
-            let tangent = a * weights[0] + b * weights[1] + c * weights[2];
-            surface.dp_du = self.to_world.matrix3 * Vec3A::from_vec4(tangent);
-            surface.dp_dv = surface.normal.cross(surface.dp_du) * self.handedness * tangent.w.signum();
+            let tangent = a * (1.0 - s - t) + b * s + c * t;
+            let along_u = self.to_world.matrix3 * Vec3A::from_vec4(tangent);
+            return [along_u, normal.cross(along_u) * self.handedness * tangent.w.signum()];
         }
+        if mesh.uvs.is_empty() {
+            return edges;
+        }
+        let [a, b, c] = corners.map(|i| mesh.uvs[i]);
+        let (first, second) = (b - a, c - a);
+        let scale = first.perp_dot(second).recip();
+        if !scale.is_finite() {
+            return <[Vec3A; 2]>::from(self.front(face).normalize_or(normal).any_orthonormal_pair());
+        }
+        [(edges[0] * second.y - edges[1] * first.y) * scale, (edges[1] * first.x - edges[0] * second.x) * scale]
     }
 }

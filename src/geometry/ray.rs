@@ -31,6 +31,8 @@ pub(crate) struct Rays<S: Simd> {
     pub leaves: Primitives<S>,
 }
 
+columns!(Rays { origin, direction, near, far, leaves });
+
 impl<S: Simd> Rays<S> {
     #[inline(always)]
     pub fn new(origin: Vectors<S>, direction: Vectors<S>, leaves: Primitives<S>) -> Self {

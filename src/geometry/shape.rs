@@ -45,19 +45,6 @@ pub struct Mesh {
     pub front_by_winding: bool,
 }
 
-/// A [`Surface`], and the values there of its mesh's attributes if it has any.
-#[derive(Clone, Copy)]
-pub(crate) struct Site {
-    pub surface: Surface,
-    pub attributes: Option<[Vec4; ATTRIBUTES]>,
-}
-
-impl From<Surface> for Site {
-    fn from(surface: Surface) -> Self {
-        Self { surface, attributes: None }
-    }
-}
-
 /// What a material needs to know of the point that it shades, in world space.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Surface {

@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::mc::{Stream, stream};
-use crate::simd::{Level, dispatch};
+use crate::simd::{LANES, Level, STREAM, dispatch};
 
 fn point(random: &mut Stream) -> Vec3 {
     Vec3::from(random.random::<[f32; 3]>()) * 2.0 - 1.0
@@ -48,15 +48,18 @@ struct Hit {
 
 fn trace<const ANY: bool>(aggregate: &Aggregate, rays: &[Ray]) -> Vec<Option<Hit>> {
     let (mut all, mut stacks) = (Vec::new(), Stacks::default());
-    dispatch!(Level::new(), simd => while all.len() < rays.len() {
-        let (rays, active) = Rays::from_slice(simd, &rays[all.len()..]);
-        let hits = aggregate.intersect::<_, ANY>(&rays, active, &mut stacks);
-        let at = aggregate.interactions(&rays, &hits, hits.found());
-        // The coordinates in another order are as good as a random direction.
-        let (out, normal) = (crate::simd::Vectors::new(rays.direction.y, rays.direction.z, -rays.direction.x), at.geometric_normal);
-        let bounces = at.departures(&hits).spawn_within(out * -(out.dot(normal) * rays.direction.dot(normal)).signum(), crate::simd::Floats::splat(simd, f32::MAX));
-        for lane in active.lanes() {
-            all.push(hits.found().has(lane).then_some(Hit { t: hits.t[lane], position: at.position.get(lane), bounce: bounces.get(lane) }));
+    dispatch!(Level::new(), simd => for rays in rays.chunks(STREAM) {
+        let (rays, active): (Vec<_>, Vec<_>) = rays.chunks(LANES).map(|rays| Rays::from_slice(simd, rays)).unzip();
+        let (mut hits, lanes) = (vec![Hits::misses(&rays[0]); rays.len()], active.iter().enumerate());
+        aggregate.intersect_stream::<_, ANY>(&rays, lanes.map(|(batch, lanes)| lanes.in_stream(batch)).sum(), &mut hits, &mut stacks);
+        for ((rays, hits), active) in rays.into_iter().zip(hits).zip(active) {
+            let at = aggregate.interactions(&rays, &hits, hits.found());
+            // The coordinates in another order are as good as a random direction.
+            let (out, normal) = (crate::simd::Vectors::new(rays.direction.y, rays.direction.z, -rays.direction.x), at.geometric_normal);
+            let bounces = at.departures(&hits).spawn_within(out * -(out.dot(normal) * rays.direction.dot(normal)).signum(), crate::simd::Floats::splat(simd, f32::MAX));
+            for lane in active.lanes() {
+                all.push(hits.found().has(lane).then_some(Hit { t: hits.t[lane], position: at.position.get(lane), bounce: bounces.get(lane) }));
+            }
         }
     });
     all
@@ -186,4 +189,20 @@ fn identical_and_undefined_triangles_build_a_shallow_tree() {
     let mesh = Shape::Mesh(Arc::new(Mesh { positions, triangles, ..Mesh::default() }));
     let ray = Ray::new(Vec3A::new(0.2, 0.2, 1.0), Vec3A::NEG_Z);
     assert!((trace::<false>(&aggregate(&[(mesh, Affine3A::IDENTITY)]), &[ray])[0].unwrap().t - 1.0).abs() < 1e-6);
+}
+
+#[test]
+fn bundles_find_what_lone_rays_find_however_wide_they_are() {
+    let mut random = stream(9, &[]);
+    let objects = [(soup(&mut random, 3000), Affine3A::IDENTITY), (Shape::Sphere, random_transform(&mut random, 0.3))];
+    let mut rays = Vec::new();
+    for (bundle, lead) in random_rays(&mut random, 90).into_iter().enumerate() {
+        // Some run along an axis, where their directions differ in sign.
+        let (toward, width) = (if bundle % 7 == 0 { Vec3A::X } else { lead.direction }, [1e-4, 0.008, 0.1][bundle % 3]);
+        rays.extend(
+            (0..LANES)
+                .map(|_| Ray::new(lead.origin * 0.6, (toward + Vec3A::from(point(&mut random)) * width).normalize())),
+        );
+    }
+    assert_matches_brute_force(&objects, &rays);
 }

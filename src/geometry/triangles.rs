@@ -6,10 +6,10 @@ use fearless_simd::{f32x8, prelude::*, u32x8};
 use glam::Vec3A;
 use rayon::prelude::*;
 
-use super::bvh::{Bvh, Leaves, Stack};
+use super::bvh::{Bvh, Leaves, Walks};
 use super::passed::Passed;
 use super::{Bounds, Hits, Item, Primitives, Rays, WIDTH};
-use crate::simd::{Floats, LANES, Mask, Uints, Vectors, outlined, prefetch};
+use crate::simd::{Floats, LANES, Mask, STREAM, Streamed, Uints, Vectors, outlined, prefetch};
 
 #[repr(C, align(32))]
 struct Pack {
@@ -73,82 +73,137 @@ impl Triangles {
         Triangle { vertices: [vertex(0), vertex(1), vertex(2)], object: pack.objects[lane], face: pack.faces[lane] }
     }
 
-    /// Replaces the hits of the rays in `active` with nearer ones, which it labels with `group`.
+    /// Replaces the hits of the `active` rays of a stream with nearer ones, which it labels with their `groups`.
     #[inline(never)]
     pub fn trace<S: Simd, const ANY: bool>(
         &self,
-        rays: &Rays<S>,
-        active: Mask<S>,
-        group: Uints<S>,
-        (stack, passed): (&mut Stack, &Passed),
-        hits: &mut Hits<S>,
+        (rays, mut active): (&[Rays<S>], u64),
+        groups: &[Uints<S>],
+        (walks, sheared, passed): (&mut Walks, &mut Sheared, &Passed),
+        hits: &mut [Hits<S>],
     ) {
-        outlined!(active.simd(), {
-            let (mut sheared, mut far) = (Sheared::new(&self.packs, rays, group, passed), hits.t);
-            self.bvh.traverse::<S, ANY>(rays, &mut far, active, stack, &mut sheared);
-            let (nearer, mut barycentric) = (far.below(hits.t), hits.barycentric);
-            for lane in nearer.lanes().filter(|_| !ANY) {
-                let [s, t] = &sheared.weights[lane];
-                prefetch::<S, 2>(
-                    active.simd(),
-                    self.packs[sheared.found[lane] as usize / WIDTH].objects.as_ptr().cast(),
-                );
-                (barycentric[0][lane], barycentric[1][lane]) =
-                    (s[sheared.found[lane] as usize % WIDTH], t[sheared.found[lane] as usize % WIDTH]);
+        let simd = groups[0].simd();
+        outlined!(simd, {
+            for (batch, ((rays, hits), &group)) in rays.iter().zip(&mut *hits).zip(groups).enumerate() {
+                let all = Mask::splat(simd, true).in_stream(batch);
+                if !ANY && active & all == all && !passed.any() && self.trace_bundle(rays, group, hits) {
+                    active &= !all;
+                }
+                self.bvh.enter(walks, batch, rays, hits.t, Mask::of_stream(simd, active, batch));
+                sheared.set(batch, rays, group);
             }
-            hits.replace(nearer, &Hits { t: far, primitive: Primitives { group, index: sheared.found }, barycentric });
+            let mut leaves =
+                Packs::<S, ANY> { simd, packs: &self.packs, sheared, passed: passed.any().then_some(passed) };
+            self.bvh.traverse::<S, ANY>(simd, walks, &mut leaves);
+            for (batch, (hits, &group)) in hits.iter_mut().zip(groups).enumerate() {
+                let (t, index) = (walks.far.words(simd, batch).as_floats(), sheared.found.words(simd, batch));
+                let (nearer, mut barycentric) = (t.below(hits.t), hits.barycentric);
+                for lane in nearer.lanes().filter(|_| !ANY) {
+                    let ([s, t], index) = (&sheared.weights.0[batch * LANES + lane], index[lane] as usize);
+                    prefetch::<S, 2>(simd, self.packs[index / WIDTH].objects.as_ptr().cast());
+                    (barycentric[0][lane], barycentric[1][lane]) = (s[index % WIDTH], t[index % WIDTH]);
+                }
+                hits.replace(nearer, &Hits { t, primitive: Primitives { group, index }, barycentric });
+            }
         });
+    }
+
+    /// Tests each triangle against all the rays of a bundle. Returns whether that has settled them.
+    #[inline(always)]
+    fn trace_bundle<S: Simd>(&self, rays: &Rays<S>, group: Uints<S>, hits: &mut Hits<S>) -> bool {
+        let (simd, first) = (group.simd(), rays.direction.get(0).abs().max_position());
+        let (axes, origin, along) = ([(first + 1) % 3, (first + 2) % 3, first], rays.origin.get(0), rays.direction);
+        let [x, y, z] = rotated(along, Mask::splat(simd, first == 0), Mask::splat(simd, first == 1));
+        let shear = [(-x * (1.0 / z)).0, (-y * (1.0 / z)).0, (1.0 / z).0];
+        !rays.leaves.group.is(group).any()
+            && self.bvh.traverse_bundle(
+                rays,
+                hits.t.0.reduce_max(),
+                #[inline(always)]
+                |leaf| {
+                    let pack = &self.packs[leaf];
+                    for place in (0..WIDTH).take_while(|&place| !pack.vertices[0][0][place].is_nan()) {
+                        let mut vertices = [shear; 3];
+                        for (corner, vertex) in vertices.iter_mut().enumerate() {
+                            for (axis, coordinate) in vertex.iter_mut().enumerate() {
+                                let axis = axes[axis];
+                                *coordinate = Floats::splat(simd, pack.vertices[axis][corner][place] - origin[axis]).0;
+                            }
+                        }
+                        let [t, v, w] = crossing(vertices, shear);
+                        let primitive = Primitives { group, index: Uints::splat(simd, (leaf * WIDTH + place) as u32) };
+                        let found = Hits { t: Floats(t), primitive, barycentric: [Floats(v), Floats(w)] };
+                        hits.replace(found.t.above(rays.near) & found.t.below(hits.t), &found);
+                    }
+                    hits.t.0.reduce_max()
+                },
+            )
     }
 }
 
-/// For each ray, the space in which it starts at the origin and runs along z.
-struct Sheared<'a, S: Simd> {
-    packs: &'a [Pack],
-    axes: [Uints<S>; 3],
-    origin: [Floats<S>; 3],
-    shear: [Floats<S>; 3],
-    near: Floats<S>,
-    skipped: Uints<S>,
-    group: Uints<S>,
-    passed: Option<&'a Passed>,
-    /// The nearest triangle so far, and the barycentric coordinates in all of its pack. The last of those is a spare.
-    found: Uints<S>,
-    weights: [[[f32; WIDTH]; 2]; LANES + 1],
+/// The distance to triangles, infinite or NaN for a miss, and the weights of their second and third vertices. Those are
+/// given about the ray's origin, on axes of which it runs mostly along the last.
+#[inline(always)]
+fn crossing<S: Simd, F: SimdFloat<S, Element = f32>>([a, b, c]: [[F; 3]; 3], shear: [F; 3]) -> [F; 3] {
+    let [ax, bx, cx] = [a[2].mul_add(shear[0], a[0]), b[2].mul_add(shear[0], b[0]), c[2].mul_add(shear[0], c[0])];
+    let [ay, by, cy] = [a[2].mul_add(shear[1], a[1]), b[2].mul_add(shear[1], b[1]), c[2].mul_add(shear[1], c[1])];
+    // Unfused products give an edge exactly opposite values in its two triangles, and a zero counts for both.
+    let (u, v, w) = (cx * by - cy * bx, ax * cy - ay * cx, bx * ay - by * ax);
+    let inside = u.min(v).min(w).simd_ge(0.0) | u.max(v).max(w).simd_le(0.0);
+    let scale = (u + v + w).recip();
+    let t = u.mul_add(a[2], v.mul_add(b[2], w * c[2])) * shear[2] * scale;
+    [inside.select(t, F::splat(t.token(), f32::INFINITY)), v * scale, w * scale]
 }
 
-impl<'a, S: Simd> Sheared<'a, S> {
+/// For each ray of a stream, the space in which it starts at the origin and runs along z.
+#[derive(Default)]
+pub(super) struct Sheared {
+    axes: [Streamed; 3],
+    origin: [Streamed; 3],
+    shear: [Streamed; 3],
+    near: Streamed,
+    skipped: Streamed,
+    group: Streamed,
+    /// The nearest triangle so far.
+    found: Streamed,
+    weights: Weights,
+}
+
+/// The barycentric coordinates in all of that triangle's pack. The last is a spare.
+#[repr(align(64))]
+struct Weights([[[f32; WIDTH]; 2]; STREAM + 1]);
+
+impl Default for Weights {
+    fn default() -> Self {
+        Self([[[0.0; WIDTH]; 2]; STREAM + 1])
+    }
+}
+
+impl Sheared {
     #[inline(always)]
-    fn new(packs: &'a [Pack], rays: &Rays<S>, group: Uints<S>, passed: &'a Passed) -> Self {
+    fn set<S: Simd>(&mut self, batch: usize, rays: &Rays<S>, group: Uints<S>) {
         let size = rays.direction.abs();
         let (x, y) = (size.x.above(size.y.max(size.z)), size.y.above(size.z));
         let ([origin, direction], y) = ([rotated(rays.origin, x, y), rotated(rays.direction, x, y)], y & !x);
         let axes = [x.flag(1) | y.flag(2), x.flag(2) | (!x & !y).flag(1), y.flag(1) | (!x & !y).flag(2)];
-        let (scale, skipped) = (1.0 / direction[2], rays.leaves.group.is(group).select(rays.leaves.index, u32::MAX));
+        let scale = 1.0 / direction[2];
         let shear = [-direction[0] * scale, -direction[1] * scale, scale];
-        Self {
-            packs,
-            axes,
-            origin,
-            shear,
-            near: rays.near,
-            skipped,
-            group,
-            passed: passed.any().then_some(passed),
-            found: skipped,
-            weights: [[[0.0; WIDTH]; 2]; LANES + 1],
+        for axis in 0..3 {
+            self.axes[axis].set_words(batch, axes[axis]);
+            self.origin[axis].set_floats(batch, origin[axis]);
+            self.shear[axis].set_floats(batch, shear[axis]);
         }
+        self.near.set_floats(batch, rays.near);
+        self.skipped.set_words(batch, rays.leaves.group.is(group).select(rays.leaves.index, u32::MAX));
+        self.group.set_words(batch, group);
     }
+}
 
-    #[inline(always)]
-    fn project(&self, lane: usize, vertex: usize, pack: &Pack) -> [f32x8<S>; 3] {
-        let mut moved = [f32x8::splat(self.near.simd(), 0.0); 3];
-        for (axis, moved) in moved.iter_mut().enumerate() {
-            let coordinates = &pack.vertices[(self.axes[axis][lane] as usize).min(2)][vertex];
-            *moved = f32x8::load_array_ref(self.near.simd(), coordinates) - self.origin[axis][lane];
-        }
-        let [x, y, z] = moved;
-        [z.mul_add(self.shear[0][lane], x), z.mul_add(self.shear[1][lane], y), z]
-    }
+struct Packs<'a, S: Simd, const ANY: bool> {
+    simd: S,
+    packs: &'a [Pack],
+    sheared: &'a mut Sheared,
+    passed: Option<&'a Passed>,
 }
 
 /// The coordinates in cyclic order, so that x comes last where it is set, and else y where that is.
@@ -158,36 +213,40 @@ fn rotated<S: Simd>(v: Vectors<S>, x: Mask<S>, y: Mask<S>) -> [Floats<S>; 3] {
     [turned.x, turned.y, turned.z]
 }
 
-impl<S: Simd> Leaves<S> for Sheared<'_, S> {
+impl<S: Simd, const ANY: bool> Leaves for Packs<'_, S, ANY> {
     #[inline(always)]
     fn address(&self, leaf: usize) -> *const u8 {
         self.packs.as_ptr().wrapping_add(leaf).cast()
     }
 
     #[inline(always)]
-    fn test(&mut self, lane: usize, leaf: usize, far: f32) -> f32 {
-        let (simd, pack) = (self.near.simd(), &self.packs[leaf]);
-        let ([ax, ay, az], [bx, by, bz], [cx, cy, cz]) =
-            (self.project(lane, 0, pack), self.project(lane, 1, pack), self.project(lane, 2, pack));
-        // Unfused products give an edge exactly opposite values in its two triangles, and a zero counts for both.
-        let (u, v, w) = (cx * by - cy * bx, ax * cy - ay * cx, bx * ay - by * ax);
-        let inside = u.min(v).min(w).simd_ge(0.0) | u.max(v).max(w).simd_le(0.0);
-        let scale = (u + v + w).recip();
-        let t = u.mul_add(az, v.mul_add(bz, w * cz)) * self.shear[2][lane] * scale;
+    fn test(&mut self, ray: usize, leaf: usize, far: f32) -> f32 {
+        let (simd, pack, own) = (self.simd, &self.packs[leaf], &mut *self.sheared);
+        let mut shear = [f32x8::splat(simd, 0.0); 3];
+        let mut vertices = [shear; 3];
+        for axis in 0..3 {
+            let coordinates = &pack.vertices[(own.axes[axis].word(ray) as usize).min(2)];
+            for (corner, vertex) in vertices.iter_mut().enumerate() {
+                vertex[axis] = f32x8::load_array_ref(simd, &coordinates[corner]) - own.origin[axis].float(ray);
+            }
+            shear[axis] = f32x8::splat(simd, own.shear[axis].float(ray));
+        }
+        let [t, v, w] = crossing(vertices, shear);
         let indices = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + (leaf * WIDTH) as u32;
-        let mut others = indices.simd_ne(self.skipped[lane]);
+        let mut hit = indices.simd_ne(own.skipped.word(ray)) & t.simd_gt(own.near.float(ray)) & t.simd_lt(far);
         if let Some(passed) = self.passed {
-            for primitive in passed.of(lane) {
-                others &= indices.simd_ne(if primitive.group == self.group[lane] { primitive.index } else { u32::MAX });
+            for primitive in passed.of(ray) {
+                hit &= indices.simd_ne(if primitive.group == own.group.word(ray) { primitive.index } else { u32::MAX });
             }
         }
-        let t = (inside & others & t.simd_gt(self.near[lane])).select(t, f32x8::splat(simd, f32::INFINITY));
-        let nearest = t.reduce_min();
-        let (nearer, triangle) =
-            (nearest < far, (leaf * WIDTH) as u32 + t.simd_eq(nearest).to_bitmask().trailing_zeros());
-        self.found[lane] = select_unpredictable(nearer, triangle, self.found[lane]);
-        self.weights[select_unpredictable(nearer, lane % LANES, LANES)] =
-            [(v * scale).to_array(), (w * scale).to_array()];
-        if nearer { nearest } else { far }
+        let (mut nearest, nearer) = (f32::MIN, hit.to_bitmask() != 0);
+        if !ANY {
+            nearest = hit.select(t, f32x8::splat(simd, far)).reduce_min();
+            hit &= t.simd_eq(nearest);
+            own.weights.0[select_unpredictable(nearer, ray % STREAM, STREAM)] = [v.to_array(), w.to_array()];
+        }
+        let triangle = (leaf * WIDTH) as u32 + hit.to_bitmask().trailing_zeros();
+        own.found.put(ray, select_unpredictable(nearer, triangle, own.found.word(ray)));
+        f32::from_bits(select_unpredictable(nearer, nearest.to_bits(), far.to_bits()))
     }
 }

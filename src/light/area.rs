@@ -10,8 +10,8 @@ use super::patch::{Patch, Patches};
 use super::profile::locate;
 use super::sample::{LightSamples, ShapeSamples, SurfacePoints};
 use super::tree::Cluster;
-use crate::bsdf::{Rgb, Uvs};
-use crate::geometry::Interactions;
+use crate::bsdf::Rgb;
+use crate::geometry::{Interactions, Uvs};
 use crate::simd::{BELOW_ONE, Floats, Groups, Mask, Real, Simd, Table, Uints, Vectors, detour, outlined};
 
 const TWO_SIDED: u32 = 1;

@@ -11,7 +11,7 @@ use crate::geometry::{Analytic, Bounds, Kind, Placement};
 use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors};
 
 /// Within this many radii of its middle, a flat patch counts as near.
-const NEAR: f32 = 3.0;
+const NEAR: f32 = 1.5;
 
 /// The flat ones come first.
 #[derive(Clone, Copy)]

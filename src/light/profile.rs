@@ -5,8 +5,9 @@ use rayon::prelude::*;
 
 use super::distribution::Distribution2d;
 use super::{patch, round};
-use crate::bsdf::{Texture, Uvs};
+use crate::bsdf::Texture;
 use crate::geometry::Placement;
+use crate::geometry::Uvs;
 use crate::simd::{LANES, Level, Mask, Simd, dispatch};
 
 /// The cells along a face's side, at least and at most. A prime does not fall in step with a pattern.

@@ -44,7 +44,7 @@ impl Density for f32 {
 
     #[inline]
     fn mix(self, other: Self, share: f64) -> Self {
-        share as f32 * self + (1.0 - share as f32) * other
+        self.mixed(other, share as f32)
     }
 }
 

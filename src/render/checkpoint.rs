@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::error_bars::develop;
 use super::film::Pixel;
 use super::record::{FORMAT, Part, Record, RenderFileError};
-use super::{Budget, Contents, Picture, Progress, Renderer, Shard, pilot, state};
+use super::{Budget, Contents, Picture, Progress, Renderer, Sampler, Shard, pilot, state};
 use crate::io::{Channels, Packing, WriteError};
 
 /// What became of a saved render that was resumed.
@@ -71,6 +71,10 @@ impl Renderer {
         let path = path.as_ref();
         let file = Channels::open(path)?;
         let record = Record::migrated(path, &file)?;
+        // A render that began with Sobol points, as all of format 1 did by default, goes on with them.
+        if self.settings.sampler == Sampler::default() && record.parts[0].sampler == Sampler::Sobol.name() {
+            self.settings.sampler = Sampler::Sobol;
+        }
         if let Some(difference) = self.difference(&record, file.size) {
             let remedy = "resume with the same scene and settings, or write to another file";
             return Err(RenderFileError::Mismatch { path: path.into(), difference, remedy });

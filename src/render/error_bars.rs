@@ -1,15 +1,19 @@
-//! The error of a pixel that is one Sobol sequence.
+//! The error of a pixel that is one stratified sequence.
 //!
 //! s² / n overstates it, and independent replicates would spoil the stratification. So the spread of the pixel's own
 //! blocks gives the error of one block, and the rate θ at which variance falls, as n^-θ, carries that to the whole. One
 //! pixel says little of θ. It is measured from halves, quarters and eighths over all pixels whose surroundings have
 //! gained alike from stratification.
+//!
+//! Where rare paths bring the light, a pixel that has met none is too dark and sure of itself. Its neighbours have met
+//! some, so its interval is at least as wide as their luck says.
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::film::{BLOCKS, Pixel};
 use super::{Picture, PixelEstimate, Sampler};
+use crate::bsdf::Rgb;
 use crate::mc::t_quantile_975;
 
 /// Pixels are classed by their surroundings' mean rate, from 1 to 2.
@@ -21,10 +25,18 @@ const DOUBT: f64 = 30.0;
 /// Rates slow down as the smooth part of the error vanishes, so only this much of a measured gain is extrapolated.
 const PERSISTENCE: f64 = 0.85;
 
+/// Blocks that are skewed by this much begin to count as holding a rare path, and then do so fully. One among eight
+/// gives 0.8, and normal noise 0 ± 0.27.
+const SKEWS: [f64; 2] = [0.4, 0.6];
+/// Of the neighbours within this many pixels, the third unluckiest counts: an edge or one firefly seldom makes three.
+const REACH: usize = 2;
+
 /// What a pixel's blocks show.
 struct Spread {
     /// The squared standard error if the blocks were independent.
     variance: DVec3,
+    /// The sum of their deviations' cubes, over that of the squares to the power 1.5.
+    skew: DVec3,
     blocks: u64,
 }
 
@@ -34,14 +46,16 @@ impl Spread {
         let (size, count) = (pixel.block_size(), pixel.count);
         (pixel.skipped == 0 && size > 1).then(|| {
             let (mean, blocks) = (DVec3::from_slice(&pixel.mean), count.div_ceil(size));
-            let deviation = |block: u64| {
+            let (mut squares, mut cubes) = (DVec3::ZERO, DVec3::ZERO);
+            for block in 0..blocks {
                 let length = size.min(count - block * size) as f64;
-                let gap = block_sum(pixel, block as usize) - mean * length;
-                gap * gap / length
-            };
-            let variance = (0..blocks).map(deviation).sum::<DVec3>() / ((blocks - 1) as f64 * count as f64);
+                let deviation = (block_sum(pixel, block as usize) - mean * length) / length.sqrt();
+                (squares, cubes) = (squares + deviation * deviation, cubes + deviation * deviation * deviation);
+            }
+            let variance = squares / ((blocks - 1) as f64 * count as f64);
+            let skew = cubes / (squares * squares.map(f64::sqrt) + f64::MIN_POSITIVE);
             // Where the blocks agree by luck, one sample more or less across an edge is still in doubt.
-            Self { variance: variance.max(independent_variance(pixel) / count as f64), blocks }
+            Self { variance: variance.max(independent_variance(pixel) / count as f64), skew, blocks }
         })
     }
 }
@@ -49,6 +63,12 @@ impl Spread {
 /// The variance of a pixel's mean, from its own samples alone.
 pub(super) fn block_variance(pixel: &Pixel) -> DVec3 {
     Spread::of(pixel).map_or_else(|| independent_variance(pixel), |spread| spread.variance)
+}
+
+/// The same, as far as rare, bright paths account for it.
+fn rare_variance(pixel: &Pixel) -> DVec3 {
+    let part = |skew: DVec3| ((skew - SKEWS[0]) / (SKEWS[1] - SKEWS[0])).clamp(DVec3::ZERO, DVec3::ONE);
+    Spread::of(pixel).map_or(DVec3::ZERO, |spread| spread.variance * part(spread.skew))
 }
 
 fn block_sum(pixel: &Pixel, block: usize) -> DVec3 {
@@ -119,13 +139,33 @@ fn correction(pixel: &Pixel, blocks: f64, rate: f64) -> f64 {
     each * (blocks - 1.0) / (blocks - each)
 }
 
+/// The variance that rare, bright paths have given each pixel's neighbours.
+fn missed_variance(pixels: &[Pixel], width: usize) -> impl Fn(usize) -> Rgb + Sync {
+    let rare: Vec<Vec3> = pixels.par_iter().map(|pixel| rare_variance(pixel).as_vec3()).collect();
+    move |index| {
+        let ((x, y), mut largest) = ((index % width, index / width), [Rgb::ZERO; 3]);
+        for row in y.saturating_sub(REACH)..(y + REACH + 1).min(rare.len() / width) {
+            for column in
+                (x.saturating_sub(REACH)..(x + REACH + 1).min(width)).filter(|&column| (column, row) != (x, y))
+            {
+                let mut variance = Rgb::from(rare[row * width + column]);
+                for kept in &mut largest {
+                    (*kept, variance) = (kept.max(variance), kept.min(variance));
+                }
+            }
+        }
+        largest[2]
+    }
+}
+
 /// Every pixel's estimate, with its error.
 pub(super) fn develop(pixels: &[Pixel], [width, height]: [u32; 2], sampler: Sampler) -> Picture {
-    let stratified = (sampler == Sampler::Sobol).then(|| {
+    let stratified = (sampler != Sampler::Random).then(|| {
         let classes = classes(pixels, width as usize);
         (rates(pixels, &classes), classes)
     });
     let quantiles: Vec<f64> = (0..100).map(|freedom| t_quantile_975(f64::from(freedom.max(1)))).collect();
+    let (missed, normal) = (missed_variance(pixels, width as usize), t_quantile_975(1e9) as f32);
     let estimate = |(index, pixel): (usize, &Pixel)| {
         let count = pixel.count;
         let (variance, freedom) = match (&stratified, Spread::of(pixel)) {
@@ -137,13 +177,47 @@ pub(super) fn develop(pixels: &[Pixel], [width, height]: [u32; 2], sampler: Samp
             _ => (independent_variance(pixel), count.saturating_sub(1)),
         };
         let quantile = quantiles.get(freedom as usize).copied().unwrap_or_else(|| t_quantile_975(freedom as f64));
+        // A lamp or the sky, seen directly, is exact whatever lies beside it.
+        let is_exact = pixel.m2 == [0.0; 4] && pixel.mean != [0.0; 3];
+        let least = if is_exact { Rgb::ZERO } else { missed(index).sqrt() * normal };
         PixelEstimate {
             mean: DVec3::from_slice(&pixel.mean).as_vec3().into(),
             variance: variance.as_vec3().into(),
-            ci95: (variance.map(f64::sqrt) * quantile).as_vec3().into(),
+            ci95: (variance.map(f64::sqrt) * quantile).as_vec3a().max(least).into(),
             ess: pixel.moments().ess()[3] as f32,
             samples: count as f32,
         }
     };
     Picture::new(width as usize, height as usize, pixels.par_iter().enumerate().map(estimate).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+
+    #[test]
+    fn intervals_hold_where_a_pixel_may_have_missed_the_rare_paths_that_its_neighbours_found() {
+        let mut random = crate::mc::stream(0, &[]);
+        for hits in [0.5, 1.0, 3.0] {
+            let mut pixel = |_| {
+                let mut sample =
+                    |_| Rgb::splat(random.random::<f32>() + 100.0 * f32::from(random.random_bool(hits / 256.0)));
+                let mut pixel = Pixel::default();
+                pixel.add(0, &(0..256).map(&mut sample).collect::<Vec<_>>());
+                pixel
+            };
+            let (pixels, truth): (Vec<Pixel>, _) =
+                ((0..1600).map(&mut pixel).collect(), 0.5 + 100.0 * hits as f32 / 256.0);
+            let covered = |width: u32, pixels: &[Pixel]| {
+                let picture = develop(pixels, [width; 2], Sampler::Random);
+                picture.pixels.iter().filter(|pixel| (pixel.mean[0] - truth).abs() <= pixel.ci95[0]).count()
+            };
+            assert!(covered(40, &pixels) > 1490, "{hits}: {}", covered(40, &pixels));
+            if hits <= 1.0 {
+                assert!(pixels.chunks(1).take(400).map(|alone| covered(1, alone)).sum::<usize>() < 300);
+            }
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use glam::{DVec3, DVec4};
+use glam::{DVec3, DVec4, Vec4};
 use rayon::prelude::*;
 
 use super::bidirectional::Splats;
@@ -75,21 +75,21 @@ impl Pixel {
     }
 
     /// Adds the samples from the index `start` on.
-    fn add(&mut self, start: u64, samples: &[Rgb]) {
+    pub fn add(&mut self, start: u64, samples: &[Rgb]) {
         let count = samples.len() as u64;
         let mut next = Self { skipped: start, ..Self::default() };
-        let observed = |sample: &Rgb| sample.extend(luminance(*sample)).as_dvec4();
-        let (size, mut sum, mut rest) = (block_size(start + count), DVec4::ZERO, samples);
+        let (size, mut sum, mut rest) = (block_size(start + count), DVec3::ZERO, samples);
         while !rest.is_empty() {
             let index = start + count - rest.len() as u64;
             let (run, later) = rest.split_at((size - (index & (size - 1))).min(rest.len() as u64) as usize);
-            let part: DVec4 = run.iter().map(observed).sum();
-            next.blocks[(index >> size.ilog2()) as usize] = part.truncate().as_vec3().into();
+            let part = run.iter().fold(DVec4::ZERO, |sum, sample| sum + sample.extend(0.0).as_dvec4()).truncate();
+            next.blocks[(index >> size.ilog2()) as usize] = part.as_vec3().into();
             (sum, rest) = (sum + part, later);
         }
         let mean = sum / count as f64;
-        let m2: DVec4 = samples.iter().map(|sample| observed(sample) - mean).map(|gap| gap * gap).sum();
-        next.set_moments(Moments { count, mean: mean.into(), m2: m2.into() });
+        let gaps = samples.iter().map(|sample| *sample - mean.as_vec3a()).map(|gap| gap.extend(luminance(gap)));
+        (next.count, next.mean) = (count, mean.into());
+        next.m2 = gaps.fold(Vec4::ZERO, |m2, gap| m2 + gap * gap).into();
         self.merge(next);
     }
 }
@@ -214,7 +214,9 @@ impl Exposure<'_> {
         self.paths += samples.len() as u64;
         for (place, indices) in self.runs.drain(..) {
             let (run, rest) = samples.split_at_mut((indices.end - indices.start) as usize);
-            for (index, sample) in indices.clone().zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite()) {
+            // A sum that is finite spares a look at each.
+            let suspects = if run.iter().sum::<Rgb>().is_finite() { 0..0 } else { indices.clone() };
+            for (index, sample) in suspects.zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite()) {
                 self.faults = self.faults.then(Faults { count: 1, first: Some((self.offset + place, index)) });
                 *sample = Rgb::ZERO;
             }

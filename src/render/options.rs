@@ -181,8 +181,10 @@ impl FromStr for Distances {
 /// Where the random numbers come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sampler {
-    /// An Owen-scrambled Sobol sequence for each pixel.
+    /// A randomly shifted rank-1 lattice sequence for each pixel, over all the draws of its paths.
     #[default]
+    Lattice,
+    /// An Owen-scrambled Sobol sequence for each pixel and draw.
     Sobol,
     /// Independent samples.
     Random,
@@ -192,6 +194,7 @@ impl Sampler {
     /// Its name.
     pub fn name(&self) -> &'static str {
         match self {
+            Self::Lattice => "lattice",
             Self::Sobol => "sobol",
             Self::Random => "random",
         }
@@ -202,6 +205,6 @@ impl FromStr for Sampler {
     type Err = UnknownName;
 
     fn from_str(text: &str) -> Result<Self, UnknownName> {
-        by_name(text, &[Self::Sobol, Self::Random], |sampler| sampler.name())
+        by_name(text, &[Self::Lattice, Self::Sobol, Self::Random], |sampler| sampler.name())
     }
 }

@@ -130,7 +130,11 @@ impl Probe<'_> {
         tracer.begin(&mut wave);
         let (paths, first) = wave.starts.batch(simd, 0, &tracer.scene.viewpoint);
         let all = Mask::splat(simd, true);
-        let Some((at, class)) = tracer.extend(&Segments::given(paths, &first), &first, all, &mut wave.sink) else {
+        let mut hits = tracer.scene.intersect(&first, all, self.depth == 1, &mut wave.sink.stacks);
+        let mut at = crate::simd::blank(simd);
+        let Some(class) =
+            tracer.arrive(&Segments::given(paths, &first), (&first, &mut hits), all, (&mut at, &mut wave.sink))
+        else {
             return;
         };
         // The lanes of a blend have drawn its parts, so the mean over all lanes is the blend's density.

@@ -1,16 +1,17 @@
-//! Owen-scrambled Sobol points, addressed by a key and an index (Burley 2020).
+//! The random numbers of paths, addressed by a key and an index.
 //!
-//! Each draw of a path is its own two-dimensional sequence, scrambled under its own key. So paths may be of any length,
-//! and every aligned block of 2ᵏ indices is stratified in each draw. Discrete choices reuse the first coordinate, which
-//! leaves each outcome a stratified set of its own.
+//! By default a pixel's samples are one rank-1 lattice over all their draws: sample i has the phase φ(i), its radical
+//! inverse, and each coordinate is a multiple of that phase plus a random shift, modulo 1 (Hickernell et al. 2000). The
+//! shifts make every single path uniform. The multipliers make every aligned block of 2ᵏ samples even in each draw, and in
+//! neighbouring draws taken together, whose interaction is most of the noise that stratifying each alone leaves.
 //!
-//! Most of the noise that this leaves comes from how one draw's outcome depends on the draw before. So from one bounce
-//! to the next the index is not shuffled at random, but by a linear map under which the two form a good net in four
-//! dimensions.
+//! The other choice is a two-dimensional Sobol sequence for each draw, shuffled and Owen-scrambled (Burley 2020).
+//!
+//! Discrete choices reuse the first coordinate, which leaves each outcome a stratified set of its own.
 
 use super::options::Sampler;
 use crate::mc::hash;
-use crate::simd::{Floats, Simd, Uints, columns};
+use crate::simd::{Floats, Simd, Uints, columns, outlined};
 
 /// What a key is mixed with to give independent ones.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,7 +31,7 @@ pub(super) enum Purpose {
 #[inline(always)]
 pub(super) fn address(sampler: Sampler, pixel_key: u64, index: u64) -> [u32; 2] {
     match sampler {
-        Sampler::Sobol => [(pixel_key as u32).wrapping_add((index >> 32) as u32), index as u32],
+        Sampler::Lattice | Sampler::Sobol => [(pixel_key as u32).wrapping_add((index >> 32) as u32), index as u32],
         Sampler::Random => {
             let bits = hash(pixel_key, index);
             [bits as u32, (bits >> 32) as u32]
@@ -38,93 +39,85 @@ pub(super) fn address(sampler: Sampler, pixel_key: u64, index: u64) -> [u32; 2] 
     }
 }
 
-/// The steps `index ^= (index & mask) >> shift` of the linear map. Each keeps aligned blocks together.
-///
-/// `scripts/net.py` found them. For 256 to 4,096 points they leave 0.2 to 0.6 of the variance that a random shuffle leaves
-/// of the interaction between draws one or two steps apart, with or without splitting between them.
-const NET: [(u32, u32); 8] =
-    [(0x47e, 1), (0xf04, 2), (0x8e8, 3), (0x19c0, 5), (0xa90, 1), (0x1f70, 4), (0x44, 2), (0x900, 7)];
-/// The net holds within blocks of 2¹² indices, and those are shifted at random.
-const NET_BITS: u32 = 12;
-/// The bits of a key that count bounces. The map's higher powers near the identity, so every fourth bounce shuffles.
-const BOUNCES: u32 = 3;
+/// The multipliers from a draw's first coordinate to its second, and from a vertex to its scattered ray and to its light
+/// sample. `scripts/lattice.py` found them. Any one lattice is poor for some integrand at some size, and its blocks do not
+/// show it. So each pixel draws one of several, which the low bits of its key then name.
+const ACROSS: [u32; 8] =
+    [0x6db3_a02d, 0xbdb7_67a5, 0x9882_d7d3, 0xf407_81ed, 0xf320_4613, 0xe703_c41b, 0x7db6_13e5, 0x5842_c373];
+const SCATTER: [u32; 8] =
+    [0xc438_48f7, 0xff40_48f7, 0xff40_48f7, 0xf381_c699, 0xcfce_0599, 0x4f2c_2599, 0xe0c3_e699, 0x94b5_4e69];
+const LIGHT: [u32; 8] =
+    [0xba13_8535, 0x959f_4acb, 0x959f_4acb, 0x1d79_258f, 0x3a98_8771, 0x2c4f_6771, 0xf4c4_8771, 0xe7f5_2749];
+const NAME: u32 = 7;
 
 /// Where paths stand in the random numbers.
 #[derive(Clone, Copy)]
 pub(super) struct Addresses<S: Simd> {
     key: Uints<S>,
-    index: Uints<S>,
+    /// A fraction of 2³². Any change that carries only toward the higher bits keeps aligned blocks together.
+    phase: Uints<S>,
 }
 
-columns!(Addresses { key, index });
+columns!(Addresses { key, phase });
 
 impl<S: Simd> Addresses<S> {
     #[inline(always)]
     pub fn new(key: Uints<S>, index: Uints<S>) -> Self {
-        Self { key: key.hashed() & !BOUNCES, index }
+        Self { key: key.hashed(), phase: index.reverse_bits() }
     }
 
     /// Addresses that are independent of these and of their other branches.
     #[inline(always)]
     pub fn branch(self, purpose: Purpose) -> Self {
         let mixed = (self.key + (purpose as u32).wrapping_mul(0x9e37_79b9)).hashed();
-        let key = mixed & !BOUNCES | (self.key + u32::from(purpose == Purpose::Scatter)) & BOUNCES;
-        let index = match purpose {
-            Purpose::Film => self.index,
-            Purpose::Scatter => {
-                let (netted, due) = (net(self.index, mixed), !key.has(BOUNCES));
-                if due.any() { due.select(shuffle(self.index, mixed), netted) } else { netted }
-            }
-            // Two steps, since the scattered ray's number also plays roulette for the light sample.
-            Purpose::Light => net(net(self.index, mixed), mixed ^ u32::MAX),
-            _ => shuffle(self.index, mixed),
+        let phase = match purpose {
+            Purpose::Film => self.phase,
+            Purpose::Scatter => self.phase * self.key.among(&SCATTER),
+            Purpose::Light => self.phase * self.key.among(&LIGHT),
+            _ => scramble(self.phase, mixed),
         };
-        Self { key, index }
+        Self { key: mixed & !NAME | self.key & NAME, phase }
     }
 
     /// Draw number `round` of `count`, a power of two up to 256. All the draws of a pixel's samples form one sequence.
     #[inline(always)]
     pub fn split(self, count: Floats<S>, round: Uints<S>) -> Self {
-        let count = count.max(1.0).to_uints();
-        // The bits that the index may lose go to the key.
-        let key = self.key + (count << 8 | self.index >> 24) * 0x17af_29ac;
-        Self { key, index: self.index * count + round }
+        let bits = (count.max(1.0).to_bits() >> 23) - 127;
+        // The bits that the phase may lose go to the key.
+        let key = self.key + (bits << 8 | self.phase & 0xff) * 0x17af_29a8;
+        Self { key, phase: self.phase.shifted_by(bits) | round.reverse_bits() }
     }
 
     /// Random bits, for a draw that needs more numbers than are worth stratifying.
     #[inline(always)]
     pub fn bits(self) -> Uints<S> {
-        (self.key.hashed() + self.index.hashed()).hashed()
+        (self.key.hashed() + self.phase.hashed()).hashed()
     }
 
     /// A point of the unit square.
     #[inline(always)]
-    pub fn square(self) -> [Floats<S>; 2] {
-        let index = self.index;
-        // The second coordinate's generator is Pascal's triangle modulo 2.
-        let mut second = index;
-        for (mask, shift) in [(0xaaaa_aaaa, 1), (0xcccc_cccc, 2), (0xf0f0_f0f0, 4), (0xff00_ff00, 8), (0xffff_0000, 16)]
-        {
-            second = second ^ (second & mask) >> shift;
+    pub fn square(self, sampler: Sampler) -> [Floats<S>; 2] {
+        if sampler == Sampler::Sobol {
+            return shuffled_sobol(self.key, self.phase);
         }
-        let seeds = [(self.key ^ 0x68bc_21eb).hashed(), (self.key ^ 0x967a_889b).hashed()];
-        [scramble(index, seeds[0]).reverse_bits().to_unit(), scramble(second, seeds[1]).reverse_bits().to_unit()]
+        [(self.phase + self.key).to_unit(), (self.phase * self.key.among(&ACROSS) + self.key.hashed()).to_unit()]
     }
 }
 
-#[inline(always)]
-fn net<S: Simd>(mut index: Uints<S>, seed: Uints<S>) -> Uints<S> {
-    for (mask, shift) in NET {
-        index = index ^ (index & mask) >> shift;
-    }
-    let block = index >> NET_BITS;
-    if block.above(0).any() { index ^ (block * (seed | 1)).hashed() >> (32 - NET_BITS) } else { index }
+#[inline(never)]
+fn shuffled_sobol<S: Simd>(key: Uints<S>, phase: Uints<S>) -> [Floats<S>; 2] {
+    outlined!(key.simd(), sobol(key, scramble(phase, key).reverse_bits()))
 }
 
-/// A random order within every aligned block.
 #[inline(always)]
-fn shuffle<S: Simd>(index: Uints<S>, seed: Uints<S>) -> Uints<S> {
-    scramble(index.reverse_bits(), seed).reverse_bits()
+fn sobol<S: Simd>(key: Uints<S>, index: Uints<S>) -> [Floats<S>; 2] {
+    // The second coordinate's generator is Pascal's triangle modulo 2.
+    let mut second = index;
+    for (mask, shift) in [(0xaaaa_aaaa, 1), (0xcccc_cccc, 2), (0xf0f0_f0f0, 4), (0xff00_ff00, 8), (0xffff_0000, 16)] {
+        second = second ^ (second & mask) >> shift;
+    }
+    let seeds = [(key ^ 0x68bc_21eb).hashed(), (key ^ 0x967a_889b).hashed()];
+    [scramble(index, seeds[0]).reverse_bits().to_unit(), scramble(second, seeds[1]).reverse_bits().to_unit()]
 }
 
 /// Each bit changes by a hash of those below it: an Owen scramble of reversed bits (Laine and Karras 2011, with the
@@ -143,20 +136,22 @@ mod tests {
     use crate::simd::{Level, dispatch};
 
     /// The light's and the scattered ray's points, in draw `round` of `count`.
-    fn coordinates([key, index]: [u32; 2], count: u32, round: u32) -> [f32; 4] {
+    fn coordinates(sampler: Sampler, [key, index]: [u32; 2], count: u32, round: u32) -> [f32; 4] {
         dispatch!(Level::new(), simd => {
             let start = Addresses::new(Uints::splat(simd, key), Uints::splat(simd, index));
             let start = start.split(Floats::splat(simd, count as f32), Uints::splat(simd, round));
-            let ([a, b], [c, d]) = (start.branch(Purpose::Light).square(), start.branch(Purpose::Scatter).square());
+            let [a, b] = start.branch(Purpose::Light).square(sampler);
+            let [c, d] = start.branch(Purpose::Scatter).square(sampler);
             [a[0], b[0], c[0], d[0]]
         })
     }
 
-    /// Whether 256 draws from sample `first` on put one in each cell of every grid of 256.
-    fn is_stratified(sampler: Sampler, first: u64, count: u32) -> bool {
-        let draw = |draw: u32| coordinates(address(sampler, 7, first + u64::from(draw / count)), count, draw % count);
+    /// Whether 256 draws from sample `first` on put one in each cell of the grids of 256 with these bits across.
+    fn is_stratified(sampler: Sampler, first: u64, count: u32, grids: &[u32]) -> bool {
+        let draw =
+            |draw: u32| coordinates(sampler, address(sampler, 7, first + u64::from(draw / count)), count, draw % count);
         let points: Vec<_> = (0..256).map(draw).collect();
-        (0..=8).flat_map(|bits| [(0, bits), (2, bits)]).all(|(axis, bits)| {
+        grids.iter().flat_map(|bits| [(0, bits), (2, bits)]).all(|(axis, bits)| {
             let cell =
                 |p: &[f32; 4]| [p[axis] * (1 << bits) as f32, p[axis + 1] * (256 >> bits) as f32].map(|x| x as u32);
             points.iter().map(cell).collect::<std::collections::HashSet<_>>().len() == 256
@@ -165,49 +160,62 @@ mod tests {
 
     #[test]
     fn every_aligned_block_is_stratified_however_far_along_and_however_split() {
-        for first in [0, 256, 65_536, 1 << 23, 5 << 30] {
-            assert!(is_stratified(Sampler::Sobol, first, 1) && is_stratified(Sampler::Sobol, first, 8), "{first}");
+        for (first, count) in [0, 256, 65_536, 1 << 23, 5 << 30].into_iter().flat_map(|first| [(first, 1), (first, 8)])
+        {
+            assert!(is_stratified(Sampler::Sobol, first, count, &[0, 1, 2, 3, 4, 5, 6, 7, 8]), "{first}, {count}");
+            assert!(is_stratified(Sampler::Lattice, first, count, &[0, 8]), "{first}, {count}");
         }
-        assert!(!is_stratified(Sampler::Random, 0, 1));
+        assert!(!is_stratified(Sampler::Random, 0, 1, &[0]));
     }
 
     /// The variance of the mean of `f`, over pixels of 1,024 samples, of a bounce's point and the next draw's.
-    fn variance(next: Purpose, f: impl Fn([f32; 4]) -> f32) -> f64 {
+    fn variance(sampler: Sampler, next: Purpose, f: impl Fn([f32; 4]) -> bool) -> f64 {
         let mean = |key: u32| {
             let point = |index| {
                 dispatch!(Level::new(), simd => {
                     let first = Addresses::new(Uints::splat(simd, key), Uints::splat(simd, index)).branch(Purpose::Scatter);
-                    let ([a, b], [c, d]) = (first.square(), first.branch(next).square());
+                    let ([a, b], [c, d]) = (first.square(sampler), first.branch(next).square(sampler));
                     [a[0], b[0], c[0], d[0]]
                 })
             };
             (0..1024).map(|index| f64::from(f(point(index)))).sum::<f64>() / 1024.0
         };
-        (0..200).map(mean).collect::<Moments>().variance_of_mean()[0]
+        (0..400).map(mean).collect::<Moments>().variance_of_mean()[0]
     }
 
     #[test]
-    fn successive_bounces_are_stratified_together_and_shuffled_draws_are_not() {
+    fn a_lattice_stratifies_successive_draws_together_and_shuffled_points_do_not() {
         // Neither pair alone says anything of it.
-        let interaction = |[a, b, c, d]: [f32; 4]| (a - b) * (c + d - 1.0);
-        let shuffled = variance(Purpose::Choice, interaction);
-        assert!(variance(Purpose::Scatter, interaction) < 0.2 * shuffled);
-        assert!(variance(Purpose::Light, interaction) < 0.2 * shuffled);
+        let interaction = |[a, b, c, d]: [f32; 4]| (a > b) == (c + d > 1.0);
+        for next in [Purpose::Scatter, Purpose::Light] {
+            let shuffled = variance(Sampler::Sobol, next, interaction);
+            assert!(variance(Sampler::Lattice, next, interaction) < 0.5 * shuffled);
+        }
+    }
+
+    #[test]
+    fn a_lattice_follows_an_edge_as_well_as_sobol_points_do() {
+        let disc = |[a, b, ..]: [f32; 4]| a * a + b * b < 0.6;
+        assert!(
+            variance(Sampler::Lattice, Purpose::Light, disc) < 1.2 * variance(Sampler::Sobol, Purpose::Light, disc)
+        );
     }
 
     #[test]
     fn one_point_is_uniform_and_independent_across_coordinates_and_purposes() {
-        let mut products = [[Moments::<1>::default(); 4]; 4];
-        for key in 0..100_000 {
-            let point = coordinates(address(Sampler::Sobol, hash(1, key), 3), 1, 0);
-            for (i, a) in point.iter().enumerate() {
-                for (j, b) in point.iter().enumerate() {
-                    products[i][j].push([f64::from(a * b) - if i == j { 1.0 / 3.0 } else { 0.25 }]);
+        for sampler in [Sampler::Lattice, Sampler::Sobol] {
+            let mut products = [[Moments::<1>::default(); 4]; 4];
+            for key in 0..100_000 {
+                let point = coordinates(sampler, address(sampler, hash(1, key), 3), 1, 0);
+                for (i, a) in point.iter().enumerate() {
+                    for (j, b) in point.iter().enumerate() {
+                        products[i][j].push([f64::from(a * b) - if i == j { 1.0 / 3.0 } else { 0.25 }]);
+                    }
                 }
             }
-        }
-        for product in products.as_flattened() {
-            assert!(product.mean[0].abs() < 4.5 * product.variance_of_mean()[0].sqrt());
+            for product in products.as_flattened() {
+                assert!(product.mean[0].abs() < 4.5 * product.variance_of_mean()[0].sqrt());
+            }
         }
     }
 }

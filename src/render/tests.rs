@@ -171,7 +171,9 @@ fn coverage(pictures: &[Picture], trust: f32) -> f32 {
 
 #[test]
 fn intervals_cover_about_95_percent_and_narrower_ones_do_not() {
-    for (name, sampler) in [("box", Sampler::Sobol), ("plates", Sampler::Sobol), ("box", Sampler::Random)] {
+    for (name, sampler) in
+        [("box", Sampler::Lattice), ("plates", Sampler::Lattice), ("plates", Sampler::Sobol), ("box", Sampler::Random)]
+    {
         let scene = built_in(name, [48, 32]);
         let run = |seed| render(&scene, &Settings { sampler, seed, ..Settings::default() }, Budget::Samples(256));
         let pictures: Vec<Picture> = (0..12).map(run).collect();

@@ -160,7 +160,7 @@ impl Media {
                     if row[2][0].to_bits() == HOLDS {
                         crossings.push((hits.t[0], row, at.geometric_normal.dot(rays.direction).above(0.0)));
                     }
-                    rays.near = stacks.passed.add(&hits, one);
+                    rays.near = stacks.passed.add(0, &hits, one);
                 }
             }
             crossings.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -236,7 +236,7 @@ impl<S: Simd> Walk<'_, S> {
                 let row = media.passable_objects.gather(at.object);
                 self.nesting =
                     self.open.select(media.beyond(row, self.nesting, [cos.below(0.0), self.open]), self.nesting);
-                self.search.near = if media.several { stacks.passed.add(&hits, self.open) } else { hits.t };
+                self.search.near = if media.several { stacks.passed.add(0, &hits, self.open) } else { hits.t };
                 (far, self.near) = (self.open.select(hits.t, far), hits.t.max(near));
             }
             let medium = media.table.properties(index);

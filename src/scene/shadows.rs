@@ -4,27 +4,13 @@ use super::surface_hits::SurfaceHits;
 use super::visibility::coin;
 use super::world::Scene;
 use crate::bsdf::{Directions, Rgb};
-use crate::geometry::{Rays, Stacks};
+use crate::geometry::{Hits, Rays, Stacks};
 use crate::simd::{Mask, Simd, Uints, Vectors, outlined};
 
 impl Scene {
     /// The share of light that comes straight along rays, through at most `panes` thin surfaces. It is 0 where inactive.
-    #[inline(always)]
-    pub(crate) fn transmittance<S: Simd>(
-        &self,
-        rays: &Rays<S>,
-        panes: Uints<S>,
-        active: Mask<S>,
-        stacks: &mut Stacks,
-    ) -> Vectors<S> {
-        if self.objects.any_thin {
-            return self.through_panes(rays, &panes, active, stacks);
-        }
-        (active & !self.occluded(rays, active, stacks)).select(Vectors::splat(active.simd(), Rgb::ONE), 0.0)
-    }
-
     #[inline(never)]
-    fn through_panes<S: Simd>(
+    pub(crate) fn through_panes<S: Simd>(
         &self,
         rays: &Rays<S>,
         panes: &Uints<S>,
@@ -32,11 +18,8 @@ impl Scene {
         stacks: &mut Stacks,
     ) -> Vectors<S> {
         outlined!(active.simd(), {
-            // Any hit on something solid settles it. The other rays take their hits nearest first.
-            let any = self.aggregate.intersect::<S, true>(rays, active, stacks);
-            let object = self.objects.of(self.aggregate.objects(&any));
-            let (mut open, mut rays) = (any.found() & (object.thin | object.masked), *rays);
-            let mut share = (active & !any.found() | open).select(Vectors::splat(active.simd(), Rgb::ONE), 0.0);
+            let (mut open, mut rays) = (active, *rays);
+            let mut share = active.select(Vectors::splat(active.simd(), Rgb::ONE), 0.0);
             for passed in 0_u32.. {
                 if !open.any() {
                     break;
@@ -55,33 +38,35 @@ impl Scene {
         })
     }
 
-    /// The points that the camera sees, given the rays from them to it.
+    /// Those of the `active` rays of a stream that get through to the camera. It needs room for their `hits`.
     #[inline(always)]
-    pub(crate) fn faces_camera<S: Simd>(
+    pub(crate) fn reach_camera<S: Simd>(
         &self,
-        at: &SurfaceHits<S>,
-        mut rays: Rays<S>,
-        active: Mask<S>,
+        rays: &[Rays<S>],
+        active: u64,
+        hits: &mut [Hits<S>],
         stacks: &mut Stacks,
-    ) -> Mask<S> {
-        let hides = Mask::splat(active.simd(), self.description().hide_emitters);
-        if !hides.any() && !self.objects.any_culled {
-            return active & !self.occluded(&rays, active, stacks);
-        }
-        let wo = rays.direction;
-        let (mut open, mut clear) = (active & !at.is_hidden(wo, hides), Mask::splat(active.simd(), false));
-        while open.any() {
-            let hits = self.intersect(&rays, open, false, stacks);
-            clear = clear | open & !hits.found();
-            (open, rays.near) = (hits.found() & self.surface_hits(&rays, &hits, wo.x).is_hidden(wo, hides), hits.t);
+    ) -> u64 {
+        let blocked = self.blockers(rays, active, hits, stacks).any;
+        let mut clear = active & !blocked;
+        if self.description().hide_emitters || self.objects.any_culled {
+            for (batch, rays) in rays.iter().enumerate() {
+                let (mut rays, mut open) = (*rays, Mask::of_stream(rays.far.simd(), blocked, batch));
+                while open.any() {
+                    let hits = self.intersect(&rays, open, false, stacks);
+                    clear |= (open & !hits.found()).in_stream(batch);
+                    let at = self.surface_hits(&rays, &hits, rays.direction.x);
+                    (open, rays.near) = (hits.found() & self.is_hidden(&at, rays.direction), hits.t);
+                }
+            }
         }
         clear
     }
-}
 
-impl<S: Simd> SurfaceHits<S> {
+    /// The points that the camera, which lies along `wo`, looks through.
     #[inline(always)]
-    fn is_hidden(&self, wo: Vectors<S>, hides_emitters: Mask<S>) -> Mask<S> {
-        self.object.glows & hides_emitters | self.object.culled & self.geometric_normal.dot(wo).below(0.0)
+    pub(crate) fn is_hidden<S: Simd>(&self, at: &SurfaceHits<S>, wo: Vectors<S>) -> Mask<S> {
+        at.object.glows & Mask::splat(wo.simd(), self.description().hide_emitters)
+            | at.object.culled & at.geometric_normal.dot(wo).below(0.0)
     }
 }

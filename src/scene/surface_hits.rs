@@ -41,15 +41,17 @@ impl Scene {
         receive: &mut dyn FnMut(&Bsdfs<S>, Mask<S>),
     ) {
         outlined!(active.simd(), {
-            let surface = |lane| self.aggregate.surface(&at.departures, &at.locations, at.normal.get(lane), lane);
+            let locate = |sites: &mut _, lanes, tangents| {
+                self.aggregate.locate((&at.departures, &at.locations, &at.normal), sites, lanes, tangents)
+            };
             let materials =
-                self.material_table.classify(at.object.material, [at.normal, *wo], &surface, || at.blend, active);
+                self.material_table.classify(at.object.material, [at.normal, *wo], &locate, || at.blend, active);
             let mut left = materials.lit;
             while let Some(lane) = left.lanes().next() {
                 let lanes = left & materials.class.is(materials.class[lane]);
                 self.material_table.shade(
                     &materials.points,
-                    &surface,
+                    &locate,
                     (directions, &at.departures.position),
                     lanes,
                     &mut |bsdfs| receive(bsdfs, lanes),

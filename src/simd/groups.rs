@@ -25,8 +25,8 @@ impl<T: Copy> Groups<T> {
     #[inline(always)]
     pub fn by<S: Simd>(key: Uints<S>, active: Mask<S>, item: impl Fn(u32) -> T) -> Option<Self> {
         let (mut left, keys) = (active.bits(), key.to_array());
-        let mut groups = Self { count: 0, ..Self::one(item(keys[SetLanes(left).next()? % LANES]), 0) };
-        while let Some(lane) = SetLanes(left).next() {
+        let mut groups = Self { count: 0, ..Self::one(item(keys[SetLanes(left.into()).next()? % LANES]), 0) };
+        while let Some(lane) = SetLanes(left.into()).next() {
             let (lanes, place) = (left & key.is(keys[lane % LANES]).bits(), groups.count % LANES);
             (groups.items[place], groups.lanes[place]) = (item(keys[lane % LANES]), lanes as u16);
             (left, groups.count) = (left & !lanes, place + 1);
@@ -49,7 +49,7 @@ impl<T: Copy> Groups<T> {
     #[inline(always)]
     pub fn lanes<S: Simd>(&self, active: Mask<S>) -> impl Iterator<Item = (T, usize)> {
         let active = active.bits();
-        self.iter().flat_map(move |(item, lanes)| SetLanes(lanes & active).map(move |lane| (item, lane)))
+        self.iter().flat_map(move |(item, lanes)| SetLanes((lanes & active).into()).map(move |lane| (item, lane)))
     }
 
     #[inline(always)]

@@ -66,7 +66,7 @@ impl<S: Simd> Mask<S> {
     /// The lanes that are set, in order.
     #[inline(always)]
     pub fn lanes(self) -> SetLanes {
-        SetLanes(self.bits())
+        SetLanes(self.0.to_bitmask())
     }
 
     /// Those of its lanes that pass a scalar test.
@@ -111,7 +111,7 @@ impl<S: Simd> Not for Mask<S> {
 }
 
 /// The places of the set bits, in order.
-pub struct SetLanes(pub u32);
+pub struct SetLanes(pub u64);
 
 impl Iterator for SetLanes {
     type Item = usize;

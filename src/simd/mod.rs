@@ -13,6 +13,7 @@ mod pick;
 mod prefetch;
 mod queue;
 mod real;
+mod stream;
 mod table;
 mod vectors;
 
@@ -26,7 +27,8 @@ pub(crate) use mask::{LANES, Mask, SetLanes};
 pub(crate) use numbers::{Floats, Uints};
 pub(crate) use pick::{BELOW_ONE, pick_lane};
 pub(crate) use prefetch::prefetch;
-pub(crate) use queue::{Columns, Reader, WorkQueue, Writer, columns};
+pub(crate) use queue::{Columns, Reader, WorkQueue, Writer, blank, columns};
 pub(crate) use real::Real;
+pub(crate) use stream::{BATCHES, STREAM, Streamed};
 pub(crate) use table::Table;
 pub(crate) use vectors::Vectors;

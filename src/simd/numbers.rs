@@ -235,11 +235,12 @@ impl<S: Simd> Uints<S> {
     /// Each lane's entry of a table that is not empty. A lane whose index is past the end gets the last.
     #[inline(always)]
     pub fn look_up(self, table: &[u16]) -> Self {
-        let (mut found, last) = (self, table.len() - 1);
-        for lane in 0..LANES {
-            found[lane] = table[last.min(self[lane] as usize)].into();
+        let (index, mut found) = (self.min(table.len() as u32 - 1).to_array(), [0; LANES]);
+        // Lanes are cheaper to read from memory than from a register.
+        for (found, &index) in found.iter_mut().zip(std::hint::black_box(&index)) {
+            *found = table[index as usize].into();
         }
-        found
+        Self::load(self.simd(), &found)
     }
 
     /// For the lanes of `active`, the `N` entries of a table from each lane's index on; 0 in the others.

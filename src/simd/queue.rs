@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::{Floats, LANES, Mask, Uints, Vectors};
 
 /// Past this height the columns are set aside. A fixed size spares a bounds check for each of them.
-const HEIGHT: usize = 128;
+const HEIGHT: usize = 256;
 
 type Column = [u32; HEIGHT + LANES];
 
@@ -13,6 +13,12 @@ type Column = [u32; HEIGHT + LANES];
 pub trait Columns<S: Simd>: Sized {
     fn write(&self, writer: &mut Writer);
     fn read(reader: &mut Reader<S>) -> Self;
+
+    /// Field by field, since a large value would first be put together elsewhere.
+    #[inline(always)]
+    fn read_over(&mut self, reader: &mut Reader<S>) {
+        *self = Self::read(reader);
+    }
 }
 
 pub struct Writer<'a> {
@@ -76,19 +82,59 @@ impl<const N: usize> WorkQueue<N> {
     /// Takes up to a batch of the latest lanes, in the order in which they came. They fill its first lanes.
     #[inline(always)]
     pub fn pop<S: Simd, T: Columns<S>>(&mut self, simd: S) -> (T, Mask<S>) {
-        self.take(simd, self.height.min(LANES))
+        self.take(
+            simd,
+            self.height.min(LANES),
+            #[inline(always)]
+            |reader| T::read(reader),
+        )
+    }
+
+    /// The same, in place of other lanes.
+    #[inline(always)]
+    pub fn pop_into<S: Simd, T: Columns<S>>(&mut self, simd: S, lanes: &mut T) -> Mask<S> {
+        self.take(
+            simd,
+            self.height.min(LANES),
+            #[inline(always)]
+            |reader| lanes.read_over(reader),
+        )
+        .1
+    }
+
+    /// Fills as many of some batches as it can. Returns their number, and their lanes in use as those of a stream.
+    #[inline(always)]
+    pub fn pop_stream<S: Simd, T: Columns<S>>(&mut self, simd: S, batches: &mut [T]) -> (usize, u64) {
+        let (mut taken, mut active) = (0, 0);
+        while taken < batches.len() && self.height > 0 {
+            active |= self.pop_into(simd, &mut batches[taken]).in_stream(taken);
+            taken += 1;
+        }
+        (taken, active)
     }
 
     /// Takes the latest lane, as the first of a batch.
     #[inline(always)]
     pub fn pop_one<S: Simd, T: Columns<S>>(&mut self, simd: S) -> Option<T> {
-        if self.height == 0 { None } else { Some(self.take(simd, 1).0) }
+        if self.height == 0 {
+            None
+        } else {
+            Some(
+                self.take(
+                    simd,
+                    1,
+                    #[inline(always)]
+                    |reader| T::read(reader),
+                )
+                .0,
+            )
+        }
     }
 
     #[inline(always)]
-    fn take<S: Simd, T: Columns<S>>(&mut self, simd: S, count: usize) -> (T, Mask<S>) {
+    fn take<S: Simd, T>(&mut self, simd: S, count: usize, read: impl FnOnce(&mut Reader<S>) -> T) -> (T, Mask<S>) {
         self.height -= count;
-        let lanes = T::read(&mut Reader { simd, columns: self.columns.iter(), height: self.height % HEIGHT });
+        let lanes = read(&mut Reader { simd, columns: self.columns.iter(), height: self.height % HEIGHT });
         if self.height == 0
             && let Some(earlier) = self.aside.pop()
         {
@@ -96,6 +142,13 @@ impl<const N: usize> WorkQueue<N> {
         }
         (lanes, Mask::first(simd, count))
     }
+}
+
+/// Lanes that are all 0, to be written over.
+#[inline(always)]
+pub fn blank<S: Simd, T: Columns<S>>(simd: S) -> T {
+    static ZEROS: [Column; 40] = [[0; HEIGHT + LANES]; 40];
+    T::read(&mut Reader { simd, columns: ZEROS.iter(), height: 0 })
 }
 
 impl<S: Simd> Columns<S> for Uints<S> {
@@ -155,6 +208,11 @@ macro_rules! columns {
             #[inline(always)]
             fn read(reader: &mut $crate::simd::Reader<S>) -> Self {
                 Self { $($field: $crate::simd::Columns::read(reader)),* }
+            }
+
+            #[inline(always)]
+            fn read_over(&mut self, reader: &mut $crate::simd::Reader<S>) {
+                $($crate::simd::Columns::read_over(&mut self.$field, reader);)*
             }
         }
     };

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Floats, LANES, Uints};
+use super::{Floats, LANES, Mask, Uints};
 
 /// The numbers in a row: one cache line.
 const COLUMNS: usize = 16;
@@ -39,16 +39,13 @@ impl Table {
         let (simd, last, width) = (index.simd(), self.rows.len() - 1, S::f32s::LEN);
         let (index, mut found) = (index.min(last as u32), [Floats::splat(simd, 0.0); N]);
         if last < width {
-            let bytes = index * 0x0404_0404 + 0x0302_0100;
             for (column, found) in found.iter_mut().enumerate() {
-                let column = S::f32s::from_slice(simd, &self.columns[column].0[..width]);
-                for first in (0..LANES).step_by(width) {
-                    let bytes = S::u32s::from_slice(simd, &bytes.0.as_slice()[first..][..width]).to_bytes();
-                    column.swizzle_dyn(bytes).store_slice(&mut found.0.as_mut_slice()[first..][..width]);
-                }
+                *found = permuted(S::f32s::from_slice(simd, &self.columns[column].0[..width]), index);
             }
             return found;
         }
+        let index = index.to_array();
+        let index = std::hint::black_box(&index);
         // Loading whole rows and transposing them is several times faster than a gather for each column.
         for first in (0..LANES).step_by(width) {
             for (block, found) in found.chunks_mut(width).enumerate() {
@@ -67,6 +64,31 @@ impl Table {
     }
 }
 
+impl<S: Simd> Uints<S> {
+    /// The one of eight values that each lane's lowest three bits name.
+    #[inline(always)]
+    pub fn among(self, values: &[u32; 8]) -> Self {
+        let (simd, mut padded) = (self.simd(), [0; LANES]);
+        if S::f32s::LEN < values.len() {
+            return Self::from_lanes(Mask::splat(simd, true), |lane| values[self[lane] as usize % 8]);
+        }
+        padded[..8].copy_from_slice(values);
+        permuted(S::u32s::from_slice(simd, &padded[..S::f32s::LEN]).bitcast(), self & 7).to_bits()
+    }
+}
+
+/// Each lane's entry of one register.
+#[inline(always)]
+fn permuted<S: Simd>(register: S::f32s, index: Uints<S>) -> Floats<S> {
+    let (simd, width, bytes) = (index.simd(), S::f32s::LEN, index * 0x0404_0404 + 0x0302_0100);
+    let mut found = Floats::splat(simd, 0.0);
+    for first in (0..LANES).step_by(width) {
+        let bytes = S::u32s::from_slice(simd, &bytes.0.as_slice()[first..][..width]).to_bytes();
+        register.swizzle_dyn(bytes).store_slice(&mut found.0.as_mut_slice()[first..][..width]);
+    }
+    found
+}
+
 /// Transposes as many registers as each has lanes.
 #[inline(always)]
 fn transpose<S: Simd>(square: &mut [S::f32s; COLUMNS]) {
@@ -82,7 +104,7 @@ fn transpose<S: Simd>(square: &mut [S::f32s; COLUMNS]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simd::{Level, Mask, dispatch};
+    use crate::simd::{Level, dispatch};
 
     #[test]
     fn each_lane_reads_its_own_row_of_a_short_or_long_table() {

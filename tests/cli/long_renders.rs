@@ -74,6 +74,16 @@ fn a_scene_with_another_sample_count_is_the_same_scene() {
 }
 
 #[test]
+fn a_render_with_sobol_points_goes_on_with_them_unasked() {
+    let (sandbox, command) = (Sandbox::new(), "render box --size 8x6 --strategy mis");
+    sandbox.run(&format!("{command} --spp 16 --sampler sobol -o resumed.exr"), 0);
+    sandbox.run(&format!("{command} --spp 32 --resume -o resumed.exr"), 0);
+    sandbox.run(&format!("{command} --spp 32 --sampler sobol -o whole.exr"), 0);
+    let pairs = read(&sandbox, "resumed.exr").pixels.into_iter().zip(read(&sandbox, "whole.exr").pixels);
+    assert!(pairs.into_iter().all(|(resumed, whole)| (resumed.mean[0] - whole.mean[0]).abs() <= 1e-5 * whole.mean[0]));
+}
+
+#[test]
 fn a_file_that_is_packed_reads_back_exactly() {
     let sandbox = Sandbox::new();
     let pixel = |index: usize| PixelEstimate { mean: [(index % 977) as f32 / 7.0; 3], ..PixelEstimate::default() };

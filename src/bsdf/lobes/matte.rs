@@ -6,6 +6,12 @@ use super::lobe::{Evaluations, Lobe, Profile, Variates};
 use crate::bsdf::hemisphere::cosine_direction;
 use crate::simd::{Floats, Mask, Simd, Vectors};
 
+/// The BRDF `albedo / π`.
+#[inline(always)]
+pub(crate) fn lambertian<S: Simd>(albedo: Vectors<S>) -> impl Lobe<S> {
+    Matte::new(albedo, move |_| albedo)
+}
+
 /// The BRDF `color(wi) / π`.
 pub(crate) struct Matte<S: Simd, F> {
     albedo: Vectors<S>,

@@ -23,7 +23,7 @@ pub(super) use glossy::Glossy;
 pub(super) use listing::{GlossyDraws, Listed, Listing, MOST_GLOSSY};
 pub(crate) use lobe::{Deltas, Evaluations, Profile, Variates};
 pub(super) use lobe::{Lobe, View, breadth, share, strength};
-pub(super) use matte::Matte;
+pub(super) use matte::{Matte, lambertian};
 pub use microfacet::{Distribution, FacetSampling, Roughness};
 pub(super) use microfacet::{MIN_ALPHA, Microfacets, Roughnesses, reflect};
 pub(super) use sheen::Sheen;

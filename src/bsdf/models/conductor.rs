@@ -56,10 +56,9 @@ impl Model for Conductor {
     #[inline]
     fn traits(&self) -> Traits {
         Traits {
-            transparent: false,
+            
             anisotropic: self.roughness.alpha_v.is_some(),
-            specular: self.roughness.is_smooth(),
-        }
+            specular: self.roughness.is_smooth(), ..Traits::OPAQUE }
     }
 
     fn roughness(&self) -> Option<f32> {

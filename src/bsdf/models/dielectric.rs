@@ -53,8 +53,7 @@ impl Model for Dielectric {
         Traits {
             transparent: true,
             anisotropic: self.roughness.alpha_v.is_some(),
-            specular: self.roughness.is_smooth(),
-        }
+            specular: self.roughness.is_smooth(), ..Traits::OPAQUE }
     }
 
     fn roughness(&self) -> Option<f32> {

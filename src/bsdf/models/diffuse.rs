@@ -1,6 +1,6 @@
 //! Lambert's matte surface.
 
-use crate::bsdf::lobes::{Lobe, Matte};
+use crate::bsdf::lobes::{Lobe, lambertian};
 use crate::bsdf::model::{Parameters, Traits};
 use crate::bsdf::shading::Shading;
 use crate::bsdf::texture::Texture;
@@ -14,11 +14,10 @@ pub(super) struct Diffuse<'a> {
 impl<'a> Parameters<'a> for Diffuse<'a> {
     #[inline(always)]
     fn lobes<S: Simd>(at: &mut Shading<Self, S>) -> impl Lobe<S> + use<'a, S> {
-        let albedo = at.color(|m| m.reflectance);
-        Matte::new(albedo, move |_| albedo)
+        lambertian(at.color(|m| m.reflectance))
     }
 
     fn traits(self) -> Traits {
-        Traits::OPAQUE
+        Traits { lambertian: self.reflectance.constant(), ..Traits::OPAQUE }
     }
 }

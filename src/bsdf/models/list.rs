@@ -101,16 +101,16 @@ macro_rules! models {
             }
 
             /// Answers a request for materials that are all of one model.
-            pub(super) fn shade<'a, S: Simd>(groups: &Groups<(&'a Self, &Side)>, request: &mut Request<'_, '_, 'a, S>) {
-                match groups.first().0 {
-                    $(Self::$name(_) => request.shade(&groups.map(|(material, side)| {
+            pub(super) fn shade<'a, S: Simd>(groups: &Groups<&'a Self>, request: &mut Request<'_, '_, 'a, S>) {
+                match groups.first() {
+                    $(Self::$name(_) => request.shade(groups, |material| {
                         let Self::$name(model) = material else { unreachable!("a batch has one model") };
-                        (model, side)
-                    })),)*
-                    $(Self::$plain { .. } => request.shade(&groups.map(|(material, side)| {
+                        model
+                    }),)*
+                    $(Self::$plain { .. } => request.shade(groups, |material| {
                         let Self::$plain { $($field),* } = material else { unreachable!("a batch has one model") };
-                        ($plain_file::$plain { $($field),* }, side)
-                    })),)*
+                        $plain_file::$plain { $($field),* }
+                    }),)*
                     wrappers!() => unreachable!("wrappers are peeled off first"),
                 }
             }

@@ -107,7 +107,7 @@ impl Model for Arc<MetallicRoughness> {
     #[inline]
     fn traits(&self) -> Traits {
         let specular = self.roughness.is(0.0) && (self.metallic.is(1.0) || self.transmission.is(1.0));
-        Traits { transparent: !self.transmission.is(0.0), anisotropic: false, specular }
+        Traits { transparent: !self.transmission.is(0.0), specular, ..Traits::OPAQUE }
     }
 
     fn roughness(&self) -> Option<f32> {

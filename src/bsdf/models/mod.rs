@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::bsdfs::{Request, Side};
+use super::bsdfs::Request;
 use super::lobes::FacetSampling;
 use super::model::{Model, Parameters, Traits};
 use super::perturb::NormalConvention;

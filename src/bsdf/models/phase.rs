@@ -26,7 +26,7 @@ impl Model for Phase {
     }
 
     fn traits(&self) -> Traits {
-        Traits { transparent: true, ..Traits::OPAQUE }
+        Traits { transparent: true, volumetric: true, ..Traits::OPAQUE }
     }
 
     fn roughness(&self) -> Option<f32> {

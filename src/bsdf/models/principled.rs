@@ -108,16 +108,8 @@ impl Model for Arc<Principled> {
         let matte = color * (outside * (1.0 - metallic) * (1.0 - spec_trans));
         let sheen_color = (hue - 1.0).mul_add(at.fraction(|m| &m.sheen_tint), 1.0);
         let sheen = sheen_color * (outside * (1.0 - metallic) * at.fraction(|m| &m.sheen));
-        let flatness = at.fraction(|m| &m.flatness);
-        let base = Matte::new(
-            matte,
-            #[inline(always)]
-            move |wi| {
-                let cos = 0.5 * (wo + wi).length_squared().sqrt();
-                matte.mul_add(base_shape([wo.z, wi.z, cos], roughness, flatness), sheen * (PI * schlick_weight(cos)))
-            },
-        );
-        let weight = outside * 0.25 * at.fraction(|m| &m.clearcoat);
+        let base = base_lobe(wo, [matte, sheen], roughness, at.fraction(|m| &m.flatness));
+let weight = outside * 0.25 * at.fraction(|m| &m.clearcoat);
         let alpha = 0.1 - 0.099 * at.fraction(|m| &m.clearcoat_gloss);
         let clearcoat = Clearcoat { wo, weight, alpha2: alpha.squared(), eta: main.eta };
         // Half of GTR1's normals lie within the root of its alpha, as half of GGX's lie within alpha.
@@ -138,8 +130,7 @@ impl Model for Arc<Principled> {
         Traits {
             transparent: !self.spec_trans.is(0.0),
             anisotropic: !self.anisotropic.is(0.0),
-            specular: self.roughness.is(0.0) && bare,
-        }
+            specular: self.roughness.is(0.0) && bare, ..Traits::OPAQUE }
     }
 
     fn roughness(&self) -> Option<f32> {
@@ -198,9 +189,22 @@ impl<S: Simd> MainFresnel<S> {
     }
 }
 
+/// The matte base, with its sheen.
+#[inline(always)]
+pub(super) fn base_lobe<S: Simd>(wo: Vectors<S>, [matte, sheen]: [Vectors<S>; 2], roughness: Floats<S>, flatness: Floats<S>) -> impl Lobe<S> {
+    Matte::new(
+        matte,
+        #[inline(always)]
+        move |wi| {
+            let cos = 0.5 * (wo + wi).length_squared().sqrt();
+            matte.mul_add(base_shape([wo.z, wi.z, cos], roughness, flatness), sheen * (PI * schlick_weight(cos)))
+        },
+    )
+}
+
 /// The matte base with its retro-reflection. `cos` is that of half the angle between the directions.
 #[inline(always)]
-pub(super) fn base_shape<S: Simd>(
+fn base_shape<S: Simd>(
     [cos_o, cos_i, cos]: [Floats<S>; 3],
     roughness: Floats<S>,
     flatness: Floats<S>,

@@ -1,11 +1,11 @@
 //! Burley's principled BSDF for thin sheets (2015), with the terms that Mitsuba 3 gives it.
 
-use std::f32::consts::PI;
+
 use std::sync::Arc;
 
 use glam::Vec2;
 
-use super::principled::base_shape;
+use super::principled::base_lobe;
 use crate::bsdf::color::{LUMINANCE, Rgb};
 use crate::bsdf::lobes::fresnel::{self, schlick_weight};
 use crate::bsdf::lobes::{Behind, Lobe, Matte, Roughnesses, Sum, glossy_share, reflection, share, strength};
@@ -92,16 +92,9 @@ impl Model for Arc<PrincipledThin> {
         let through = (0.5 * at.value(|m| &m.diff_trans)).saturate();
         let (back, through) = ((1.0 - glass) * (1.0 - through), color * ((1.0 - glass) * through));
         let sheen = (hue - 1.0).mul_add(at.fraction(|m| &m.sheen_tint), 1.0) * (back * at.fraction(|m| &m.sheen));
-        let (matte, flatness) = (color * back, at.fraction(|m| &m.flatness));
-        let base = Matte::new(
-            matte,
-            #[inline(always)]
-            move |wi| {
-                let cos = 0.5 * (wo + wi).length_squared().sqrt();
-                matte.mul_add(base_shape([wo.z, wi.z, cos], roughness, flatness), sheen * (PI * schlick_weight(cos)))
-            },
-        );
-        let behind = Behind { lobe: Matte::new(through, move |_| through), lanes: !through.is_zero() };
+        let matte = color * back;
+let base = base_lobe(wo, [matte, sheen], roughness, at.fraction(|m| &m.flatness));
+let behind = Behind { lobe: Matte::new(through, move |_| through), lanes: !through.is_zero() };
         let (of_base, of_behind) = (strength(sheen.mul_add(wo.z.constant(0.1), matte)), strength(through));
         Sum::new(
             Sum::new(refracted, reflected, share(of_refracted, of_reflected)),
@@ -111,7 +104,7 @@ impl Model for Arc<PrincipledThin> {
     }
 
     fn traits(&self) -> Traits {
-        Traits { transparent: true, anisotropic: !self.anisotropic.is(0.0), specular: false }
+        Traits { transparent: true, anisotropic: !self.anisotropic.is(0.0), ..Traits::OPAQUE }
     }
 
     fn roughness(&self) -> Option<f32> {

@@ -23,6 +23,6 @@ impl<'a> Parameters<'a> for ThinDielectric<'a> {
     }
 
     fn traits(self) -> Traits {
-        Traits { transparent: true, anisotropic: false, specular: true }
+        Traits { transparent: true, specular: true, ..Traits::OPAQUE }
     }
 }

@@ -11,6 +11,8 @@
 //! the light paths for each sample. The density is that of light paths at the last vertex, whose lobe is the other one.
 //! Shares need not be exact to leave the mean unchanged. They only have to sum to 1.
 
+use glam::Vec3A;
+
 use super::targets::Targets;
 use crate::light::{Aim, Arrivals, Emitters};
 use crate::scene::Scene;
@@ -37,8 +39,13 @@ pub(in crate::render) struct LightPaths {
 impl LightPaths {
     /// About `rate` for each of the camera's paths, unless there is no light or nothing to light.
     pub fn new(scene: &Scene, rate: f64) -> Option<Self> {
+        Self::aimed(scene, rate, &[])
+    }
+
+    /// Most of them go near the places where others have `proved` useful.
+    pub fn aimed(scene: &Scene, rate: f64, proved: &[Vec3A]) -> Option<Self> {
         let targets = Targets::new(scene)?;
-        let emitters = Emitters::new(scene.lights.clone(), scene.aggregate.bounds, targets.seen, targets.aim())?;
+        let emitters = Emitters::new(scene.lights.clone(), scene.aggregate.bounds, targets.seen, targets.aim(proved))?;
         let (mirrors, any_discrete) = (targets.mirrors(), scene.may_have_discrete_caustics());
         Some(Self {
             emitters,

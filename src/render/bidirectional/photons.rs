@@ -4,16 +4,22 @@
 //! (Veach 1997, chapter 5). So a direction is drawn as if the light were the viewer, and then weighed by the BSDF with the
 //! two in their true places. That is the integrand of the camera's paths, whatever the material.
 
+use std::cell::RefCell;
 use std::f32::consts::PI;
 use std::ops::Range;
 
+use glam::Vec3A;
+
 use super::light_paths::{End, LightPaths};
 use crate::bsdf::{Blind, Bsdfs, Directions, Rgb, Variates};
-use crate::geometry::{Frames, Primitives, Rays, Stacks};
+use crate::geometry::{Frames, Hits, Primitives, Rays, Stacks};
 use crate::render::options::Sampler;
 use crate::render::sequence::{Addresses, Purpose, address};
 use crate::scene::{Scene, SurfaceHits};
-use crate::simd::{Floats, LANES, Level, Mask, Real, Simd, Uints, Vectors, WorkQueue, columns, dispatch, outlined};
+use crate::simd::{
+    BATCHES, Floats, LANES, Level, Mask, Real, SetLanes, Simd, Uints, Vectors, WorkQueue, blank, columns, dispatch,
+    outlined,
+};
 
 /// The share of directions drawn by their cosine. A material's own need not cover all that its adjoint scatters to.
 const DEFENSIVE_SHARE: f32 = 1.0 / 16.0;
@@ -58,7 +64,29 @@ struct Photons<S: Simd> {
 
 columns!(Photons { power, kept, origin, direction, leaves, address, path, depth, direct, source, travelled, gain });
 
-type Queue = WorkQueue<20>;
+/// [`Splat`]s that wait for their rays to the camera.
+#[derive(Clone, Copy)]
+struct Joins<S: Simd> {
+    rays: Rays<S>,
+    value: Vectors<S>,
+    odds: Floats<S>,
+    kept: Floats<S>,
+    pixel: Uints<S>,
+    path: Uints<S>,
+}
+
+columns!(Joins { rays, value, odds, kept, pixel, path });
+
+#[derive(Default)]
+struct Queues {
+    photons: WorkQueue<20>,
+    joins: WorkQueue<17>,
+    stacks: Stacks,
+}
+
+thread_local! {
+    static QUEUES: RefCell<Queues> = RefCell::default();
+}
 
 /// Directions for light to go on in.
 struct Bounces<S: Simd> {
@@ -86,36 +114,80 @@ impl LightTracer<'_> {
     /// Traces some paths of the sequence.
     pub fn trace(&self, paths: Range<u64>) -> Vec<Splat> {
         let mut splats = Vec::new();
-        dispatch!(Level::new(), simd => self.run(simd, paths.clone(), &mut splats));
+        QUEUES.with_borrow_mut(
+            |queues| dispatch!(Level::new(), simd => self.run(simd, paths.clone(), queues, &mut splats)),
+        );
         splats
     }
 
+    /// Where some paths of the sequence first meet a surface.
+    pub fn first_hits(&self, paths: &[u64]) -> Vec<Vec3A> {
+        let (mut found, mut stacks) = (Vec::new(), Stacks::default());
+        dispatch!(Level::new(), simd => for paths in paths.chunks(LANES) {
+            let active = Mask::first(simd, paths.len());
+            let photons = self.emit(&|lane| paths[lane % paths.len()], active);
+            let rays = Rays::new(photons.origin, photons.direction, photons.leaves);
+            let hits = self.scene.intersect(&rays, active, false, &mut stacks);
+            let points = rays.direction.mul_add(hits.t, rays.origin);
+            found.extend(hits.found().lanes().map(|lane| points.get(lane)));
+        });
+        found
+    }
+
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, paths: Range<u64>, splats: &mut Vec<Splat>) {
-        let (mut queue, mut stacks, mut next) = (Queue::default(), Stacks::default(), paths.start);
-        while next < paths.end || queue.ready() > 0 {
-            if queue.ready() < LANES && next < paths.end {
-                let active = Mask::first(simd, (paths.end - next) as usize);
-                let photons = self.emit(next, (next - paths.start) as u32, active);
-                queue.push(&photons, active & !photons.power.is_zero());
-                next += LANES as u64;
+    fn run<S: Simd>(&self, simd: S, paths: Range<u64>, queues: &mut Queues, splats: &mut Vec<Splat>) {
+        let (batches, mut next, mut rays) =
+            (self.scene.aggregate.stream_batches(), paths.start, [blank(simd); BATCHES]);
+        let (mut photons, mut joins): ([Photons<S>; BATCHES], [Joins<S>; BATCHES]) =
+            ([blank(simd); BATCHES], [blank(simd); BATCHES]);
+        let mut hits = [Hits::misses(&rays[0]); BATCHES];
+        loop {
+            let (waiting, is_last) = (queues.photons.ready(), next >= paths.end);
+            if queues.joins.ready() >= batches * LANES || is_last && waiting == 0 && queues.joins.ready() > 0 {
+                let (taken, active) = queues.joins.pop_stream(simd, &mut joins[..batches]);
+                (0..taken).for_each(|batch| rays[batch] = joins[batch].rays);
+                let seen = self.scene.reach_camera(&rays[..taken], active, &mut hits[..taken], &mut queues.stacks);
+                splats.extend(SetLanes(seen).map(|ray| {
+                    let (Joins { value, odds, kept, pixel, path, .. }, lane) = (&joins[ray / LANES], ray % LANES);
+                    Splat {
+                        value: value.get(lane),
+                        odds: odds[lane],
+                        kept: kept[lane],
+                        pixel: pixel[lane],
+                        path: path[lane],
+                    }
+                }));
+            } else if waiting >= batches * LANES || is_last && waiting > 0 {
+                let (taken, active) = queues.photons.pop_stream(simd, &mut photons[..batches]);
+                for (batch, photons) in photons.iter().enumerate().take(taken) {
+                    rays[batch] = Rays::new(photons.origin, photons.direction, photons.leaves);
+                }
+                self.scene.intersect_stream(&rays[..taken], active, false, &mut hits[..taken], &mut queues.stacks);
+                (0..taken).for_each(|batch| self.step(&photons[batch], &rays[batch], &hits[batch], queues));
+            } else if is_last {
+                return;
             } else {
-                let (photons, active) = queue.pop(simd);
-                self.step(&photons, active, &mut queue, &mut stacks, splats);
+                let active = Mask::first(simd, (paths.end - next) as usize);
+                let mut photons = self.emit(&|lane| next + lane as u64, active);
+                photons.path = photons.path + (next - paths.start) as u32;
+                queues.photons.push(&photons, active & !photons.power.is_zero());
+                next += LANES as u64;
             }
         }
     }
 
     #[inline(always)]
-    fn emit<S: Simd>(&self, first: u64, number: u32, active: Mask<S>) -> Photons<S> {
+    fn emit<S: Simd>(&self, index_of: &impl Fn(usize) -> u64, active: Mask<S>) -> Photons<S> {
         let (simd, none) = (active.simd(), Uints::splat(active.simd(), 0));
         let (mut key, mut index) = (none, none);
         for lane in 0..LANES {
-            [key[lane], index[lane]] = address(self.sampler, self.key, first + lane as u64);
+            [key[lane], index[lane]] = address(self.sampler, self.key, index_of(lane));
         }
         let address = Addresses::new(key, index);
-        let (light, place) = (address.branch(Purpose::Light).square(), address.branch(Purpose::Lens).square());
-        let rays = self.paths.emitters.sample(&[light, place, address.branch(Purpose::Film).square()], active);
+        let (light, place) =
+            (address.branch(Purpose::Light).square(self.sampler), address.branch(Purpose::Lens).square(self.sampler));
+        let rays =
+            self.paths.emitters.sample(&[light, place, address.branch(Purpose::Film).square(self.sampler)], active);
         Photons {
             power: rays.power,
             kept: Floats::splat(simd, 1.0),
@@ -123,7 +195,7 @@ impl LightTracer<'_> {
             direction: rays.direction,
             leaves: Primitives::none(simd),
             address: address.branch(Purpose::Scatter),
-            path: Uints::lane_numbers(simd) + number,
+            path: Uints::lane_numbers(simd),
             depth: none + 1,
             direct: active,
             source: rays.source,
@@ -132,50 +204,39 @@ impl LightTracer<'_> {
         }
     }
 
-    /// Follows rays to the next surface, joins that to the camera, and queues the rays that go on.
+    /// Joins the surfaces that rays have hit to the camera, and queues the rays that go on.
     #[inline(never)]
-    fn step<S: Simd>(
-        &self,
-        photons: &Photons<S>,
-        active: Mask<S>,
-        queue: &mut Queue,
-        stacks: &mut Stacks,
-        splats: &mut Vec<Splat>,
-    ) {
-        outlined!(active.simd(), {
-            let (scene, rays) = (self.scene, Rays::new(photons.origin, photons.direction, photons.leaves));
-            let hits = scene.intersect(&rays, active, false, stacks);
+    fn step<S: Simd>(&self, photons: &Photons<S>, rays: &Rays<S>, hits: &Hits<S>, queues: &mut Queues) {
+        outlined!(hits.t.simd(), {
+            let scene = self.scene;
             // The join is one more segment.
             let max_depth = scene.description().max_depth.unwrap_or(u32::MAX);
             let alive = hits.found() & photons.depth.below(max_depth);
             if !alive.any() {
                 return;
             }
-            let at = scene.surface_hits(&rays, &hits, photons.address.branch(Purpose::Blend).square()[0]);
+            let at = scene.surface_hits(rays, hits, photons.address.branch(Purpose::Blend).square(self.sampler)[0]);
             if (alive & !photons.direct & at.object.rough).any() {
-                self.connect(photons, &at, alive & !photons.direct & at.object.rough, stacks, splats);
+                self.connect(photons, &at, alive & !photons.direct & at.object.rough, queues);
             }
             let going = alive & (photons.depth + 1).below(max_depth);
             if going.any() {
                 let (next, going) = self.scatter(photons, &at, photons.travelled + hits.t, going);
-                queue.push(&next, going);
+                queues.photons.push(&next, going);
             }
         });
     }
 
     #[inline(always)]
-    fn connect<S: Simd>(
-        &self,
-        photons: &Photons<S>,
-        at: &SurfaceHits<S>,
-        active: Mask<S>,
-        stacks: &mut Stacks,
-        splats: &mut Vec<Splat>,
-    ) {
+    fn connect<S: Simd>(&self, photons: &Photons<S>, at: &SurfaceHits<S>, active: Mask<S>, queues: &mut Queues) {
         let (scene, position, wi, normal) =
             (self.scene, at.departures.position, -photons.direction, at.geometric_normal);
-        let on_film = photons.address.branch(Purpose::Film).square();
-        let on_lens = if scene.viewpoint.has_lens() { photons.address.branch(Purpose::Lens).square() } else { on_film };
+        let on_film = photons.address.branch(Purpose::Film).square(self.sampler);
+        let on_lens = if scene.viewpoint.has_lens() {
+            photons.address.branch(Purpose::Lens).square(self.sampler)
+        } else {
+            on_film
+        };
         let camera = scene.viewpoint.connect(position, on_film, on_lens);
         let (wo, in_view) = (camera.wo, active & camera.filter.above(0.0) & !normal.dot(wi).is(0.0));
         if !in_view.any() {
@@ -187,15 +248,8 @@ impl LightTracer<'_> {
             photons.power.times(bsdf.value) * ((normal.dot(wo) / normal.dot(wi)).abs() * camera.filter / footprint);
         let odds = self.paths.etendue(footprint, [normal, wo, wi], bsdf.pdf) * photons.gain;
         let rays = at.departures.spawn_within(wo, camera.reach);
-        for lane in scene.faces_camera(at, rays, in_view & !bsdf.value.is_zero(), stacks).lanes() {
-            splats.push(Splat {
-                value: value.get(lane),
-                odds: odds[lane],
-                kept: photons.kept[lane],
-                pixel: camera.pixel[lane],
-                path: photons.path[lane],
-            });
-        }
+        let joins = Joins { rays, value, odds, kept: photons.kept, pixel: camera.pixel, path: photons.path };
+        queues.joins.push(&joins, in_view & !bsdf.value.is_zero() & !scene.is_hidden(at, wo));
     }
 
     /// Returns the rays that leave, and the lanes that go on.
@@ -208,8 +262,8 @@ impl LightTracer<'_> {
         active: Mask<S>,
     ) -> (Photons<S>, Mask<S>) {
         let (wi, address) = (-photons.direction, photons.address.branch(Purpose::Scatter));
-        let [choice, roulette] = address.branch(Purpose::Choice).square();
-        let variates = Variates { square: address.square(), choice };
+        let [choice, roulette] = address.branch(Purpose::Choice).square(self.sampler);
+        let variates = Variates { square: address.square(self.sampler), choice };
         let (zero, none) = (Vectors::zero(active.simd()), Mask::splat(active.simd(), false));
         let mut drawn = Bounces { wo: zero, weight: zero, pdf: zero.x, straight: none, one_way: none };
         self.scene.shade(at, (&wi, &Directions::Lobes), active, &mut |bsdfs, lanes| {

@@ -13,6 +13,8 @@ use crate::simd::{Floats, LANES, Level, Mask, Simd, Uints, dispatch};
 /// The shares of the paths for sharp surfaces, and of those that are not aimed.
 const AT_MIRRORS: f32 = 0.6;
 const UNAIMED: f32 = 0.15;
+/// What is added to all those for the places that a pilot has found.
+const AT_PROVED: f32 = 1.5;
 /// Balls about what the camera sees: the quantile of the distances, a factor on that, and the share of the paths. The
 /// widest is for large mirrors that stand outside the view.
 const AT_VIEW: [(f32, f32, f32); 3] = [(0.5, 1.0, 0.08), (0.95, 1.1, 0.12), (0.95, 4.0, 0.05)];
@@ -49,8 +51,16 @@ impl Targets {
         Some(Self { seen, footprint: quantile(hits.iter().map(|&(_, footprint)| footprint), 0.5), view, sharp })
     }
 
-    pub fn aim(&self) -> Aim {
-        Aim::new(self.sharp.iter().map(|&(ball, weight)| (ball, weight * AT_MIRRORS)).chain(self.view), UNAIMED)
+    /// Also at the places where light paths have `proved` useful, each as useful as any other.
+    pub fn aim(&self, proved: &[Vec3A]) -> Aim {
+        let sharp = self.sharp.iter().map(|&(ball, weight)| (ball, weight * AT_MIRRORS));
+        let points: Vec<Ball> = proved.iter().map(|&center| Ball { center, radius: 0.0 }).collect();
+        // A few points outline less than all that is useful.
+        let widened = |(ball, count): (Ball, usize)| {
+            let radius = (ball.radius * (1.0 + 2.0 / count as f32)).max(0.02 * self.seen.radius);
+            (Ball { radius, ..ball }, AT_PROVED * count as f32 / points.len() as f32)
+        };
+        Aim::new(sharp.chain(self.view).chain(grouped(&points).into_iter().map(widened)), UNAIMED)
     }
 
     /// Half of its rays go to the sharp surfaces.
@@ -101,14 +111,18 @@ fn sharp_surfaces(scene: &Scene) -> Vec<Ball> {
     };
     let sharp = scene.description().objects.iter().filter(|object| scene.objects.optics[object.material].sharp);
     let balls: Vec<Ball> = sharp.map(ball).filter(|ball| ball.radius > 0.0 && ball.bounds().is_finite()).collect();
+    grouped(&balls).into_iter().map(|(ball, _)| ball).collect()
+}
+
+/// At most [`WIDTH`] balls that hold all of these, and how many each holds.
+fn grouped(balls: &[Ball]) -> Vec<(Ball, usize)> {
     if balls.len() <= WIDTH {
-        return balls;
+        return balls.iter().map(|&ball| (ball, 1)).collect();
     }
-    let mut items: Vec<Item> = (0..).zip(&balls).map(|(index, ball)| Item::new(ball.bounds(), index, 0)).collect();
-    let groups = build_tree(&mut items, balls.len() / WIDTH).children;
+    let mut items: Vec<Item> = (0..).zip(balls).map(|(index, ball)| Item::new(ball.bounds(), index, 0)).collect();
+    let groups = build_tree(&mut items, balls.len() / WIDTH).children.into_iter().map(|group| group.items);
     groups
-        .into_iter()
-        .map(|group| enclosing(items[group.items].iter().map(|item| balls[item.object as usize])))
+        .map(|group| (enclosing(items[group.clone()].iter().map(|item| balls[item.object as usize])), group.len()))
         .collect()
 }
 

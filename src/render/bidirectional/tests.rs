@@ -45,7 +45,9 @@ fn stage(material: Material) -> Description {
 
 /// For each pixel, the light that the camera's paths give up less that which light paths bring, and the latter.
 fn balance(scene: &Scene, per_sample: u64, round: u64) -> Vec<[f64; 2]> {
-    let paths = LightPaths { per_sample, ..LightPaths::new(scene, 1.0).unwrap() };
+    // Every other round aims as a pilot might have it.
+    let proved: Vec<Vec3A> = (0..round % 2 * 20).map(|step| Vec3A::new(0.08 * step as f32 - 0.8, 0.2, 0.7)).collect();
+    let paths = LightPaths { per_sample, ..LightPaths::aimed(scene, 1.0, &proved).unwrap() };
     let settings = Settings { strategy: Strategy::Mis, seed: round, ..Settings::default() };
     let [without, with] = [None, Some(&paths)].map(|light_paths| {
         let (tracer, mut wave) = (Tracer { light_paths, ..Tracer::new(scene, &settings, None) }, Wave::default());
@@ -55,7 +57,7 @@ fn balance(scene: &Scene, per_sample: u64, round: u64) -> Vec<[f64; 2]> {
     });
     let mut brought = [0.0; 12];
     for splat in
-        (LightTracer { scene, paths: &paths, directions: &Directions::Lobes, sampler: Sampler::Sobol, key: round })
+        (LightTracer { scene, paths: &paths, directions: &Directions::Lobes, sampler: Sampler::default(), key: round })
             .trace(0..4096)
     {
         brought[splat.pixel as usize] += splat.value.element_sum() * light_share(splat.odds) / 4096.0;
@@ -74,6 +76,7 @@ fn disagreement(description: &Description, per_sample: u64) -> Option<String> {
     let [gap, brought] = pixels[12].mean;
     let error = |pixel: &Moments<2>| pixel.variance_of_mean()[0].sqrt();
     let agrees = |pixel: &Moments<2>| pixel.mean[0].abs() < 5.0 * error(pixel) + 0.005 * brought;
+    eprintln!("PRECISION {:.4} {:.2}", error(&pixels[12]) / brought, gap / error(&pixels[12]));
     let sound = pixels.iter().all(agrees) && error(&pixels[12]) < 0.15 * brought;
     (!sound).then(|| format!("{gap:.4} ± {:.4} of {brought:.4}", error(&pixels[12])))
 }

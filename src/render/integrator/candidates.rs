@@ -15,8 +15,9 @@ impl<S: Simd> Vertex<'_, S> {
     #[inline(never)]
     pub(super) fn resample_lights(&self, address: &Addresses<S>, active: Mask<S>) -> LightDraw<S> {
         outlined!(active.simd(), {
-            let (count, [u, v]) = (self.tracer.candidates, address.square());
-            let (mut bits, zero) = (address.branch(Purpose::Choice).square()[0].to_bits(), u.constant(0.0));
+            let (count, [u, v]) = (self.tracer.candidates, address.square(self.tracer.sampler));
+            let (mut bits, zero) =
+                (address.branch(Purpose::Choice).square(self.tracer.sampler)[0].to_bits(), u.constant(0.0));
             let (mut kept, mut kept_worth, mut total) = (None::<LightDraw<S>>, zero, zero);
             for index in 0..count {
                 // The candidates of one vertex form a randomly shifted lattice.

@@ -79,7 +79,7 @@ impl<S: Simd> Vertex<'_, S> {
         if !wanted.any() {
             return;
         }
-        let square = at.paths.address.split(rate, self.round).branch(Purpose::Manifold).square();
+        let square = at.paths.address.split(rate, self.round).branch(Purpose::Manifold).square(tracer.sampler);
         let from = (&at.departures, &self.receivers.normal, &longest);
         let light = Manifolds { scene: tracer.scene, paths }.sample(
             from,
@@ -90,14 +90,13 @@ impl<S: Simd> Vertex<'_, S> {
             wanted,
             &mut sink.stacks,
         );
-        sink.deposit(&at.paths, light * (1.0 / rate), wanted);
+        sink.deposit(at.paths.sample, at.paths.throughput.times(light) * (1.0 / rate), wanted);
         if let Some(log) = &mut sink.log {
             let first = log.draws.len() - active.count();
             for (lane, draw) in
                 active.lanes().zip(&mut log.draws[first..]).filter(|(lane, _)| light.get(*lane) != Rgb::ZERO)
             {
-                (draw.incoming, draw.weight, draw.pdf) = (draw.value() + light.get(lane), Rgb::ONE, 0.0);
-                draw.cost += MANIFOLD_COST;
+                (draw.caustics, draw.cost) = (light.get(lane).into(), draw.cost + MANIFOLD_COST);
             }
         }
     }

@@ -16,6 +16,7 @@ mod caustics;
 mod path;
 mod reference;
 mod roulette;
+mod shadows;
 mod sink;
 mod state;
 mod strategy;

@@ -6,29 +6,29 @@
 //! Every value holds sixteen paths, and a mask stands in for each `if`.
 
 use super::sink::{Draws, Sink};
-use super::state::{Paths, Segments, Vertices};
+use super::state::{Paths, Segments, Shadows, Vertices};
 use super::strategy::{LightDraw, Vertex};
 use super::tracer::Tracer;
-use crate::geometry::Rays;
+
+use crate::geometry::{Hits, Rays};
 use crate::mc::weight;
 use crate::render::sequence::Purpose;
 use crate::simd::{Floats, Mask, Simd, Uints};
 
 impl Tracer<'_> {
-    /// Follows rays to the next surface, and adds the light that they meet. Returns the vertices there, and the class of
-    /// material at each.
+    /// Adds the light that rays meet at their `hits`. If any has hit, fills in the vertices there and returns the class of material at each.
     #[inline(always)]
-    pub(super) fn arrive<S: Simd>(
+    pub(in crate::render) fn arrive<S: Simd>(
         &self,
         segments: &Segments<S>,
-        rays: &Rays<S>,
+        (rays, hits): (&Rays<S>, &mut Hits<S>),
         active: Mask<S>,
-        sink: &mut Sink,
-    ) -> Option<(Vertices<S>, Uints<S>)> {
+        (vertices, sink): (&mut Vertices<S>, &mut Sink),
+    ) -> Option<Uints<S>> {
         let (scene, paths, wi) = (self.scene, &segments.paths, rays.direction);
         let (from, from_camera) = (segments.receivers(), paths.depth[0] == 1);
-        let mut hits = scene.intersect(rays, active, from_camera, &mut sink.stacks);
-        let crossed = scene.media.as_ref().map(|media| self.cross_media(media, (paths, rays), &mut hits, active, sink));
+
+        let crossed = scene.media.as_ref().map(|media| self.cross_media(media, (paths, rays), hits, active, sink));
         let (paths, active) = crossed.as_ref().map_or((paths, active), |(paths, active)| (paths, *active));
 
         let escaped = active & !hits.found();
@@ -48,7 +48,7 @@ impl Tracer<'_> {
             return None;
         }
 
-        let at = scene.aggregate.interactions(rays, &hits, hits.found());
+        let at = scene.aggregate.interactions(rays, hits, hits.found());
         let object = scene.objects.of(at.object);
         let glows = hits.found() & object.glows;
         if glows.any() {
@@ -57,18 +57,23 @@ impl Tracer<'_> {
             sink.gather(paths, radiance * (self.scatter_share(segments.last.pdf, light_pdf) * left), glows);
         }
 
-        let (departures, locations) = (at.departures(&hits), at.locations(&hits));
+        let Vertices { departures, locations, .. } = vertices;
+        (*departures, *locations) = (at.departures(hits), at.locations(hits));
         let materials = scene.material_table.classify(
             object.material,
             [at.normal, -wi],
-            &|lane| scene.aggregate.surface(&departures, &locations, at.normal.get(lane), lane),
+            &|sites, lanes, tangents| {
+                scene.aggregate.locate((departures, locations, &at.normal), sites, lanes, tangents)
+            },
             #[inline(always)]
-            || paths.address.branch(Purpose::Blend).square()[0],
+            || paths.address.branch(Purpose::Blend).square(self.sampler)[0],
             hits.found() & paths.depth.below(self.max_depth),
         );
-        let quota = self.quota(paths, departures.position, &materials, None, sink);
-        let (points, last) = (materials.points, segments.last.reaching(hits.t, object.thin));
-        Some((Vertices { paths: *paths, last, points, departures, locations, quota }, materials.class))
+        vertices.quota = self.quota(paths, departures.position, &materials, None, sink);
+        vertices.paths = *paths;
+        vertices.points = materials.points;
+        vertices.last = segments.last.reaching(hits.t, object.thin);
+        Some(materials.class)
     }
 }
 
@@ -84,25 +89,26 @@ impl<S: Simd> Vertex<'_, S> {
         LightDraw { light, weight: drawn.select(weight(bsdf.value * share, light.pdf), 0.0) }
     }
 
-    /// Adds the light samples that nothing hides.
+    /// Draws light samples. Returns their shadow rays, and the lanes that may bring light.
     #[inline(always)]
-    pub(super) fn sample_light(&self, active: Mask<S>, sink: &mut Sink) {
+    pub(super) fn sample_light(&self, active: Mask<S>, sink: &mut Sink) -> (Shadows<S>, Mask<S>) {
         let (at, rate) = (self.at, self.at.quota.light_rate);
         let address = at.paths.address.split(rate, self.round).branch(Purpose::Light);
-        let LightDraw { mut light, weight } = match self.tracer.candidates {
-            1 => self.draw_light(&address.square(), active),
+        let LightDraw { light, weight } = match self.tracer.candidates {
+            1 => self.draw_light(&address.square(self.tracer.sampler), active),
             _ => self.resample_lights(&address, active),
         };
         let aimed = active & light.pdf.above(0.0) & !weight.times(light.radiance).is_zero();
-        let shadow_rays = at.departures.spawn_within(light.wi, light.reach);
-        let panes = self.tracer.max_depth - at.paths.depth - 1;
-        let through = self.tracer.scene.transmittance(&shadow_rays, panes, aimed, &mut sink.stacks);
-        let visible = !through.is_zero();
-        light.radiance = self.attenuate(light.radiance.times(through), &shadow_rays, visible, sink);
-        sink.deposit(&at.paths, weight.times(light.radiance) * (1.0 / rate), visible);
-        if let Some(log) = &mut sink.log {
-            log.record(at, &Draws::toward(&light, weight, aimed, visible), active);
-        }
+        let (paths, [nesting, key]) = (&at.paths, self.surroundings(light.wi, aimed));
+        let draw = if let Some(log) = &mut sink.log {
+            log.record(at, &Draws::toward(&light, weight, aimed), active)
+        } else {
+            paths.draw
+        };
+        let (rays, panes) =
+            (at.departures.spawn_within(light.wi, light.reach), self.tracer.max_depth - paths.depth - 1);
+        let light = paths.throughput.times(weight.times(light.radiance)) * (1.0 / rate);
+        (Shadows { rays, light, sample: paths.sample, draw, panes, nesting, key }, aimed)
     }
 
     /// Draws directions. Returns the rays along them, and the lanes that go on.

@@ -1,9 +1,9 @@
 //! The textbook loop: one path at a time, in the first lane, over the same steps as the wavefront.
 
-use super::state::Segments;
+use super::state::{Segments, Shadows};
 use super::tracer::Tracer;
 use super::wave::Wave;
-use crate::simd::{Mask, Simd, dispatch};
+use crate::simd::{Mask, Simd, blank, dispatch};
 
 impl Tracer<'_> {
     /// As [`Tracer::trace`], several times slower.
@@ -19,12 +19,16 @@ impl Tracer<'_> {
         let (lane, (path, mut ray)) = (Mask::first(simd, 1), wave.starts.batch(simd, sample, &self.scene.viewpoint));
         let mut segment = Segments::given(path, &ray);
         loop {
-            // Intersect, add emission, and play roulette.
-            let mut surface = self.extend(&segment, &ray, lane, &mut wave.sink).map(|(vertex, _)| vertex);
-            while let Some(mut vertex) = surface.take().or_else(|| wave.sink.collisions.pop_one(simd)) {
-                // Sample a light and scatter: once, unless the path has ended or splits.
-                while vertex.quota.is_open().any() {
-                    self.bounce(&mut vertex, lane, &mut wave.sink, &mut wave.segments);
+            let mut hit = self.scene.intersect(&ray, lane, segment.paths.depth[0] == 1, &mut wave.sink.stacks);
+            // Add emission, and play roulette.
+            self.extend(&segment, (&ray, &mut hit), lane, &mut blank(simd), wave);
+            while let Some(mut vertex) = wave.pop_vertex(simd) {
+                // Sample a light and scatter: once, unless the path splits.
+                while (lane & vertex.quota.is_open()).any() {
+                    self.bounce(&mut vertex, lane, wave);
+                    if let Some(shadow) = wave.shadows.pop_one::<S, Shadows<S>>(simd) {
+                        self.cast(&[shadow], &[shadow.rays], lane.in_stream(0), &mut [hit], &mut wave.sink);
+                    }
                 }
             }
             let Some(next): Option<Segments<S>> = wave.segments.pop_one(simd) else { return };

@@ -35,12 +35,13 @@ impl Tracer<'_> {
         let strength = paths.throughput.times(at.albedo).max_element() * (1.0 / ROULETTE_THROUGHPUT);
         let (mut light, mut scatter) = (one, paths.primary.select(one, strength.clamp(0.05, 1.0)));
         let (mut site, mut guided) = (none + NO_SITE, one.constant(0.0));
+        let mut controls = None;
         if let Some(field) = self.field {
             let last = (paths.depth + 1).is(self.max_depth);
             let advice = field.advise(position, at, [paths.primary, last], paths.throughput);
             (site, guided) = (at.rough.select(advice.site, NO_SITE), at.rough.select(advice.guided, 0.0));
             if sink.rated {
-                [light, scatter] = advice.rates;
+                ([light, scatter], controls) = (advice.rates, Some(advice.controls));
             }
         }
         // A mirror has nothing to choose from, and no light sample can reach it.
@@ -54,11 +55,9 @@ impl Tracer<'_> {
         }
         if (at.lit & (scatter.below(1.0) | light.below(1.0) & light.above(0.0))).any() {
             // This is the scattered ray's own first number, so that the rays that survive are still stratified.
-            let [u, _] = paths.address.split(one, none).branch(Purpose::Scatter).square();
-            if let Some(field) = self.field.filter(|_| sink.rated) {
-                let ([of_light, of_scatter], parts) =
-                    (field.controls(site), [left_out(u, light), left_out(u, scatter)]);
-                let control = of_light.mul_add(parts[0], of_scatter * parts[1]);
+            let [u, _] = paths.address.split(one, none).branch(Purpose::Scatter).square(self.sampler);
+            if let Some([of_light, of_scatter]) = controls {
+                let control = of_light.mul_add(left_out(u, light), of_scatter * left_out(u, scatter));
                 sink.gather(paths, control, at.lit & at.rough & !control.is_zero());
             }
             (light, scatter) = (u.below(light).select(light, 0.0), u.below(scatter).select(scatter, 0.0));

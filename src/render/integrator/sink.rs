@@ -1,6 +1,6 @@
 //! Where paths leave their light and, for learning and for the inspector, a log of every direction drawn.
 
-use glam::Vec3A;
+use glam::{Vec3, Vec3A};
 
 use super::state::{Paths, VertexQueue, Vertices};
 use crate::bsdf::Rgb;
@@ -29,19 +29,18 @@ pub(in crate::render) struct Sink {
 }
 
 impl Sink {
-    /// Adds light to the samples of the paths in `active`.
+    /// Adds light to some camera samples.
     #[inline(always)]
-    pub(super) fn deposit<S: Simd>(&mut self, paths: &Paths<S>, radiance: Vectors<S>, active: Mask<S>) {
-        let light = paths.throughput.times(radiance);
+    pub(super) fn deposit<S: Simd>(&mut self, samples: Uints<S>, light: Vectors<S>, active: Mask<S>) {
         for lane in active.lanes() {
-            self.radiance[paths.sample[lane] as usize] += light.get(lane);
+            self.radiance[samples[lane] as usize] += light.get(lane);
         }
     }
 
     /// Adds light that the paths' latest rays have found.
     #[inline(always)]
     pub(super) fn gather<S: Simd>(&mut self, paths: &Paths<S>, radiance: Vectors<S>, active: Mask<S>) {
-        self.deposit(paths, radiance, active);
+        self.deposit(paths.sample, paths.throughput.times(radiance), active);
         if let Some(log) = &mut self.log {
             log.credit(&paths.draw, &radiance, active);
         }
@@ -64,6 +63,8 @@ pub(in crate::render) struct Draw {
     pub weight: Rgb,
     /// The radiance found along `wi`.
     pub incoming: Rgb,
+    /// What a search for caustics has found beside a light sample.
+    pub caustics: Vec3,
     /// The density of `wi`; 0 for a delta lobe or light, and for a draw that failed.
     pub pdf: f32,
     /// The density that the material's own lobes give it.
@@ -82,7 +83,7 @@ pub(in crate::render) struct Draw {
 impl Draw {
     /// Its one-sample estimate of the reflected radiance.
     pub fn value(&self) -> Rgb {
-        self.weight * self.incoming
+        self.weight * self.incoming + Rgb::from(self.caustics)
     }
 }
 
@@ -98,15 +99,15 @@ pub(in crate::render) struct Draws<S: Simd> {
 }
 
 impl<S: Simd> Draws<S> {
-    /// Light samples, of which those that are `aimed` have had a shadow ray.
+    /// Light samples, of which those that are `aimed` get a shadow ray.
     #[inline(always)]
-    pub fn toward(light: &LightSamples<S>, weight: Vectors<S>, aimed: Mask<S>, visible: Mask<S>) -> Self {
+    pub fn toward(light: &LightSamples<S>, weight: Vectors<S>, aimed: Mask<S>) -> Self {
         let pdf = (aimed & !light.discrete).select(light.pdf, 0.0);
         Self {
             technique: Technique::Light,
             wi: aimed.select(light.wi, 0.0),
             weight: aimed.select(weight, 0.0),
-            incoming: visible.select(light.radiance, 0.0),
+            incoming: aimed.select(light.radiance, 0.0),
             pdf,
             lobe_pdf: pdf,
             cost: aimed.select(pdf.constant(LIGHT_COST[1]), LIGHT_COST[0]),
@@ -140,6 +141,8 @@ impl DrawLog {
                 wi: draws.wi.get(lane),
                 weight: draws.weight.get(lane),
                 incoming: draws.incoming.get(lane),
+                caustics: Vec3::ZERO,
+
                 pdf: draws.pdf[lane],
                 lobe_pdf: draws.lobe_pdf[lane],
                 rate: rate[lane],
@@ -165,6 +168,8 @@ impl DrawLog {
                 wi: Vec3A::ZERO,
                 weight: weight.get(lane),
                 incoming: Rgb::ZERO,
+                caustics: Vec3::ZERO,
+
                 pdf: 0.0,
                 lobe_pdf: 0.0,
                 rate: 1.0,
@@ -186,6 +191,14 @@ impl DrawLog {
             if let Some(draw) = self.draws.get_mut(places[lane] as usize) {
                 draw.incoming += radiance.get(lane);
             }
+        }
+    }
+
+    /// Leaves of some light samples the share that has come `through`.
+    #[inline(always)]
+    pub fn shadow<S: Simd>(&mut self, places: &Uints<S>, through: &Vectors<S>, active: Mask<S>) {
+        for lane in active.lanes() {
+            self.draws[places[lane] as usize].incoming *= through.get(lane);
         }
     }
 

@@ -38,6 +38,8 @@ pub(in crate::render) struct Segments<S: Simd> {
 
 columns!(Segments { paths, origin, direction, leaves, last });
 
+pub(super) type SegmentQueue = WorkQueue<25>;
+
 /// What MIS needs to know of where paths last changed direction.
 #[derive(Clone, Copy)]
 pub(in crate::render) struct Scattering<S: Simd> {
@@ -145,3 +147,23 @@ pub(in crate::render) struct Vertices<S: Simd> {
 columns!(Vertices { paths, last, points, departures, locations, quota });
 
 pub(super) type VertexQueue = WorkQueue<40>;
+
+/// Light samples that wait for their shadow rays.
+#[derive(Clone, Copy)]
+pub(in crate::render) struct Shadows<S: Simd> {
+    pub rays: Rays<S>,
+    /// What they add to their camera samples if nothing is in the way.
+    pub light: Vectors<S>,
+    pub sample: Uints<S>,
+    /// Their places in the log.
+    pub draw: Uints<S>,
+    /// The thin surfaces that their paths have room for.
+    pub panes: Uints<S>,
+    /// The media that they start in, and random bits for their way through those.
+    pub nesting: Uints<S>,
+    pub key: Uints<S>,
+}
+
+columns!(Shadows { rays, light, sample, draw, panes, nesting, key });
+
+pub(super) type ShadowQueue = WorkQueue<18>;

@@ -49,10 +49,11 @@ impl Tracer<'_> {
         active: Mask<S>,
         mut receive: impl FnMut(&Vertex<S>),
     ) {
-        let surface =
-            |lane| self.scene.aggregate.surface(&at.departures, &at.locations, at.points.normal.get(lane), lane);
+        let locate = |sites: &mut _, lanes, tangents| {
+            self.scene.aggregate.locate((&at.departures, &at.locations, &at.points.normal), sites, lanes, tangents)
+        };
         let drawing = (self.directions, &at.departures.position);
-        self.scene.material_table.shade(&at.points, &surface, drawing, active, &mut |bsdfs| {
+        self.scene.material_table.shade(&at.points, &locate, drawing, active, &mut |bsdfs| {
             crate::simd::outlined!(active.simd(), {
                 let normal = (!bsdfs.profile.transmits).select(bsdfs.frames.normal, 0.0);
                 let receivers = Receivers { position: at.departures.lifted(at.points.wo), normal };
@@ -106,7 +107,7 @@ impl<S: Simd> Vertex<'_, S> {
     /// Follows a delta lobe, as every strategy does, or draws from the strategy's directions.
     #[inline(always)]
     pub(super) fn sample(&self, address: Addresses<S>, active: Mask<S>) -> Drawn<S> {
-        let ([u, v], probability) = (address.square(), self.bsdfs.profile.delta_probability);
+        let ([u, v], probability) = (address.square(self.tracer.sampler), self.bsdfs.profile.delta_probability);
         // Roulette has passed only the numbers below the rate.
         let mut u = (u / self.at.quota.scatter_rate.min(1.0)).min(BELOW_ONE);
         let mut delta = active & probability.above(0.0);
@@ -116,7 +117,11 @@ impl<S: Simd> Vertex<'_, S> {
         let (zero, smooth) = (Vectors::zero(u.simd()), active & !delta);
         let (mut wi, mut bsdf) = (zero, Densities { value: zero, pdf: zero.x, lobe_pdf: zero.x });
         if smooth.any() {
-            let choice = if self.bsdfs.profile.needs_choice { address.branch(Purpose::Choice).square()[0] } else { u };
+            let choice = if self.bsdfs.profile.needs_choice {
+                address.branch(Purpose::Choice).square(self.tracer.sampler)[0]
+            } else {
+                u
+            };
             wi = self.sample_smooth(Variates { square: [u, v], choice }, smooth);
             bsdf = self.eval(wi, smooth);
             bsdf.pdf = (!wi.is_zero()).select(bsdf.pdf, 0.0);

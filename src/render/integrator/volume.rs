@@ -10,7 +10,7 @@ use super::sink::Sink;
 use super::state::{Paths, Scattering, Vertices};
 use super::strategy::Vertex;
 use super::tracer::Tracer;
-use crate::geometry::{Departures, Hits, Locations, Primitives, Rays, Site};
+use crate::geometry::{Departures, Hits, Locations, Primitives, Rays};
 use crate::light::Receivers;
 use crate::medium::{Equiangular, Flights, Pivot, Stretches};
 use crate::render::Distances;
@@ -63,7 +63,7 @@ impl Tracer<'_> {
                     if (continues & apart).any() {
                         self.place_light_samples(media, &paths, (&along, address), continues & apart, sink);
                     }
-                    let random = (address.square(), address.bits());
+                    let random = (address.square(self.sampler), address.bits());
                     let flights = media.table.fly(&along, shares(paths.throughput), random, filled);
                     if (continues & flights.collided).any() {
                         let collided = continues & flights.collided;
@@ -117,14 +117,17 @@ impl Tracer<'_> {
             let mut share = length.constant(if self.distances == Distances::Both { 0.5 } else { 1.0 });
             if media.pivots.len() > MOST_PIVOTS {
                 // These are the numbers of the vertex's own light sample, which so tends to pick the same lamp.
-                let square =
-                    paths.address.split(zero.x, Uints::splat(active.simd(), 0)).branch(Purpose::Light).square();
+                let square = paths
+                    .address
+                    .split(zero.x, Uints::splat(active.simd(), 0))
+                    .branch(Purpose::Light)
+                    .square(self.sampler);
                 let ahead = along.direction * (length * 0.5).min(medium.free_path());
                 let light = self.lights.sample(&Receivers { position: start + ahead, normal: zero }, &square, active);
                 share = (light.pdf.above(0.0) & light.reach.below(1e15)).select(share, 0.0);
                 (toward.pivots, toward.start) = (&[AT_ORIGIN], -light.wi.mul_add(light.reach, ahead));
             }
-            let square = address.branch(Purpose::Light).square();
+            let square = address.branch(Purpose::Light).square(self.sampler);
             let mut flights = medium.scatter_within(length, shares(paths.throughput), (&toward, share), square);
             flights.t = along.near + flights.t;
             // A small weight means a point near the lamp, not one that matters little: roulette goes by the mean.
@@ -149,7 +152,7 @@ impl Tracer<'_> {
         let albedo = media.table.painted(along, position, Vectors::zero(simd) + 1.0, active);
         let (weight, phase) = (flights.weight.times(albedo), along.index + self.scene.materials().len() as u32);
         let active = active & !weight.is_zero();
-        let nowhere = |_| -> Site { unreachable!("a phase function has no textures") };
+        let nowhere = |_: &mut _, _, _| unreachable!("a phase function has no textures");
         let materials =
             self.scene.material_table.classify(phase, [wo, wo], &nowhere, || Floats::splat(simd, 0.0), active);
 
@@ -176,13 +179,13 @@ impl<S: Simd> Vertex<'_, S> {
         media.nesting_along(&scene.aggregate, &at.departures, [at.points.wo, wi], at.paths.nesting, active)
     }
 
-    /// What the media along shadow rays leave of some light.
+    /// The `nesting` and `key` of shadow rays along `wi`.
     #[inline(always)]
-    pub(super) fn attenuate(&self, light: Vectors<S>, rays: &Rays<S>, active: Mask<S>, sink: &mut Sink) -> Vectors<S> {
-        let Some(media) = self.tracer.scene.media.as_ref().filter(|_| active.any()) else { return light };
+    pub(super) fn surroundings(&self, wi: Vectors<S>, active: Mask<S>) -> [Uints<S>; 2] {
         let Vertices { paths, quota, .. } = self.at;
-        let key = paths.address.split(quota.light_rate, self.round).branch(Purpose::Shadow).bits();
-        light
-            .times(media.transmittance(rays, (&self.nesting(rays.direction, active), &key), active, &mut sink.stacks).0)
+        if self.tracer.scene.media.is_none() {
+            return [paths.nesting; 2];
+        }
+        [self.nesting(wi, active), paths.address.split(quota.light_rate, self.round).branch(Purpose::Shadow).bits()]
     }
 }

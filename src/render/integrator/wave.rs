@@ -3,18 +3,16 @@
 use std::ops::Range;
 
 use super::sink::{DrawLog, NO_DRAW, Sink};
-use super::state::{Paths, VertexQueue, Vertices};
+use super::state::{Paths, SegmentQueue, ShadowQueue, VertexQueue, Vertices};
 use crate::bsdf::Rgb;
 use crate::geometry::{Ray, Rays};
 use crate::render::options::Sampler;
 use crate::render::sequence::{Addresses, Purpose, address};
 use crate::scene::Viewpoint;
-use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors, WorkQueue};
+use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors};
 
 /// Enough that the last few paths, which leave lanes idle, do not count.
 pub(in crate::render) const WAVE_PATHS: usize = 4096;
-
-pub(super) type SegmentQueue = WorkQueue<25>;
 
 /// For each sample, where it starts.
 #[derive(Default)]
@@ -28,6 +26,7 @@ pub(in crate::render) struct Starts {
     /// The media that those rays start in, and those that the camera is in.
     pub nestings: Vec<u32>,
     pub(super) nesting: u32,
+    pub(super) sampler: Sampler,
 }
 
 impl Starts {
@@ -60,8 +59,9 @@ impl Starts {
             let (rays, given) = Rays::from_slice(simd, &rays[first..]);
             return (Paths { nesting: Uints::from_lanes(given, |lane| self.nestings[first + lane]), ..paths }, rays);
         }
-        let on_film = paths.address.branch(Purpose::Film).square();
-        let on_lens = if camera.has_lens() { paths.address.branch(Purpose::Lens).square() } else { on_film };
+        let on_film = paths.address.branch(Purpose::Film).square(self.sampler);
+        let on_lens =
+            if camera.has_lens() { paths.address.branch(Purpose::Lens).square(self.sampler) } else { on_film };
         (paths, camera.rays([floats[0], floats[1]], on_film, on_lens))
     }
 
@@ -76,6 +76,7 @@ pub(in crate::render) struct Wave {
     pub starts: Starts,
     pub sink: Sink,
     pub(super) segments: SegmentQueue,
+    pub(super) shadows: ShadowQueue,
     /// By the class of their material.
     pub(super) vertices: Vec<VertexQueue>,
 }
@@ -103,7 +104,7 @@ impl Wave {
         let ([keys, indices], count) = (&mut self.starts.words, (samples.end - samples.start) as u32);
         let ([first_key, first], [last_key, _]) =
             (address(sampler, key, samples.start), address(sampler, key, samples.end.saturating_sub(1)));
-        if sampler == Sampler::Sobol && first_key == last_key {
+        if sampler != Sampler::Random && first_key == last_key {
             keys.resize(end, first_key);
             indices.extend((0..count).map(|step| first + step));
         } else {
@@ -132,10 +133,10 @@ impl Wave {
         fullest
     }
 
-    /// Has those of the vertices in `active` wait that have draws left to make.
+    /// Takes one of the vertices that wait, as the first of a batch.
     #[inline(always)]
-    pub(super) fn enqueue<S: Simd>(&mut self, class: usize, at: &Vertices<S>, active: Mask<S>) {
-        self.queue(class).push(at, active & at.quota.is_open());
+    pub(super) fn pop_vertex<S: Simd>(&mut self, simd: S) -> Option<Vertices<S>> {
+        self.queue(self.fullest_class().0).pop_one(simd)
     }
 
     /// Once all its paths have ended.

@@ -1,16 +1,16 @@
 //! The steps of `path` with every lane full: paths wait in queues between the steps until a batch of them is ready.
 
 use std::ops::Range;
+use std::slice::{from_mut, from_ref};
 
-use super::sink::Sink;
-use super::state::{Segments, Vertices};
+use super::state::{Segments, Shadows, Vertices};
 use super::strategy::Vertex;
 use super::tracer::Tracer;
-use super::wave::{SegmentQueue, Wave};
+use super::wave::Wave;
 use crate::bsdf::Rgb;
-use crate::geometry::Rays;
+use crate::geometry::{Hits, Rays};
 use crate::mc::hash;
-use crate::simd::{LANES, Mask, Simd, Uints, dispatch, outlined};
+use crate::simd::{BATCHES, LANES, Mask, Simd, blank, dispatch, outlined};
 
 /// With this many lanes in use, the idle ones cost less than a trip through a queue.
 const NEARLY_FULL: usize = 12;
@@ -31,7 +31,7 @@ impl Tracer<'_> {
     /// Readies a wave, and returns the number of paths to start.
     pub(in crate::render) fn begin(&self, wave: &mut Wave) -> usize {
         wave.starts.pad();
-        wave.starts.nesting = self.scene.nesting;
+        (wave.starts.nesting, wave.starts.sampler) = (self.scene.nesting, self.sampler);
         wave.vertices.resize_with(self.scene.material_table.classes(), Default::default);
         if self.max_depth == 0 { 0 } else { wave.sink.radiance.len() }
     }
@@ -43,66 +43,90 @@ impl Tracer<'_> {
         wave.finish();
     }
 
-    /// Takes whichever step has a full batch, starts new paths when none has, and at last takes the fullest.
+    /// Takes whichever step has enough lanes, starts new paths when none has, and at last takes what is left. Among meshes,
+    /// rays wait for several batches, whose steps through the hierarchy can then overlap.
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, count: usize, wave: &mut Wave) {
-        let mut started = 0;
+        let (batches, mut started, mut at) = (self.scene.aggregate.stream_batches(), 0, blank(simd));
+        let (mut segments, mut rays): ([Segments<S>; BATCHES], _) = ([blank(simd); BATCHES], [blank(simd); BATCHES]);
+        let (mut hits, mut lit) = ([Hits::misses(&rays[0]); BATCHES], [blank::<S, Shadows<S>>(simd); BATCHES]);
         loop {
-            let (rays, (class, vertices)) = (wave.segments.ready(), wave.fullest_class());
-            if rays.max(vertices) < LANES && started < count {
-                let (paths, rays) = wave.starts.batch(simd, started, &self.scene.viewpoint);
-                self.extend_queued(&Segments::given(paths, &rays), &rays, Mask::first(simd, count - started), wave);
-                started += LANES;
-            } else if rays >= vertices.clamp(1, LANES) {
-                let (segments, active): (Segments<S>, _) = wave.segments.pop(simd);
-                self.extend_queued(&segments, &segments.rays(), active, wave);
-            } else if vertices > 0 {
-                let (mut at, active): (Vertices<S>, _) = wave.queue(class).pop(simd);
-                self.bounce(&mut at, active, &mut wave.sink, &mut wave.segments);
-                wave.enqueue(class, &at, active);
-            } else {
+            let ([waiting, shadows], (class, vertices)) =
+                ([wave.segments.ready(), wave.shadows.ready()], wave.fullest_class());
+            let (is_last, mut taken, mut active) = (started >= count, 0, 0);
+            if shadows >= batches * LANES || is_last && waiting + vertices == 0 && shadows > 0 {
+                let (taken, active) = wave.shadows.pop_stream(simd, &mut lit[..batches]);
+                (0..taken).for_each(|batch| rays[batch] = lit[batch].rays);
+                self.cast(&lit[..taken], &rays[..taken], active, &mut hits[..taken], &mut wave.sink);
+            } else if waiting >= batches * LANES || is_last && vertices == 0 && waiting > 0 {
+                (taken, active) = wave.segments.pop_stream(simd, &mut segments[..batches]);
+                for batch in 0..taken {
+                    rays[batch] = segments[batch].rays();
+                }
+            } else if vertices >= LANES || is_last && vertices > 0 {
+                let active = wave.queue(class).pop_into(simd, &mut at);
+                self.bounce(&mut at, active, wave);
+                wave.queue(class).push(&at, active & at.quota.is_open());
+            } else if is_last {
                 return;
+            } else {
+                while taken < batches && started < count {
+                    let (paths, first) = wave.starts.batch(simd, started, &self.scene.viewpoint);
+                    (segments[taken], rays[taken]) = (Segments::given(paths, &first), first);
+                    active |= Mask::first(simd, count - started).in_stream(taken);
+                    (taken, started) = (taken + 1, started + LANES);
+                }
+            }
+            if taken > 0 {
+                let from_camera = segments[0].paths.depth[0] == 1;
+                self.scene.intersect_stream(
+                    &rays[..taken],
+                    active,
+                    from_camera,
+                    &mut hits[..taken],
+                    &mut wave.sink.stacks,
+                );
+                for batch in 0..taken {
+                    self.extend(
+                        &segments[batch],
+                        (&rays[batch], &mut hits[batch]),
+                        Mask::of_stream(simd, active, batch),
+                        &mut at,
+                        wave,
+                    );
+                }
             }
         }
     }
 
-    #[inline(always)]
-    fn extend_queued<S: Simd>(&self, segments: &Segments<S>, rays: &Rays<S>, active: Mask<S>, wave: &mut Wave) {
-        let mut arrived = self.extend(segments, rays, active, &mut wave.sink);
-        let Some((at, class)) = &mut arrived else { return };
-        let open = at.quota.is_open();
-        let mut left = open;
-        while let Some(lane) = left.lanes().next() {
-            let alike = left & class.is(class[lane]);
-            if alike.count() >= NEARLY_FULL && alike.bits() == open.bits() {
-                self.bounce(at, alike, &mut wave.sink, &mut wave.segments);
-            }
-            wave.enqueue(class[lane] as usize, at, alike);
-            left = left & !alike;
-        }
-    }
-
-    /// [`Tracer::arrive`], compiled once. Returns the vertices, and the class of each.
+    /// Takes rays to their hits, and queues the vertices there, for which it needs room `at`.
     #[inline(never)]
     pub(in crate::render) fn extend<S: Simd>(
         &self,
         segments: &Segments<S>,
-        rays: &Rays<S>,
+        traced: (&Rays<S>, &mut Hits<S>),
         active: Mask<S>,
-        sink: &mut Sink,
-    ) -> Option<(Vertices<S>, Uints<S>)> {
-        outlined!(active.simd(), self.arrive(segments, rays, active, sink))
+        at: &mut Vertices<S>,
+        wave: &mut Wave,
+    ) {
+        outlined!(active.simd(), {
+            let Some(class) = self.arrive(segments, traced, active, (at, &mut wave.sink)) else { return };
+            let mut left = at.quota.is_open();
+            while let Some(lane) = left.lanes().next() {
+                let mut alike = left & class.is(class[lane]);
+                left = left & !alike;
+                if alike.count() >= NEARLY_FULL && !left.any() && !wave.segments.is_crowded() {
+                    self.bounce(at, alike, wave);
+                    alike = alike & at.quota.is_open();
+                }
+                wave.queue(class[lane] as usize).push(at, alike);
+            }
+        });
     }
 
-    /// Makes a round of draws at vertices of one class, and more while most of them split. Queues the scattered rays.
+    /// Makes a round of draws at vertices of one class, and more while most of them split. Queues their rays.
     #[inline(never)]
-    pub(super) fn bounce<S: Simd>(
-        &self,
-        at: &mut Vertices<S>,
-        active: Mask<S>,
-        sink: &mut Sink,
-        rays: &mut SegmentQueue,
-    ) {
+    pub(super) fn bounce<S: Simd>(&self, at: &mut Vertices<S>, active: Mask<S>, wave: &mut Wave) {
         outlined!(active.simd(), {
             let mut quota = at.quota;
             self.shade(
@@ -112,15 +136,30 @@ impl Tracer<'_> {
                 |vertex| loop {
                     let (vertex, [lights, scatters]) = (Vertex { round: quota.round, ..*vertex }, quota.due());
                     if (active & lights).any() {
-                        vertex.sample_light(active & lights, sink);
-                        vertex.sample_manifolds(active & lights, sink);
+                        let (shadows, aimed) = vertex.sample_light(active & lights, &mut wave.sink);
+                        vertex.sample_manifolds(active & lights, &mut wave.sink);
+                        if aimed.count() >= NEARLY_FULL && self.scene.aggregate.stream_batches() == 1 {
+                            let (rays, mut hits) = (from_ref(&shadows.rays), Hits::misses(&shadows.rays));
+                            self.cast(
+                                from_ref(&shadows),
+                                rays,
+                                aimed.in_stream(0),
+                                from_mut(&mut hits),
+                                &mut wave.sink,
+                            );
+                        } else {
+                            wave.shadows.push(&shadows, aimed);
+                        }
                     }
                     if (active & scatters).any() {
-                        let (segments, going) = vertex.scatter(active & scatters, sink);
-                        rays.push(&segments, going);
+                        let (segments, going) = vertex.scatter(active & scatters, &mut wave.sink);
+                        wave.segments.push(&segments, going);
                     }
                     quota.round = quota.round + 1;
-                    if (active & quota.is_open()).count() < NEARLY_FULL || rays.is_crowded() {
+                    if (active & quota.is_open()).count() < NEARLY_FULL
+                        || wave.segments.is_crowded()
+                        || wave.shadows.is_crowded()
+                    {
                         break;
                     }
                 },

@@ -6,7 +6,7 @@
 use glam::{UVec3, Vec3A};
 
 use super::guide::Guide;
-use super::rates::{Moments, rate};
+use super::rates::{FIGURES, Moments, rate};
 use super::tuning::STAGES;
 use crate::bsdf::Classified;
 use crate::geometry::Bounds;
@@ -21,6 +21,7 @@ const LAST_PLACE: f32 = ((1 << LEVELS) - 1) as f32;
 const TOP_LEVELS: u32 = 4;
 /// Marks a link to a cell that has children.
 const DEEPER: u16 = 1 << 15;
+const HIGH_HALF: u32 = 0xffff_0000;
 
 /// What is known in one region.
 #[derive(Clone, Debug)]
@@ -39,6 +40,8 @@ pub(in crate::render) struct Advice<S: Simd> {
     pub guided: Floats<S>,
     /// Of light samples and of scattered rays.
     pub rates: [Floats<S>; 2],
+    /// Their control variates.
+    pub controls: [Vectors<S>; 2],
 }
 
 /// The lattice of the finest cells.
@@ -71,7 +74,6 @@ pub(in crate::render) struct Field {
     top: Vec<u16>,
     links: Vec<u16>,
     sites: Table,
-    controls: Table,
 }
 
 impl Field {
@@ -89,8 +91,7 @@ impl Field {
         let grid = Grid { origin, scale: (1 << LEVELS) as f32 / side.max(1e-20) };
         let (children, cells, top) =
             (vec![[0; 8]; ROOTS], (0..ROOTS).map(root).collect(), vec![0; ROOTS << (3 * TOP_LEVELS)]);
-        let mut field =
-            Self { grid, children, cells, top, links: Vec::new(), sites: Table::new([]), controls: Table::new([]) };
+        let mut field = Self { grid, children, cells, top, links: Vec::new(), sites: Table::new([]) };
         field.publish();
         field
     }
@@ -102,13 +103,15 @@ impl Field {
             .flat_map(|(cell, children)| children.map(|child| if child == 0 { cell } else { self.link(child) }));
         self.links = links.collect();
         (0..ROOTS).for_each(|root| self.fill_top(root as u16, root, 0));
-        let rows = self.cells.iter().flat_map(|Cell { moments, guided_share, .. }| {
-            moments.map(|[light, scatter]| Table::row(&[&light.figures(), &scatter.figures(), &[*guided_share]]))
-        });
-        self.sites = Table::new(rows);
-        self.controls = Table::new(self.cells.iter().flat_map(|cell| {
-            cell.moments.map(|[light, scatter]| Table::row(&[&light.control.to_array(), &scatter.control.to_array()]))
-        }));
+        // Sixteen bits are enough for a figure, so a light sample's and a scattered ray's share a word.
+        let row = |[light, scatter]: [Moments; 2], guided_share: f32| {
+            let (light, scatter) = (light.figures(), scatter.figures());
+            let pair =
+                |figure: usize| f32::from_bits(light[figure].to_bits() & HIGH_HALF | scatter[figure].to_bits() >> 16);
+            Table::row(&[&std::array::from_fn::<_, FIGURES, _>(pair), &[guided_share]])
+        };
+        self.sites =
+            Table::new(self.cells.iter().flat_map(|cell| cell.moments.map(|pair| row(pair, cell.guided_share))));
     }
 
     fn link(&self, cell: u16) -> u16 {
@@ -146,25 +149,22 @@ impl Field {
         for (whole, coordinate) in places.iter_mut().zip([place.x, place.y, place.z]) {
             *whole = (coordinate.max(0.0).min(LAST_PLACE) + (1 << 23) as f32).to_bits();
         }
-        let mut index = class;
-        for level in 0..TOP_LEVELS {
-            index = index << 3 | octants(&places, level);
-        }
+        let index = class << (3 * TOP_LEVELS) | top_place(&places);
         let (mut cell, mut level) = (index.look_up(&self.top), TOP_LEVELS);
         while (sorted.lit & cell.has(DEEPER.into())).any() {
             let child = ((cell & u32::from(!DEEPER)) << 3 | octants(&places, level)).look_up(&self.links);
             (cell, level) = (cell.has(DEEPER.into()).select(child, cell), level + 1);
         }
         let site = (cell & u32::from(!DEEPER)) * STAGES as u32 + (!first).select(last.flag(1) + 1, 0);
-        let (row, squared): ([_; 13], _) = (self.sites.gather(site), importance.times(importance));
-        Advice { site, guided: row[12], rates: [rate(&row[..6], squared), rate(&row[6..], squared)] }
-    }
-
-    /// The control variates of a light sample and of a scattered ray.
-    #[inline(always)]
-    pub fn controls<S: Simd>(&self, site: Uints<S>) -> [Vectors<S>; 2] {
-        let row: [_; 6] = self.controls.gather(site);
-        [Vectors::at(&row, 0), Vectors::at(&row, 3)]
+        let row: [_; FIGURES + 1] = self.sites.gather(site);
+        let ([mut light, mut scatter], squared) = ([[row[0]; FIGURES]; 2], importance.times(importance));
+        for figure in 0..FIGURES {
+            let pair = row[figure].to_bits();
+            (light[figure], scatter[figure]) = ((pair & HIGH_HALF).as_floats(), (pair << 16).as_floats());
+        }
+        let (rates, controls) =
+            ([rate(&light, squared), rate(&scatter, squared)], [Vectors::at(&light, 3), Vectors::at(&scatter, 3)]);
+        Advice { site, guided: row[FIGURES], rates, controls }
     }
 
     /// The density with which [`Field::sample`] draws `wi`, in the lanes of `active`; 0 in the others.
@@ -213,4 +213,13 @@ impl Field {
 fn octants<S: Simd>(&[x, y, z]: &[Uints<S>; 3], level: u32) -> Uints<S> {
     let bit = 1 << (LEVELS - 1).saturating_sub(level);
     x.has(bit).flag(1) | y.has(bit).flag(2) | z.has(bit).flag(4)
+}
+
+/// The [`octants`] of the four top levels, one after another. The three coordinates' bits are spread in one word.
+#[inline(always)]
+fn top_place<S: Simd>(&[x, y, z]: &[Uints<S>; 3]) -> Uints<S> {
+    let word = x >> 16 & 0xf | y >> 6 & 0xf << 10 | z << 4 & 0xf << 20;
+    let word = (word | word << 4) & (0xc3 * 0x10_0401);
+    let word = (word | word << 2) & (0x249 * 0x10_0401);
+    word & 0x249 | word >> 9 & 0x492 | word >> 18 & 0x924
 }

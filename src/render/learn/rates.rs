@@ -14,26 +14,28 @@ pub(super) struct Moments {
     second_moment: Rgb,
     variance: Rgb,
     /// What roulette takes a draw to be worth before it is made. The second moment is about this.
-    pub control: Rgb,
+    control: Rgb,
 }
 
 impl Moments {
     /// A rate of 1 for every path.
     pub const UNKNOWN: Self = Self { second_moment: Rgb::splat(1e15), variance: Rgb::ZERO, control: Rgb::ZERO };
 
-    /// The figures that [`rate`] takes.
-    pub fn figures(&self) -> [f32; 6] {
-        let ([a, b, c], [d, e, f]) = (self.second_moment.into(), self.variance.into());
-        [a, b, c, d, e, f]
+    /// Its second moments, its controls, and the share of the former that splitting would remove.
+    pub fn figures(&self) -> [f32; FIGURES] {
+        let ([a, b, c], [d, e, f]) = (self.second_moment.into(), self.control.into());
+        [a, b, c, d, e, f, self.variance.element_sum() / self.second_moment.element_sum().max(f32::MIN_POSITIVE)]
     }
 }
+
+pub(super) const FIGURES: usize = 7;
 
 /// The rate of a technique for paths whose importance has this square. One near 1 or above it is rounded to a power of
 /// two, so that the draws of a pixel are stratified together.
 #[inline(always)]
-pub(super) fn rate<S: Simd>(figures: &[Floats<S>], squared: Vectors<S>) -> Floats<S> {
-    let (roulette, splitting) = (Vectors::at(figures, 0).dot(squared), Vectors::at(figures, 3).dot(squared));
-    let rate = roulette.min(1.0).max(splitting).sqrt().max(RATES[0]).min(RATES[1]);
+pub(super) fn rate<S: Simd>(figures: &[Floats<S>; FIGURES], squared: Vectors<S>) -> Floats<S> {
+    let roulette = Vectors::at(figures, 0).dot(squared);
+    let rate = roulette.min(1.0).max(roulette * figures[6]).sqrt().max(RATES[0]).min(RATES[1]);
     let whole = ((rate * std::f32::consts::SQRT_2).to_bits() & 0x7f80_0000).as_floats();
     whole.below(1.0).select(rate, whole)
 }
@@ -70,6 +72,11 @@ impl Tally {
             sum: self.sum * factor,
             squares: self.squares * factor,
         }
+    }
+
+    /// The second moment over the squared mean, which a perfect proposal would bring down to 1.
+    pub fn unevenness(self) -> f32 {
+        self.squares.element_sum() * self.draws / self.sum.length_squared()
     }
 
     /// The same means, as a few draws.

@@ -6,7 +6,7 @@ use glam::{Vec3, Vec3A};
 use super::field::{Cell, Grid, LEVELS, NO_SITE};
 use super::fit::{Record, fit};
 use super::rates::Tally;
-use super::tuning::{GUIDED_SHARES, STAGES, UNSEEN};
+use super::tuning::{GUIDED_SHARES, SHORTFALL, STAGES, UNSEEN};
 use crate::bsdf::Rgb;
 use crate::render::integrator::{Draw, Technique};
 
@@ -17,6 +17,7 @@ pub(super) struct Observation {
     stage: u8,
     technique: Technique,
     value: [f32; 3],
+
     cost: f32,
     position: Vec3,
     wi: Vec3,
@@ -35,6 +36,7 @@ impl Observation {
             stage: (site % STAGES) as u8,
             technique,
             value: value.into(),
+
             cost,
             position,
             wi,
@@ -72,6 +74,8 @@ pub(super) struct CellStatistics {
     octants: [u32; 8],
     /// Scattered rays in this batch.
     pub scattered: u32,
+    /// Whether not even a perfect guide would pay here, which spares trying and fitting one.
+    is_even: bool,
 }
 
 impl CellStatistics {
@@ -92,11 +96,13 @@ impl CellStatistics {
         self.scattered += 1;
         if weight > 0.0 && seen.pdf > 0.0 {
             let (point, area) = cell.guide.project(seen.wi.into());
-            let guided = cell.guide.parts(simd, position - cell.guide.pivot, point)[0].reduce_sum() * area;
-            let pdfs = f32x8::load_array(simd, GUIDED_SHARES).mul_add(guided - seen.lobe_pdf, seen.lobe_pdf + 1e-9);
-            self.trials =
-                pdfs.recip().mul_add(weight * weight * seen.pdf, f32x8::load_array(simd, self.trials)).to_array();
-            self.trial_squares += (weight * weight * seen.pdf / (seen.lobe_pdf + 1e-9)).powi(2);
+            if !self.is_even {
+                let guided = cell.guide.parts(simd, position - cell.guide.pivot, point)[0].reduce_sum() * area;
+                let pdfs = f32x8::load_array(simd, GUIDED_SHARES).mul_add(guided - seen.lobe_pdf, seen.lobe_pdf + 1e-9);
+                self.trials =
+                    pdfs.recip().mul_add(weight * weight * seen.pdf, f32x8::load_array(simd, self.trials)).to_array();
+                self.trial_squares += (weight * weight * seen.pdf / (seen.lobe_pdf + 1e-9)).powi(2);
+            }
             self.records.push(Record { position: seen.position, point, weight });
             self.fresh += 1;
             self.octants[rules.grid.octant(position, self.level)] += 1;
@@ -123,7 +129,11 @@ impl CellStatistics {
         if self.records.capacity() > 2 * rules.records {
             self.records.shrink_to(rules.records * 3 / 2);
         }
-        if rules.hurdle.is_finite() && self.fresh >= 16.max(self.records.len() / 3) {
+        let scattered = (0..STAGES)
+            .map(|stage| self.tallies[stage][1].plus(self.priors[stage][1]))
+            .fold(Tally::default(), Tally::plus);
+        self.is_even = cell.guided_share == 0.0 && scattered.unevenness() < rules.hurdle * SHORTFALL;
+        if !self.is_even && rules.hurdle.is_finite() && self.fresh >= 16.max(self.records.len() / 3) {
             fit(simd, &mut cell.guide, &self.records, 2);
             self.fresh = 0;
         }

@@ -131,7 +131,8 @@ impl Training {
             return self.insists || sweep <= 0.25 * image_paths;
         }
         // In a hard scene, guides need some sweeps before they begin to pay.
-        let allowance = ALLOWANCE[0] + ALLOWANCE[1] * self.guided.max(0.15 * self.difficulty());
+        let (guided, hard) = (self.guided.max(0.15 * self.difficulty()), (self.difficulty() / 4.0).powi(2));
+        let allowance = ALLOWANCE[0] + ALLOWANCE[1] * guided + ALLOWANCE[2] * hard;
         self.rated_batches < COSTING_BATCHES || self.sweeps() * sweep < (allowance * image_paths).min(MOST_PATHS)
     }
 

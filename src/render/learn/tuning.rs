@@ -8,9 +8,9 @@ pub const VISIT: usize = 8;
 pub const BATCH_VISITS: usize = 4096;
 /// The visits of one task: enough to fill the lanes, and few enough that a batch keeps 64 threads busy.
 pub const TASK_VISITS: usize = 64;
-/// The part of the budget that training gets, and what is added where all rays are guided. Rates and shares are soon
-/// learned; guides repay more.
-pub const ALLOWANCE: [f64; 2] = [0.025, 0.22];
+/// The part of the budget that training gets, what is added where all rays are guided, and what is added while light is
+/// still very hard to find. Rates and shares are soon learned; guides repay more, and most before they have found the way.
+pub const ALLOWANCE: [f64; 3] = [0.025, 0.16, 0.35];
 /// However long the render, training ends after this many paths.
 pub const MOST_PATHS: f64 = (1 << 26) as f64;
 
@@ -31,6 +31,8 @@ pub const PRIOR_DRAWS: f32 = 24.0;
 pub const GUIDE_COST: f32 = 3.0;
 /// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
 pub const GUIDED_SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
+/// A real guide falls at least this far short of a perfect one. Where that would not pay, none is fitted.
+pub const SHORTFALL: f32 = 1.5;
 /// The weight in a guide's trial of light that has not been found.
 pub const UNSEEN: f32 = 0.2;
 /// No record counts for more than this share, since one firefly says little of where the light is.

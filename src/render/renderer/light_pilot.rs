@@ -1,8 +1,10 @@
 //! Whether a render has light paths, and how many.
 //!
 //! A light path knows its odds against the camera's paths. So a few of them also show the variance that the camera's
-//! paths would have without them, even for light that those would find once in a million tries.
+//! paths would have without them, even for light that those would find once in a million tries. They also show where to
+//! aim the rest.
 
+use glam::Vec3A;
 use rayon::prelude::*;
 
 use crate::bsdf::Rgb;
@@ -18,7 +20,7 @@ use crate::scene::Scene;
 const RATE: f64 = 0.5;
 const RATES: [f64; 8] = [1.0 / 64.0, 1.0 / 32.0, 0.0625, 0.125, 0.25, 0.5, 1.0, 2.0];
 /// The time of a light path, and what its weights add to a camera's path, in camera's paths.
-const COSTS: [f64; 2] = [0.5, 0.1];
+const COSTS: [f64; 2] = [0.7, 0.1];
 /// Guiding and allotment win back some of a caustic's variance, so light paths have to promise this gain.
 const LEAST_GAIN: f64 = 1.5;
 /// The pilot's paths of each kind: as a share of the budget, at least, and at most.
@@ -27,6 +29,8 @@ const PATHS: [f64; 2] = [1024.0, 65_536.0];
 /// A low guess at a machine's paths a second, and at the samples a pixel of an error budget.
 const SPEED: f64 = 4e6;
 const ERROR_SPP: f64 = 128.0;
+/// The light paths whose first hits show where to aim.
+const PROVED: usize = 256;
 const TASK_PATHS: u64 = 512;
 /// The camera's paths go in runs of this many to a pixel.
 const RUN: usize = 4;
@@ -52,13 +56,17 @@ pub(super) fn choose(scene: &Scene, settings: &Settings, budget: Budget) -> Opti
     if count < PATHS[0] {
         return LightPaths::new(scene, RATE).filter(|_| needed);
     }
-    let mut paths = LightPaths::new(scene, RATE)?;
-    let pilot = Pilot::fly(scene, settings, &paths, count as u64 / TASK_PATHS);
-    let cost = |rate: f64| pilot.variance(LightPaths::count(scene, rate) as f64) * (1.0 + COSTS[0] * rate + COSTS[1]);
-    let best = RATES.into_iter().min_by(|&a, &b| cost(a).total_cmp(&cost(b)))?;
-    let pays = LEAST_GAIN * cost(best) < pilot.variance(0.0);
+    let (scouts, tasks) = (LightPaths::new(scene, RATE)?, count as u64 / TASK_PATHS);
+    let first = Pilot::fly(scene, settings, &scouts, tasks);
+    // However well they are aimed, light paths can only remove the variance that they help with.
+    if !needed && LEAST_GAIN * first.rest >= first.variance(0.0) {
+        return None;
+    }
+    let mut paths = LightPaths::aimed(scene, RATE, &first.proved(scene, settings, &scouts))?;
+    let pilot = Pilot::fly(scene, settings, &paths, tasks);
+    let (best, cost) = pilot.best(scene);
     paths.per_sample = LightPaths::count(scene, best);
-    (needed || pays).then_some(paths)
+    (needed || LEAST_GAIN * cost < pilot.variance(0.0)).then_some(paths)
 }
 
 impl Settings {
@@ -95,6 +103,8 @@ struct Pilot {
 
 /// A splat, in units of the brightness around it.
 struct Finding {
+    /// Its light path's place in the sequence.
+    path: u64,
     /// What it says its kind of path adds to the image's mean, and what one such path of either kind would count for.
     mean: f64,
     value: f64,
@@ -105,7 +115,7 @@ struct Finding {
 
 impl Pilot {
     fn fly(scene: &Scene, settings: &Settings, paths: &LightPaths, tasks: u64) -> Self {
-        let (key, [width, height]) = (hash(settings.seed, u64::MAX - 1), scene.size().map(|side| side as usize));
+        let (key, [width, height]) = (pilot_key(settings), scene.size().map(|side| side as usize));
         let camera = Tracer { light_paths: Some(paths), seed: key, ..Tracer::new(scene, settings, None) };
         let lights = LightTracer { scene, paths, directions: camera.directions, sampler: settings.sampler, key };
         let task = |task: u64| {
@@ -116,7 +126,9 @@ impl Pilot {
             pixels.iter().for_each(|&pixel| camera.launch(&mut wave, pixel, first..first + RUN as u64, None));
             camera.trace(&mut wave);
             let runs = wave.sink.radiance.as_chunks::<RUN>().0.iter().map(|run| run.map(brightness));
-            (pixels.into_iter().zip(runs).collect::<Vec<_>>(), lights.trace(task * TASK_PATHS..(task + 1) * TASK_PATHS))
+            let mut splats = lights.trace(task * TASK_PATHS..(task + 1) * TASK_PATHS);
+            splats.iter_mut().for_each(|splat| splat.path += (task * TASK_PATHS) as u32);
+            (pixels.into_iter().zip(runs).collect::<Vec<_>>(), splats)
         };
         let (runs, splats): (Vec<_>, Vec<_>) = (0..tasks).into_par_iter().map(task).unzip();
         let (runs, splats, count): (_, Vec<Splat>, _) = (runs.concat(), splats.concat(), (tasks * TASK_PATHS) as f64);
@@ -141,7 +153,13 @@ impl Pilot {
         let finding = |splat: &Splat| {
             let (value, odds) = (brightness(splat.value) / unit(splat.pixel as usize), f64::from(splat.odds));
             let camera_value = value * odds * f64::from(splat.kept / paths.worth());
-            Finding { mean: value / count / pixels, value, camera_value, odds: odds / paths.per_sample as f64 }
+            Finding {
+                path: splat.path.into(),
+                mean: value / count / pixels,
+                value,
+                camera_value,
+                odds: odds / paths.per_sample as f64,
+            }
         };
         let splats: Vec<Finding> = splats.iter().map(finding).filter(|finding| finding.value > 0.0).collect();
         let spread = |(pixel, run): &(usize, [f64; RUN])| {
@@ -151,6 +169,32 @@ impl Pilot {
         let measured = runs.iter().map(spread).sum::<f64>() / runs.len() as f64;
         let helped: f64 = splats.iter().map(|splat| splat.variances(paths.per_sample as f64)[0]).sum();
         Self { rest: (measured - helped).max(0.5 * measured), splats }
+    }
+
+    /// Places where light paths began to be useful, drawn by how useful.
+    fn proved(&self, scene: &Scene, settings: &Settings, paths: &LightPaths) -> Vec<Vec3A> {
+        let use_of =
+            |splat: &Finding| splat.value * f64::from(light_share((splat.odds * paths.per_sample as f64) as f32));
+        let step = self.splats.iter().map(use_of).sum::<f64>() / PROVED as f64;
+        let (mut sum, mut drawn) = (0.5 * step, Vec::new());
+        for splat in self.splats.iter().filter(|_| step > 0.0) {
+            sum += use_of(splat);
+            // One lucky path says no more than a few.
+            drawn.extend(std::iter::repeat_n(splat.path, ((sum / step) as usize).min(4)));
+            sum %= step;
+        }
+        let directions = settings.strategy.directions();
+        LightTracer { scene, paths, directions, sampler: settings.sampler, key: pilot_key(settings) }.first_hits(&drawn)
+    }
+
+    /// The light paths for each of the camera's that give the least variance times cost, and that.
+    fn best(&self, scene: &Scene) -> (f64, f64) {
+        let pixels: f64 = scene.size().map(f64::from).iter().product();
+        let cost = |rate: f64| {
+            let count = LightPaths::count(scene, rate) as f64;
+            (rate, self.variance(count) * (1.0 + COSTS[0] * count / pixels + COSTS[1]))
+        };
+        RATES.map(cost).into_iter().fold((RATE, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best })
     }
 
     /// With this many light paths for each sample of the image.
@@ -170,6 +214,10 @@ impl Finding {
         let camera = if share < 1.0 { self.camera_value * (1.0 - share).powi(2) } else { 0.0 };
         [self.mean * (camera - 1.0).max(0.0), self.mean * self.value * share * share / paths]
     }
+}
+
+fn pilot_key(settings: &Settings) -> u64 {
+    hash(settings.seed, u64::MAX - 1)
 }
 
 /// 0 for a path that is not finite.
