@@ -41,7 +41,8 @@ ABLATIONS = {
     "allotment": ["--without", "allotment"],
     "light-paths": ["--without", "light-paths"],
     "all adaptation": ["--strategy", "mis"],
-    "Sobol": ["--sampler", "random"],
+    "lattice over Sobol": ["--sampler", "sobol"],
+    "lattice over random": ["--sampler", "random"],
 }
 
 

@@ -41,7 +41,9 @@ CORRELATION = autocorrelation()
 def kernel(across: int) -> Array:
     """Between the draws of two samples, by the difference of their phases."""
     phases, side = np.arange(POINTS), len(CORRELATION)
-    return np.asarray(CORRELATION[tuple((x % POINTS * side + POINTS // 2) // POINTS % side for x in (phases, phases * across))])
+    return np.asarray(
+        CORRELATION[tuple((x % POINTS * side + POINTS // 2) // POINTS % side for x in (phases, phases * across))]
+    )
 
 
 def variances(products: Array, first: int = 0) -> Array:
@@ -104,7 +106,9 @@ def main() -> None:
     ranked = [distinct[place] for place in np.argsort(alone / alone.min(0) @ SIZES)]
     unlike = list({across % 256: across for across in reversed(ranked[:120])}.values())
     best = sorted(map(steps, sorted(unlike, key=ranked.index)[: 2 * POOL]))[:POOL]
-    for name, column in zip(["ACROSS", "SCATTER", "LIGHT"], zip(*(row(*low) for _, *low in best), strict=True), strict=True):
+    for name, column in zip(
+        ["ACROSS", "SCATTER", "LIGHT"], zip(*(row(*low) for _, *low in best), strict=True), strict=True
+    ):
         print(f"const {name}: [u32; {POOL}] = [{', '.join(f'0x{value:09_x}' for value in column)}];")
 
 

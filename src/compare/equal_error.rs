@@ -10,7 +10,7 @@ use crate::mc::hash;
 use crate::render::{Budget, Picture, Strategy};
 use crate::scene::Scene;
 
-/// The squared error of a Sobol sequence falls about as this power of the samples.
+/// The squared error of a stratified sequence falls about as this power of the samples.
 const RATE: f64 = 1.1;
 const MOST_ROUNDS: u64 = 12;
 

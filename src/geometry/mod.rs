@@ -14,10 +14,11 @@ mod shape;
 mod sites;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod triangles;
 mod vast;
 
-pub(crate) use aggregate::{Aggregate, Placement, Stacks};
+pub(crate) use aggregate::{Aggregate, Placement};
 pub(crate) use analytic::{Analytic, Kind};
 pub(crate) use bounds::Bounds;
 pub(crate) use build::{Item, Tree, WIDTH, build_tree};
@@ -28,3 +29,4 @@ pub(crate) use placed_mesh::PlacedMesh;
 pub(crate) use ray::{Departures, Hits, Interactions, Locations, Primitive, Primitives, Ray, Rays};
 pub use shape::{ATTRIBUTES, Mesh, Shape, Surface};
 pub(crate) use sites::{Attributes, Locator, Sites, Uvs};
+pub(crate) use trace::Stacks;

@@ -1,7 +1,7 @@
 //! How many samples each pixel gets.
 //!
 //! No pixel's count depends on its own samples, so the counts cannot bias the image. They are powers of two,
-//! at which a Sobol sequence is best stratified: as the level rises, pixels double one after another.
+//! at which a sequence is best stratified: as the level rises, pixels double one after another.
 
 use rayon::prelude::*;
 

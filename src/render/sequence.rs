@@ -194,11 +194,11 @@ mod tests {
     }
 
     #[test]
-    fn a_lattice_follows_an_edge_as_well_as_sobol_points_do() {
-        let disc = |[a, b, ..]: [f32; 4]| a * a + b * b < 0.6;
-        assert!(
-            variance(Sampler::Lattice, Purpose::Light, disc) < 1.2 * variance(Sampler::Sobol, Purpose::Light, disc)
-        );
+    fn both_leave_a_small_part_of_the_variance_across_an_edge() {
+        let (disc, independent) = (|[a, b, ..]: [f32; 4]| a * a + b * b < 0.6, 0.25 / 1024.0 / 400.0);
+        for sampler in [Sampler::Lattice, Sampler::Sobol] {
+            assert!(variance(sampler, Purpose::Light, disc) < 0.04 * independent);
+        }
     }
 
     #[test]

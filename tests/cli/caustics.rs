@@ -130,7 +130,7 @@ fn a_balls_caustic_is_the_same_seen_directly_and_through_glass() {
     add(&mut scene, Shape::Sphere, ball, glass(1.2));
     let direct = picture(&scene, Strategy::Bidirectional, 2048).average(|pixel| pixel.mean[1]);
     assert!(picture(&scene, Strategy::Mis, 16).average(|pixel| pixel.mean[1]) < 0.1 * direct);
-    assert_mean(&picture(&behind_a_pane(&scene), Strategy::Bidirectional, 4096), direct);
+    assert_mean(&picture(&behind_a_pane(&scene), Strategy::Bidirectional, 16_384), direct);
 }
 
 const MIRROR: &str = "

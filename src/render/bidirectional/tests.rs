@@ -13,7 +13,9 @@ use crate::render::integrator::{Tracer, Wave};
 use crate::render::{Sampler, Settings, Strategy};
 use crate::scene::{Camera, Description, Emission, Filter, FovAxis, Light, Object, Projection, Scene};
 
-const ROUNDS: u64 = 32;
+const ROUNDS: u64 = 40;
+/// In each round: the camera's paths for a pixel, and the light paths.
+const PATHS: [u64; 2] = [1024, 16_384];
 /// Light paths for each sample of the image, as the weights are told.
 const MANY: u64 = 1024;
 const SPECIMEN: usize = 1;
@@ -51,24 +53,26 @@ fn balance(scene: &Scene, per_sample: u64, round: u64) -> Vec<[f64; 2]> {
     let settings = Settings { strategy: Strategy::Mis, seed: round, ..Settings::default() };
     let [without, with] = [None, Some(&paths)].map(|light_paths| {
         let (tracer, mut wave) = (Tracer { light_paths, ..Tracer::new(scene, &settings, None) }, Wave::default());
-        (0..12).for_each(|pixel| tracer.launch(&mut wave, pixel, 0..256, None));
+        (0..12).for_each(|pixel| tracer.launch(&mut wave, pixel, 0..PATHS[0], None));
         tracer.trace(&mut wave);
-        wave.sink.radiance.chunks(256).map(|run| run.iter().sum::<Rgb>().element_sum() / 256.0).collect::<Vec<_>>()
+        let mean = |run: &[Rgb]| run.iter().sum::<Rgb>().element_sum() / run.len() as f32;
+        wave.sink.radiance.chunks(PATHS[0] as usize).map(mean).collect::<Vec<_>>()
     });
     let mut brought = [0.0; 12];
     for splat in
         (LightTracer { scene, paths: &paths, directions: &Directions::Lobes, sampler: Sampler::default(), key: round })
-            .trace(0..4096)
+            .trace(0..PATHS[1])
     {
-        brought[splat.pixel as usize] += splat.value.element_sum() * light_share(splat.odds) / 4096.0;
+        brought[splat.pixel as usize] += splat.value.element_sum() * light_share(splat.odds) / PATHS[1] as f32;
     }
     (0..12).map(|pixel| [without[pixel] - with[pixel] - brought[pixel], brought[pixel]].map(f64::from)).collect()
 }
 
-/// With this many light paths in mind for each sample of the image.
-fn disagreement(description: &Description, per_sample: u64) -> Option<String> {
+/// With this many light paths in mind for each sample of the image: the gap as a share of their light and its standard
+/// error, unless a pixel disagrees.
+fn gap(description: &Description, per_sample: u64, case: u64) -> Result<[f64; 2], String> {
     let (scene, mut pixels) = (Scene::new(description).unwrap(), [Moments::<2>::default(); 13]);
-    for round in 0..ROUNDS {
+    for round in case * ROUNDS..(case + 1) * ROUNDS {
         let balance = balance(&scene, per_sample, round);
         pixels[12].push([0, 1].map(|column| balance.iter().map(|pixel| pixel[column]).sum()));
         pixels.iter_mut().zip(balance).for_each(|(moments, pixel)| moments.push(pixel));
@@ -76,16 +80,23 @@ fn disagreement(description: &Description, per_sample: u64) -> Option<String> {
     let [gap, brought] = pixels[12].mean;
     let error = |pixel: &Moments<2>| pixel.variance_of_mean()[0].sqrt();
     let agrees = |pixel: &Moments<2>| pixel.mean[0].abs() < 5.0 * error(pixel) + 0.005 * brought;
-    eprintln!("PRECISION {:.4} {:.2}", error(&pixels[12]) / brought, gap / error(&pixels[12]));
-    let sound = pixels.iter().all(agrees) && error(&pixels[12]) < 0.15 * brought;
-    (!sound).then(|| format!("{gap:.4} ± {:.4} of {brought:.4}", error(&pixels[12])))
+    let (gap, error) = (gap / brought, error(&pixels[12]) / brought);
+    if pixels.iter().all(agrees) && error < 0.08 { Ok([gap, error]) } else { Err(format!("{gap:.3} ± {error:.3}")) }
 }
 
+/// Each scene must agree, and so must their mean, which shows a smaller fault that they share.
 #[track_caller]
 fn assert_agree(scenes: impl IntoIterator<Item = (impl std::fmt::Display, Description)>, per_sample: u64) {
-    let check = |(name, scene)| Some(format!("{name}: {}", disagreement(&scene, per_sample)?));
-    let failures: Vec<String> = scenes.into_iter().filter_map(check).collect();
+    let (mut failures, [mut sum, mut variance, mut count]) = (Vec::new(), [0.0_f64; 3]);
+    for (case, (name, scene)) in (0..).zip(scenes) {
+        match gap(&scene, per_sample, case) {
+            Ok([gap, error]) => [sum, variance, count] = [sum + gap, variance + error * error, count + 1.0],
+            Err(failure) => failures.push(format!("{name}: {failure}")),
+        }
+    }
     assert!(failures.is_empty(), "{failures:#?}");
+    let [mean, error] = [sum / count, variance.sqrt() / count];
+    assert!(mean.abs() < 4.0 * error && error < 0.015, "{mean:.4} ± {error:.4}");
 }
 
 #[test]
@@ -188,7 +199,7 @@ fn both_directions_agree_on_every_camera() {
 #[test]
 fn the_test_rejects_a_brdf_whose_two_directions_differ() {
     let (scene, mut gap) = (stage(Material::diffuse(0.8)), Moments::<1>::default());
-    let (right, wrong) = (Scene::new(&scene).unwrap(), Scene::new(&stage(Material::diffuse(0.4))).unwrap());
+    let (right, wrong) = (Scene::new(&scene).unwrap(), Scene::new(&stage(Material::diffuse(0.65))).unwrap());
     for round in 0..ROUNDS {
         let [right, wrong] = [&right, &wrong].map(|scene| balance(scene, MANY, round));
         gap.push([right.iter().zip(wrong).map(|(right, wrong)| right[0] + right[1] - wrong[1]).sum()]);
