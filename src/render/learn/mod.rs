@@ -15,3 +15,4 @@ mod tuning;
 
 pub(super) use field::{Field, NO_SITE};
 pub(super) use training::{Learned, Training};
+pub(super) use tuning::MOST_SHARES;

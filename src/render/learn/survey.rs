@@ -3,7 +3,7 @@
 use glam::Vec4;
 use rayon::prelude::*;
 
-use super::tuning::{LEAST_PRICE, MOST_TILES, SHARE_POWER, VISIT};
+use super::tuning::{FEWEST_PIXELS, LEAST_PRICE, MOST_TILES, SHARE_POWER, VISIT};
 use crate::bsdf::Rgb;
 use crate::render::picture::DARK;
 
@@ -63,11 +63,16 @@ pub(super) struct Tiles {
 impl Tiles {
     pub fn new(image: [usize; 2]) -> Self {
         let side = ((image[0] * image[1]) as f64 / MOST_TILES as f64).sqrt().ceil() as usize;
+        let side = side.max(if image[0] * image[1] < FEWEST_PIXELS { 1 } else { 2 });
         Self { image, side, size: image.map(|length| length.div_ceil(side)) }
     }
 
     pub fn count(&self) -> usize {
         self.size[0] * self.size[1]
+    }
+
+    pub fn are_pixels(&self) -> bool {
+        self.side == 1
     }
 
     pub fn of_pixel(&self, pixel: usize) -> usize {

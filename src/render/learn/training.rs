@@ -6,8 +6,8 @@ use super::field::{Field, ROOTS};
 use super::statistics::{CellStatistics, Observation, Rules};
 use super::survey::{Survey, TileEstimate, Tiles, Visits};
 use super::tuning::{
-    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, MOST_CELLS, MOST_COST, MOST_PATHS, RECORDS, SPLIT_RECORDS,
-    TASK_VISITS, VISIT,
+    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD, MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARES,
+    RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
 };
 use crate::bsdf::Rgb;
 use crate::mc::hash;
@@ -72,6 +72,8 @@ pub(in crate::render) struct Training {
     /// The share of the latest scattered rays that left guided cells.
     guided: f64,
     relative_variance: f64,
+    /// The same in the first sweep.
+    plain_variance: f64,
     /// The mean work of a path of the first sweep, which does not split, and the number of batches since.
     plain_cost: f32,
     rated_batches: usize,
@@ -100,6 +102,7 @@ impl Training {
             guide_cost,
             guided: 0.0,
             relative_variance: f64::INFINITY,
+            plain_variance: 0.0,
             plain_cost: 0.0,
             rated_batches: 0,
         }
@@ -128,12 +131,13 @@ impl Training {
     pub fn is_worth_more(&self, image_paths: f64) -> bool {
         let sweep = (self.learned.tiles.count() * VISIT) as f64;
         if self.sweeps() < 1.0 {
-            return self.insists || sweep <= 0.25 * image_paths;
+            return self.insists
+                || sweep <= MOST_SHARES[1] * image_paths * if self.learned.tiles.are_pixels() { 4.0 } else { 1.0 };
         }
-        // In a hard scene, guides need some sweeps before they begin to pay.
-        let (guided, hard) = (self.guided.max(0.15 * self.difficulty()), (self.difficulty() / 4.0).powi(2));
-        let allowance = ALLOWANCE[0] + ALLOWANCE[1] * guided + ALLOWANCE[2] * hard;
-        self.rated_batches < COSTING_BATCHES || self.sweeps() * sweep < (allowance * image_paths).min(MOST_PATHS)
+        let allowance = ALLOWANCE[0] + ALLOWANCE[1] * self.guided.max(0.15 * self.difficulty());
+        let needed = (HARD[1] * (self.plain_variance / HARD[0]).min(1.0).powi(2)).min(MOST_SHARES[0] * image_paths);
+        let paths = (allowance * image_paths).max(needed).min(MOST_PATHS);
+        self.rated_batches < COSTING_BATCHES || self.sweeps() * sweep < paths
     }
 
     /// What was learned. Part of a sweep teaches only guides, which are kept if they were asked for by name.
@@ -147,6 +151,9 @@ impl Training {
 
     fn conclude(&mut self) {
         let (estimates, relative_variance) = self.survey.conclude(self.sweeps() as f32);
+        if self.learned.estimates.is_empty() {
+            self.plain_variance = relative_variance.into();
+        }
         (self.learned.estimates, self.relative_variance) = (estimates, relative_variance.into());
     }
 

@@ -3,14 +3,20 @@
 // Training.
 
 /// The samples of one visit to a tile: one stratified set, in one pixel.
-pub const VISIT: usize = 8;
+pub const VISIT: usize = 4;
 /// The most visits in a batch, whose observations then still fit in the cache.
-pub const BATCH_VISITS: usize = 4096;
+pub const BATCH_VISITS: usize = 8192;
 /// The visits of one task: enough to fill the lanes, and few enough that a batch keeps 64 threads busy.
-pub const TASK_VISITS: usize = 64;
-/// The part of the budget that training gets, what is added where all rays are guided, and what is added while light is
-/// still very hard to find. Rates and shares are soon learned; guides repay more, and most before they have found the way.
-pub const ALLOWANCE: [f64; 3] = [0.025, 0.16, 0.35];
+pub const TASK_VISITS: usize = 128;
+/// The part of the budget that training gets, and what is added where all rays are guided. Rates and shares are soon
+/// learned; guides repay more.
+pub const ALLOWANCE: [f64; 2] = [0.025, 0.17];
+/// Where plain paths have this relative variance, guides need this many paths to find the way to the light, whatever the
+/// budget. Until then they seem useless.
+pub const HARD: [f64; 2] = [6.0, 3.5e5];
+/// Training may never take more than this part of a budget, and does not begin if one sweep would take more than that,
+/// or four times that in a tiny image.
+pub const MOST_SHARES: [f64; 2] = [0.4, 1.0 / 32.0];
 /// However long the render, training ends after this many paths.
 pub const MOST_PATHS: f64 = (1 << 26) as f64;
 
@@ -65,7 +71,9 @@ pub const EXPLAINED: f32 = 0.15;
 
 // Allotment.
 
-/// In larger images a tile is a square of pixels, so that a sweep stays short.
+/// A tile is a square of at least two pixels a side, so that a sweep stays short. The pilot later looks at single pixels.
+/// Images with fewer pixels than this keep them apart, and none has more tiles than that.
+pub const FEWEST_PIXELS: usize = 4096;
 pub const MOST_TILES: usize = 1 << 17;
 /// An image with next to no noise must not make every vertex worth splitting.
 pub const LEAST_PRICE: f32 = 0.01;

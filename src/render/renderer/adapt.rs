@@ -6,7 +6,7 @@ use super::{FEW_SAMPLES, Renderer};
 use crate::bsdf::Rgb;
 use crate::render::allotment::Allotment;
 use crate::render::film::{Order, Pixel, expose};
-use crate::render::learn::{Learned, Training};
+use crate::render::learn::{Learned, MOST_SHARES, Training};
 use crate::render::pilot::{self, Pilot};
 use crate::render::{Adaptation, Budget, Shard, Strategy};
 
@@ -14,8 +14,6 @@ use crate::render::{Adaptation, Budget, Shard, Strategy};
 const FEWEST_SAMPLES: u64 = 8;
 /// Shards that share them out give every pixel this part of the budget, which they can draw before they have trained.
 const EARLY_PART: u64 = 16;
-/// Training ends when this part of a time budget is gone, however little it has learned.
-const TRAINING_SHARE: f64 = 0.4;
 
 impl Renderer {
     /// How much a pixel's paths matter, where that has been learned.
@@ -71,7 +69,7 @@ impl Renderer {
     pub(super) fn train(&mut self) {
         let Some(mut training) = self.training.take() else { return };
         let expected = self.expected_paths(&training);
-        let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(TRAINING_SHARE));
+        let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(MOST_SHARES[0]));
         if training.is_worth_more(expected) && !late {
             self.paths += training.batch(&self.sharing_tracer());
             self.training = Some(training);
