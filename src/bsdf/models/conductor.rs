@@ -55,10 +55,7 @@ impl Model for Conductor {
 
     #[inline]
     fn traits(&self) -> Traits {
-        Traits {
-            
-            anisotropic: self.roughness.alpha_v.is_some(),
-            specular: self.roughness.is_smooth(), ..Traits::OPAQUE }
+        Traits { anisotropic: self.roughness.alpha_v.is_some(), specular: self.roughness.is_smooth(), ..Traits::OPAQUE }
     }
 
     fn roughness(&self) -> Option<f32> {

@@ -53,7 +53,9 @@ impl Model for Dielectric {
         Traits {
             transparent: true,
             anisotropic: self.roughness.alpha_v.is_some(),
-            specular: self.roughness.is_smooth(), ..Traits::OPAQUE }
+            specular: self.roughness.is_smooth(),
+            ..Traits::OPAQUE
+        }
     }
 
     fn roughness(&self) -> Option<f32> {

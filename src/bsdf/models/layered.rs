@@ -201,7 +201,9 @@ impl Model for Arc<Layered> {
         Traits {
             transparent: !transmission.is(0.0) || !self.diffuse_transmission.is(0.0),
             anisotropic: self.anisotropy != 0.0,
-            specular: is_smooth && self.sheen_color.is(0.0) && (metallic.is(1.0) || transmission.is(1.0)), ..Traits::OPAQUE }
+            specular: is_smooth && self.sheen_color.is(0.0) && (metallic.is(1.0) || transmission.is(1.0)),
+            ..Traits::OPAQUE
+        }
     }
 
     fn roughness(&self) -> Option<f32> {

@@ -109,7 +109,7 @@ impl Model for Arc<Principled> {
         let sheen_color = (hue - 1.0).mul_add(at.fraction(|m| &m.sheen_tint), 1.0);
         let sheen = sheen_color * (outside * (1.0 - metallic) * at.fraction(|m| &m.sheen));
         let base = base_lobe(wo, [matte, sheen], roughness, at.fraction(|m| &m.flatness));
-let weight = outside * 0.25 * at.fraction(|m| &m.clearcoat);
+        let weight = outside * 0.25 * at.fraction(|m| &m.clearcoat);
         let alpha = 0.1 - 0.099 * at.fraction(|m| &m.clearcoat_gloss);
         let clearcoat = Clearcoat { wo, weight, alpha2: alpha.squared(), eta: main.eta };
         // Half of GTR1's normals lie within the root of its alpha, as half of GGX's lie within alpha.
@@ -130,7 +130,9 @@ let weight = outside * 0.25 * at.fraction(|m| &m.clearcoat);
         Traits {
             transparent: !self.spec_trans.is(0.0),
             anisotropic: !self.anisotropic.is(0.0),
-            specular: self.roughness.is(0.0) && bare, ..Traits::OPAQUE }
+            specular: self.roughness.is(0.0) && bare,
+            ..Traits::OPAQUE
+        }
     }
 
     fn roughness(&self) -> Option<f32> {
@@ -191,7 +193,12 @@ impl<S: Simd> MainFresnel<S> {
 
 /// The matte base, with its sheen.
 #[inline(always)]
-pub(super) fn base_lobe<S: Simd>(wo: Vectors<S>, [matte, sheen]: [Vectors<S>; 2], roughness: Floats<S>, flatness: Floats<S>) -> impl Lobe<S> {
+pub(super) fn base_lobe<S: Simd>(
+    wo: Vectors<S>,
+    [matte, sheen]: [Vectors<S>; 2],
+    roughness: Floats<S>,
+    flatness: Floats<S>,
+) -> impl Lobe<S> {
     Matte::new(
         matte,
         #[inline(always)]
@@ -204,11 +211,7 @@ pub(super) fn base_lobe<S: Simd>(wo: Vectors<S>, [matte, sheen]: [Vectors<S>; 2]
 
 /// The matte base with its retro-reflection. `cos` is that of half the angle between the directions.
 #[inline(always)]
-fn base_shape<S: Simd>(
-    [cos_o, cos_i, cos]: [Floats<S>; 3],
-    roughness: Floats<S>,
-    flatness: Floats<S>,
-) -> Floats<S> {
+fn base_shape<S: Simd>([cos_o, cos_i, cos]: [Floats<S>; 3], roughness: Floats<S>, flatness: Floats<S>) -> Floats<S> {
     let (fi, fo, retro) = (schlick_weight(cos_i), schlick_weight(cos_o), 2.0 * roughness * cos * cos);
     let diffuse = (1.0 - 0.5 * fi) * (1.0 - 0.5 * fo) + retro * (fi + fo + fi * fo * (retro - 1.0));
     let rim = (1.0 + (0.5 * retro - 1.0) * fi) * (1.0 + (0.5 * retro - 1.0) * fo);

@@ -1,6 +1,5 @@
 //! Burley's principled BSDF for thin sheets (2015), with the terms that Mitsuba 3 gives it.
 
-
 use std::sync::Arc;
 
 use glam::Vec2;
@@ -93,8 +92,8 @@ impl Model for Arc<PrincipledThin> {
         let (back, through) = ((1.0 - glass) * (1.0 - through), color * ((1.0 - glass) * through));
         let sheen = (hue - 1.0).mul_add(at.fraction(|m| &m.sheen_tint), 1.0) * (back * at.fraction(|m| &m.sheen));
         let matte = color * back;
-let base = base_lobe(wo, [matte, sheen], roughness, at.fraction(|m| &m.flatness));
-let behind = Behind { lobe: Matte::new(through, move |_| through), lanes: !through.is_zero() };
+        let base = base_lobe(wo, [matte, sheen], roughness, at.fraction(|m| &m.flatness));
+        let behind = Behind { lobe: Matte::new(through, move |_| through), lanes: !through.is_zero() };
         let (of_base, of_behind) = (strength(sheen.mul_add(wo.z.constant(0.1), matte)), strength(through));
         Sum::new(
             Sum::new(refracted, reflected, share(of_refracted, of_reflected)),
