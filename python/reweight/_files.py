@@ -1,5 +1,6 @@
 """Python's values as the contents of the files that commands read."""
 
+import io
 import json
 import re
 from collections.abc import Mapping
@@ -7,6 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+
+class _Fields(list[object]):
+    """The header that numpy writes on its own is ASCII, so other letters in a name must be escaped."""
+
+    def __repr__(self) -> str:
+        return ascii(list(self))
 
 
 def npy(data: Any) -> bytes:  # noqa: ANN401
@@ -17,13 +25,11 @@ def npy(data: Any) -> bytes:  # noqa: ANN401
         descr, shape = np.lib.format.dtype_to_descr(arrays[0].dtype), arrays[0].shape
     else:
         arrays = [np.ascontiguousarray(column) for column in named.values()]
-        descr = [(name, column.dtype.str, (max(len(column), 1),)) for name, column in named.items()]
+        descr = _Fields((name, column.dtype.str, (max(len(column), 1),)) for name, column in named.items())
         shape = (min(len(arrays[0]), 1),)
-    header = repr({"descr": descr, "fortran_order": False, "shape": shape}).encode()
-    # With the 12 bytes before it, the header ends where the numbers are aligned.
-    header += b" " * (-(len(header) + 13) % 64) + b"\n"
-    contents = (array.reshape(-1).view(np.uint8).data for array in arrays)
-    return b"".join([b"\x93NUMPY\x03\x00", len(header).to_bytes(4, "little"), header, *contents])
+    header = io.BytesIO()
+    np.lib.format.write_array_header_2_0(header, {"descr": descr, "fortran_order": False, "shape": shape})
+    return b"".join([header.getvalue(), *(array.reshape(-1).view(np.uint8).data for array in arrays)])
 
 
 def numbers(values: ArrayLike) -> NDArray[Any]:

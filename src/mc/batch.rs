@@ -1,5 +1,7 @@
 //! Loops over slices, written so that the compiler turns them into SIMD. They give the same bits at any width.
 
+use crate::simd::SetLanes;
+
 /// Enough that no sum waits for the addition before it.
 const LANES: usize = 32;
 
@@ -89,10 +91,7 @@ pub(super) fn for_each_above(values: &[f64], size: impl Fn(f64) -> f64, bar: f64
         for (lane, &value) in group.iter().enumerate() {
             above |= u64::from(size(value) > bar) << lane;
         }
-        while above != 0 {
-            visit(64 * i + above.trailing_zeros() as usize);
-            above &= above - 1;
-        }
+        SetLanes(above).for_each(|lane| visit(64 * i + lane));
     }
     (values.len() - rest.len()..values.len()).filter(|&i| size(values[i]) > bar).for_each(visit);
 }

@@ -3,7 +3,8 @@
 use npyz::{DType, Deserialize, NpyHeader, Order, TypeRead};
 use rayon::prelude::*;
 
-use super::{Column, Doubles, Fault, Table, header};
+use super::numbers::Shared;
+use super::{Column, Fault, Table, header};
 use crate::io::Bytes;
 
 const MAX_COLUMNS: usize = 1_000_000;
@@ -89,7 +90,7 @@ pub(super) fn read(bytes: &Bytes, columns: &[Column], stacks: bool) -> Result<Ta
     }
     let positions = header::locate(&columns, &names, is_named).map_err(fault)?;
     let is_shuffled = stacked.is_some() && npy.order() == Order::Fortran;
-    let doubles = Doubles::shared(bytes, (**bytes).as_ref().len() - data.len()).filter(|_| !is_shuffled);
+    let doubles = Shared::new(bytes, (**bytes).as_ref().len() - data.len()).filter(|_| !is_shuffled);
     let column = |(slot, position): (usize, &Option<usize>)| {
         let labels = columns.get(slot).is_some_and(|column| column.labels);
         if let Some((doubles, field)) = doubles.as_ref().zip(position.map(|position| &fields[position]))

@@ -15,24 +15,24 @@ enum Place {
     Shared(Bytes, Range<usize>),
 }
 
-impl Doubles {
-    /// The bytes from `start` on, if they are such doubles as this machine reads.
-    pub(super) fn shared(bytes: &Bytes, start: usize) -> Option<Self> {
-        let all = (**bytes).as_ref();
-        let values = bytemuck::try_cast_slice(&all[start..]).ok().filter(|_| cfg!(target_endian = "little"))?;
-        all_finite(values).then(|| Self(Place::Shared(bytes.clone(), start..all.len())))
+/// All the bytes of a file from some place on, which are finite doubles as this machine reads them.
+pub(super) struct Shared<'a>(&'a Bytes, usize);
+
+impl<'a> Shared<'a> {
+    pub fn new(bytes: &'a Bytes, start: usize) -> Option<Self> {
+        let values =
+            bytemuck::try_cast_slice(&(**bytes).as_ref()[start..]).ok().filter(|_| cfg!(target_endian = "little"))?;
+        all_finite(values).then_some(Self(bytes, start))
     }
 
     /// `count` of them, from `first` on, a `stride` apart.
-    pub(super) fn column(&self, first: usize, stride: usize, count: usize) -> Strided {
-        let end = first + (count - 1) * stride + 1;
-        let doubles = Self(match &self.0 {
-            Place::Owned(values) => Place::Owned(values[first..end].into()),
-            Place::Shared(bytes, span) => Place::Shared(bytes.clone(), span.start + 8 * first..span.start + 8 * end),
-        });
-        Strided { doubles, stride }
+    pub fn column(&self, first: usize, stride: usize, count: usize) -> Strided {
+        let span = self.1 + 8 * first..self.1 + 8 * (first + (count - 1) * stride + 1);
+        Strided { doubles: Doubles(Place::Shared(self.0.clone(), span)), stride }
     }
+}
 
+impl Doubles {
     /// Whether none is infinite or NaN.
     pub fn are_finite(&self) -> bool {
         matches!(self.0, Place::Shared(..)) || all_finite(self)
