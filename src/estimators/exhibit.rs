@@ -2,6 +2,7 @@
 
 use std::f64::consts::LN_10;
 
+use super::quantiles::Quantiles;
 use crate::mc::{Estimate, Sums, Weighted};
 
 /// How a series is drawn.
@@ -39,6 +40,28 @@ impl Series {
     /// The graph of a function.
     pub fn curve(name: impl Into<String>, mark: Mark, [from, to]: [f64; 2], y: impl Fn(f64) -> f64) -> Self {
         Self::new(name, mark, (0..=400).map(|i| from + (to - from) * f64::from(i) / 400.0).map(|x| [x, y(x)]))
+    }
+
+    /// The sums of the amounts of pairs of a value and an amount, in `bins` equal bins. Values outside are left out.
+    pub(super) fn histogram(
+        name: &str,
+        mark: Mark,
+        pairs: impl IntoIterator<Item = [f64; 2]>,
+        [low, high]: [f64; 2],
+        bins: usize,
+    ) -> Self {
+        let width = (high - low) / bins as f64;
+        let mut series = Self::new(name, mark, (0..bins).map(|bin| [low + width * (bin as f64 + 0.5), 0.0]));
+        for [value, amount] in pairs.into_iter().filter(|pair| (low..=high).contains(&pair[0])) {
+            series.points[(((value - low) / width) as usize).min(bins - 1)][1] += amount;
+        }
+        series
+    }
+
+    /// The same of plain values, as a density.
+    pub(super) fn density(name: &str, mark: Mark, values: &[f64], span: [f64; 2], bins: usize) -> Self {
+        let each = bins as f64 / ((span[1] - span[0]) * values.len() as f64);
+        Self::histogram(name, mark, values.iter().map(|&value| [value, each]), span, bins)
     }
 
     /// Estimates against x, with their intervals as the band.
@@ -103,17 +126,16 @@ impl Exhibit {
 
     /// The same of a [`Weighted::sketch`].
     pub(super) fn histogram_of(title: impl Into<String>, of: &str, sketch: &[(f64, f64)]) -> Self {
-        const BINS: usize = 40;
-        let ends = [f64::min, f64::max].map(|end| sketch.iter().map(|pair| pair.0).reduce(end).unwrap_or(0.0));
-        let width = (ends[1] - ends[0]).max(0.1) / (BINS - 1) as f64;
-        let mut counts = [0.0; BINS];
-        for (log, count) in sketch {
-            counts[(((log - ends[0]) / width).round() as usize).min(BINS - 1)] += count;
-        }
-        let bars = (0..BINS).map(|bin| [(ends[0] + width * bin as f64) / LN_10, counts[bin]]);
-        let series = vec![Series::new("", Mark::Bars, bars)];
+        let (logs, counts): (Vec<f64>, Vec<f64>) = sketch.iter().map(|(log, count)| (log / LN_10, count)).unzip();
+        let [least, quartile, most] = Quantiles::weighted(&logs, &counts, usize::MAX).at([0.0, 0.25, f64::INFINITY]);
+        // The large ones decide an estimate, and a few near zero would squeeze them into one bar.
+        let low = least.max(quartile - 3.0 * (most - quartile).max(0.3));
+        let pairs = || logs.iter().zip(&counts).map(|(&log, &count)| [log, count]);
+        let series = vec![Series::histogram("", Mark::Bars, pairs(), [low, most.max(low + 0.05)], 40)];
+        let hidden: f64 = pairs().filter(|pair| pair[0] < low).map(|pair| pair[1]).sum();
+        let rest = if hidden > 0.0 { format!("; {hidden:.0} more lie further left") } else { String::new() };
         // Bars that stood on the shortest of them would blow up small differences.
         let y_range = Some([0.5, f64::INFINITY]);
-        Self { log: [false, true], y_range, ..Self::new(title, &format!("log10 of {of}"), "samples", series) }
+        Self { log: [false, true], y_range, ..Self::new(title, &format!("log10 of {of}{rest}"), "samples", series) }
     }
 }

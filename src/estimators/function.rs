@@ -219,4 +219,9 @@ impl<'a> Target<'a> {
     pub fn affordable(&self, seconds: f64) -> u64 {
         (seconds * 1e9 / (self.function.cost + 150.0 + 60.0 * self.dimension as f64)) as u64
     }
+
+    /// The same for points that take next to no work to make, and are not weighed.
+    pub fn probes(&self, seconds: f64) -> u64 {
+        (seconds * 1e9 / (self.function.cost + 3.0 * self.dimension as f64)) as u64
+    }
 }

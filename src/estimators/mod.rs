@@ -13,6 +13,7 @@ mod model;
 mod normal;
 mod off_policy;
 mod options;
+mod quantiles;
 mod rare;
 mod rbm;
 mod repeat;

@@ -1,7 +1,8 @@
 //! The pictures of annealing: the ladder, its spacing, and what it does to the weights.
 
 use super::Run;
-use crate::estimators::tuning::{Fitted, Pilot, quantiles, sorted};
+use crate::estimators::quantiles::Quantiles;
+use crate::estimators::tuning::{Fitted, Pilot};
 use crate::estimators::{Exhibit, Listing, Mark, Series};
 use crate::mc::{Proposal, Sums, stream};
 
@@ -48,22 +49,15 @@ pub(super) fn marginals(draws: &Listing) -> impl Iterator<Item = Exhibit> {
 }
 
 fn span(values: &[f64]) -> [f64; 2] {
-    let [low, high] = quantiles(&sorted(values, &vec![1.0; values.len()], 2000), [0.01, 0.99]);
+    let [low, high] = Quantiles::of(values.iter().copied()).at([0.01, 0.99]);
     [low - 0.15 * (high - low), high + 0.15 * (high - low)]
 }
 
-fn histogram(name: &str, mark: Mark, values: &[f64], [low, high]: [f64; 2]) -> Series {
-    let mut heights = vec![0.0; (values.len().isqrt() * 2 / 3).max(10)];
-    let width = (high - low) / heights.len() as f64;
-    for value in values.iter().filter(|&&value| value >= low) {
-        if let Some(height) = heights.get_mut(((value - low) / width) as usize) {
-            *height += 1.0 / (width * values.len() as f64);
-        }
-    }
+fn histogram(name: &str, mark: Mark, values: &[f64], span: [f64; 2]) -> Series {
+    let mut series = Series::density(name, mark, values, span, (values.len().isqrt() * 2 / 3).max(10));
     if mark != Mark::Bars {
-        let height = |bin: usize| heights.get(bin).copied().unwrap_or(0.0);
-        let smoothed = |bin: usize| 0.5 * height(bin) + 0.25 * (height(bin.wrapping_sub(1)) + height(bin + 1));
-        heights = (0..heights.len()).map(smoothed).collect();
+        let smoothed = |three: &[[f64; 2]]| [three[1][0], 0.5 * three[1][1] + 0.25 * (three[0][1] + three[2][1])];
+        series.points = series.points.windows(3).map(smoothed).collect();
     }
-    Series::new(name, mark, heights.into_iter().enumerate().map(|(bin, y)| [low + width * (bin as f64 + 0.5), y]))
+    series
 }

@@ -3,20 +3,21 @@
 mod exhibits;
 mod fitted_bridge;
 mod ladder;
-mod posterior;
 mod problems;
 #[cfg(test)]
 mod tests;
+mod tuned;
 
 pub use problems::Problem;
 
 use super::findings::cross_check;
 use super::function::{Target, TargetError};
 use super::options::{chosen_methods, require, require_within};
-use super::tuning::{Fitted, MIN_EVALUATIONS, Path, Pilot, Refined, Tuning};
+use super::tuning::{Fitted, MIN_EVALUATIONS, Path, Pilot};
 use super::{Findings, Function, MethodResult, Variables};
 use crate::mc::{Cause, Estimate, LogValue, Verdict, Weighted};
 use ladder::{Ladder, moves_needed};
+use tuned::{Tuned, usual_evaluations};
 
 const METHODS: [&str; 5] = ["is", "ais", "smc", "bridge", "linked"];
 const MAX_EVALUATIONS: u64 = 100_000_000_000;
@@ -115,29 +116,25 @@ impl Anneal {
         require_within("--moves", self.moves.unwrap_or(0), 0, 1000)?;
         self.truth.map(|log_z| require(log_z.is_finite(), "--truth", log_z, "a finite number")).transpose()?;
 
-        let tuning = (methods != ["is"]).then(|| Tuning::new(target, self.evaluations, seed)).transpose()?;
+        let tuned = (methods != ["is"]).then(|| Tuned::new(self, target, seed)).transpose()?;
         let mut runs = Vec::new();
         for method in methods {
-            let mut run = match &tuning {
-                Some(tuning) if method == "bridge" => self.bridge(target, tuning, seed)?,
-                Some(tuning) if method != "is" => self.climb(method, target, tuning, seed)?,
+            let mut run = match &tuned {
+                Some(tuned) if method == "bridge" => self.bridge(tuned, seed)?,
+                Some(tuned) if method != "is" => self.climb(method, tuned, seed)?,
                 _ => self.plain(target, seed)?,
             };
-            tuning.iter().for_each(|tuning| {
-                tuning
-                    .refined
-                    .check(run.result.estimate.value - 3.0 * run.result.estimate.std_error, &mut run.result.estimate)
-            });
+            let estimate = &mut run.result.estimate;
+            tuned.iter().for_each(|tuned| tuned.refined.check(estimate.value - 3.0 * estimate.std_error, estimate));
             runs.push(run);
         }
-        if tuning.as_ref().is_some_and(|tuning| self.pilot(target, tuning).1) {
+        if tuned.as_ref().is_some_and(|tuned| tuned.standard.is_none()) {
             share_the_bridges_doubts(&mut runs);
         }
         let mut results: Vec<_> = runs.iter().map(|run| run.result.clone()).collect();
         // The last round of tuning is a witness too, which matters where few methods were asked for.
-        results.extend(
-            tuning.as_ref().map(|tuning| MethodResult::new("tuning", tuning.refined.last.direct.clone(), None)),
-        );
+        results
+            .extend(tuned.as_ref().map(|tuned| MethodResult::new("tuning", tuned.refined.last.direct.clone(), None)));
         cross_check(&mut results, |&Estimate { value, std_error, .. }| {
             value.is_finite().then_some(LogValue { value, std_error })
         });
@@ -150,39 +147,8 @@ impl Anneal {
         };
         let mut findings = Findings::of_rivals(title, results, &["is"]);
         findings.exhibits = exhibits::exhibits(&runs, self.truth);
-        if let Some(tuning) = &tuning {
-            self.describe(target, tuning, &mut findings);
-        }
+        tuned.iter().for_each(|tuned| tuned.describe(&mut findings));
         Ok(findings)
-    }
-
-    fn describe(&self, target: Target<'_>, tuning: &Tuning, findings: &mut Findings) {
-        let draws = posterior::draws(&tuning.refined.last.particles, self.prior.as_ref());
-        let (pilot, is_refitted) = self.pilot(target, tuning);
-        match self.prior {
-            Some(_) => drop(findings.exhibits.splice(..0, exhibits::marginals(&draws))),
-            None => findings.exhibits.insert(0, exhibits::densities(pilot, &tuning.refined.fitted)),
-        }
-        findings.details = Some(posterior::summary(&draws));
-        findings.draws = Some(draws);
-        findings.notes.push(format!(
-            "Tuning took {} of the evaluations, and fitted a mixture of {} to the target. \
-             No verdict can speak for a mode that it never saw.",
-            tuning.refined.evaluations,
-            tuning.refined.fitted.components.len()
-        ));
-        if is_refitted && findings.results.iter().any(|result| !["is", "bridge"].contains(&result.method)) {
-            let usual = if self.prior.is_some() { "the prior" } else { "N(0, I)" };
-            let note = format!("The ladder starts at that mixture, since one from {usual} misses mass or is too long.");
-            findings.notes.push(note);
-        }
-    }
-
-    /// The evaluations that a method has after any tuning.
-    fn left(&self, target: Target<'_>, tuned: Option<&Refined>) -> u64 {
-        let cheap = target.affordable(0.25).min(tuned.map_or(u64::MAX, |tuned| tuned.affordable(target, 0.3)));
-        let usual = cheap.clamp(5000, 100_000 * target.dimension.min(5) as u64);
-        self.evaluations.map_or(usual, |cap| cap.saturating_sub(tuned.map_or(0, |tuned| tuned.evaluations)))
     }
 
     /// How many samples of a given `cost` to take. Without an explicit cap, `-n` may exceed the default budget.
@@ -196,46 +162,33 @@ impl Anneal {
 
     fn plain(&self, target: Target<'_>, seed: u64) -> Result<Run, TargetError> {
         let path = Path { start: &Fitted::standard(target.dimension), target, probing: false };
-        let weights = Weighted::sample(self.samples(self.left(target, None), 1), seed, 0, |stream, log_weights, _| {
-            let drawn = path.draw(log_weights.len(), stream)?;
-            log_weights.iter_mut().zip(drawn.gaps()).for_each(|(log_weight, gap)| *log_weight = gap);
-            Ok::<_, TargetError>(())
-        })?;
+        let weights = Weighted::sample(
+            self.samples(self.evaluations.unwrap_or(usual_evaluations(target)), 1),
+            seed,
+            0,
+            |stream, log_weights, _| {
+                let drawn = path.draw(log_weights.len(), stream)?;
+                log_weights.iter_mut().zip(drawn.gaps()).for_each(|(log_weight, gap)| *log_weight = gap);
+                Ok::<_, TargetError>(())
+            },
+        )?;
         let estimate =
             weights.log_mean_weight().with_remedy("the start is too far from the target, so use ais or bridge");
         Ok(Run { result: MethodResult::new("is", estimate, self.truth), weights: Some(weights), betas: Vec::new() })
     }
 
-    fn bridge(&self, target: Target<'_>, tuning: &Tuning, seed: u64) -> Result<Run, TargetError> {
-        let plan = fitted_bridge::Plan::new(&tuning.refined);
-        let left = self.left(target, Some(&tuning.refined));
-        let left = if self.evaluations.is_some() {
-            left
-        } else {
-            plan.wanted(2 * left, tuning.refined.affordable(target, 3.0))
-        };
-        let draws = self.samples(plan.draws_within(left), 1);
-        let (estimate, spent) = plan.run(target, draws, seed)?;
-        let result = MethodResult::new("bridge", estimate, self.truth).costing(tuning.refined.evaluations + spent);
+    fn bridge(&self, tuned: &Tuned, seed: u64) -> Result<Run, TargetError> {
+        let (Tuned { refined, left, .. }, target) = (tuned, tuned.target());
+        let plan = fitted_bridge::Plan::new(refined);
+        let left =
+            if self.evaluations.is_some() { *left } else { plan.wanted(2 * left, refined.affordable(target, 3.0)) };
+        let (estimate, spent) = plan.run(target, self.samples(plan.draws_within(left), 1), seed)?;
+        let result = MethodResult::new("bridge", estimate, self.truth).costing(refined.evaluations + spent);
         Ok(Run { result, weights: None, betas: Vec::new() })
     }
 
-    /// The pilot run that lays the ladder, and whether it had to start from a fit to the target.
-    fn pilot<'a>(&self, target: Target<'_>, tuning: &'a Tuning) -> (&'a Pilot, bool) {
-        let (standard, moves) = (&tuning.standard, self.left(target, Some(&tuning.refined)) / USUAL_RUNS);
-        let serves = standard.arrived
-            && (standard.log_z - tuning.refined.last.log_z).abs() < 0.5
-            && moves_needed(&standard.stages) < 2.0 * moves as f64;
-        if serves || (self.rungs.is_some() && !standard.stages.is_empty()) {
-            (standard, false)
-        } else {
-            (&tuning.refined.last, true)
-        }
-    }
-
-    fn climb(&self, method: &'static str, target: Target<'_>, tuning: &Tuning, seed: u64) -> Result<Run, TargetError> {
-        let (Pilot { start, stages, .. }, left) =
-            (self.pilot(target, tuning).0, self.left(target, Some(&tuning.refined)));
+    fn climb(&self, method: &'static str, tuned: &Tuned, seed: u64) -> Result<Run, TargetError> {
+        let (Pilot { start, stages, .. }, target, left) = (tuned.pilot(), tuned.target(), tuned.left);
         let moves = self.moves.unwrap_or(if method == "linked" { 8 } else { 2 });
         let each = left / self.n.filter(|_| self.evaluations.is_some()).unwrap_or(USUAL_RUNS);
         let wanted = (moves_needed(stages) as u64).max(16).min(each) / moves.max(1);
@@ -256,7 +209,7 @@ impl Anneal {
         if let Some(ess) = particle_ess {
             (estimate.n, estimate.ess, estimate.weight_ess) = (n, ess, ess);
         }
-        let result = MethodResult::new(method, estimate, self.truth).costing(tuning.refined.evaluations + n * cost);
+        let result = MethodResult::new(method, estimate, self.truth).costing(tuned.refined.evaluations + n * cost);
         Ok(Run {
             result: result.with("rungs", rungs as f64),
             weights: particle_ess.is_none().then_some(weights),

@@ -83,6 +83,10 @@ fn hard_targets_get_a_precise_and_honest_answer() {
             "if(0 < x1 < 1 & 0 < x2 < 1 & 0 < x3 < 1 | 3 < x1 < 5 & 3 < x2 < 4 & -2 < x3 < -1, 0, -inf)".into(),
             3_f64.ln(),
         ),
+        (
+            format!("if({}, -{}/2, -inf)", joined("#", "<", 1, 8), squares("#^2", 1, 8)),
+            8.0 * LOG_SQRT_TAU - 40_320_f64.ln(),
+        ),
         ("-(x1 - 1e4)^2/200 - (x2 - x1)^2/2e-4".into(), 2.0 * LOG_SQRT_TAU + 0.1_f64.ln()),
     ];
     for (formula, log_z) in problems {
@@ -93,7 +97,11 @@ fn hard_targets_get_a_precise_and_honest_answer() {
 }
 
 fn bridged(formula: &str, truth: f64, evaluations: u64) -> MethodResult {
-    Anneal { methods: vec!["bridge".into()], ..typed(formula, truth, evaluations) }.run(0).unwrap().results.remove(0)
+    bridge_of(typed(formula, truth, evaluations))
+}
+
+fn bridge_of(experiment: Anneal) -> MethodResult {
+    Anneal { methods: vec!["bridge".into()], ..experiment }.run(0).unwrap().results.remove(0)
 }
 
 #[test]
@@ -106,6 +114,23 @@ fn a_needle_far_from_the_bulk_is_found_however_it_is_written() {
         assert_sound(&results[1]);
         assert_eq!([0, 1].map(|i| results[i].estimate.verdict()), [Verdict::Unreliable, Verdict::Ok]);
     }
+}
+
+#[test]
+fn a_needle_in_five_variables_is_found_at_default_settings() {
+    let needle = "-5*log(0.1) - ((x1 - 4)^2 + (x2 + 1)^2 + (x3 - 2)^2 + (x4 + 6)^2 + (x5 - 3)^2)/0.02";
+    let formula = format!("logsumexp(-({})/2, {needle})", joined("#^2", "+", 1, 5));
+    assert_sound(&bridge_of(Anneal {
+        evaluations: None,
+        n: Some(20_000),
+        ..typed(&formula, 5.0 * LOG_SQRT_TAU + 2_f64.ln(), 0)
+    }));
+}
+
+#[test]
+fn a_far_box_of_like_variables_is_found() {
+    let [first, second] = [joined("(10 < # < 20)", "&", 1, 5), joined("(0.1 < # < 0.2)", "&", 6, 10)];
+    assert_sound(&bridged(&format!("if({first} & {second}, 0, -inf)"), 0.0, 1_500_000));
 }
 
 #[test]
@@ -125,17 +150,17 @@ fn the_neck_of_a_centred_hierarchy_is_counted() {
     let marginal = |tau: f64| (-tau - 8.0 / (1.0 + tau * tau)).exp() / (1.0 + tau * tau).powi(8);
     let integral: f64 = (0..10_000).map(|i| 0.001 * marginal(0.001 * (f64::from(i) + 0.5))).sum();
     let experiment = typed(&formula, integral.ln() + 16.0 * LOG_SQRT_TAU, 4_000_000);
-    let result =
-        Anneal { methods: vec!["bridge".into()], n: Some(100_000), ..experiment }.run(0).unwrap().results.remove(0);
+    let result = bridge_of(Anneal { n: Some(100_000), ..experiment });
     assert_sound(&result);
     assert!(result.estimate.std_error < 0.01, "{result:?}");
 }
 
 #[test]
-fn mass_without_end_at_a_bound_or_down_a_neck_is_unreliable() {
+fn mass_without_end_at_a_bound_along_a_ridge_or_down_a_neck_is_unreliable() {
     let verdict = |formula, evaluations| bridged(formula, 0.0, evaluations).estimate.verdict();
     assert_eq!(verdict("if(0 < x < 1, -log(x), -inf)", 400_000), Verdict::Unreliable);
     assert_eq!(verdict("if(0 < x < 1, -0.9*log(x), -inf)", 400_000), Verdict::Ok);
+    assert_eq!(verdict("-(x1*x2 - 1)^2", 300_000), Verdict::Unreliable);
     // A flat prior on the log of a hierarchy's variance.
     assert_eq!(verdict("-(x1^2 + x2^2)*exp(-x3)/2 - x3 - log1p(exp(x3))", 1_500_000), Verdict::Unreliable);
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::{OptimalBridge, optimal_bridge};
+use crate::estimators::quantiles::Quantiles;
 use crate::estimators::rows::Rows;
 use crate::estimators::{Exhibit, Findings, Mark, MethodResult, Series};
 use crate::io::{Column, Table, TableError};
@@ -160,21 +161,13 @@ impl BridgeSamples {
 
     /// The two histograms of the log ratio cross at the answer (Crooks 1999).
     fn histograms(&self, log_ratio: Option<f64>) -> Exhibit {
-        const BINS: usize = 60;
         let thinned = |set: &[f64]| -> Vec<f64> { set.iter().copied().step_by(set.len() / 50_000 + 1).collect() };
         let sets = [thinned(&self.from_0), thinned(&self.from_1)];
-        let mut finite: Vec<f64> = sets.iter().flatten().copied().filter(|l| l.is_finite()).collect();
-        finite.sort_unstable_by(f64::total_cmp);
-        let quantile = |share: f64| finite.get((share * finite.len() as f64) as usize).copied().unwrap_or(0.0);
-        let (low, width) = (quantile(0.01), (quantile(0.995) - quantile(0.01)).max(1e-3) / (BINS - 1) as f64);
-        let mut series = Vec::new();
-        for (name, set) in ["samples of density 0", "samples of density 1"].into_iter().zip(&sets) {
-            let mut density = [0.0; BINS];
-            for bin in set.iter().map(|l| ((l - low) / width).round()).filter(|bin| (0.0..BINS as f64).contains(bin)) {
-                density[bin as usize] += 1.0 / (width * set.len() as f64);
-            }
-            series.push(Series::new(name, Mark::Line, (0..BINS).map(|bin| [low + width * bin as f64, density[bin]])));
-        }
+        let [low, high] = Quantiles::of(sets.iter().flatten().copied().filter(|l| l.is_finite())).at([0.01, 0.995]);
+        let density =
+            |(name, set): (&str, &Vec<f64>)| Series::density(name, Mark::Line, set, [low, high.max(low + 1e-3)], 60);
+        let mut series: Vec<_> =
+            ["samples of density 0", "samples of density 1"].into_iter().zip(&sets).map(density).collect();
         let top = series.iter().flat_map(|series| &series.points).fold(0.0, |top, point| point[1].max(top));
         series.extend(log_ratio.map(|x| Series::new("estimate", Mark::Dashed, [[x, 0.0], [x, top]])));
         Exhibit::new("The overlap: the curves cross at log(Z1/Z0)", "log p1 - log p0", "density", series)

@@ -1,8 +1,10 @@
 //! Named variables with distributions, and formulas in them that may be summed over the rows of a table.
 //!
 //! Each variable is a function of one standard normal and of the variables before it (Rosenblatt 1952). So a prior
-//! or a set of inputs is always N(0, I) to the methods, whatever its bounds, and hierarchies are non-centred.
+//! or a set of inputs is always N(0, I) to the methods, whatever its bounds, and hierarchies are non-centred until
+//! a likelihood calls for the other way.
 
+mod centring;
 mod distribution;
 #[cfg(test)]
 mod tests;
@@ -14,6 +16,7 @@ use std::sync::Arc;
 
 use super::normal::standard_normal;
 use super::options::require;
+use super::vector::add;
 use super::{Function, InvalidOption};
 use crate::formula::{Formula, ParseError, coordinates};
 use crate::io::{Column, Table, TableError};
@@ -59,6 +62,8 @@ struct Variable {
 pub struct Variables {
     names: Vec<String>,
     variables: Arc<[Variable]>,
+    /// For a centred variable, the shift and the factor that make its coordinate its value.
+    centres: Vec<Option<[f64; 2]>>,
 }
 
 impl Variables {
@@ -114,31 +119,35 @@ impl Variables {
 
     /// The variables' values at points of standard normals. An impossible argument gives NaN.
     pub(super) fn values(&self, normals: &[f64]) -> Vec<f64> {
+        self.values_and_log_priors(normals).0
+    }
+
+    fn values_and_log_priors(&self, normals: &[f64]) -> (Vec<f64>, Vec<f64>) {
         let (dimension, mut values) = (self.names.len(), normals.to_vec());
-        let mut columns = [(); 3].map(|()| vec![0.0; normals.len() / dimension]);
+        let [mut log_priors, mut columns @ ..] = [(); 4].map(|()| vec![0.0; normals.len() / dimension]);
         for (index, Variable { arguments, family, quantile }) in self.variables.iter().enumerate() {
             arguments.iter().zip(&mut columns).for_each(|(formula, column)| formula.fill(&values, dimension, column));
             for (row, point) in values.chunks_mut(dimension).enumerate() {
-                let given = &columns.each_ref().map(|column| column[row])[..arguments.len()];
-                let allowed = distribution::allows(family, given);
-                point[index] = if allowed { quantile(point[index], given) } else { f64::NAN };
+                let (given, mut u) = (&columns.each_ref().map(|column| column[row])[..arguments.len()], point[index]);
+                if let Some([shift, factor]) = self.centres[index] {
+                    u = (shift + factor * u - given[0]) / given[1];
+                    log_priors[row] += (factor / given[1]).ln();
+                }
+                log_priors[row] += standard_normal(&u).0;
+                point[index] = if distribution::allows(family, given) { quantile(u, given) } else { f64::NAN };
             }
         }
-        values
+        (values, log_priors)
     }
 
-    /// The log of prior times likelihood, as a density of the standard normals behind the variables.
+    /// The log of prior times likelihood, as a density of the coordinates behind the variables.
     pub(super) fn joint_density(&self, log_likelihood: &Function) -> Result<Function, InvalidOption> {
-        let likelihood = self.of_normals(log_likelihood)?;
-        let inner = likelihood.fill.clone();
+        let (own, inner) = (self.clone(), log_likelihood.fill.clone());
         let fill = move |normals: &[f64], dimension, logs: &mut [f64]| {
-            inner(normals, dimension, logs)?;
-            for (log, point) in logs.iter_mut().zip(normals.chunks(dimension)) {
-                *log += point.iter().map(|u| standard_normal(u).0).sum::<f64>();
-            }
-            Ok(())
+            let (values, log_priors) = own.values_and_log_priors(normals);
+            inner(&values, dimension, logs).map(|()| add(logs, 1.0, &log_priors))
         };
-        Ok(Function { fill: Arc::new(fill), ..likelihood })
+        Ok(Function { fill: Arc::new(fill), ..self.of_normals(log_likelihood)? })
     }
 
     /// A function of these variables, as one of the standard normals behind them.
@@ -173,7 +182,11 @@ impl FromStr for Variables {
             names.push(name);
             variables.push(variable);
         }
-        Ok(Self { names: names.into_iter().map(String::from).collect(), variables: variables.into() })
+        Ok(Self {
+            centres: vec![None; names.len()],
+            names: names.into_iter().map(String::from).collect(),
+            variables: variables.into(),
+        })
     }
 }
 

@@ -2,6 +2,7 @@ use statrs::distribution::{self as known, ContinuousCDF};
 
 use super::*;
 use crate::estimators::normal::normal_cdf;
+use crate::estimators::testing::joined;
 use crate::estimators::{Anneal, RareEvent};
 
 fn variables(text: &str) -> Variables {
@@ -72,6 +73,21 @@ fn a_conjugate_model_has_its_evidence_and_its_posterior() {
     assert!((found.value - log_z).abs() < 4.0 * found.std_error && found.std_error < 0.002, "{found:?}");
     let (summary, sd) = (&findings.details.unwrap().rows[0], 12_020_f64.sqrt() / 3.001);
     assert!((summary[0] - 12_020.0 / 3.001).abs() < 0.1 * sd && (summary[1] / sd - 1.0).abs() < 0.06, "{summary:?}");
+}
+
+#[test]
+fn a_hierarchy_whose_data_are_precise_is_centred() {
+    // Eight means ~ N(0, t²), seen as 2 with an error of 0.01.
+    let prior = variables(&format!("t ~ exponential(1); {}", joined("# ~ normal(0, t)", ";", 1, 8).replace('x', "a")));
+    let likelihood = prior.formula(&joined("-(# - 2)^2/2e-4", "+", 1, 8).replace('x', "a")).unwrap();
+    let marginal = |t: f64| (-t - 16.0 / (1e-4 + t * t)).exp() / (1e-4 + t * t).powi(4);
+    let log_z = (1..20_000).map(|i| 0.001 * marginal(0.001 * f64::from(i))).sum::<f64>().ln() + 8.0 * 0.01_f64.ln();
+    let model =
+        Anneal { evaluations: Some(600_000), methods: vec!["bridge".into()], ..Anneal::model(prior, likelihood) };
+    let findings = model.run(0).unwrap();
+    let found = &findings.results[0].estimate;
+    assert!((found.value - log_z).abs() < 4.0 * found.std_error && found.std_error < 0.002, "{found:?}");
+    assert!((findings.details.unwrap().rows[1][0] - 2.0).abs() < 0.002);
 }
 
 #[test]

@@ -72,27 +72,25 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
     let design_points = search.design_points();
     let mut guards = guards(&design_points, &[]);
 
-    let (mut lesson, mut seen) = (pool.learn(&guards), Vec::new());
+    let (mut learned, mut seen) = (pool.learn(&guards).0, Vec::new());
     let mut rounds = 3;
     for round in 1.. {
         // At first the fit rests on a few correlated chains, and the design points are the better guess.
-        let (trust, even) = (if round == 1 { 0.5 } else { 1.5 }, lesson.mixture.flattened(0.5));
-        let doubt = if lesson.effective < 2.0 * g.dimension as f64 { 2.0 * trust } else { 0.0 };
-        let blend =
-            [(trust, &even), (trust, &even.widened()), (doubt, &lesson.cautious), (1.0, &guards.flattened(0.3))];
+        let (trust, even) = (if round == 1 { 0.5 } else { 1.5 }, learned.flattened(0.5));
+        let blend = [(trust, &even), (trust, &even.widened()), (1.0, &guards.flattened(0.3))];
         seen = pool.draw(g, or_wide(g, &blend), share(ROUND), random)?;
         if round == 1 && blind > 0 {
             let strays = pool.sweep(g, blind, seed)?;
             rounds += if strays.is_empty() { 0 } else { 3 };
             guards = self::guards(&design_points, &strays);
         }
-        lesson = pool.learn(&guards);
-        let wanted = (3 * g.dimension * lesson.mixture.parts.len().min(3)).max(200);
-        if (round >= rounds && lesson.effective > wanted as f64) || g.spent() - blind + share(ROUND) > share(LEARNING) {
+        let effective;
+        (learned, effective) = pool.learn(&guards);
+        let wanted = (3 * g.dimension * learned.parts.len().min(3)).max(200);
+        if (round >= rounds && effective > wanted as f64) || g.spent() - blind + share(ROUND) > share(LEARNING) {
             break;
         }
     }
-    let learned = lesson.mixture;
     seen.truncate(1_500);
 
     let guarded =

@@ -1,4 +1,4 @@
-//! Fits a mixture of normals to weighted failures: expectation-maximization, splitting parts while that pays.
+//! Fits a mixture of normals to weighted failures: expectation-maximization from the design points.
 //!
 //! In d dimensions a mean fitted to m samples multiplies the variance of the weights by about exp(d/m). So whatever
 //! does not stand out of the noise is left as the standard normal has it.
@@ -11,9 +11,6 @@ use crate::mc::kish_ess;
 const FULL_COVARIANCE: usize = 5;
 /// Above it, at most this many do besides that of the mean.
 const MAX_WIDE_AXES: usize = 4;
-const MAX_PARTS: usize = 32;
-/// The fewest effective samples of a part that comes from a split.
-const LEAST_SAMPLES: f64 = 12.0;
 
 /// A point at which g failed.
 #[derive(Clone, Copy)]
@@ -32,65 +29,14 @@ pub(super) fn effective(failures: &[Failure]) -> f64 {
     kish_ess(total(failures), failures.iter().map(|failure| failure.weight.powi(2) / failure.worth).sum())
 }
 
-/// The best of three mixtures: the one that grows from one normal, the one that grows from `start`, and `start`.
+/// The best of three mixtures: one normal, `start` fitted to the failures, and `start` as it is.
 pub(super) fn fit(failures: &[Failure], start: &GaussianMixture) -> GaussianMixture {
     let single = GaussianMixture::new([(1.0, fit_one(failures, true))]);
-    let starts = [single].into_iter().chain((start.parts.len() > 1).then(|| improve(failures, start.clone(), 2)));
-    let grown = starts.map(|start| grow(failures, start)).map(|mixture| (score(failures, &mixture), mixture));
+    let improved = (start.parts.len() > 1).then(|| improve(failures, &improve(failures, start, false), true));
+    let fitted = [single].into_iter().chain(improved).map(|mixture| (score(failures, &mixture), mixture));
     // It owes nothing to these samples, so it pays for no parameters.
     let unfitted = (mean_log_pdf(failures, start), start.clone());
-    grown.fold(unfitted, |best, next| if next.0 > best.0 { next } else { best }).1
-}
-
-/// One normal whose mean keeps only what is beyond doubt. It is the way out where chains mixed so badly that the
-/// ordinary fit is mostly noise, and draws from it teach nothing.
-pub(super) fn fit_cautiously(failures: &[Failure]) -> GaussianMixture {
-    let fitted = fit_one(failures, false);
-    let (mut mean, dimension) = (fitted.mean.clone(), fitted.mean.len() as f64);
-    let centre = mean.iter().sum::<f64>() / dimension;
-    let scatter = mean.iter().map(|x| (x - centre).powi(2)).sum::<f64>() / dimension;
-    shrink(&mut mean, 1.2 * scatter);
-    // The spread that the noise took from the samples goes back to them.
-    let mean_square =
-        failures.iter().map(|failure| failure.weight * dot(failure.x, failure.x)).sum::<f64>() / total(failures);
-    let rest = ((mean_square - dot(&mean, &mean)) / dimension).max(0.25).sqrt();
-    GaussianMixture::new([(1.0, Gaussian::new(mean, Vec::new(), rest))])
-}
-
-fn grow(failures: &[Failure], mut mixture: GaussianMixture) -> GaussianMixture {
-    for _ in 0..5 {
-        let (mut parts, mut room) = (Vec::new(), MAX_PARTS.saturating_sub(mixture.parts.len()));
-        for ((share, part), own) in mixture.parts.iter().zip(divide(failures, &mixture)) {
-            match (room > 0).then(|| split(&own, part)).flatten() {
-                Some(halves) => {
-                    room -= 1;
-                    parts.extend(halves.parts.into_iter().map(|(half_share, half)| (share * half_share, half)));
-                }
-                None => parts.push((*share, part.clone())),
-            }
-        }
-        if parts.len() == mixture.parts.len() {
-            break;
-        }
-        mixture = improve(failures, GaussianMixture::new(parts), 2);
-    }
-    mixture
-}
-
-/// Two normals in place of `whole`, if they are better by more than their extra parameters explain.
-fn split(failures: &[Failure], whole: &Gaussian) -> Option<GaussianMixture> {
-    if effective(failures) < 2.0 * LEAST_SAMPLES {
-        return None;
-    }
-    let axis = widest_axis(failures, &whole.mean, &[])?.direction;
-    let centre = dot(&whole.mean, &axis);
-    let (left, right): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| dot(failure.x, &axis) < centre);
-    let sides = [left, right].into_iter().filter(|side| total(side) > 0.0);
-    let halves = improve(failures, GaussianMixture::new(sides.map(|side| (total(&side), fit_one(&side, false)))), 4);
-    let is_sound =
-        halves.parts.len() == 2 && divide(failures, &halves).iter().all(|own| effective(own) >= LEAST_SAMPLES);
-    let whole = GaussianMixture::new([(1.0, whole.clone())]);
-    (is_sound && score(failures, &halves) > score(failures, &whole) + 0.05).then_some(halves)
+    fitted.fold(unfitted, |best, next| if next.0 > best.0 { next } else { best }).1
 }
 
 /// The mean log density that fresh failures should have (Akaike 1974).
@@ -107,14 +53,12 @@ fn mean_log_pdf(failures: &[Failure], mixture: &GaussianMixture) -> f64 {
     failures.iter().map(|failure| failure.weight * mixture.log_pdf(failure.x)).sum::<f64>() / total(failures)
 }
 
-/// Steps of expectation-maximization. Only the last looks for wide axes, which is slow.
-fn improve(failures: &[Failure], mut mixture: GaussianMixture, steps: usize) -> GaussianMixture {
-    for step in 1..=steps {
-        let groups = divide(failures, &mixture);
-        let parts = groups.iter().filter(|own| total(own) > 0.0).map(|own| (total(own), fit_one(own, step == steps)));
-        mixture = GaussianMixture::new(parts);
-    }
-    mixture
+/// A step of expectation-maximization. Looking for wide axes is slow.
+fn improve(failures: &[Failure], mixture: &GaussianMixture, with_wide_axes: bool) -> GaussianMixture {
+    let groups = divide(failures, mixture);
+    GaussianMixture::new(
+        groups.iter().filter(|own| total(own) > 0.0).map(|own| (total(own), fit_one(own, with_wide_axes))),
+    )
 }
 
 /// Each part's share of each failure, where that is worth keeping.

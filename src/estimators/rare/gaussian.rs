@@ -4,6 +4,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use crate::estimators::normal::LOG_SQRT_TAU;
+use crate::estimators::tuning::pick;
 use crate::estimators::vector::{add, dot};
 use crate::mc::{LogDensity, LogSum, Proposal, Sample, Stream};
 
@@ -114,12 +115,7 @@ impl GaussianMixture {
 
     /// A point, for a caller who needs its density only if it turns out to fail.
     pub fn draw(&self, random: &mut Stream) -> Vec<f64> {
-        let mut left: f64 = random.random();
-        let chosen = self.parts.iter().position(|(share, _)| {
-            left -= share;
-            left < 0.0
-        });
-        self.parts[chosen.unwrap_or(self.parts.len() - 1)].1.draw(random)
+        self.parts[pick(self.parts.iter().map(|part| part.0), random)].1.draw(random)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The failures that `adaptive` has met in all its searches, and what they teach.
 
-use super::fit::{Failure, effective, fit, fit_cautiously};
+use super::fit::{Failure, effective, fit};
 use super::gaussian::{GaussianMixture, log_standard};
 use super::limit_state::LimitState;
 use super::{subset, sweep};
@@ -9,15 +9,6 @@ use crate::mc::{LogSum, Stream};
 
 /// The independent samples that one from the descent's chains is worth.
 const CHAIN_WORTH: f64 = 0.15;
-
-/// What the failures so far teach.
-#[derive(Default)]
-pub(super) struct Lesson {
-    pub mixture: GaussianMixture,
-    pub cautious: GaussianMixture,
-    /// The effective number of failures behind both.
-    pub effective: f64,
-}
 
 /// Every failure so far, weighted as if all had come from the sum of the densities tried (the balance heuristic).
 #[derive(Default)]
@@ -75,12 +66,10 @@ impl Pool {
         LogSum::of(self.rounds.iter().map(|(count, proposal)| count.ln() + proposal.log_pdf(x)))
     }
 
-    pub fn learn(&self, guards: &GaussianMixture) -> Lesson {
+    /// A mixture for the failures so far, and their effective number.
+    pub fn learn(&self, guards: &GaussianMixture) -> (GaussianMixture, f64) {
         let failures = self.failures();
-        if failures.is_empty() {
-            return Lesson::default();
-        }
-        Lesson { mixture: fit(&failures, guards), cautious: fit_cautiously(&failures), effective: effective(&failures) }
+        if failures.is_empty() { Default::default() } else { (fit(&failures, guards), effective(&failures)) }
     }
 
     pub fn failures(&self) -> Vec<Failure<'_>> {

@@ -1,11 +1,10 @@
 //! How many flows weighted points need: a cluster is cut in two for as long as that fits them better.
 
-use std::sync::OnceLock;
-
 use super::fitted::Component;
 use super::flow::Bounds;
 use super::graph::Graph;
-use super::training::{Cloud, Trained, WeightedPoint, sorted};
+use super::training::{Cloud, Trained, WeightedPoint};
+use crate::estimators::quantiles::Quantiles;
 use crate::estimators::vector::{add, dot};
 
 const MAX_COMPONENTS: usize = 64;
@@ -21,10 +20,11 @@ pub(in crate::estimators) fn fit_mixture(
     graph: &Graph,
 ) -> Option<Vec<Component>> {
     let cloud = Cloud::new(points.to_vec(), bounds)?;
-    let (elliptical, whole) = (cloud.elliptical(), OnceLock::new());
+    let elliptical = cloud.elliptical();
+    let whole = (elliptical.score, cloud.best(elliptical, graph));
     // In many dimensions a cluster needs more points, and costs more.
     let room = (480 / bounds.len()).clamp(10, MAX_COMPONENTS);
-    Some(Cluster { cloud, elliptical, whole, halves: OnceLock::new(), room, bounds, graph }.components())
+    Some(components(&cloud, whole, room, bounds, graph))
 }
 
 /// Roughly what [`fit_mixture`] takes: each level of cuts regresses each coordinate of each point.
@@ -33,66 +33,36 @@ pub(super) fn fitting_seconds(points: u64, dimension: usize, components: usize, 
     each * points as f64 * dimension as f64 * (1.5 + (components as f64).log2())
 }
 
-/// A node of the tree of cuts, whose fits and branches are made when they are first asked for.
-struct Cluster<'a> {
-    cloud: Cloud<'a>,
-    elliptical: Trained,
-    whole: OnceLock<Trained>,
-    halves: OnceLock<Option<Box<[Cluster<'a>; 2]>>>,
-    /// The most components that it may become.
+/// At most `room` flows for a cloud, given the score of its elliptical fit and its best single flow.
+fn components(
+    cloud: &Cloud<'_>,
+    (rough, whole): (f64, Trained),
     room: usize,
-    bounds: &'a [Bounds],
-    graph: &'a Graph,
-}
-
-impl Cluster<'_> {
-    fn components(&self) -> Vec<Component> {
-        let to_beat = self.whole().score + LEAST_GAIN;
-        // On a lattice or a ring no single cut gains, but many together do.
-        let pays = |halves: &&[Self; 2]| {
-            rayon::join(|| halves[0].whole(), || halves[1].whole());
-            joint(halves, |half| half.whole().score) > to_beat || self.score_in_pieces() > to_beat
-        };
-        match self.halves().filter(pays) {
-            Some(halves) => halves.iter().flat_map(Self::components).collect(),
-            None => vec![Component::new(self.cloud.mass, self.whole().flow.clone())],
-        }
-    }
-
-    fn whole(&self) -> &Trained {
-        self.whole.get_or_init(|| self.cloud.best(self.elliptical.clone(), self.graph))
-    }
-
-    /// The score of elliptical fits, after every cut that helps them.
-    fn score_in_pieces(&self) -> f64 {
-        self.halves()
-            .map_or(self.elliptical.score, |halves| joint(halves, Self::score_in_pieces).max(self.elliptical.score))
-    }
-
-    fn halves(&self) -> Option<&[Self; 2]> {
-        self.halves.get_or_init(|| self.split().map(Box::new)).as_deref()
-    }
-
-    fn split(&self) -> Option<[Self; 2]> {
-        let (cut, is_gap) = (self.room > 1).then(|| best_cut(&self.cloud))??;
+    bounds: &[Bounds],
+    graph: &Graph,
+) -> Vec<Component> {
+    let in_halves = || {
+        let (cut, is_gap) = (room > 1).then(|| best_cut(cloud))??;
         let half = |wanted: bool| {
-            let points =
-                self.cloud.points.iter().zip(&cut).filter(|(_, side)| **side == wanted).map(|(point, _)| *point);
-            let cloud = Cloud::new(points.collect(), self.bounds)?;
-            let room = 1 + ((self.room - 2) as f64 * cloud.mass / self.cloud.mass).round() as usize;
-            let (elliptical, whole, halves) = (cloud.elliptical(), OnceLock::new(), OnceLock::new());
-            Some(Self { cloud, elliptical, whole, halves, room, ..*self })
+            let points = cloud.points.iter().zip(&cut).filter(|(_, side)| **side == wanted).map(|(point, _)| *point);
+            Cloud::new(points.collect(), bounds)
         };
         let halves = [half(false)?, half(true)?];
-        // A gap is worth following even where the sides fit no better yet.
-        (is_gap || joint(&halves, |half| half.elliptical.score) > self.elliptical.score + LEAST_GAIN).then_some(halves)
-    }
-}
-
-/// The score of two clusters as a mixture.
-fn joint<'a>(halves: &[Cluster<'a>; 2], score: impl Fn(&Cluster<'a>) -> f64) -> f64 {
-    let share = |half: &Cluster<'_>| half.cloud.mass / (halves[0].cloud.mass + halves[1].cloud.mass);
-    halves.iter().map(|half| share(half) * (score(half) + share(half).ln())).sum()
+        let shares = halves.each_ref().map(|half| half.mass / cloud.mass);
+        let joint = |scores: [f64; 2]| dot(&shares, &scores) + dot(&shares, &shares.map(f64::ln));
+        // Elliptical fits are quick, and rule out most cuts that run through no gap.
+        let [first, second] = halves.each_ref().map(Cloud::elliptical);
+        let roughs = [first.score, second.score];
+        (is_gap || joint(roughs) > rough + LEAST_GAIN).then_some(())?;
+        let fits: [Trained; 2] = rayon::join(|| halves[0].best(first, graph), || halves[1].best(second, graph)).into();
+        let pays = joint([fits[0].score, fits[1].score]) > whole.score + LEAST_GAIN;
+        let branch = |(side, fit): (usize, Trained)| {
+            let room = 1 + ((room - 2) as f64 * shares[side]).round() as usize;
+            components(&halves[side], (roughs[side], fit), room, bounds, graph)
+        };
+        pays.then(|| fits.into_iter().enumerate().flat_map(branch).collect())
+    };
+    in_halves().unwrap_or_else(|| vec![Component::new(cloud.mass, whole.flow)])
 }
 
 /// Cuts across the direction, of the axes and a few others, along which the points look most like two normals.
@@ -135,7 +105,7 @@ struct Threshold {
 
 /// Where two normals fit the values best (Kittler and Illingworth 1986).
 fn threshold(values: &[f64], cloud: &Cloud<'_>) -> Option<Threshold> {
-    let pairs = sorted(values, &cloud.weights, 600);
+    let pairs = Quantiles::weighted(values, &cloud.weights, 600).0;
     let least = LEAST_POINTS / cloud.count.min(pairs.len() as f64);
     let moments = |[mass, sum, squares]: [f64; 3], &[x, w]: &[f64; 2]| [mass + w, sum + w * x, squares + w * x * x];
     let variance = |[mass, sum, squares]: [f64; 3]| squares / mass - (sum / mass).powi(2);

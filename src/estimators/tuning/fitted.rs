@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use rand_distr::{ChiSquared, StandardNormal};
+use rand_distr::StandardNormal;
 
 use super::flow::Flow;
 use crate::estimators::normal::LOG_SQRT_TAU;
@@ -29,18 +29,6 @@ struct Layer {
     share: f64,
     sd: f64,
     log_height: f64,
-    /// Whether one of them lies far out, as [`tilt`] has it.
-    is_tilted: bool,
-}
-
-/// Powers of a normal that put it near 3 and near 6, and their means.
-const FAR_OUT: [(i32, f64); 2] = [(8, 105.0), (32, 1.918_987_839_625_106e17)];
-
-/// The density of normals of which one lies far out, over that of plain ones. In many dimensions no wider normal
-/// goes far along one axis, such as down the neck of a funnel. The first has half of the turns, as a flow's cause.
-fn tilt(z: &[f64]) -> f64 {
-    let far = |z: &f64| FAR_OUT.iter().map(|&(power, mean)| z.powi(power) * mean.recip()).sum::<f64>();
-    0.25 * (far(&z[0]) + z.iter().map(far).sum::<f64>() / z.len() as f64)
 }
 
 #[derive(Clone, Debug)]
@@ -74,16 +62,11 @@ impl Fitted {
         let total: f64 = components.iter().map(|part| part.share).sum();
         components.iter_mut().for_each(|part| part.share /= total);
         let dimension = components[0].flow.dimension() as f64;
-        let layer = |(share, width, is_tilted): (f64, f64, bool)| {
+        let layer = |(share, width): (f64, f64)| {
             let sd = 1.0 + width / dimension.sqrt();
-            Layer { share, sd, log_height: share.ln() - dimension * (sd.ln() + LOG_SQRT_TAU), is_tilted }
+            Layer { share, sd, log_height: share.ln() - dimension * (sd.ln() + LOG_SQRT_TAU) }
         };
-        let layers = [
-            (1.0 - fringe, 0.0, false),
-            (0.4 * fringe, 1.2, false),
-            (0.1 * fringe, 4.0, false),
-            (0.5 * fringe, 0.0, true),
-        ];
+        let layers = [(1.0 - fringe, 0.0), (0.6 * fringe, 1.5), (0.4 * fringe, 3.5)];
         let layers = layers.into_iter().filter(|layer| layer.0 > 0.0).map(layer).collect();
         Self { log_shares: components.iter().map(|part| part.share.ln()).collect(), components, layers }
     }
@@ -117,18 +100,7 @@ impl Fitted {
         latent.component = pick(self.components.iter().map(|part| part.share), stream);
         latent.layer = pick(self.layers.iter().map(|layer| layer.share), stream);
         latent.z.fill_with(|| stream.sample(StandardNormal));
-        if self.layers[latent.layer].is_tilted {
-            let axis = if stream.random() { 0 } else { stream.random_range(0..x.len()) };
-            let freedom = f64::from(FAR_OUT[stream.random_range(0..2)].0 + 1);
-            let square: f64 = stream.sample(ChiSquared::new(freedom).expect("the freedom is positive"));
-            latent.z[axis] = square.sqrt().copysign(latent.z[axis]);
-        }
         self.place(latent, x)
-    }
-
-    /// The log density of the normals of `latent` in their layer, over that of standard ones.
-    pub fn log_tilt(&self, latent: &Latent) -> f64 {
-        if self.layers[latent.layer].is_tilted { tilt(&latent.z).ln() } else { 0.0 }
     }
 
     /// Writes the point that `latent` stands for, and returns its log density.
@@ -173,16 +145,13 @@ impl Fitted {
     fn heights(&self, component: usize, log_slope: f64, z: &[f64]) -> impl Iterator<Item = f64> + use<'_> {
         let (base, half_square) = (self.log_shares[component] + log_slope, 0.5 * dot(z, z));
         // `max` turns the NaN of a point beyond the bounds into no density.
-        let log_tilt = if self.layers.len() > 1 && half_square < 1e4 { tilt(z).ln() } else { 0.0 };
-        let height = move |layer: &Layer| {
-            base + layer.log_height - half_square / (layer.sd * layer.sd) + if layer.is_tilted { log_tilt } else { 0.0 }
-        };
+        let height = move |layer: &Layer| base + layer.log_height - half_square / (layer.sd * layer.sd);
         self.layers.iter().map(height).map(|height| height.max(f64::NEG_INFINITY))
     }
 }
 
 /// An index, drawn by shares that sum to 1.
-fn pick(mut shares: impl ExactSizeIterator<Item = f64>, stream: &mut Stream) -> usize {
+pub(in crate::estimators) fn pick(mut shares: impl ExactSizeIterator<Item = f64>, stream: &mut Stream) -> usize {
     let mut left: f64 = if shares.len() > 1 { stream.random() } else { return 0 };
     let is_reached = |share| {
         left -= share;

@@ -23,14 +23,15 @@ mod training;
 
 pub(super) use cluster::fit_mixture;
 use fitted::Component;
-pub(super) use fitted::Fitted;
-use flow::Bounds;
+pub(super) use fitted::{Fitted, pick};
+pub(super) use flow::Bounds;
 pub(super) use graph::Graph;
 pub(super) use particles::{Kernel, Particles, Path, Tally, resample};
 pub(super) use pilot::{FRINGE, Pilot, Stage};
-pub(super) use training::{effective_count, quantiles, sorted};
+pub(super) use training::effective_count;
 
 use super::function::{Target, TargetError};
+use crate::estimators::quantiles::Quantiles;
 use crate::mc::{Cause, Estimate, LogSum, Stream, Verdict, stream};
 use climber::Summit;
 use neck::Neck;
@@ -80,13 +81,15 @@ impl Tuning {
         let (dimension, random) = (target.dimension as u64, |part: u64| stream(seed, &[u64::MAX, part]));
         let least = if dimension <= 100 { 20_000 * dimension.min(8) } else { 100 * dimension };
         let budget = cap.map_or(target.affordable(7.0).clamp(least, USUAL_BUDGET), |cap| cap / 2);
-        let searching = cap.map_or(target.affordable(12.0), |_| budget / 2);
+        let searching = cap.map_or(target.probes(12.0), |_| budget / 2);
         let mut support = Support::find(target, searching, budget / 6, &mut random(0))?;
-        let wide = support.wide_start(target, (budget / 200).min(200) as usize, &mut random(1))?;
+        let wide = support.wide_start(target, budget / 8, &mut random(1))?;
         let (standard, bounds) = (Fitted::standard(target.dimension), support.bounds.clone());
-        let end = if cap.is_some() { budget } else { budget + support.evaluations };
+        // Without a cap, the searches take nothing from the tempering.
+        let less = |budget: u64, search: u64| if cap.is_some() { budget.saturating_sub(search) } else { budget };
+        let left = less(budget, support.evaluations);
 
-        let each = end.saturating_sub(support.evaluations) / 5;
+        let each = left / 5;
         let count = (each / (40 + 8 * dimension)).clamp(8, 1000 + 10 * dimension);
         let run = |start, probing, part| {
             Pilot::run(&Path { start, target, probing }, &bounds, [count; 2], each, &mut random(part))
@@ -96,28 +99,27 @@ impl Tuning {
         let mut finds: Vec<(&Fitted, f64)> = pilots.iter().filter_map(|run| Some((run.fitted()?, run.log_z))).collect();
 
         let climbing = each.min(15_000 + 6000 * dimension);
-        // On a line, far fewer points leave no gap.
-        let scattered = 200_000 * if dimension > 1 { dimension.max(6) } else { 1 };
-        let surveying = if cap.is_some() { each } else { target.affordable(1.5).min(scattered).max(climbing) };
+        // In few dimensions, far fewer points leave no gap.
+        let wanted =
+            [target.affordable(0.5).min(100_000 * dimension), target.probes(1.0).min(120_000 * dimension.pow(2))];
+        let [scattered, on_shells] = if cap.is_some() { [(each - climbing) / 2; 2] } else { wanted };
         let pooled = pool(&finds);
         let known = pooled.as_ref().map(|(fitted, log_z)| (fitted, *log_z));
         let Survey { summits, evaluations, .. } =
-            Survey::new(target, &support, [&standard, &wide], known, [climbing, surveying], &mut random(4))?;
+            Survey::new(target, &support, [&standard, &wide], known, [climbing, scattered, on_shells], &mut random(4))?;
         let is_new = |summit: &&Summit| known.is_none_or(|(fitted, log_z)| summit.is_missed_by(fitted, log_z));
         finds.extend(summits.iter().filter(is_new).map(|summit| (&summit.shape, summit.log_mass)));
 
-        let spent = support.evaluations + pilots[0].evaluations + pilots[1].evaluations + evaluations;
+        let tempering = pilots[0].evaluations + pilots[1].evaluations;
+        let (left, spent) =
+            (less(left.saturating_sub(tempering), evaluations), support.evaluations + tempering + evaluations);
         let (start, log_z) = pool(&finds).ok_or(TargetError::NoSupport(spent))?;
         // From a summit far down a neck, the search would skip the way there.
         let bulk = known.map_or(&start, |known| known.0);
-        // Without a cap, the wider searches take nothing from the rounds.
-        let extra = |evaluations: u64| if cap.is_some() { 0 } else { evaluations };
-        let end = end + extra(evaluations);
-        let (neck, exploring) = neck::explore(target, bulk, &bounds, end.saturating_sub(spent) / 2, &mut random(6))?;
-        let end = end + extra(exploring);
+        let (neck, exploring) = neck::explore(target, bulk, &bounds, left / 2, &mut random(6))?;
         let (guards, spent) = (Guards { summits, neck }, spent + exploring);
-        let refined =
-            Refined::new(target, guards.around(&start, log_z), &bounds, &guards, [spent, end], &mut random(5))?;
+        let limits = [spent, less(left, exploring)];
+        let refined = Refined::new(target, guards.around(&start, log_z), &bounds, &guards, limits, &mut random(5))?;
         let [standard, _] = pilots;
         Ok(Self { standard, refined: refined.ok_or(TargetError::NoSupport(spent))?, bounds })
     }
@@ -135,26 +137,29 @@ impl Refined {
         let mut spent = 0;
         let graph = Graph::of(target, points, budget / 10, &mut spent, random)?;
         let Some(components) = fit_mixture(points, &bounds, &graph) else { return Ok(None) };
-        Self::new(target, Fitted::new(components, FRINGE), &bounds, &Guards::default(), [spent, budget], random)
+        Self::new(target, Fitted::new(components, FRINGE), &bounds, &Guards::default(), [spent, budget - spent], random)
     }
 
-    /// Runs rounds until they find nothing new, or `evaluations` reach `end`. `None` if `fitted` misses the support.
+    /// Runs rounds until they find nothing new, or have spent `budget`. `None` if `fitted` misses the support.
     fn new(
         target: Target<'_>,
         mut fitted: Fitted,
         bounds: &[Bounds],
         guards: &Guards,
-        [mut evaluations, end]: [u64; 2],
+        [mut evaluations, budget]: [u64; 2],
         random: &mut Stream,
     ) -> Result<Option<Self>, TargetError> {
-        let count = (end.saturating_sub(evaluations) / 40).clamp(8, 4000 + 100 * target.dimension as u64);
+        let (end, count) = (evaluations + budget, (budget / 40).clamp(8, 4000 + 100 * target.dimension as u64));
         let (mut last, mut found) = (None::<Pilot>, Vec::new());
-        let mut seconds = USUAL_SECONDS * (end as f64 / USUAL_BUDGET as f64).max(1.0) - guards.neck.seconds;
+        let usual_seconds = USUAL_SECONDS * (budget as f64 / USUAL_BUDGET as f64).max(1.0);
+        let mut seconds = usual_seconds - guards.neck.seconds;
         let has_room = |rounds: usize, evaluations: u64, seconds: f64| {
             rounds < MAX_ROUNDS && evaluations + (OVERSAMPLING + 8) * count <= end && (seconds > 0.0 || rounds < 2)
         };
         while found.is_empty() || has_room(found.len(), evaluations, seconds) {
             let (path, left) = (Path { start: &fitted, target, probing: true }, end.saturating_sub(evaluations));
+            // A mixture of many parts would otherwise spend all the time on one round.
+            let count = count.min((usual_seconds / (100.0 * path.cost())).max(1000.0) as u64);
             let round = Pilot::run(&path, bounds, [count, OVERSAMPLING * count], left.min(150 * count), random)?;
             seconds -= round.seconds;
             evaluations += round.evaluations;
@@ -184,7 +189,9 @@ impl Refined {
                 || (found.len() == 1 && last.unseen > 1.0)
         };
         let Some(last) = last else { return Ok(None) };
-        let is_endless = spills(&last.particles, bounds) || guards.neck.is_endless;
+        let is_endless = spills(&last.particles, bounds)
+            || guards.neck.is_endless
+            || (efficiency(&last) < 0.5 && sprawls(&last.particles));
         Ok(Some(Self {
             fitted,
             is_restless: is_restless(&last),
@@ -234,6 +241,14 @@ fn spills(particles: &Particles, bounds: &[Bounds]) -> bool {
     particles.points().filter(|x| x.iter().zip(bounds).any(is_at_end)).count() > particles.len() / 1000
 }
 
+/// Whether the mass is spread over many decades of some coordinate, as it is where Z grows as a logarithm.
+fn sprawls(particles: &Particles) -> bool {
+    (0..particles.point(0).len()).any(|axis| {
+        let [least, low, high, most] = Quantiles::of(particles.points().map(|x| x[axis])).at([0.01, 0.35, 0.65, 0.99]);
+        most - least > 1e5 * (high - low)
+    })
+}
+
 fn is_covered(round: &Pilot) -> bool {
     round.unseen < 0.25 * round.direct.std_error.max(0.004)
 }
@@ -264,7 +279,9 @@ struct Guards {
 impl Guards {
     /// A fit, with the summits that it misses and the neck.
     fn around(&self, fitted: &Fitted, log_z: f64) -> Fitted {
-        let missed: Vec<_> = self.summits.iter().filter(|summit| summit.is_missed_by(fitted, log_z)).collect();
+        let mut missed: Vec<_> = self.summits.iter().filter(|summit| summit.is_missed_by(fitted, log_z)).collect();
+        // Each slows every draw, and the next round takes up those that are left.
+        missed.truncate((240 / fitted.dimension()).max(8));
         let log_total = LogSum::of(missed.iter().map(|summit| summit.log_mass));
         let share = (0.5 * (log_total - log_z)).exp().min(0.2);
         let summits = missed.iter().flat_map(|summit| summit.shape.scaled(share * (summit.log_mass - log_total).exp()));

@@ -38,21 +38,26 @@ pub(super) fn explore(
     budget: u64,
     random: &mut Stream,
 ) -> Result<(Neck, u64), TargetError> {
-    let (fill, power) = (target.function.fill.clone(), 1.0 + (target.dimension.max(4) as f64).sqrt().recip());
+    let (fill, power) = (target.function.fill.clone(), 1.0 + 1.6 / (target.dimension.max(10) as f64).sqrt());
     let raise = move |points: &[f64], dimension, logs: &mut [f64]| {
         fill(points, dimension, logs).map(|()| logs.iter_mut().for_each(|log| *log *= power))
     };
     let target = Target { function: &Function { fill: Arc::new(raise), ..target.function.clone() }, ..target };
-    let (count, mut spent, mut rounds) = (400 + 50 * target.dimension as u64, 0, Vec::<Pilot>::new());
-    let (mut is_growing, mut seconds) = (true, 0.0);
+    let (count, mut spent, mut rounds) = (500 + 20 * target.dimension as u64, 0, Vec::<Pilot>::new());
+    let (mut is_growing, mut seconds, mut fitted) = (true, 0.0, start.clone());
     while is_growing && rounds.len() < MAX_ROUNDS && seconds < MAX_SECONDS && spent + 40 * count <= budget {
-        let path = Path { start: rounds.last().and_then(Pilot::fitted).unwrap_or(start), target, probing: true };
+        let path = Path { start: &fitted, target, probing: true };
         let round = Pilot::run(&path, bounds, [count, 5 * count], (budget - spent).min(100 * count), random)?;
         seconds += round.seconds;
         spent += round.evaluations;
         is_growing = round.arrived
             && rounds.iter().rev().take(2).next_back().is_none_or(|old| round.log_z > old.log_z + LEAST_GROWTH);
         rounds.push(round);
+        // One round spans too little of a neck to show its taper. A fit to all of them reaches ever further down.
+        let met: Particles = rounds.iter().map(|round| round.particles.clone()).collect();
+        let some: Vec<_> = met.distinct().into_iter().step_by(rounds.len().div_ceil(4)).collect();
+        fitted =
+            fit_mixture(&some, bounds, &rounds[rounds.len() - 1].graph).map_or(fitted, |parts| Fitted::new(parts, 0.5));
     }
     // A round or two more than the least may only have made up for a poor start.
     let Some(last) = rounds.last().filter(|_| rounds.len() > if is_growing { 1 } else { 3 }) else {
@@ -64,7 +69,5 @@ pub(super) fn explore(
     let rise = (height - early_height) / power;
     // The target's own mass at a round is the power's, less what the power has added.
     let is_endless = rise > 3.0 * target.dimension as f64 && last.log_z - early.log_z - (power - 1.0) * rise > -1.0;
-    let met: Particles = rounds.iter().map(|round| round.particles.clone()).collect();
-    let components = fit_mixture(&met.distinct(), bounds, &last.graph).unwrap_or_default();
-    Ok((Neck { components, is_endless, seconds }, spent))
+    Ok((Neck { components: fitted.components, is_endless, seconds }, spent))
 }

@@ -189,9 +189,9 @@ impl Kernel {
             if stream.random::<f64>() < self.jumps {
                 return (self.guide.density(from, &mut latent) - self.guide.draw(stream, &mut latent, to), None);
             }
-            let before = self.guide.locate(from, &mut latent, stream) - self.guide.log_tilt(&latent);
+            let before = self.guide.locate(from, &mut latent, stream);
             let forgotten = self.renew(&mut latent.z, stream);
-            (before - self.guide.place(&mut latent, to) + self.guide.log_tilt(&latent), Some(forgotten))
+            (before - self.guide.place(&mut latent, to), Some(forgotten))
         };
         let moves: Vec<_> = x.chunks_mut(dimension).zip(particles.points()).map(propose).collect();
         let log_start = vec![0.0; moves.len()];

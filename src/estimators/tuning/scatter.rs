@@ -7,7 +7,42 @@ use rand_distr::StandardNormal;
 use super::climber::Summit;
 use super::fitted::{Fitted, Latent};
 use super::support::any_point;
+use crate::estimators::function::{Target, TargetError};
+use crate::estimators::vector::{add, length};
 use crate::mc::Stream;
+
+const SHELLS: u64 = 16;
+const RAYS: u64 = 512;
+/// The most evaluations of [`peaks_of_shells`], with one more for each peak.
+pub(super) const SHELLS_COST: u64 = SHELLS * (RAYS + 1);
+
+/// The highest point of each of some shells about a summit, and the evaluations that this took.
+///
+/// The summit alone is equally high all over a shell, so the peak is where another mode shows if any does. No point
+/// needs a density and all shells share their rays, which lets this search by the ten million.
+pub(super) fn peaks_of_shells(
+    target: Target<'_>,
+    home: &Summit,
+    random: &mut Stream,
+) -> Result<(Vec<f64>, u64), TargetError> {
+    let (dimension, offset) = (target.dimension, random.random::<f64>());
+    let (mut rays, mut latent) = (vec![0.0; RAYS as usize * dimension], Latent::new(dimension));
+    for ray in rays.chunks_mut(dimension) {
+        home.shape.draw(random, &mut latent, ray);
+        let factor = (dimension as f64).sqrt() / length(&latent.z);
+        ray.iter_mut().zip(&home.x).for_each(|(ray, centre)| *ray = factor * (*ray - centre));
+    }
+    let (mut peaks, mut spent) = (Vec::new(), 0);
+    for shell in 0..SHELLS {
+        let mut points = home.x.repeat(RAYS as usize);
+        add(&mut points, 1.5 * 1.3_f64.powf(shell as f64 + offset), &rays);
+        let probed = points.chunks(dimension).zip(target.probe(&points)?).filter(|point| point.1.is_finite());
+        spent += RAYS;
+        let Some((peak, _)) = probed.max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
+        peaks.extend(peak);
+    }
+    Ok((peaks, spent))
+}
 
 /// `count` points of one kind and spread, one after another. There must be a summit.
 pub(super) fn scatter(summits: &[Summit], starts: [&Fitted; 2], count: usize, random: &mut Stream) -> Vec<f64> {
@@ -26,7 +61,7 @@ pub(super) fn scatter(summits: &[Summit], starts: [&Fitted; 2], count: usize, ra
                 let size = (summits.len().min(4) as f64).sqrt().recip();
                 for _ in 0..summits.len().min(4) {
                     let factor = size * normal(random);
-                    crate::estimators::vector::add(x, factor, &any(random).x);
+                    add(x, factor, &any(random).x);
                 }
                 20.0
             }

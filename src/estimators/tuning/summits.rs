@@ -9,7 +9,7 @@ use rand::RngExt;
 
 use super::climber::{Climber, FRACTIONS, Summit, step};
 use super::fitted::{Component, Fitted, Latent};
-use super::scatter::scatter;
+use super::scatter::{SHELLS_COST, peaks_of_shells, scatter};
 use super::support::{Support, any_point};
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::vector::dot;
@@ -24,18 +24,19 @@ pub(super) struct Survey<'a> {
     target: Target<'a>,
     /// A fit to the target, and its log mass.
     known: Option<(&'a Fitted, f64)>,
+    /// The heaviest first.
     pub summits: Vec<Summit>,
     pub evaluations: u64,
 }
 
 impl<'a> Survey<'a> {
-    /// Spends `usual` evaluations on climbs from anywhere, and then up to `most` in all.
+    /// Spends evaluations on climbs from anywhere, on scattered points and the climbs from them, and on shells.
     pub fn new(
         target: Target<'a>,
         support: &Support,
         starts: [&Fitted; 2],
         known: Option<(&'a Fitted, f64)>,
-        [usual, most]: [u64; 2],
+        [climbing, scattered, on_shells]: [u64; 3],
         random: &mut Stream,
     ) -> Result<Self, TargetError> {
         let (mut survey, dimension) = (Self { target, known, summits: Vec::new(), evaluations: 0 }, target.dimension);
@@ -61,13 +62,18 @@ impl<'a> Survey<'a> {
             // A few go all the way, for a spike that stands on a known slab.
             Some((x, random.random::<f64>() < 0.1))
         };
-        survey.climb(start, usual, random)?;
+        survey.climb(start, climbing, random)?;
 
-        let wave = (most / 6).max(4 * BLOCK);
-        while (1..MAX_SUMMITS).contains(&survey.summits.len()) && survey.evaluations + wave <= most {
-            let (limit, mut surprises) = (survey.evaluations + wave, survey.surprises(starts, wave * 3 / 4, random)?);
-            survey.climb(|_| surprises.pop().map(|x| (x, false)), limit, random)?;
+        let waves = (scattered / (4 * BLOCK)).min(4);
+        for _ in 0..waves {
+            if (1..MAX_SUMMITS).contains(&survey.summits.len()) {
+                let blocks = [scattered * 3 / 4 / BLOCK, on_shells / SHELLS_COST].map(|blocks| blocks / waves);
+                let mut surprises = survey.surprises(starts, blocks, random)?;
+                let limit = survey.evaluations + scattered / 4 / waves;
+                survey.climb(|_| surprises.pop().map(|x| (x, false)), limit, random)?;
+            }
         }
+        survey.summits.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
         Ok(survey)
     }
 
@@ -77,21 +83,27 @@ impl<'a> Survey<'a> {
         masses.fold(f64::NEG_INFINITY, f64::max)
     }
 
-    /// Those of `count` scattered points that lie highest above what is known, the best last.
+    /// The points that lie highest above what is known, the best last, from blocks of scattered ones and of shells.
     ///
     /// Laplace's approximation shows even the rim of another basin, but only where the tails are a normal's. The fit
     /// follows any tail, but its fringe hides all but the middle of a basin. So each names its own.
     fn surprises(
         &mut self,
         starts: [&Fitted; 2],
-        count: u64,
+        [scattered, on_shells]: [u64; 2],
         random: &mut Stream,
     ) -> Result<Vec<Vec<f64>>, TargetError> {
         let (dimension, seed) = (self.target.dimension, random.random());
         let top = self.summits.iter().map(|summit| summit.height).fold(f64::NEG_INFINITY, f64::max) + 5.0;
-        let blocks = map_in_order(count / BLOCK, |block| {
-            let points = scatter(&self.summits, starts, BLOCK as usize, &mut stream(seed, &[block]));
+        let blocks = map_in_order(scattered + on_shells, |block| {
+            let random = &mut stream(seed, &[block]);
+            let (points, spent) = if block < scattered {
+                (scatter(&self.summits, starts, BLOCK as usize, random), 0)
+            } else {
+                peaks_of_shells(self.target, &self.summits[block as usize % self.summits.len()], random)?
+            };
             let mut probed: Vec<_> = points.chunks(dimension).zip(self.target.probe(&points)?).collect();
+            let spent = spent + probed.len() as u64;
             probed.retain(|point| point.1.is_finite());
             probed.sort_by(|a, b| b.1.total_cmp(&a.1));
             let (mut best, latent) = ([(1.02, None), (2.0, None)], &mut Latent::new(dimension));
@@ -110,12 +122,12 @@ impl<'a> Survey<'a> {
                     best[1] = if excess > best[1].0 && height > top - 30.0 { (excess, Some(x)) } else { best[1] };
                 }
             }
-            Ok::<_, TargetError>(best.map(|(score, x)| x.map(|x| (score, x.to_vec()))))
+            Ok::<_, TargetError>((best.map(|(score, x)| x.map(|x| (score, x.to_vec()))), spent))
         })?;
-        self.evaluations += count / BLOCK * BLOCK;
+        self.evaluations += blocks.iter().map(|block| block.1).sum::<u64>();
         let mut ranked = Vec::new();
         for judge in 0..2 {
-            let mut named: Vec<_> = blocks.iter().filter_map(|block| block[judge].clone()).collect();
+            let mut named: Vec<_> = blocks.iter().filter_map(|block| block.0[judge].clone()).collect();
             named.sort_by(|a, b| b.0.total_cmp(&a.0));
             ranked.extend(named.into_iter().enumerate());
         }

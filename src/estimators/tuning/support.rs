@@ -3,12 +3,15 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::cluster::fit_mixture;
 use super::fitted::Fitted;
 use super::flow::{Bounds, Conditional, Flow};
+use super::graph::Graph;
 use super::particles::Path;
 use super::spline::Spline;
-use super::training::{quantiles, sorted};
 use crate::estimators::function::{Target, TargetError};
+use crate::estimators::quantiles::Quantiles;
+use crate::estimators::vector::add;
 use crate::mc::{Stream, map_in_order, stream};
 
 /// The points from which the edges are sought.
@@ -17,6 +20,8 @@ const WITNESSES: usize = 3;
 const EDGE_COST: u64 = 64 + REACHES.len() as u64;
 /// How far from a point the outside is looked for.
 const REACHES: [f64; 6] = [1.0, 10.0, 1e2, 1e4, 1e6, 1e9];
+const STOCK: usize = 1 << 14;
+const WALKERS: usize = 400;
 
 pub(super) struct Support {
     /// Points that have mass, the most probable first.
@@ -39,12 +44,21 @@ fn any_number(random: &mut Stream) -> f64 {
     if random.random::<f64>() < 0.75 { size } else { -size }
 }
 
-/// A point whose coordinates have nothing to do with each other.
-fn loose_point(dimension: usize, random: &mut Stream) -> Vec<f64> {
+/// The same, or else one near 0.
+fn any_coordinate(random: &mut Stream) -> f64 {
+    if random.random::<f64>() < 0.2 { 0.3 * random.sample::<f64, _>(StandardNormal) } else { any_number(random) }
+}
+
+/// Coordinates from a `stock`, which is many times faster than fresh ones. In some batches they come in runs, as those
+/// of like variables do.
+fn stock_points(stock: &[f64], size: usize, random: &mut Stream) -> Vec<f64> {
+    let (repeats, mut last) = (random.random::<u32>() / [1, u32::MAX][random.random_range(0..2)], 0);
     let coordinate = |_| {
-        if random.random::<f64>() < 0.2 { 0.3 * random.sample::<f64, _>(StandardNormal) } else { any_number(random) }
+        let bits: u64 = random.random();
+        last = if (bits as u32) < repeats { last } else { (bits >> 32) as usize % STOCK };
+        stock[last]
     };
-    (0..dimension).map(coordinate).collect()
+    (0..size).map(coordinate).collect()
 }
 
 /// A point of any scale. Coordinates often share their sign, size or order, without which no search in many
@@ -52,7 +66,7 @@ fn loose_point(dimension: usize, random: &mut Stream) -> Vec<f64> {
 pub(super) fn any_point(dimension: usize, random: &mut Stream) -> Vec<f64> {
     let (kind, common, jitter) = (random.random_range(0..6), any_number(random), 0.01_f64.powf(random.random()));
     if kind > 3 {
-        return loose_point(dimension, random);
+        return (0..dimension).map(|_| any_coordinate(random)).collect();
     }
     let coordinate = |_| match kind {
         0 => common * random.sample::<f64, _>(StandardNormal),
@@ -75,17 +89,21 @@ impl Support {
     /// Tries up to `limit` points for a first one with mass. The rest of the work takes at most `budget`.
     pub fn find(target: Target<'_>, limit: u64, budget: u64, random: &mut Stream) -> Result<Self, TargetError> {
         let (dimension, batch, seed) = (target.dimension, (budget / 4).clamp(8, 1024), random.random());
-        let (mut found, mut batches) = (Vec::new(), 0);
+        let (mut found, mut batches, mut stock) = (Vec::new(), 0, Vec::new());
         while found.is_empty() {
             let wave = (batches / 4 + 1).min((limit / batch).saturating_sub(batches));
             if wave == 0 {
                 return Err(TargetError::NoSupport(batches * batch));
             }
+            // Points with a pattern are few in kind, and soon exhausted.
+            stock.resize_with(if batches > 200 { STOCK } else { 0 }, || any_coordinate(random));
             let search = |index: u64| {
                 let random = &mut stream(seed, &[batches + index]);
-                // Points with a pattern are few in kind, and soon exhausted.
-                let draw = if batches > 200 && !index.is_multiple_of(8) { loose_point } else { any_point };
-                inside(target, (0..batch).map(|_| draw(dimension, random)).collect())
+                if stock.is_empty() || index % 256 == 255 {
+                    inside(target, (0..batch).flat_map(|_| any_point(dimension, random)).collect())
+                } else {
+                    inside(target, stock_points(&stock, batch as usize * dimension, random))
+                }
             };
             found = map_in_order(wave, search)?.concat();
             batches += wave;
@@ -96,9 +114,9 @@ impl Support {
         // More points, at all distances from those, that differ in every coordinate.
         let near = |i: u64| {
             let (centre, scale) = (&found[i as usize % found.len()].0, 1e-4_f64.powf(random.random()));
-            centre.iter().map(|x| x * (1.0 + scale * random.sample::<f64, _>(StandardNormal))).collect()
+            centre.iter().map(|x| x * (1.0 + scale * random.sample::<f64, _>(StandardNormal))).collect::<Vec<_>>()
         };
-        let nearby = (0..batch / 4).map(near).collect();
+        let nearby = (0..batch / 4).flat_map(near).collect();
         found.extend(inside(target, nearby)?);
         let further = if is_cut { (budget / 8).min(30_000).min(1_000_000 / dimension as u64) } else { 0 };
         found.extend(inside(target, around(&found, further, random))?);
@@ -137,65 +155,84 @@ impl Support {
                 point
             };
             self.evaluations += CHECKS as u64;
-            if inside(target, (0..CHECKS).map(beyond).collect())?.is_empty() {
+            if inside(target, (0..CHECKS).flat_map(beyond).collect())?.is_empty() {
                 *(if sign < 0.0 { &mut self.bounds[axis].low } else { &mut self.bounds[axis].high }) = edge;
             }
         }
         Ok(())
     }
 
-    /// Even over a box and heavy-tailed without one. Where that mostly misses, it closes in on a known point.
-    pub fn wide_start(&mut self, target: Target<'_>, batch: usize, random: &mut Stream) -> Result<Fitted, TargetError> {
-        let start = |closeness: i32| {
-            let conditional = |(axis, &bounds): (usize, &Bounds)| {
-                let known = self.points[0][axis];
-                let (centre, spread) = match (closeness, bounds == Bounds::NONE) {
-                    (0, true) => (0.0, 3.0),
-                    (0, false) => (0.0, 1.0),
-                    (_, true) => (known, known.abs().max(1.0) * 0.3_f64.powi(closeness)),
-                    (_, false) => (bounds.release(known)[0].clamp(-30.0, 30.0), 0.5_f64.powi(closeness - 1)),
-                };
-                let quantile = |z: f64| match (closeness, bounds == Bounds::NONE) {
-                    (0, true) => z.sinh(),
-                    (0, false) => 1.6 * z + 0.07 * z.powi(3),
-                    _ => z,
-                };
-                let shape = Spline::through((-6..=6).map(|i| 0.5 * f64::from(i)).map(|z| [quantile(z), z]).collect());
-                Conditional::new(axis, bounds, centre, spread, shape)
-            };
-            Fitted::exactly(Flow::new(self.bounds.iter().enumerate().map(conditional).collect()))
+    /// Even over a box and heavy-tailed without one. Where that mostly misses, it is a fit to points that have spread
+    /// over the support within `budget` evaluations.
+    pub fn wide_start(&mut self, target: Target<'_>, budget: u64, random: &mut Stream) -> Result<Fitted, TargetError> {
+        let conditional = |(axis, &bounds): (usize, &Bounds)| {
+            let quantile = |z: f64| if bounds == Bounds::NONE { 3.0 * z.sinh() } else { 1.6 * z + 0.07 * z.powi(3) };
+            let shape = Spline::through((-6..=6).map(|i| 0.5 * f64::from(i)).map(|z| [quantile(z), z]).collect());
+            Conditional::new(axis, bounds, 0.0, 1.0, shape)
         };
-        for closeness in 0..12 {
-            let start = start(closeness);
-            let drawn = Path { start: &start, target, probing: true }.draw(batch, random)?;
-            self.evaluations += batch as u64;
-            if 10 * drawn.gaps().filter(|gap| gap.is_finite()).count() >= batch {
-                return Ok(start);
-            }
+        let start = Fitted::exactly(Flow::new(self.bounds.iter().enumerate().map(conditional).collect()));
+        let trials = (budget / 20).min(200);
+        let drawn = Path { start: &start, target, probing: true }.draw(trials as usize, random)?;
+        self.evaluations += trials;
+        if 10 * drawn.gaps().filter(|gap| gap.is_finite()).count() >= trials as usize {
+            return Ok(start);
         }
-        Ok(start(12))
+        let walkers = self.spread(target, budget - trials, random)?;
+        let points: Vec<_> = walkers.chunks(target.dimension).map(|x| (x, 1.0)).collect();
+        Ok(fit_mixture(&points, &self.bounds, &Graph::default()).map_or(start, |parts| Fitted::new(parts, 0.3)))
+    }
+
+    /// Walks from the known points in steps that are differences of two walkers (ter Braak 2006). Those take on the
+    /// shape of a cone or a sliver and grow with it, where tempering from a small start would take many rounds.
+    fn spread(&mut self, target: Target<'_>, budget: u64, random: &mut Stream) -> Result<Vec<f64>, TargetError> {
+        let (dimension, count) = (target.dimension, WALKERS.min(budget.isqrt() as usize));
+        let lowest = self.heights[0] - 10.0 * dimension as f64;
+        let fair = self.heights.partition_point(|&height| height > lowest).max(count).min(self.points.len());
+        let starts = (0..count).map(|walker| walker * fair / count);
+        let mut walkers: Vec<f64> = starts.clone().flat_map(|i| &self.points[i]).copied().collect();
+        let mut heights: Vec<f64> = starts.map(|i| self.heights[i]).collect();
+        for _ in 0..(budget as usize / count).min(40 * dimension) {
+            let mut moved = walkers.clone();
+            for x in moved.chunks_mut(dimension) {
+                let length = 0.03_f64.powf(random.random());
+                for sign in [1.0, -1.0] {
+                    add(x, sign * length, &walkers[random.random_range(0..count) * dimension..][..dimension]);
+                }
+            }
+            let tried = moved.chunks(dimension).zip(target.probe(&moved)?);
+            for ((x, height), (to, new_height)) in walkers.chunks_mut(dimension).zip(&mut heights).zip(tried) {
+                if new_height - *height > random.random::<f64>().ln() {
+                    x.copy_from_slice(to);
+                    *height = new_height;
+                }
+            }
+            self.evaluations += count as u64;
+        }
+        Ok(walkers)
     }
 }
 
 /// Points within some widths of a known piece of the support, where its other pieces are likely to lie.
-fn around(known: &[(Vec<f64>, f64)], count: u64, random: &mut Stream) -> Vec<Vec<f64>> {
+fn around(known: &[(Vec<f64>, f64)], count: u64, random: &mut Stream) -> Vec<f64> {
     let span = |axis: usize| {
-        let values: Vec<f64> = known.iter().map(|point| point.0[axis]).collect();
-        let [low, middle, high] = quantiles(&sorted(&values, &vec![1.0; values.len()], 400), [0.1, 0.5, 0.9]);
+        let [low, middle, high] = Quantiles::of(known.iter().map(|point| point.0[axis])).at([0.1, 0.5, 0.9]);
         [middle, high - low]
     };
     let spans: Vec<_> = (0..known[0].0.len()).map(span).collect();
     let draw = |_| {
         let widths = 30_f64.powf(random.random());
-        spans.iter().map(|[middle, width]| middle + widths * width * random.sample::<f64, _>(StandardNormal)).collect()
+        spans
+            .iter()
+            .map(|[middle, width]| middle + widths * width * random.sample::<f64, _>(StandardNormal))
+            .collect::<Vec<_>>()
     };
-    (0..count).map(draw).collect()
+    (0..count).flat_map(draw).collect()
 }
 
 /// Those of the points that have mass, with their log densities.
-fn inside(target: Target<'_>, points: Vec<Vec<f64>>) -> Result<Vec<(Vec<f64>, f64)>, TargetError> {
-    let logs = target.probe(&points.concat())?;
-    Ok(points.into_iter().zip(logs).filter(|point| point.1.is_finite()).collect())
+fn inside(target: Target<'_>, points: Vec<f64>) -> Result<Vec<(Vec<f64>, f64)>, TargetError> {
+    let probed = points.chunks(target.dimension).zip(target.probe(&points)?);
+    Ok(probed.filter(|point| point.1.is_finite()).map(|(x, height)| (x.to_vec(), height)).collect())
 }
 
 /// Where the support ends on each ray from a point along an axis, or NaN. All rays are bisected in step.

@@ -5,6 +5,7 @@ use super::graph::Graph;
 use super::regression::{Columns, Regression, chi_square};
 use super::spline::Spline;
 use crate::estimators::normal::normal_cdf;
+use crate::estimators::quantiles::Quantiles;
 use crate::estimators::vector::{add, cholesky, dot, solve};
 use crate::mc::kish_ess;
 
@@ -22,7 +23,6 @@ pub(in crate::estimators) fn effective_count(points: &[WeightedPoint<'_>]) -> f6
 }
 
 /// A flow, and the mean log density that it should give fresh points, up to a constant.
-#[derive(Clone)]
 pub(super) struct Trained {
     pub flow: Flow,
     pub score: f64,
@@ -52,7 +52,7 @@ impl<'a> Cloud<'a> {
             let mut column: Vec<f64> = points.iter().map(|point| point.0[axis]).collect();
             let bounds = pressed(bounds, &column, &weights);
             column.iter_mut().for_each(|x| *x = bounds.release(*x)[0]);
-            let [low, centre, high] = quantiles(&sorted(&column, &weights, 400), [0.16, 0.5, 0.84]);
+            let [low, centre, high] = Quantiles::weighted(&column, &weights, 400).at([0.16, 0.5, 0.84]);
             let spread =
                 Some(0.5 * (high - low)).filter(|spread| spread.is_normal() && *spread > 1e-14 * centre.abs())?;
             column.iter_mut().for_each(|x| *x = (*x - centre) / spread);
@@ -122,29 +122,42 @@ impl<'a> Cloud<'a> {
                     pool.extend([Feature::Linear(place), curved].map(|feature| (feature, columns.values(feature))));
                 }
             }
-            let shape = self.shape(&regression.residuals, regression.parameters(), flexible);
+            let (mut shape, score) = self.shape(&regression, flexible);
+            // Where the others only choose between a coordinate's wells, a moving location would smear those.
+            if shape.knots() > 2 && regression.parameters() > 2 {
+                let alone = Regression::linear(&columns, place, &[], 1.0);
+                if let (own_shape, own_score) = self.shape(&alone, flexible)
+                    && own_score > score
+                {
+                    (regression, shape) = (alone, own_shape);
+                }
+            }
             parameters += regression.parameters() + 2 * (shape.knots() - 2);
             conditionals.push(regression.finish(Conditional { shape, ..self.marginals[axis].clone() }));
         }
         self.with_radial(Flow::new(conditionals), parameters)
     }
 
-    /// A normal for the residuals, or a spline where that is clearly better.
-    fn shape(&self, residuals: &[f64], parameters: usize, flexible: bool) -> Spline {
+    /// A normal for the residuals, or a spline where that is clearly better; and the mean log density that it gives.
+    fn shape(&self, regression: &Regression<'_>, flexible: bool) -> (Spline, f64) {
+        let (residuals, parameters) = (&regression.residuals, regression.parameters());
         let mean = dot(residuals, &self.weights);
         let variance: f64 = residuals.iter().zip(&self.weights).map(|(r, w)| w * (r - mean).powi(2)).sum();
         // Fresh points lie farther from a fit than its own do.
         let inflation = (self.count + parameters as f64) / (self.count - parameters as f64).max(1.0);
         let sd = (variance * inflation).sqrt().max(1e-12);
-        let gain = |spline: &Spline| {
+        let scored = |spline: Spline| {
             let logs = residuals.iter().map(|&r| spline.forward(r)).map(|[z, log_slope]| log_slope - 0.5 * z * z);
-            logs.zip(&self.weights).map(|(log, w)| log * w).sum::<f64>() + sd.ln() + 0.5 / inflation
+            let mean: f64 = logs.zip(&self.weights).map(|(log, w)| log * w).sum();
+            let price = 2.0 * PRICE * spline.knots() as f64 / self.count;
+            (spline, mean - price)
         };
+        let normal = (normal_shape(mean, sd), -sd.ln() - 0.5 / inflation);
         let spline = (flexible && self.count >= 40.0)
-            .then(|| Spline::fit(&sorted(residuals, &self.weights, usize::MAX), self.count))
+            .then(|| Spline::fit(&Quantiles::weighted(residuals, &self.weights, usize::MAX).0, self.count))
             .flatten();
-        let pays = |spline: &Spline| gain(spline) * self.count > 2.0 * PRICE * spline.knots() as f64;
-        spline.filter(pays).unwrap_or_else(|| normal_shape(mean, sd))
+        let (shape, score) = spline.map(scored).filter(|spline| spline.1 > normal.1).unwrap_or(normal);
+        (shape, score - dot(&regression.log_scales, &self.weights))
     }
 
     /// Scores the flow, and gives it a map of the radius if that pays.
@@ -159,7 +172,7 @@ impl<'a> Cloud<'a> {
         // The log of a chi variable's quantile (Wilson and Hilferty 1931).
         let variance = 2.0 / (9.0 * dimension);
         let ideal = LEVELS.map(|z| 0.5 * dimension.ln() + 1.5 * (1.0 - variance + z * variance.sqrt()).ln());
-        let found = quantiles(&sorted(&log_radii, &self.weights, usize::MAX), LEVELS.map(normal_cdf));
+        let found = Quantiles::weighted(&log_radii, &self.weights, usize::MAX).at(LEVELS.map(normal_cdf));
         if dimension > 1.0 && self.count >= 100.0 && found.windows(2).all(|pair| pair[1] > pair[0]) {
             let radial = Spline::through(found.into_iter().zip(ideal).map(<[f64; 2]>::from).collect());
             let gain = |&before: &f64| {
@@ -185,7 +198,7 @@ impl<'a> Cloud<'a> {
             let precision = solve(&factor, (0..dimension).map(|j| f64::from(i == j)).collect());
             let mut residuals = vec![0.0; self.weights.len()];
             precision.iter().zip(&self.u).for_each(|(entry, column)| add(&mut residuals, *entry, column));
-            let [low, middle, high] = quantiles(&sorted(&residuals, &self.weights, 400), [0.16, 0.5, 0.84]);
+            let [low, middle, high] = Quantiles::weighted(&residuals, &self.weights, 400).at([0.16, 0.5, 0.84]);
             let standard = || residuals.iter().map(|r| 2.0 * (r - middle) / (high - low));
             let score = |of: &dyn Fn(f64) -> f64| {
                 let mean: f64 = standard().zip(&self.weights).map(|(t, w)| w * of(t)).sum();
@@ -212,30 +225,9 @@ fn pressed(bounds: Bounds, column: &[f64], weights: &[f64]) -> Bounds {
     if bounds == Bounds::NONE || column.iter().any(|&x| x <= bounds.low || x >= bounds.high) {
         return Bounds::NONE;
     }
-    let [low, middle, high] = quantiles(&sorted(column, weights, 400), [0.03, 0.5, 0.97]);
+    let [low, middle, high] = Quantiles::weighted(column, weights, 400).at([0.03, 0.5, 0.97]);
     Bounds {
         low: if low - bounds.low < 0.4 * (middle - low) { bounds.low } else { f64::NEG_INFINITY },
         high: if bounds.high - high < 0.4 * (high - middle) { bounds.high } else { f64::INFINITY },
     }
-}
-
-/// Pairs of a value and its weight, in order: all, or about `most` of them with weights that again sum to 1.
-pub(in crate::estimators) fn sorted(values: &[f64], weights: &[f64], most: usize) -> Vec<[f64; 2]> {
-    let pairs = values.iter().zip(weights).step_by(values.len() / most + 1);
-    let total: f64 = pairs.clone().map(|pair| pair.1).sum();
-    let mut pairs: Vec<_> = pairs.map(|(&value, weight)| [value, weight / total]).collect();
-    pairs.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
-    pairs
-}
-
-/// The values of [`sorted`] pairs below which these rising shares of the weight lie.
-pub(in crate::estimators) fn quantiles<const N: usize>(sorted: &[[f64; 2]], shares: [f64; N]) -> [f64; N] {
-    let (mut index, mut reached) = (0, sorted[0][1]);
-    shares.map(|share| {
-        while reached < share && index + 1 < sorted.len() {
-            index += 1;
-            reached += sorted[index][1];
-        }
-        sorted[index][0]
-    })
 }

@@ -1,0 +1,104 @@
+//! What tuning leaves to the methods, and what it tells the user.
+
+use super::ladder::moves_needed;
+use super::{Anneal, USUAL_RUNS, exhibits};
+use crate::estimators::function::{Target, TargetError};
+use crate::estimators::quantiles::Quantiles;
+use crate::estimators::tuning::{Pilot, Refined, Tuning};
+use crate::estimators::{Findings, Function, Listing, Variables};
+use crate::mc::Moments;
+
+pub(super) struct Tuned {
+    /// A model's variables, centred where that suits its likelihood.
+    prior: Option<Variables>,
+    density: Function,
+    pub refined: Refined,
+    /// The pilot run from N(0, I), if the ladder starts there and not at the fit.
+    pub standard: Option<Pilot>,
+    /// The evaluations that each method has.
+    pub left: u64,
+}
+
+/// Those of a method without a cap.
+pub(super) fn usual_evaluations(target: Target<'_>) -> u64 {
+    target.affordable(0.25).clamp(5000, 100_000 * target.dimension.min(5) as u64)
+}
+
+impl Tuned {
+    pub fn new(posed: &Anneal, target: Target<'_>, seed: u64) -> Result<Self, TargetError> {
+        let (mut prior, mut density, mut centring) = (posed.prior.clone(), target.function.clone(), 0);
+        if let Some(prior) = &mut prior {
+            (*prior, centring) = prior.centred_for(&posed.log_target, posed.evaluations, seed)?;
+            density = prior.joint_density(&posed.log_target)?;
+        }
+        let target = Target { function: &density, ..target };
+        let Tuning { standard, mut refined, .. } = Tuning::new(target, posed.evaluations, seed)?;
+        refined.evaluations += centring;
+        let usual = usual_evaluations(target).min(refined.affordable(target, 0.3).max(5000));
+        let left = posed.evaluations.map_or(usual, |cap| cap.saturating_sub(refined.evaluations));
+        let serves = standard.arrived
+            && (standard.log_z - refined.last.log_z).abs() < 0.5
+            && moves_needed(&standard.stages) < 2.0 * (left / USUAL_RUNS) as f64;
+        let standard = (serves || (posed.rungs.is_some() && !standard.stages.is_empty())).then_some(standard);
+        Ok(Self { prior, density, refined, standard, left })
+    }
+
+    pub fn target(&self) -> Target<'_> {
+        Target { function: &self.density, dimension: self.density.dimension() }
+    }
+
+    /// The run that lays the ladder.
+    pub fn pilot(&self) -> &Pilot {
+        self.standard.as_ref().unwrap_or(&self.refined.last)
+    }
+
+    pub fn describe(&self, findings: &mut Findings) {
+        let draws = self.draws();
+        match self.prior {
+            Some(_) => drop(findings.exhibits.splice(..0, exhibits::marginals(&draws))),
+            None => findings.exhibits.insert(0, exhibits::densities(self.pilot(), &self.refined.fitted)),
+        }
+        (findings.details, findings.draws) = (Some(summary(&draws)), Some(draws));
+        findings.notes.push(format!(
+            "Tuning took {} of the evaluations, and fitted a mixture of {} to the target. \
+             No verdict can speak for a mode that it never saw.",
+            self.refined.evaluations,
+            self.refined.fitted.components.len()
+        ));
+        if self.standard.is_none() && findings.results.iter().any(|result| !["is", "bridge"].contains(&result.method)) {
+            let usual = if self.prior.is_some() { "the prior" } else { "N(0, I)" };
+            let note = format!("The ladder starts at that mixture, since one from {usual} misses mass or is too long.");
+            findings.notes.push(note);
+        }
+    }
+
+    /// Those with which tuning ended, in the user's variables.
+    fn draws(&self) -> Listing {
+        let (x, dimension) = (&self.refined.last.particles.x, self.density.dimension());
+        let (header, values) = match &self.prior {
+            Some(prior) => (prior.names().to_vec(), prior.values(x)),
+            None => ((1..=dimension).map(|axis| format!("x{axis}")).collect(), x.clone()),
+        };
+        Listing {
+            name: "draws",
+            header,
+            labels: Vec::new(),
+            rows: values.chunks(dimension).map(<[f64]>::to_vec).collect(),
+        }
+    }
+}
+
+fn summary(draws: &Listing) -> Listing {
+    let describe = |axis: usize| {
+        let values = draws.rows.iter().map(|row| row[axis]);
+        let moments: Moments = values.clone().collect();
+        let [low, median, high] = Quantiles::of(values).at([0.025, 0.5, 0.975]);
+        vec![moments.mean[0], moments.variance()[0].sqrt(), low, median, high]
+    };
+    Listing {
+        name: "posterior",
+        header: ["parameter", "mean", "sd", "q2.5", "median", "q97.5"].map(String::from).into(),
+        labels: draws.header.clone(),
+        rows: (0..draws.header.len()).map(describe).collect(),
+    }
+}
