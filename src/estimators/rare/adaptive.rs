@@ -11,7 +11,7 @@ use crate::estimators::TargetError;
 use crate::estimators::function::Target;
 use crate::estimators::tuning::{Fitted, Refined};
 use crate::estimators::vector::scaled;
-use crate::mc::{Cause, Estimate, LogDensity, LogSum, Mixture, Proposal, Stream, Verdict, Weighted, stream, weight};
+use crate::mc::{Cause, Estimate, LogDensity, Mixture, Proposal, Stream, Verdict, Weighted, stream, weight};
 
 /// Shares of the budget: for the search from outside, for the descent from inside, and for a round of learning.
 const SCOUTING: f64 = 0.12;
@@ -69,8 +69,7 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
     while log_probability.or(nearest).is_some_and(|log_total| search.is_unfinished(log_total))
         && search.attempt(g, share(LEARNING - ROUND), random)?
     {}
-    let design_points = search.design_points();
-    let mut guards = guards(&design_points, &[]);
+    let mut guards = guards(&search.design_points());
 
     let (mut learned, mut seen) = (pool.learn(&guards).0, Vec::new());
     let mut rounds = 3;
@@ -82,7 +81,8 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
         if round == 1 && blind > 0 {
             let strays = pool.sweep(g, blind, seed)?;
             rounds += if strays.is_empty() { 0 } else { 3 };
-            guards = self::guards(&design_points, &strays);
+            search.follow(g, strays, g.spent() + share(SCOUTING), random)?;
+            guards = self::guards(&search.design_points());
         }
         let effective;
         (learned, effective) = pool.learn(&guards);
@@ -112,7 +112,7 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
         let cause = Cause::Other("the search was still finding new failure regions when its calls ran out".into());
         estimate.object(Verdict::Caution, cause, "raise --evaluations");
     }
-    Ok(Adaptive { estimate, draws, proposal, flows, learned, design_points, seen })
+    Ok(Adaptive { estimate, draws, proposal, flows, learned, design_points: search.design_points(), seen })
 }
 
 /// Importance sampling from `proposal`.
@@ -161,16 +161,13 @@ fn refine(
     Ok(refined.filter(is_better).map(|refined| refined.fitted))
 }
 
-/// A standard normal at the mean of each design point's half-space, and a narrower one at each stray failure.
-fn guards(design_points: &[DesignPoint], strays: &[(f64, Vec<f64>)]) -> GaussianMixture {
-    let behind = design_points.iter().take(MAX_DESIGN_POINTS).map(|point| {
+/// A standard normal at the mean of each design point's half-space.
+fn guards(design_points: &[DesignPoint]) -> GaussianMixture {
+    let behind = |point: &DesignPoint| {
         let mean = scaled(&point.direction, point.distance + 1.0 / (point.distance + 1.2));
-        (point.log_probability(), Gaussian::shifted(mean))
-    });
-    let parts: Vec<_> =
-        behind.chain(strays.iter().map(|(log, x)| (*log, Gaussian::new(x.clone(), Vec::new(), 0.7)))).collect();
-    let log_total = LogSum::of(parts.iter().map(|part| part.0));
-    GaussianMixture::new(parts.into_iter().map(|(log, part)| ((log - log_total).exp(), part)))
+        ((point.log_probability() - design_points[0].log_probability()).exp(), Gaussian::shifted(mean))
+    };
+    GaussianMixture::new(design_points.iter().take(MAX_DESIGN_POINTS).map(behind))
 }
 
 /// The blend of `mixtures`, or a wide normal where nothing has been found.

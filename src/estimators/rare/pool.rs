@@ -40,9 +40,8 @@ impl Pool {
         Ok(seen)
     }
 
-    /// Looks blindly for failures that the draws so far would seldom reach. They join the pool, and come back with
-    /// the log of the probability that each stands for.
-    pub fn sweep(&mut self, g: &LimitState, count: u64, seed: u64) -> Result<Vec<(f64, Vec<f64>)>, TargetError> {
+    /// Looks blindly for failures that the draws so far would seldom reach. They join the pool, and come back.
+    pub fn sweep(&mut self, g: &LimitState, count: u64, seed: u64) -> Result<Vec<Vec<f64>>, TargetError> {
         let known = LogSum::of(self.points.iter().map(|x| log_standard(x) - self.log_drawn(x)));
         let strays = sweep::strays(g, count, known, |x| self.log_proposed(x), seed)?;
         // The descent then missed a region, and was no sample of the ideal density.
@@ -53,7 +52,7 @@ impl Pool {
         self.points.extend(strays.iter().map(|stray| stray.1.clone()));
         self.worths.resize(self.points.len(), 1.0);
         self.rounds.push((count as f64, sweep::proposal(g.dimension)));
-        Ok(strays)
+        Ok(strays.into_iter().map(|stray| stray.1).collect())
     }
 
     /// The log of the number of draws so far that a unit of volume at `x` could expect.

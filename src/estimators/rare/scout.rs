@@ -100,6 +100,14 @@ impl Search {
         Ok(self.unexplained.len() - before)
     }
 
+    /// Slides failures that were met elsewhere to their design points.
+    pub fn follow(&mut self, g: &LimitState, mut failures: Vec<Vec<f64>>, limit: u64, random: &mut Stream) -> Result<(), TargetError> {
+        failures.retain(|point| !self.found.iter().any(|known| known.explains(point)));
+        self.unexplained = failures.into_iter().rev().collect();
+        while !self.unexplained.is_empty() && self.attempt(g, limit, random)? {}
+        Ok(())
+    }
+
     /// Slides one failure to its design point, or scatters for more. False once that might pass `limit` calls in all.
     pub fn attempt(&mut self, g: &LimitState, limit: u64, random: &mut Stream) -> Result<bool, TargetError> {
         let scout = Scout { g, limit };

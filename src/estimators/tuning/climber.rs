@@ -13,8 +13,8 @@ use crate::mc::{LogSum, Stream};
 pub(super) const FRACTIONS: [f64; 6] = [4.0, 1.0, 0.4, 0.1, 0.01, 1e-4];
 /// The steps whose change of slope a climb remembers.
 const MEMORY: usize = 12;
-/// Differences are taken over this share of a standard deviation.
-const NUDGE: f64 = 0.01;
+/// Differences are taken over so many standard deviations, which gives even a kink the width of its mass.
+const NUDGE: f64 = 1.5;
 /// The draws that check a summit's mass.
 const WITNESSES: u64 = 64;
 

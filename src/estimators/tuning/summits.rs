@@ -9,7 +9,7 @@ use rand::RngExt;
 
 use super::climber::{Climber, FRACTIONS, Summit, step};
 use super::fitted::{Component, Fitted, Latent};
-use super::scatter::{SHELLS_COST, peaks_of_shells, scatter};
+use super::scatter::{SHELLS_COST, Shells, scatter};
 use super::support::{Support, any_point};
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::vector::dot;
@@ -100,7 +100,7 @@ impl<'a> Survey<'a> {
             let (points, spent) = if block < scattered {
                 (scatter(&self.summits, starts, BLOCK as usize, random), 0)
             } else {
-                peaks_of_shells(self.target, &self.summits[block as usize % self.summits.len()], random)?
+                Shells::new(&self.summits, random).peaks(self.target)?
             };
             let mut probed: Vec<_> = points.chunks(dimension).zip(self.target.probe(&points)?).collect();
             let spent = spent + probed.len() as u64;
