@@ -33,7 +33,7 @@ pub use exhibit::{Exhibit, Mark, Series};
 pub use findings::{Findings, Listing, MethodResult};
 pub use function::{Function, TargetError};
 pub use hemisphere::{Contest, PixelIntegral};
-pub use loo::{LeaveOneOut, LogLikelihoods, ObservationFiles, Observations};
+pub use loo::{LeaveOneOut, LogLikelihoods};
 pub use model::{ModelError, Variables};
 pub use off_policy::{ChainWalk, LogColumns, OffPolicy, PolicyLog};
 pub use options::InvalidOption;

@@ -5,47 +5,35 @@ mod pointwise;
 
 use std::path::PathBuf;
 
-use rayon::prelude::*;
-
-use super::options::require;
 use super::{Exhibit, Findings, InvalidOption, Listing, Mark, MethodResult, Series};
 use crate::io::{Table, TableError};
 use crate::mc::{Cause, Estimate, Moments, Verdict};
-pub use observations::{ObservationFiles, Observations};
-use pointwise::{Pointwise, leave_out};
-
-/// A model's log likelihood of each observation, at each posterior draw.
-#[derive(Clone, Debug, Default)]
-pub struct LogLikelihoods<O = Vec<Vec<f64>>> {
-    /// For each observation, its values at the draws of all chains.
-    pub observations: O,
-    /// The length of each chain.
-    pub chains: Vec<usize>,
-}
+pub use observations::LogLikelihoods;
+use pointwise::Pointwise;
 
 /// Estimates a model's expected log predictive density (`elpd_loo`) and its effective number of parameters (`p_loo`).
 /// With a second model it adds `elpd_loo_2`, `p_loo_2`, and `elpd_diff`: second minus first.
 ///
 /// ```
 /// use reweight::estimators::{LeaveOneOut, LogLikelihoods};
-/// let observations = vec![vec![-1.0; 100], vec![-2.0; 100]];
-/// let findings = LeaveOneOut { first: LogLikelihoods { observations, chains: vec![100] }, second: None }.estimate()?;
+/// let first = LogLikelihoods::new(vec![vec![-1.0; 100], vec![-2.0; 100]], vec![100])?;
+/// let findings = LeaveOneOut { first, second: None }.estimate()?;
 /// assert!((findings.result("elpd_loo").unwrap().estimate.value + 3.0).abs() < 1e-12);
 /// # Ok::<(), reweight::estimators::InvalidOption>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct LeaveOneOut<O = Vec<Vec<f64>>> {
+pub struct LeaveOneOut {
     /// The model.
-    pub first: LogLikelihoods<O>,
+    pub first: LogLikelihoods,
     /// Another, of the same observations.
-    pub second: Option<LogLikelihoods<O>>,
+    pub second: Option<LogLikelihoods>,
 }
 
-impl LeaveOneOut<ObservationFiles> {
+impl LeaveOneOut {
     /// Reads the columns of `variable`. The `files` are chains of one model, except that a three-dimensional array is
     /// a model of its own, and so are CmdStan files of another program. Those of `versus` are the second model.
     pub fn open(files: &[PathBuf], versus: &[PathBuf], variable: &str) -> Result<Self, TableError> {
-        let mut models: Vec<(String, LogLikelihoods<ObservationFiles>)> = Vec::new();
+        let mut models: Vec<(String, LogLikelihoods)> = Vec::new();
         for (index, path) in files.iter().chain(versus).enumerate() {
             let mut table = Table::open_variable(path, variable)?;
             let (chains, observations) = (table.chains(), table.take_strided());
@@ -62,7 +50,7 @@ impl LeaveOneOut<ObservationFiles> {
                 None if table.is_stacked() => index.to_string(),
                 None => String::new(),
             };
-            if let Some(expected) = models.first().map(|first| first.1.observations.draws().len())
+            if let Some(expected) = models.first().map(|first| first.1.observations())
                 && expected != observations.len()
             {
                 let found = observations.len();
@@ -75,18 +63,16 @@ impl LeaveOneOut<ObservationFiles> {
                 return Err(table.error(None, "it is a third model; compare two at a time"));
             }
             models.resize_with(models.len().max(known + 1), || (model.clone(), LogLikelihoods::default()));
-            models[known].1.observations.files.push((chains.iter().sum(), observations));
+            models[known].1.files.push((chains.iter().sum(), observations));
             models[known].1.chains.extend(chains);
         }
         let mut models = models.into_iter().map(|model| model.1);
         Ok(Self { first: models.next().unwrap_or_default(), second: models.next() })
     }
-}
 
-impl<O: Observations> LeaveOneOut<O> {
     /// The estimates, with each observation's figures as the details.
     pub fn estimate(&self) -> Result<Findings, InvalidOption> {
-        let count = self.first.observations.draws().len();
+        let count = self.first.observations();
         let (mut results, mut exhibits, mut models) = (Vec::new(), Vec::new(), Vec::new());
         let (mut header, mut rows) = (vec!["observation".to_string()], vec![Vec::new(); count]);
         let names = [["elpd_loo", "p_loo", "pareto_k"], ["elpd_loo_2", "p_loo_2", "pareto_k_2"]];
@@ -126,26 +112,6 @@ impl<O: Observations> LeaveOneOut<O> {
             exhibits,
             ..Findings::new(format!("Leave-one-out cross-validation on {count} observations"), results, &[])
         })
-    }
-}
-
-impl<O: Observations> LogLikelihoods<O> {
-    /// There must be `count` observations.
-    fn leave_each_out(&self, count: usize) -> Result<Vec<Pointwise>, InvalidOption> {
-        const AT_ONCE: usize = 16;
-        let (lengths, draws) = (self.observations.draws(), self.chains.iter().sum::<usize>());
-        let own = lengths.len();
-        require(own == count && own > 0, "the number of observations", own, "above 0, and the same for both models")?;
-        require(draws >= 2, "the number of draws", draws, "at least 2, with a row for each")?;
-        let odd = lengths.into_iter().find(|&length| length != draws).unwrap_or(draws);
-        require(odd == draws, "an observation's number of draws", odd, format_args!("the chains' {draws}"))?;
-
-        let work = |values: &mut Vec<f64>, first: usize| {
-            values.resize(AT_ONCE.min(count - first) * draws, 0.0);
-            self.observations.copy_to(first, values);
-            values.chunks_mut(draws).map(|values| leave_out(values, &self.chains)).collect::<Vec<_>>()
-        };
-        Ok((0..count).into_par_iter().step_by(AT_ONCE).map_init(Vec::new, work).flatten_iter().collect())
     }
 }
 

@@ -4,7 +4,7 @@
 
 use super::gaussian::{Gaussian, GaussianMixture, log_standard};
 use super::limit_state::LimitState;
-use super::pool::{Pool, descend};
+use super::pool::Pool;
 use super::scout::{DesignPoint, MAX_DESIGN_POINTS, Search};
 use super::subset;
 use crate::estimators::TargetError;
@@ -65,7 +65,11 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
     let share = |share: f64| (share * (budget - blind).min(MAX_LEARNING_BUDGET) as f64) as u64;
     let mut search = Search::new(g, share(SCOUTING), random)?;
     let nearest = search.design_points().first().map(DesignPoint::log_probability);
-    let (mut pool, log_probability) = descend(g, share(DESCENT), share(LEARNING - 2.0 * ROUND), nearest, random)?;
+    // With a design point in hand the descent is a second opinion, and not worth much more than was planned.
+    let limit = share(LEARNING - 2.0 * ROUND).min(nearest.map_or(u64::MAX, |_| g.spent() + 2 * share(DESCENT)));
+    let size = share(DESCENT) as f64 / subset::cost_per_sample(nearest.unwrap_or(-8.0)).min(5.5);
+    let levels = subset::descend(g, size as usize, limit, random)?;
+    let (mut pool, log_probability) = (Pool::new(&levels, g.dimension), levels.log_probability());
     while log_probability.or(nearest).is_some_and(|log_total| search.is_unfinished(log_total))
         && search.attempt(g, share(LEARNING - ROUND), random)?
     {}
@@ -79,10 +83,12 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
         let blend = [(trust, &even), (trust, &even.widened()), (1.0, &guards.flattened(0.3))];
         seen = pool.draw(g, or_wide(g, &blend), share(ROUND), random)?;
         if round == 1 && blind > 0 {
-            let strays = pool.sweep(g, blind, seed)?;
-            rounds += if strays.is_empty() { 0 } else { 3 };
-            search.follow(g, strays, g.spent() + share(SCOUTING), random)?;
-            guards = self::guards(&search.design_points());
+            let strays = pool.strays(g, blind, seed)?;
+            // Where they lead to a new region, the descent was no sample of the ideal density.
+            if search.follow(g, strays, g.spent() + share(SCOUTING), random)? {
+                (pool, guards, rounds) = (Pool::default(), self::guards(&search.design_points()), rounds + 3);
+                continue;
+            }
         }
         let effective;
         (learned, effective) = pool.learn(&guards);
@@ -121,7 +127,9 @@ where
     P: Proposal<Point = Vec<f64>, Density = LogDensity, Source = Stream> + Sync,
 {
     Weighted::sample(count, seed, address, |random, log_weights, failed| {
-        let samples: Vec<_> = log_weights.iter().filter_map(|_| proposal.sample(random)).collect();
+        let mut samples: Vec<_> = log_weights.iter().filter_map(|_| proposal.sample(random)).collect();
+        // A flow's fringe reaches where the weight is 0 and g may overflow.
+        samples.retain(|sample| log_standard(&sample.x) > -1e8);
         let points: Vec<f64> = samples.iter().flat_map(|sample| &sample.x).copied().collect();
         log_weights.fill(f64::NEG_INFINITY);
         for (i, (sample, value)) in samples.iter().zip(g.values(&points)?).enumerate() {
@@ -151,9 +159,9 @@ fn refine(
     let levels = subset::descend(g, size as usize, g.spent() + budget / 3, random)?;
     let descended = levels.points.chunks(g.dimension).filter(|_| levels.log_probability().is_some());
     let mut failures = pool.failures();
-    failures.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    failures.sort_by(|a, b| b.1.total_cmp(&a.1));
     let points: Vec<_> =
-        descended.chain(failures.iter().take(500).map(|failure| failure.x)).map(|x| (x, 1.0)).collect();
+        descended.chain(failures.iter().take(500).map(|failure| failure.0)).map(|x| (x, 1.0)).collect();
     let density = g.density_of_failures();
     let target = Target { function: &density, dimension: g.dimension };
     let refined = Refined::from_points(target, &points, end.saturating_sub(g.spent()), random)?;
@@ -165,7 +173,7 @@ fn refine(
 fn guards(design_points: &[DesignPoint]) -> GaussianMixture {
     let behind = |point: &DesignPoint| {
         let mean = scaled(&point.direction, point.distance + 1.0 / (point.distance + 1.2));
-        ((point.log_probability() - design_points[0].log_probability()).exp(), Gaussian::shifted(mean))
+        ((point.log_probability() - design_points[0].log_probability()).exp(), Gaussian::new(&mean, [1.0; 2]))
     };
     GaussianMixture::new(design_points.iter().take(MAX_DESIGN_POINTS).map(behind))
 }
@@ -173,6 +181,5 @@ fn guards(design_points: &[DesignPoint]) -> GaussianMixture {
 /// The blend of `mixtures`, or a wide normal where nothing has been found.
 fn or_wide(g: &LimitState, mixtures: &[(f64, &GaussianMixture)]) -> GaussianMixture {
     let blend = GaussianMixture::blend(mixtures);
-    let wide = || Gaussian::new(vec![0.0; g.dimension], Vec::new(), 1.0 + 2.0 / g.dimension as f64);
-    if blend.parts.is_empty() { GaussianMixture::new([(1.0, wide())]) } else { blend }
+    if blend.parts.is_empty() { GaussianMixture::blind(g.dimension) } else { blend }
 }

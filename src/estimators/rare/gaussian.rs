@@ -1,71 +1,48 @@
-//! Mixtures of normals that are cheap to learn in many dimensions: each has a few axes, and one spread for the rest.
+//! Mixtures of normals that are cheap to learn in many dimensions: each has one spread along its mean, and one across.
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use crate::estimators::normal::LOG_SQRT_TAU;
 use crate::estimators::tuning::pick;
-use crate::estimators::vector::{add, dot};
+use crate::estimators::vector::{add, dot, length, scaled, unit};
 use crate::mc::{LogDensity, LogSum, Proposal, Sample, Stream};
 
 #[derive(Clone, Debug)]
-pub(super) struct Axis {
-    pub direction: Vec<f64>,
-    pub spread: f64,
-}
-
-#[derive(Clone, Debug)]
 pub(super) struct Gaussian {
-    pub mean: Vec<f64>,
-    /// At right angles to each other.
-    pub axes: Vec<Axis>,
-    /// The standard deviation in all other directions.
-    pub rest: f64,
+    /// The mean, as a direction and a distance.
+    direction: Vec<f64>,
+    distance: f64,
+    /// The standard deviations along that direction, and across it.
+    spreads: [f64; 2],
     log_height: f64,
-    /// The mean's coordinate along each axis.
-    centres: Vec<f64>,
-    mean_squared: f64,
 }
 
 impl Gaussian {
-    pub fn new(mean: Vec<f64>, axes: Vec<Axis>, rest: f64) -> Self {
-        let log_volume =
-            axes.iter().map(|axis| axis.spread.ln()).sum::<f64>() + (mean.len() - axes.len()) as f64 * rest.ln();
-        let centres = axes.iter().map(|axis| dot(&axis.direction, &mean)).collect();
-        let log_height = -log_volume - mean.len() as f64 * LOG_SQRT_TAU;
-        Self { mean_squared: dot(&mean, &mean), mean, axes, rest, log_height, centres }
+    pub fn new(mean: &[f64], [along, across]: [f64; 2]) -> Self {
+        let (direction, along) = unit(mean).map_or_else(|| (mean.to_vec(), across), |direction| (direction, along));
+        let log_height = (across / along).ln() - mean.len() as f64 * (across.ln() + LOG_SQRT_TAU);
+        Self { direction, distance: length(mean), spreads: [along, across], log_height }
     }
 
-    /// The standard normal, moved.
-    pub fn shifted(mean: Vec<f64>) -> Self {
-        Self::new(mean, Vec::new(), 1.0)
-    }
-
-    /// The same, but with tails no lighter than the standard normal's along any axis.
-    pub fn widened(&self) -> Self {
-        let widen = |axis: &Axis| Axis { spread: (1.4 * axis.spread).max(1.0), ..axis.clone() };
-        let rest = self.rest * (1.0 + 0.6 / (self.mean.len() as f64).sqrt());
-        Self::new(self.mean.clone(), self.axes.iter().map(widen).collect(), rest)
+    /// The same, but with a tail no lighter than the standard normal's along the mean.
+    fn widened(&self) -> Self {
+        let ([along, across], dimension) = (self.spreads, self.direction.len() as f64);
+        let spreads = [(1.4 * along).max(1.0), across * (1.0 + 0.6 / dimension.sqrt())];
+        Self::new(&scaled(&self.direction, self.distance), spreads)
     }
 
     /// The log density at `x`, whose squared length is `x_squared`.
-    pub fn log_pdf(&self, x: &[f64], x_squared: f64) -> f64 {
-        let (mut across, mut along) = (x_squared - 2.0 * dot(x, &self.mean) + self.mean_squared, 0.0);
-        for (axis, centre) in self.axes.iter().zip(&self.centres) {
-            let offset = dot(x, &axis.direction) - centre;
-            across -= offset * offset;
-            along += (offset / axis.spread).powi(2);
-        }
-        self.log_height - 0.5 * (along + across / (self.rest * self.rest))
+    fn log_pdf(&self, x: &[f64], x_squared: f64) -> f64 {
+        let (out, [along, across]) = (dot(x, &self.direction), self.spreads);
+        self.log_height - 0.5 * (((out - self.distance) / along).powi(2) + (x_squared - out * out) / (across * across))
     }
 
     fn draw(&self, random: &mut Stream) -> Vec<f64> {
-        let z: Vec<f64> = self.mean.iter().map(|_| random.sample(StandardNormal)).collect();
-        let mut x = self.mean.clone();
-        add(&mut x, self.rest, &z);
-        for axis in &self.axes {
-            add(&mut x, (axis.spread - self.rest) * dot(&z, &axis.direction), &axis.direction);
-        }
+        let [along, across] = self.spreads;
+        let mut x: Vec<f64> = self.direction.iter().map(|_| across * random.sample::<f64, _>(StandardNormal)).collect();
+        let out = self.distance + (along / across - 1.0) * dot(&x, &self.direction);
+        add(&mut x, out, &self.direction);
         x
     }
 }
@@ -79,7 +56,7 @@ pub(super) fn log_standard(x: &[f64]) -> f64 {
 #[derive(Clone, Debug, Default)]
 pub(super) struct GaussianMixture {
     pub parts: Vec<(f64, Gaussian)>,
-    pub log_shares: Vec<f64>,
+    log_shares: Vec<f64>,
 }
 
 impl GaussianMixture {
@@ -89,6 +66,12 @@ impl GaussianMixture {
         let total: f64 = parts.iter().map(|part| part.0).sum();
         parts.iter_mut().for_each(|part| part.0 /= total);
         Self { log_shares: parts.iter().map(|part| part.0.ln()).collect(), parts }
+    }
+
+    /// Normals about the origin. A region at distance r is best hit with a variance of 1 + r² / dimension.
+    pub fn blind(dimension: usize) -> Self {
+        let widened = |r: f64| Gaussian::new(&vec![0.0; dimension], [(1.0 + r * r / dimension as f64).sqrt(); 2]);
+        Self::new([0.0, 3.0, 4.5].map(|distance| (1.0, widened(distance))))
     }
 
     /// A mixture of mixtures.
@@ -108,9 +91,14 @@ impl GaussianMixture {
         Self::new(self.parts.iter().map(|(share, part)| (share.powf(power), part.clone())))
     }
 
-    pub fn log_pdf(&self, x: &[f64]) -> f64 {
+    /// What each part adds to the density at `x`, as logs.
+    pub fn heights(&self, x: &[f64]) -> impl Iterator<Item = f64> {
         let squared = dot(x, x);
-        LogSum::of(self.parts.iter().zip(&self.log_shares).map(|((_, part), log)| log + part.log_pdf(x, squared)))
+        self.parts.iter().zip(&self.log_shares).map(move |((_, part), log)| log + part.log_pdf(x, squared))
+    }
+
+    pub fn log_pdf(&self, x: &[f64]) -> f64 {
+        LogSum::of(self.heights(x))
     }
 
     /// A point, for a caller who needs its density only if it turns out to fail.

@@ -8,7 +8,6 @@ mod limit_state;
 mod pool;
 mod scout;
 mod subset;
-mod sweep;
 #[cfg(test)]
 mod tests;
 

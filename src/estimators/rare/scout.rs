@@ -100,12 +100,19 @@ impl Search {
         Ok(self.unexplained.len() - before)
     }
 
-    /// Slides failures that were met elsewhere to their design points.
-    pub fn follow(&mut self, g: &LimitState, mut failures: Vec<Vec<f64>>, limit: u64, random: &mut Stream) -> Result<(), TargetError> {
+    /// Slides failures that were met elsewhere to their design points, the last first. Returns whether any was new.
+    pub fn follow(
+        &mut self,
+        g: &LimitState,
+        mut failures: Vec<Vec<f64>>,
+        limit: u64,
+        random: &mut Stream,
+    ) -> Result<bool, TargetError> {
+        let before = self.found.len();
         failures.retain(|point| !self.found.iter().any(|known| known.explains(point)));
-        self.unexplained = failures.into_iter().rev().collect();
+        self.unexplained = failures;
         while !self.unexplained.is_empty() && self.attempt(g, limit, random)? {}
-        Ok(())
+        Ok(self.found.len() > before)
     }
 
     /// Slides one failure to its design point, or scatters for more. False once that might pass `limit` calls in all.
@@ -167,11 +174,12 @@ impl Search {
         Ok(())
     }
 
-    /// Those that are not negligible beside the nearest, which comes first.
+    /// Those that are not negligible beside the nearest, which comes first. The margin is wide, since an island
+    /// holds far less than its half-space.
     pub fn design_points(&self) -> Vec<DesignPoint> {
         let mut points = self.found.clone();
         points.sort_by(|a, b| a.distance.total_cmp(&b.distance));
-        let least = points.first().map_or(0.0, |nearest| nearest.log_probability() - 9.0);
+        let least = points.first().map_or(0.0, |nearest| nearest.log_probability() - 14.0);
         points.retain(|point| point.log_probability() > least);
         points
     }

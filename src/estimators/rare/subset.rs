@@ -41,7 +41,7 @@ pub(super) fn cost_per_sample(log_probability: f64) -> f64 {
 
 /// Descends with `size` samples a level, until it reaches failure, stalls, or would have spent more than `limit`.
 pub(super) fn descend(g: &LimitState, size: usize, limit: u64, random: &mut Stream) -> Result<Levels, TargetError> {
-    let (dimension, size) = (g.dimension, size.min(MAX_COORDINATES / g.dimension));
+    let (dimension, size) = (g.dimension, size.clamp(10, MAX_COORDINATES / g.dimension));
     let points: Vec<f64> = (0..size * dimension).map(|_| random.sample(StandardNormal)).collect();
     let mut values = g.values(&points)?;
     let mut levels = Levels { thresholds: Vec::new(), points, roots: (0..size).collect(), size };
@@ -120,7 +120,7 @@ pub(super) fn run(g: &LimitState, budget: u64, random: &mut Stream) -> Result<(E
         Some(log_probability) => cost_per_sample(1.1 * log_probability - 1.2),
         None => 2.0 * cost_per_sample(pilot.thresholds.last().map_or(0.0, |last| last[1])),
     };
-    let levels = descend(g, (((budget - g.spent()) as f64 / cost) as usize).max(10), budget, random)?;
+    let levels = descend(g, ((budget - g.spent()) as f64 / cost) as usize, budget, random)?;
     let mut estimate = estimate(&levels);
     check_regions(&mut estimate, &levels, &design_points, g.dimension);
     Ok((estimate, levels))

@@ -1,4 +1,4 @@
-use super::gaussian::{Axis, Gaussian, GaussianMixture, log_standard};
+use super::gaussian::{Gaussian, GaussianMixture, log_standard};
 use super::*;
 use crate::estimators::testing::{Misstated, covers_95_percent, joined};
 use crate::estimators::{Record, repeat};
@@ -117,9 +117,8 @@ fn a_condition_or_a_nan_is_an_error() {
 #[test]
 fn the_mixture_draws_what_its_density_says() {
     let mixture = |spread| {
-        let axis = Axis { direction: vec![0.6, 0.0, 0.8], spread };
-        let narrow = Gaussian::new(vec![1.0, 0.0, 0.5], vec![axis], 1.2);
-        GaussianMixture::new([(3.0, narrow), (1.0, Gaussian::shifted(vec![0.0; 3]))])
+        let narrow = Gaussian::new(&[1.0, 0.0, 0.5], [spread, 1.2]);
+        GaussianMixture::new([(3.0, narrow), (1.0, Gaussian::new(&[0.0; 3], [1.0; 2]))])
     };
     // The standard normal integrates to 1 under any proposal whose density is stated truly.
     let integral = |stated| {

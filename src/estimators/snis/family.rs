@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand_distr::{Exp1, StudentT};
 
 use crate::estimators::normal::standard_normal;
-use crate::mc::{Density, LogDensity, Proposal, Sample, Stream};
+use crate::mc::Stream;
 
 /// A standard distribution, shifted and scaled, in each of `dimension` independent coordinates.
 #[derive(Clone, Copy, Debug)]
@@ -37,44 +37,28 @@ impl Kind {
         let sampler = StudentT::new(freedom).ok().filter(|_| (0.25..=1e6).contains(&freedom))?;
         Some(Self::StudentT { freedom, log_peak, sampler })
     }
-
-    pub fn is_bounded(self) -> bool {
-        matches!(self, Self::Uniform | Self::Exponential)
-    }
-
-    fn draw(self, stream: &mut Stream) -> f64 {
-        match self {
-            Self::Normal => stream.sample(rand_distr::StandardNormal),
-            Self::StudentT { sampler, .. } => stream.sample(sampler),
-            Self::Uniform => stream.sample(rand_distr::Open01),
-            Self::Exponential => stream.sample(Exp1),
-        }
-    }
-
-    fn log_density(self, z: f64) -> f64 {
-        match self {
-            Self::Normal => standard_normal(&z).0,
-            Self::StudentT { freedom, log_peak, .. } => log_peak - 0.5 * (freedom + 1.0) * (z * z / freedom).ln_1p(),
-            Self::Uniform if (0.0..=1.0).contains(&z) => 0.0,
-            Self::Exponential if z >= 0.0 => -z,
-            _ => LogDensity::ZERO.0,
-        }
-    }
 }
 
-impl Proposal for Family {
-    type Point = Vec<f64>;
-    type Density = LogDensity;
-    type Source = Stream;
-
-    fn sample(&self, stream: &mut Stream) -> Option<Sample<Vec<f64>, LogDensity>> {
-        let x = (0..self.dimension).map(|_| self.location + self.scale * self.kind.draw(stream)).collect();
-        let pdf = self.pdf(&x);
-        (pdf != LogDensity::ZERO).then_some(Sample { x, pdf })
+impl Family {
+    /// Appends the coordinates of a draw to `x`.
+    pub fn draw(&self, stream: &mut Stream, x: &mut Vec<f64>) {
+        let standard = |_| match self.kind {
+            Kind::Normal => stream.sample(rand_distr::StandardNormal),
+            Kind::StudentT { sampler, .. } => stream.sample(sampler),
+            Kind::Uniform => stream.sample(rand_distr::Open01),
+            Kind::Exponential => stream.sample(Exp1),
+        };
+        x.extend((0..self.dimension).map(standard).map(|z: f64| self.location + self.scale * z));
     }
 
-    fn pdf(&self, x: &Vec<f64>) -> LogDensity {
-        let standard: f64 = x.iter().map(|x| self.kind.log_density((x - self.location) / self.scale)).sum();
-        LogDensity(standard - x.len() as f64 * self.scale.ln())
+    pub fn log_pdf(&self, x: &[f64]) -> f64 {
+        let standard = |z: f64| match self.kind {
+            Kind::Normal => standard_normal(&z).0,
+            Kind::StudentT { freedom, log_peak, .. } => log_peak - 0.5 * (freedom + 1.0) * (z * z / freedom).ln_1p(),
+            Kind::Uniform if (0.0..=1.0).contains(&z) => 0.0,
+            Kind::Exponential if z >= 0.0 => -z,
+            _ => f64::NEG_INFINITY,
+        };
+        x.iter().map(|x| standard((x - self.location) / self.scale)).sum::<f64>() - x.len() as f64 * self.scale.ln()
     }
 }

@@ -142,8 +142,10 @@ impl Snis {
             return Ok(Chosen { source: Source::Tuned(fitted, Box::new(tuning)), name, evaluations, log_missed });
         }
         let typed = Typed::parse(text, target.dimension)?;
-        let probes = if typed.has_edges() { self.evaluations.map_or(4000, |cap| (cap / 10).min(4000)) } else { 0 };
-        let (points, pdfs) = draw(&typed.opened(), target.dimension, probes as usize, &mut stream(seed, &[1]));
+        let opened = typed.opened();
+        let probes = if opened.is_some() { self.evaluations.map_or(4000, |cap| (cap / 10).min(4000)) } else { 0 };
+        let (points, pdfs) =
+            draw(opened.as_ref().unwrap_or(&typed), target.dimension, probes as usize, &mut stream(seed, &[1]));
         let logs = target.probe(&points)?;
         let probed = points.chunks(target.dimension).zip(logs.into_iter().zip(pdfs));
         let outside = probed.filter(|(x, _)| typed.pdf(&x.to_vec()) == LogDensity::ZERO);

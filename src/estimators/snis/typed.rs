@@ -2,68 +2,44 @@
 
 use super::family::{Family, Kind};
 use crate::estimators::InvalidOption;
+use crate::estimators::tuning::pick;
 use crate::formula::Formula;
-use crate::mc::{LogDensity, Mixture, Proposal, Sample, Stream};
+use crate::mc::{LogDensity, LogSum, Proposal, Sample, Stream};
 
 const MAX_COMPONENTS: usize = 256;
 const FORMS: &str = "normal(mean, sd), t(df, location, scale), cauchy(location, scale), uniform(low, high) or \
                      exponential(rate), or a mixture such as 0.3*normal(-2, 1) + 0.7*t(4, 2, 1)";
 
+/// A mixture for all the coordinates, or one for each. The shares of a mixture sum to 1.
 #[derive(Clone, Debug)]
-pub(super) enum Typed {
-    One(Family),
-    Mixed(Box<Mixture<Typed, Typed>>),
-    /// One for each coordinate.
-    Product(Vec<Typed>),
-}
+pub(super) struct Typed(Vec<Vec<(f64, Family)>>);
 
 impl Typed {
     /// Without semicolons a component, once picked, draws every coordinate.
     pub fn parse(text: &str, dimension: usize) -> Result<Self, InvalidOption> {
         let parts: Vec<&str> = text.trim_end_matches([';', ' ']).split(';').collect();
         let parsed = match parts[..] {
-            [only] => mixture(only, dimension),
-            _ if parts.len() == dimension => {
-                parts.iter().map(|part| mixture(part, 1)).collect::<Result<_, _>>().map(Self::Product)
-            }
+            [only] => mixture(only, dimension).map(|all| vec![all]),
+            _ if parts.len() == dimension => parts.iter().map(|part| mixture(part, 1)).collect(),
             _ => Err(format!("one proposal, or one for each of the {dimension} variables with ; between them")),
         };
-        parsed.map_err(|expected| InvalidOption { name: "--proposal", value: format!("`{text}`"), expected })
+        parsed.map(Self).map_err(|expected| InvalidOption { name: "--proposal", value: format!("`{text}`"), expected })
     }
 
-    /// Whether some of its parts have edges.
-    pub fn has_edges(&self) -> bool {
-        match self {
-            Self::One(family) => family.kind.is_bounded(),
-            Self::Mixed(mixture) => mixture.first.has_edges() || mixture.second.has_edges(),
-            Self::Product(parts) => parts.iter().any(Self::has_edges),
+    /// The same with a heavy-tailed distribution in place of each bounded one, to look beyond its edges, if it has any.
+    pub fn opened(&self) -> Option<Self> {
+        let (mut opened, mut has_edges) = (self.clone(), false);
+        for (_, family) in
+            opened.0.iter_mut().flatten().filter(|part| matches!(part.1.kind, Kind::Uniform | Kind::Exponential))
+        {
+            family.scale /= 2.0;
+            (family.kind, family.location, has_edges) = (Kind::student_t(2.0)?, family.location + family.scale, true);
         }
-    }
-
-    /// The same with a heavy-tailed distribution in place of each bounded one, to look beyond its edges.
-    pub fn opened(&self) -> Self {
-        match self {
-            Self::One(family) if family.kind.is_bounded() => {
-                let kind = Kind::student_t(2.0).unwrap_or(Kind::Normal);
-                Self::One(Family {
-                    kind,
-                    location: family.location + 0.5 * family.scale,
-                    scale: 0.5 * family.scale,
-                    ..*family
-                })
-            }
-            Self::One(_) => self.clone(),
-            Self::Mixed(old) => Self::Mixed(Box::new(Mixture {
-                first: old.first.opened(),
-                second: old.second.opened(),
-                share: old.share,
-            })),
-            Self::Product(parts) => Self::Product(parts.iter().map(Self::opened).collect()),
-        }
+        has_edges.then_some(opened)
     }
 }
 
-fn mixture(text: &str, dimension: usize) -> Result<Typed, String> {
+fn mixture(text: &str, dimension: usize) -> Result<Vec<(f64, Family)>, String> {
     let (mut depth, mut after_exponent) = (0, false);
     let parts_components = |c: char| {
         depth += i32::from(c == '(') - i32::from(c == ')');
@@ -73,17 +49,13 @@ fn mixture(text: &str, dimension: usize) -> Result<Typed, String> {
     if terms.len() > MAX_COMPONENTS {
         return Err(format!("a mixture of at most {MAX_COMPONENTS} components"));
     }
-    let mut components = terms.into_iter().map(|term| component(term, dimension));
-    let first = components.next().ok_or(FORMS)??;
-    let (_, mixed) = components.try_fold(first, |(mass, first), next| {
-        let (share, second) = next?;
-        Ok::<_, String>((mass + share, Typed::Mixed(Box::new(Mixture { first, second, share: mass / (mass + share) }))))
-    })?;
-    Ok(mixed)
+    let parts: Vec<_> = terms.into_iter().map(|term| component(term, dimension)).collect::<Result<_, _>>()?;
+    let total: f64 = parts.iter().map(|part| part.0).sum();
+    Ok(parts.into_iter().map(|(share, family)| (share / total, family)).collect())
 }
 
 /// `[share *] name [(arguments)]`.
-fn component(text: &str, dimension: usize) -> Result<(f64, Typed), String> {
+fn component(text: &str, dimension: usize) -> Result<(f64, Family), String> {
     let number = |text: &str| {
         let value = text.parse::<Formula>().ok().and_then(|formula| formula.at(&[]).ok());
         value
@@ -116,7 +88,7 @@ fn component(text: &str, dimension: usize) -> Result<(f64, Typed), String> {
     if !(share > 0.0 && scale > 1e-12 * location.abs() && scale < 1e200) {
         return Err("a distribution whose share, and whose sd, scale, rate or width, is above 0".into());
     }
-    Ok((share, Typed::One(Family { kind, location, scale, dimension })))
+    Ok((share, Family { kind, location, scale, dimension }))
 }
 
 impl Proposal for Typed {
@@ -125,24 +97,16 @@ impl Proposal for Typed {
     type Source = Stream;
 
     fn sample(&self, stream: &mut Stream) -> Option<Sample<Vec<f64>, LogDensity>> {
-        match self {
-            Self::One(family) => family.sample(stream),
-            Self::Mixed(mixture) => mixture.sample(stream),
-            Self::Product(parts) => {
-                parts.iter().try_fold(Sample { x: Vec::new(), pdf: LogDensity(0.0) }, |mut all, part| {
-                    let Sample { x, pdf } = part.sample(stream)?;
-                    all.x.extend(x);
-                    Some(Sample { x: all.x, pdf: all.pdf * pdf })
-                })
-            }
-        }
+        let mut x = Vec::new();
+        self.0.iter().for_each(|parts| parts[pick(parts.iter().map(|part| part.0), stream)].1.draw(stream, &mut x));
+        let pdf = self.pdf(&x);
+        pdf.0.is_finite().then_some(Sample { x, pdf })
     }
 
     fn pdf(&self, x: &Vec<f64>) -> LogDensity {
-        match self {
-            Self::One(family) => family.pdf(x),
-            Self::Mixed(mixture) => mixture.pdf(x),
-            Self::Product(parts) => LogDensity(parts.iter().zip(x).map(|(part, &x)| part.pdf(&vec![x]).0).sum()),
-        }
+        let mixed = |(parts, x): (&Vec<(f64, Family)>, _)| {
+            LogSum::of(parts.iter().map(|(share, family)| share.ln() + family.log_pdf(x)))
+        };
+        LogDensity(self.0.iter().zip(x.chunks(x.len() / self.0.len())).map(mixed).sum())
     }
 }

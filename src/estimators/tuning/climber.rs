@@ -23,8 +23,6 @@ const WITNESSES: u64 = 64;
 pub(super) struct Summit {
     pub x: Vec<f64>,
     pub height: f64,
-    /// The standard deviation along each axis, given the others.
-    pub sd: Vec<f64>,
     pub shape: Fitted,
     /// The log of the factor that gives `shape` the mode's height: Laplace's figure for its mass.
     pub log_scale: f64,
@@ -82,7 +80,8 @@ pub(super) fn step(target: Target<'_>, climbers: &mut [Climber]) -> Result<(), T
 
 impl Climber {
     pub fn new(x: Vec<f64>, height: f64, persistent: bool) -> Self {
-        let sd = x.iter().map(|x| 0.1 * x.abs().max(0.01)).collect();
+        // Small, so that the first differences stay within a narrow basin.
+        let sd = x.iter().map(|x| 1e-3 * x.abs().max(0.01)).collect();
         Self { x, height, sd, before: None, memory: VecDeque::new(), steps: 0, settled: false, persistent }
     }
 
@@ -106,7 +105,7 @@ impl Climber {
             // At an edge the nudge shrinks, and where no curvature shows above the rounding it grows.
             let factor = match bend.abs() {
                 f64::INFINITY => 0.6,
-                bend if bend > 1e-14 * self.height.abs() => (NUDGE / bend.sqrt()).min(10.0),
+                bend if bend > 1e-14 * self.height.abs() => (NUDGE / bend.sqrt()).min(100.0),
                 _ if rise == 0.0 => 1.0,
                 _ => 10.0,
             };
@@ -148,7 +147,7 @@ impl Climber {
         let summit = |factor: &[Vec<f64>]| {
             let shape = Fitted::exactly(Flow::normal(&self.x, &self.sd, factor));
             let log_mass = self.height - shape.density(&self.x, &mut Latent::new(dimension));
-            Summit { x: self.x.clone(), height: self.height, sd: self.sd.clone(), shape, log_scale: log_mass, log_mass }
+            Summit { x: self.x.clone(), height: self.height, shape, log_scale: log_mass, log_mass }
         };
         let (mut found, cost) = (summit(&[]), (dimension * (dimension + 1)) as u64);
         // Correlations only add mass, and seldom this much.

@@ -105,48 +105,48 @@ impl Fitted {
 
     /// Writes the point that `latent` stands for, and returns its log density.
     pub fn place(&self, latent: &mut Latent, x: &mut [f64]) -> f64 {
-        let ([z, u], sd, mut total) = (&mut latent.scratch, self.layers[latent.layer].sd, LogSum::default());
+        let ([z, u], sd) = (&mut latent.scratch, self.layers[latent.layer].sd);
         z.iter_mut().zip(&latent.z).for_each(|(z, standard)| *z = sd * standard);
         let log_slope = self.components[latent.component].flow.decode(z, x, u);
-        self.heights(latent.component, log_slope, z).for_each(|height| total.add(height));
-        for (index, part) in self.components.iter().enumerate().filter(|(index, _)| *index != latent.component) {
-            let log_slope = part.flow.encode(x, z, u);
-            self.heights(index, log_slope, z).for_each(|height| total.add(height));
-        }
-        total.log()
+        let own = (latent.component, log_slope, dot(z, z));
+        self.total(x, Some(own), &mut latent.scratch, |total, height, _, _| total.add(height))
     }
 
     /// Draws a component and a layer that could have made `x`, by how likely they were to. Returns its log density.
     pub fn locate(&self, x: &[f64], latent: &mut Latent, stream: &mut Stream) -> f64 {
-        let ([z, u], mut total) = (&mut latent.scratch, LogSum::default());
-        for (index, part) in self.components.iter().enumerate() {
-            let log_slope = part.flow.encode(x, z, u);
-            for (layer, height) in self.heights(index, log_slope, z).enumerate() {
-                if stream.random::<f64>() < total.add_share(height) {
-                    (latent.component, latent.layer) = (index, layer);
-                    latent.z.iter_mut().zip(&*z).for_each(|(standard, z)| *standard = z / self.layers[layer].sd);
-                }
+        self.total(x, None, &mut latent.scratch, |total, height, (component, layer), z| {
+            if stream.random::<f64>() < total.add_share(height) {
+                (latent.component, latent.layer) = (component, layer);
+                latent.z.iter_mut().zip(z).for_each(|(standard, z)| *standard = z / self.layers[layer].sd);
             }
-        }
-        total.log()
+        })
     }
 
     /// The log density at `x`. Only the scratch space of `latent` changes.
     pub fn density(&self, x: &[f64], latent: &mut Latent) -> f64 {
-        let ([z, u], mut total) = (&mut latent.scratch, LogSum::default());
-        for (index, part) in self.components.iter().enumerate() {
-            let log_slope = part.flow.encode(x, z, u);
-            self.heights(index, log_slope, z).for_each(|height| total.add(height));
-        }
-        total.log()
+        self.total(x, None, &mut latent.scratch, |total, height, _, _| total.add(height))
     }
 
-    /// What each layer of a component adds to the density, as logs.
-    fn heights(&self, component: usize, log_slope: f64, z: &[f64]) -> impl Iterator<Item = f64> + use<'_> {
-        let (base, half_square) = (self.log_shares[component] + log_slope, 0.5 * dot(z, z));
-        // `max` turns the NaN of a point beyond the bounds into no density.
-        let height = move |layer: &Layer| base + layer.log_height - half_square / (layer.sd * layer.sd);
-        self.layers.iter().map(height).map(|height| height.max(f64::NEG_INFINITY))
+    /// Sums what each layer of each component adds to the density, by `add`, which also gets the two indices and the
+    /// normals. `known` is a component whose log slope and squared normals need not be found again.
+    fn total(
+        &self,
+        x: &[f64],
+        known: Option<(usize, f64, f64)>,
+        [z, u]: &mut [Vec<f64>; 2],
+        mut add: impl FnMut(&mut LogSum, f64, (usize, usize), &[f64]),
+    ) -> f64 {
+        let mut total = LogSum::default();
+        for (index, part) in self.components.iter().enumerate() {
+            let (_, log_slope, square) =
+                known.filter(|known| known.0 == index).unwrap_or_else(|| (index, part.flow.encode(x, z, u), dot(z, z)));
+            for (layer, Layer { sd, log_height, .. }) in self.layers.iter().enumerate() {
+                let height = self.log_shares[index] + log_slope + log_height - 0.5 * square / (sd * sd);
+                // `max` turns the NaN of a point beyond the bounds into no density.
+                add(&mut total, height.max(f64::NEG_INFINITY), (index, layer), z);
+            }
+        }
+        total.log()
     }
 }
 

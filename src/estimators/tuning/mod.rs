@@ -13,7 +13,7 @@ mod neck;
 mod particles;
 mod pilot;
 mod regression;
-mod scatter;
+mod shells;
 mod spline;
 mod summits;
 mod support;
@@ -28,7 +28,7 @@ pub(super) use flow::Bounds;
 pub(super) use graph::Graph;
 pub(super) use particles::{Kernel, Particles, Path, Tally, resample};
 pub(super) use pilot::{FRINGE, Pilot, Stage};
-pub(super) use training::effective_count;
+pub(super) use training::{WeightedPoint, effective_count};
 
 use super::function::{Target, TargetError};
 use crate::estimators::quantiles::Quantiles;
@@ -37,7 +37,6 @@ use climber::Summit;
 use neck::Neck;
 use summits::Survey;
 use support::Support;
-use training::WeightedPoint;
 
 /// Fewer evaluations than this cannot tune anything.
 pub(super) const MIN_EVALUATIONS: u64 = 2000;
@@ -101,8 +100,9 @@ impl Tuning {
         let climbing = each.min(15_000 + 6000 * dimension);
         // In few dimensions, far fewer points leave no gap.
         let wanted =
-            [target.affordable(0.5).min(100_000 * dimension), target.probes(1.0).min(120_000 * dimension.pow(2))];
-        let [scattered, on_shells] = if cap.is_some() { [(each - climbing) / 2; 2] } else { wanted };
+            [target.affordable(0.4).min(80_000 * dimension), target.probes(1.0).min(120_000 * dimension.pow(2))];
+        let [scattered, on_shells] =
+            if cap.is_some() { [1, 2].map(|thirds| thirds * (each - climbing) / 3) } else { wanted };
         let pooled = pool(&finds);
         let known = pooled.as_ref().map(|(fitted, log_z)| (fitted, *log_z));
         let Survey { summits, evaluations, .. } =

@@ -224,23 +224,18 @@ impl Kernel {
         count / (z.len() + 1) as f64
     }
 
-    /// [`Kernel::advance`] for many particles, `times` times, in parallel.
+    /// [`Kernel::advance`] for many particles, in parallel.
     pub fn advance_many(
         &self,
         path: &Path<'_>,
         beta: f64,
         particles: &mut Particles,
-        times: u64,
         seed: u64,
     ) -> Result<Tally, TargetError> {
         let blocks = map_in_order(particles.len().div_ceil(BLOCK) as u64, |index| {
             let first = index as usize * BLOCK;
             let mut block = particles.select(first..particles.len().min(first + BLOCK));
-            let (mut stream, mut tally) = (stream(seed, &[index]), Tally::default());
-            for _ in 0..times {
-                tally.merge(self.advance(path, beta, &mut block, &mut stream)?);
-            }
-            Ok::<_, TargetError>((block, tally))
+            self.advance(path, beta, &mut block, &mut stream(seed, &[index])).map(|tally| (block, tally))
         })?;
         let mut total = Tally::default();
         *particles = blocks.into_iter().inspect(|block| total.merge(block.1)).map(|block| block.0).collect();

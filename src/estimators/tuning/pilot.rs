@@ -80,7 +80,7 @@ impl Pilot {
             let most = MAX_MOVES.min(if beta < 1.0 { affordable.div_ceil(8) } else { affordable });
             let (mut moves, mut tally) = (0, Tally::default());
             while moves < most && (moves as f64) * tally.mixing() < FORGETTING {
-                let moved = kernel.advance_many(path, beta, &mut pilot.particles, 1, random.random())?;
+                let moved = kernel.advance_many(path, beta, &mut pilot.particles, random.random())?;
                 kernel.adapt(moved);
                 tally.merge(moved);
                 moves += 1;

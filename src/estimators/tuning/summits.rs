@@ -2,22 +2,31 @@
 //!
 //! A narrow mode holds next to none of the mass on the lower rungs, so its few particles die out. A climb needs only
 //! one point in its basin. Climbs go in step, so that the target sees large batches, and most end early, on arriving
-//! where the mass is already known. Further points by the hundred thousand, at one evaluation each, are held against
+//! where the mass is already known. Further points by the million, at one evaluation each, are held against
 //! what is known, and only those that lie above it start a climb.
 
 use rand::RngExt;
 
 use super::climber::{Climber, FRACTIONS, Summit, step};
 use super::fitted::{Component, Fitted, Latent};
-use super::scatter::{SHELLS_COST, Shells, scatter};
-use super::support::{Support, any_point};
+use super::shells::{SHELLS_COST, Shells};
+use super::support::{Probed, Support, any_point, inside};
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::vector::dot;
-use crate::mc::{Stream, map_in_order, stream};
+use crate::mc::{Proposal, Stream, map_in_order, stream};
 
 const MAX_SUMMITS: usize = 64;
 /// Scattered points of one kind, of which the most surprising may start a climb.
 const BLOCK: u64 = 1024;
+
+/// Points from either of the `starts`, or of any scale, as `kind` has it.
+fn scatter(starts: [&Fitted; 2], kind: u64, count: usize, random: &mut Stream) -> Vec<f64> {
+    let point = |_| match starts.get(kind as usize % 3).and_then(|start| start.sample(random)) {
+        Some(sample) => sample.x,
+        None => any_point(starts[0].dimension(), random),
+    };
+    (0..count).flat_map(point).collect()
+}
 
 /// The summits found so far, and the evaluations spent on them.
 pub(super) struct Survey<'a> {
@@ -44,21 +53,19 @@ impl<'a> Survey<'a> {
         let mut first: Vec<_> = known.iter().flat_map(|known| &known.0.components).map(centre).collect();
         let mut latent = Latent::new(dimension);
         // A piece of the support that is cut off from the rest has no slope that leads to it.
-        let is_apart = |(x, height): &(&Vec<f64>, &f64)| {
-            **height > support.heights[0] - 15.0
-                && known.is_some_and(|(fitted, log_z)| **height > log_z + fitted.density(x, &mut latent) + 5.0)
+        let is_apart = |(x, height): &&Probed| {
+            *height > support.points[0].1 - 15.0
+                && known.is_some_and(|(fitted, log_z)| *height > log_z + fitted.density(x, &mut latent) + 5.0)
         };
-        let apart: Vec<_> = support.points.iter().zip(&support.heights).filter(is_apart).collect();
+        let apart: Vec<_> = support.points.iter().filter(is_apart).collect();
         first.splice(..0, apart.iter().step_by(apart.len() / 24 + 1).map(|point| point.0.clone()));
-        first.push(support.points[0].clone());
+        first.push(support.points[0].0.clone());
         let start = |random: &mut Stream| {
-            let mut x = vec![0.0; dimension];
-            match random.random_range(0..8) {
+            let x = match random.random_range(0..7) {
                 _ if !first.is_empty() => return first.pop().map(|x| (x, true)),
-                kind @ 0..4 => drop(starts[kind % 2].draw(random, &mut latent, &mut x)),
-                4 => x.clone_from(&support.points[random.random_range(0..support.points.len())]),
-                _ => x = any_point(dimension, random),
-            }
+                0 => support.points[random.random_range(0..support.points.len())].0.clone(),
+                kind => scatter(starts, kind, 1, random),
+            };
             // A few go all the way, for a spike that stands on a known slab.
             Some((x, random.random::<f64>() < 0.1))
         };
@@ -95,20 +102,19 @@ impl<'a> Survey<'a> {
     ) -> Result<Vec<Vec<f64>>, TargetError> {
         let (dimension, seed) = (self.target.dimension, random.random());
         let top = self.summits.iter().map(|summit| summit.height).fold(f64::NEG_INFINITY, f64::max) + 5.0;
+        // Another known mode may be the peak of a shell, and most of all in few dimensions.
+        let watched = if self.summits.len() > 1 { 50_000 / dimension.pow(3) } else { 0 };
         let blocks = map_in_order(scattered + on_shells, |block| {
             let random = &mut stream(seed, &[block]);
-            let (points, spent) = if block < scattered {
-                (scatter(&self.summits, starts, BLOCK as usize, random), 0)
+            let (mut probed, spent) = if block < scattered {
+                (inside(self.target, scatter(starts, block, BLOCK as usize, random))?, BLOCK)
             } else {
-                Shells::new(&self.summits, random).peaks(self.target)?
+                Shells::new(&self.summits, random).peaks(self.target, watched)?
             };
-            let mut probed: Vec<_> = points.chunks(dimension).zip(self.target.probe(&points)?).collect();
-            let spent = spent + probed.len() as u64;
-            probed.retain(|point| point.1.is_finite());
             probed.sort_by(|a, b| b.1.total_cmp(&a.1));
-            let (mut best, latent) = ([(1.02, None), (2.0, None)], &mut Latent::new(dimension));
+            let (mut best, latent) = ([(1.002, None), (2.0, None)], &mut Latent::new(dimension));
             let mut summits: Vec<_> = self.summits.iter().collect();
-            for (rank, &(x, height)) in probed.iter().enumerate() {
+            for (rank, &(ref x, height)) in probed.iter().enumerate() {
                 let mut depth = |summit: &Summit| {
                     (top - summit.log_scale - summit.shape.density(x, latent)) / (top - height).max(1.0)
                 };

@@ -23,11 +23,12 @@ const REACHES: [f64; 6] = [1.0, 10.0, 1e2, 1e4, 1e6, 1e9];
 const STOCK: usize = 1 << 14;
 const WALKERS: usize = 400;
 
+/// A point and its log density.
+pub(super) type Probed = (Vec<f64>, f64);
+
 pub(super) struct Support {
     /// Points that have mass, the most probable first.
-    pub points: Vec<Vec<f64>>,
-    /// Their log densities.
-    pub heights: Vec<f64>,
+    pub points: Vec<Probed>,
     pub bounds: Vec<Bounds>,
     pub evaluations: u64,
 }
@@ -121,13 +122,8 @@ impl Support {
         let further = if is_cut { (budget / 8).min(30_000).min(1_000_000 / dimension as u64) } else { 0 };
         found.extend(inside(target, around(&found, further, random))?);
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let (points, heights) = found.into_iter().unzip();
-        let mut support = Self {
-            points,
-            heights,
-            bounds: vec![Bounds::NONE; dimension],
-            evaluations: batches * batch + batch / 4 + further,
-        };
+        let evaluations = batches * batch + batch / 4 + further;
+        let mut support = Self { points: found, bounds: vec![Bounds::NONE; dimension], evaluations };
         support.find_bounds(target, budget.saturating_sub(batch + batch / 4 + further), random)?;
         Ok(support)
     }
@@ -140,17 +136,17 @@ impl Support {
         if cost > budget || self.points.len() < WITNESSES {
             return Ok(());
         }
-        let witnesses = (0..WITNESSES).map(|i| &self.points[i * (self.points.len() / WITNESSES).min(8)][..]);
+        let witnesses = (0..WITNESSES).map(|i| &self.points[i * (self.points.len() / WITNESSES).min(8)].0[..]);
         let rays = sides().flat_map(|(axis, sign)| witnesses.clone().map(move |from| (from, axis, sign)));
         let edges = edges(target, &rays.collect::<Vec<_>>(), &mut self.evaluations)?;
         for ((axis, sign), edges) in sides().zip(edges.chunks(WITNESSES)) {
             let edge = edges[0];
             let is_common = edges.iter().all(|other| (other - edge).abs() <= 1e-13 * edge.abs());
-            if !is_common || self.points.iter().any(|point| sign * (point[axis] - edge) > 0.0) {
+            if !is_common || self.points.iter().any(|(point, _)| sign * (point[axis] - edge) > 0.0) {
                 continue;
             }
             let beyond = |_| {
-                let mut point = self.points[random.random_range(0..self.points.len())].clone();
+                let mut point = self.points[random.random_range(0..self.points.len())].0.clone();
                 point[axis] = edge + (edge - point[axis]) * 30_f64.powf(random.random_range(-1.0..1.0));
                 point
             };
@@ -178,32 +174,28 @@ impl Support {
             return Ok(start);
         }
         let walkers = self.spread(target, budget - trials, random)?;
-        let points: Vec<_> = walkers.chunks(target.dimension).map(|x| (x, 1.0)).collect();
+        let points: Vec<_> = walkers.iter().map(|(x, _)| (&x[..], 1.0)).collect();
         Ok(fit_mixture(&points, &self.bounds, &Graph::default()).map_or(start, |parts| Fitted::new(parts, 0.3)))
     }
 
     /// Walks from the known points in steps that are differences of two walkers (ter Braak 2006). Those take on the
     /// shape of a cone or a sliver and grow with it, where tempering from a small start would take many rounds.
-    fn spread(&mut self, target: Target<'_>, budget: u64, random: &mut Stream) -> Result<Vec<f64>, TargetError> {
+    fn spread(&mut self, target: Target<'_>, budget: u64, random: &mut Stream) -> Result<Vec<Probed>, TargetError> {
         let (dimension, count) = (target.dimension, WALKERS.min(budget.isqrt() as usize));
-        let lowest = self.heights[0] - 10.0 * dimension as f64;
-        let fair = self.heights.partition_point(|&height| height > lowest).max(count).min(self.points.len());
-        let starts = (0..count).map(|walker| walker * fair / count);
-        let mut walkers: Vec<f64> = starts.clone().flat_map(|i| &self.points[i]).copied().collect();
-        let mut heights: Vec<f64> = starts.map(|i| self.heights[i]).collect();
+        let lowest = self.points[0].1 - 10.0 * dimension as f64;
+        let fair = self.points.partition_point(|point| point.1 > lowest).max(count).min(self.points.len());
+        let mut walkers: Vec<Probed> = (0..count).map(|walker| self.points[walker * fair / count].clone()).collect();
         for _ in 0..(budget as usize / count).min(40 * dimension) {
-            let mut moved = walkers.clone();
+            let mut moved: Vec<f64> = walkers.iter().flat_map(|walker| &walker.0).copied().collect();
             for x in moved.chunks_mut(dimension) {
                 let length = 0.03_f64.powf(random.random());
                 for sign in [1.0, -1.0] {
-                    add(x, sign * length, &walkers[random.random_range(0..count) * dimension..][..dimension]);
+                    add(x, sign * length, &walkers[random.random_range(0..count)].0);
                 }
             }
-            let tried = moved.chunks(dimension).zip(target.probe(&moved)?);
-            for ((x, height), (to, new_height)) in walkers.chunks_mut(dimension).zip(&mut heights).zip(tried) {
-                if new_height - *height > random.random::<f64>().ln() {
-                    x.copy_from_slice(to);
-                    *height = new_height;
+            for (walker, (x, height)) in walkers.iter_mut().zip(moved.chunks(dimension).zip(target.probe(&moved)?)) {
+                if height - walker.1 > random.random::<f64>().ln() {
+                    *walker = (x.to_vec(), height);
                 }
             }
             self.evaluations += count as u64;
@@ -213,7 +205,7 @@ impl Support {
 }
 
 /// Points within some widths of a known piece of the support, where its other pieces are likely to lie.
-fn around(known: &[(Vec<f64>, f64)], count: u64, random: &mut Stream) -> Vec<f64> {
+fn around(known: &[Probed], count: u64, random: &mut Stream) -> Vec<f64> {
     let span = |axis: usize| {
         let [low, middle, high] = Quantiles::of(known.iter().map(|point| point.0[axis])).at([0.1, 0.5, 0.9]);
         [middle, high - low]
@@ -230,7 +222,7 @@ fn around(known: &[(Vec<f64>, f64)], count: u64, random: &mut Stream) -> Vec<f64
 }
 
 /// Those of the points that have mass, with their log densities.
-fn inside(target: Target<'_>, points: Vec<f64>) -> Result<Vec<(Vec<f64>, f64)>, TargetError> {
+pub(super) fn inside(target: Target<'_>, points: Vec<f64>) -> Result<Vec<Probed>, TargetError> {
     let probed = points.chunks(target.dimension).zip(target.probe(&points)?);
     Ok(probed.filter(|point| point.1.is_finite()).map(|(x, height)| (x.to_vec(), height)).collect())
 }

@@ -52,7 +52,8 @@ fn moves_leave_the_target_as_it_is() {
     // A guide that is off centre and all fringe tries every part of the acceptance ratio.
     let guide = Fitted::new(vec![fitted::Component::new(1.0, flow::Flow::normal(&[1.0, 0.0], &[0.4, 0.7], &[]))], 0.9);
     let mut particles = path.draw_many(20_000, 0).unwrap();
-    Kernel::new(guide).advance_many(&path, 1.0, &mut particles, 12, 1).unwrap();
+    let kernel = Kernel::new(guide);
+    (1..=12).for_each(|seed| _ = kernel.advance_many(&path, 1.0, &mut particles, seed).unwrap());
     let squares: Moments = particles.points().map(|x| x[0] * x[0]).collect();
     let values: Moments = particles.points().map(|x| x[0]).collect();
     assert!(values.mean[0].abs() < 0.025 && (squares.mean[0] - 1.0).abs() < 0.035, "{values:?} {squares:?}");
