@@ -128,6 +128,16 @@ fn a_needle_in_five_variables_is_found_at_default_settings() {
 }
 
 #[test]
+fn a_mode_that_ends_in_a_kink_is_found() {
+    let formula = format!(
+        "if(x1 < 0, -({})/2, -2*({}))",
+        joined("(# + 2)^2", "+", 2, 12) + "+ (x1 + 8)^2",
+        joined("abs(# - 9) - log(2*pi)/4", "+", 1, 12)
+    );
+    assert_sound(&bridged(&formula, 12.0 * LOG_SQRT_TAU + 2_f64.ln(), 1_000_000));
+}
+
+#[test]
 fn a_far_box_of_like_variables_is_found() {
     let [first, second] = [joined("(10 < # < 20)", "&", 1, 5), joined("(0.1 < # < 0.2)", "&", 6, 10)];
     assert_sound(&bridged(&format!("if({first} & {second}, 0, -inf)"), 0.0, 1_500_000));

@@ -2,6 +2,7 @@
 //!
 //! Only the last draws are averaged, so the estimate is unbiased whatever was learned.
 
+use super::fit::fit;
 use super::gaussian::{Gaussian, GaussianMixture, log_standard};
 use super::limit_state::LimitState;
 use super::pool::Pool;
@@ -9,7 +10,7 @@ use super::scout::{DesignPoint, MAX_DESIGN_POINTS, Search};
 use super::subset;
 use crate::estimators::TargetError;
 use crate::estimators::function::Target;
-use crate::estimators::tuning::{Fitted, Refined};
+use crate::estimators::tuning::{Fitted, Refined, effective_count};
 use crate::estimators::vector::scaled;
 use crate::mc::{Cause, Estimate, LogDensity, Mixture, Proposal, Stream, Verdict, Weighted, stream, weight};
 
@@ -69,13 +70,14 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
     let limit = share(LEARNING - 2.0 * ROUND).min(nearest.map_or(u64::MAX, |_| g.spent() + 2 * share(DESCENT)));
     let size = share(DESCENT) as f64 / subset::cost_per_sample(nearest.unwrap_or(-8.0)).min(5.5);
     let levels = subset::descend(g, size as usize, limit, random)?;
-    let (mut pool, log_probability) = (Pool::new(&levels, g.dimension), levels.log_probability());
+    let log_probability = levels.log_probability();
     while log_probability.or(nearest).is_some_and(|log_total| search.is_unfinished(log_total))
         && search.attempt(g, share(LEARNING - ROUND), random)?
     {}
     let mut guards = guards(&search.design_points());
 
-    let (mut learned, mut seen) = (pool.learn(&guards).0, Vec::new());
+    let descended: Vec<_> = levels.failures(g.dimension).collect();
+    let (mut pool, mut learned, mut seen) = (Pool::default(), fit(&descended, &guards), Vec::new());
     let mut rounds = 3;
     for round in 1.. {
         // At first the fit rests on a few correlated chains, and the design points are the better guess.
@@ -84,14 +86,16 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
         seen = pool.draw(g, or_wide(g, &blend), share(ROUND), random)?;
         if round == 1 && blind > 0 {
             let strays = pool.strays(g, blind, seed)?;
-            // Where they lead to a new region, the descent was no sample of the ideal density.
             if search.follow(g, strays, g.spent() + share(SCOUTING), random)? {
-                (pool, guards, rounds) = (Pool::default(), self::guards(&search.design_points()), rounds + 3);
-                continue;
+                (guards, rounds) = (self::guards(&search.design_points()), rounds + 3);
             }
         }
-        let effective;
-        (learned, effective) = pool.learn(&guards);
+        let failures = pool.failures();
+        let effective = effective_count(&failures);
+        // A few heavy weights would teach less than the descent did.
+        if effective > 0.2 * descended.len().min(100) as f64 {
+            learned = fit(&failures, &guards);
+        }
         let wanted = (3 * g.dimension * learned.parts.len().min(3)).max(200);
         if (round >= rounds && effective > wanted as f64) || g.spent() - blind + share(ROUND) > share(LEARNING) {
             break;
@@ -102,7 +106,7 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
     let guarded =
         [(0.6, &learned.flattened(0.9)), (0.28, &learned.widened().flattened(0.6)), (0.12, &guards.flattened(0.5))];
     let proposal = or_wide(g, &guarded);
-    let flows = if blind > 0 { refine(g, &proposal, &pool, (budget - g.spent()) / 2, seed)? } else { None };
+    let flows = if blind > 0 { refine(g, &proposal, &pool, (budget - g.spent()) * 3 / 4, seed)? } else { None };
     let draws = match &flows {
         Some(first) => {
             let affordable = (budget.max(1_000_000) as f64 * DRAW_COST / first.cost()) as u64;
@@ -157,11 +161,10 @@ fn refine(
     // Weights this poor leave few of the pool to learn from, so a larger descent joins them.
     let size = ((budget / 4) as f64 / subset::cost_per_sample(log.value - 2.0)).clamp(10.0, 20_000.0);
     let levels = subset::descend(g, size as usize, g.spent() + budget / 3, random)?;
-    let descended = levels.points.chunks(g.dimension).filter(|_| levels.log_probability().is_some());
     let mut failures = pool.failures();
     failures.sort_by(|a, b| b.1.total_cmp(&a.1));
     let points: Vec<_> =
-        descended.chain(failures.iter().take(500).map(|failure| failure.0)).map(|x| (x, 1.0)).collect();
+        levels.failures(g.dimension).chain(failures.iter().take(500).map(|failure| (failure.0, 1.0))).collect();
     let density = g.density_of_failures();
     let target = Target { function: &density, dimension: g.dimension };
     let refined = Refined::from_points(target, &points, end.saturating_sub(g.spent()), random)?;

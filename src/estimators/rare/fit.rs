@@ -9,6 +9,9 @@ use crate::estimators::vector::{add, dot, unit};
 
 /// The best of three mixtures: one normal, one for the failures of each of the `guards`, and those as they are.
 pub(super) fn fit(failures: &[WeightedPoint], guards: &GaussianMixture) -> GaussianMixture {
+    if failures.is_empty() {
+        return GaussianMixture::default();
+    }
     let mut groups = vec![Vec::new(); guards.parts.len()];
     for failure in failures {
         let nearest = guards.heights(failure.0).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));

@@ -1,15 +1,11 @@
-//! The failures that `adaptive` has met, and what they teach.
+//! The failures that `adaptive` has met in its rounds.
 
-use super::fit::fit;
 use super::gaussian::{GaussianMixture, log_standard};
 use super::limit_state::LimitState;
-use super::subset::Levels;
 use crate::estimators::TargetError;
-use crate::estimators::tuning::{WeightedPoint, effective_count};
+use crate::estimators::tuning::WeightedPoint;
 use crate::mc::{LogSum, Stream, map_in_order, stream};
 
-/// So many samples from a descent's chains are worth an independent one.
-const THINNING: usize = 4;
 const BLOCK: u64 = 2048;
 
 /// Every failure so far, weighted as if all had come from the sum of the densities tried (the balance heuristic).
@@ -17,18 +13,9 @@ const BLOCK: u64 = 2048;
 pub(super) struct Pool {
     points: Vec<Vec<f64>>,
     rounds: Vec<(f64, GaussianMixture)>,
-    /// The descent drew from the ideal density φ / P. This is the log of its count over P.
-    log_descent: Option<f64>,
 }
 
 impl Pool {
-    /// The failures of a descent, if it reached any.
-    pub fn new(levels: &Levels, dimension: usize) -> Self {
-        let Some(log_probability) = levels.log_probability() else { return Self::default() };
-        let points: Vec<_> = levels.points.chunks(dimension).step_by(THINNING).map(<[f64]>::to_vec).collect();
-        Self { log_descent: Some((points.len() as f64).ln() - log_probability), points, rounds: Vec::new() }
-    }
-
     /// Draws a round, and says of each point whether it failed.
     pub fn draw(
         &mut self,
@@ -56,8 +43,7 @@ impl Pool {
             let points: Vec<_> = (0..BLOCK.min(count - block * BLOCK)).map(|_| blind.draw(random)).collect();
             let values = g.probe(&points.concat())?;
             let failures = points.into_iter().zip(values).filter(|pair| pair.1 <= 0.0).map(|pair| pair.0);
-            let is_stray =
-                |x: &Vec<f64>| log_mass(x) > known - 10.0 && log_standard(x) - self.log_proposed(x) > known - 2.0;
+            let is_stray = |x: &Vec<f64>| log_mass(x) > known - 10.0 && self.log_weight(x) > known - 2.0;
             Ok::<_, TargetError>(failures.filter(is_stray).take(8).collect::<Vec<_>>())
         })?;
         let mut strays = blocks.concat();
@@ -67,18 +53,7 @@ impl Pool {
 
     /// The log of the probability that a failure at `x` stands for.
     fn log_weight(&self, x: &[f64]) -> f64 {
-        -LogSum::of([self.log_proposed(x) - log_standard(x)].into_iter().chain(self.log_descent))
-    }
-
-    /// The log of the number of the rounds' draws that a unit of volume at `x` could expect.
-    fn log_proposed(&self, x: &[f64]) -> f64 {
-        LogSum::of(self.rounds.iter().map(|(count, proposal)| count.ln() + proposal.log_pdf(x)))
-    }
-
-    /// A mixture for the failures so far, and their effective number.
-    pub fn learn(&self, guards: &GaussianMixture) -> (GaussianMixture, f64) {
-        let failures = self.failures();
-        if failures.is_empty() { Default::default() } else { (fit(&failures, guards), effective_count(&failures)) }
+        log_standard(x) - LogSum::of(self.rounds.iter().map(|(count, proposal)| count.ln() + proposal.log_pdf(x)))
     }
 
     pub fn failures(&self) -> Vec<WeightedPoint<'_>> {

@@ -7,6 +7,7 @@ use rand_distr::StandardNormal;
 use super::limit_state::LimitState;
 use super::scout::{DesignPoint, Search};
 use crate::estimators::TargetError;
+use crate::estimators::tuning::WeightedPoint;
 use crate::mc::{Cause, Estimate, Moments, Stream, Verdict, kish_ess, t_quantile_975};
 
 /// Each level keeps one sample in this many.
@@ -31,6 +32,11 @@ impl Levels {
     /// The log probability of failure, if the thresholds came down to 0.
     pub fn log_probability(&self) -> Option<f64> {
         self.thresholds.last().filter(|last| last[0] == 0.0).map(|last| last[1])
+    }
+
+    /// The last samples, if they are failures. They are thinned, since a fit takes them as independent.
+    pub fn failures(&self, dimension: usize) -> impl Iterator<Item = WeightedPoint<'_>> {
+        self.points.chunks(dimension).step_by(4).filter(|_| self.log_probability().is_some()).map(|x| (x, 1.0))
     }
 }
 

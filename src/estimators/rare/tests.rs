@@ -47,9 +47,12 @@ fn adaptive_is_precise_and_its_intervals_cover() {
 #[test]
 fn a_larger_budget_finds_an_island_and_fills_a_corner() {
     let island = "min(5 - x1, 20*(sqrt((x2 - 3.5)^2 + x3^2 + x4^2 + x5^2 + x6^2) - 1))";
-    for (limit_state, truth) in
-        [(island.into(), 1.792_992_5e-4), (format!("max({})", joined("1 - #", ",", 1, 10)), tail(1.0).powi(10))]
-    {
+    let hidden = format!("min(5.2 - x1, 50*max({}))", joined("1.4 - #", ",", 2, 6));
+    for (limit_state, truth) in [
+        (island.into(), 1.792_992_5e-4),
+        (hidden, tail(5.2) + tail(1.4).powi(5)),
+        (format!("max({})", joined("1 - #", ",", 1, 10)), tail(1.0).powi(10)),
+    ] {
         let problem = RareEvent { evaluations: Some(300_000), ..RareEvent::new(limit_state.parse().unwrap()) };
         let findings = problem.run(0).unwrap();
         let best = &findings.result(findings.best).unwrap().estimate;

@@ -143,6 +143,10 @@ impl Climber {
         spent: &mut u64,
         random: &mut Stream,
     ) -> Result<Option<Summit>, TargetError> {
+        // Far down a neck, rounding alone makes peaks.
+        if self.x.iter().zip(&self.sd).any(|(x, sd)| *sd < 1e-13 * x.abs()) {
+            return Ok(None);
+        }
         let dimension = self.x.len();
         let summit = |factor: &[Vec<f64>]| {
             let shape = Fitted::exactly(Flow::normal(&self.x, &self.sd, factor));

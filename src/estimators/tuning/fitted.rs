@@ -50,10 +50,6 @@ impl Latent {
     pub fn new(dimension: usize) -> Self {
         Self { component: 0, layer: 0, z: vec![0.0; dimension], scratch: [(); 2].map(|()| vec![0.0; dimension]) }
     }
-
-    pub fn is_in_fringe(&self) -> bool {
-        self.layer > 0
-    }
 }
 
 impl Fitted {
@@ -79,6 +75,10 @@ impl Fitted {
     /// N(0, I).
     pub fn standard(dimension: usize) -> Self {
         Self::exactly(Flow::normal(&vec![0.0; dimension], &vec![1.0; dimension], &[]))
+    }
+
+    pub fn has_fringe(&self) -> bool {
+        self.layers.len() > 1
     }
 
     pub fn dimension(&self) -> usize {

@@ -12,12 +12,14 @@ use super::particles::{Particles, Path};
 use super::pilot::Pilot;
 use crate::estimators::Function;
 use crate::estimators::function::{Target, TargetError};
-use crate::mc::{Moments, Stream};
+use crate::mc::Stream;
 
 const MAX_ROUNDS: usize = 14;
 const MAX_SECONDS: f64 = 3.5;
 /// The search goes on while the log of the power's mass grows by this much in two rounds.
 const LEAST_GROWTH: f64 = 0.25;
+/// It ends where the log of the target's own mass has fallen by this much.
+const DEPTH: f64 = 10.0;
 
 /// What lies down from the target's bulk.
 #[derive(Default)]
@@ -45,7 +47,13 @@ pub(super) fn explore(
     let target = Target { function: &Function { fill: Arc::new(raise), ..target.function.clone() }, ..target };
     let (count, mut spent, mut rounds) = (500 + 20 * target.dimension as u64, 0, Vec::<Pilot>::new());
     let (mut is_growing, mut seconds, mut fitted) = (true, 0.0, start.clone());
+    let height = |round: &Pilot| round.particles.log_target.iter().sum::<f64>() / (power * count as f64);
+    // The target's own mass at a round is the power's, less what the power has added.
+    let log_mass = |round: &Pilot| round.log_z - (power - 1.0) * height(round);
     while is_growing && rounds.len() < MAX_ROUNDS && seconds < MAX_SECONDS && spent + 40 * count <= budget {
+        if rounds.last().is_some_and(|last| rounds.iter().any(|round| log_mass(round) > log_mass(last) + DEPTH)) {
+            break;
+        }
         let path = Path { start: &fitted, target, probing: true };
         let round = Pilot::run(&path, bounds, [count, 5 * count], (budget - spent).min(100 * count), random)?;
         seconds += round.seconds;
@@ -64,10 +72,7 @@ pub(super) fn explore(
         return Ok((Neck::default(), spent));
     };
     let early = rounds.get(2).unwrap_or(last);
-    let [early_height, height] =
-        [early, last].map(|round| Moments::from_iter(round.particles.log_target.clone()).mean[0]);
-    let rise = (height - early_height) / power;
-    // The target's own mass at a round is the power's, less what the power has added.
-    let is_endless = rise > 3.0 * target.dimension as f64 && last.log_z - early.log_z - (power - 1.0) * rise > -1.0;
+    let is_endless =
+        height(last) - height(early) > 3.0 * target.dimension as f64 && log_mass(last) > log_mass(early) - 1.0;
     Ok((Neck { components: fitted.components, is_endless, seconds }, spent))
 }

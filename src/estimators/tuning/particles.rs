@@ -1,11 +1,14 @@
 //! Points on the geometric path from a start to the target, and the Markov moves between its rungs.
 
+use std::cell::LazyCell;
+
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 
 use super::fitted::{Fitted, Latent};
 use super::training::WeightedPoint;
 use crate::estimators::function::{Target, TargetError};
+use crate::estimators::quantiles::Quantiles;
 use crate::mc::{LogDensity, LogSum, Stream, map_in_order, stream, weight};
 
 /// Particles in one parallel job, and so in one call of the target.
@@ -40,10 +43,14 @@ impl Path<'_> {
     pub fn draw(&self, count: usize, stream: &mut Stream) -> Result<Particles, TargetError> {
         let dimension = self.target.dimension;
         let (mut x, mut latent) = (vec![0.0; count * dimension], Latent::new(dimension));
-        let draw = |x: &mut [f64]| (self.start.draw(stream, &mut latent, x), latent.is_in_fringe());
-        let (mut log_start, in_fringe): (Vec<f64>, Vec<bool>) = x.chunks_mut(dimension).map(draw).unzip();
+        let mut log_start: Vec<f64> =
+            x.chunks_mut(dimension).map(|x| self.start.draw(stream, &mut latent, x)).collect();
+        // The tails of a fit reach far beyond the mass, to where any function overflows.
+        let usual = LazyCell::new(|| Quantiles::of(log_start.iter().copied()).at([0.5])[0]);
+        let is_in_bulk =
+            |i: usize| !self.start.has_fringe() || log_start[i] > *usual - 4.0 - 2.0 * (dimension as f64).sqrt();
         let is_finite = |i: usize| x[i * dimension..][..dimension].iter().all(|x| x.is_finite());
-        let mut log_target = self.target.evaluate(&x, |i| !self.probing && !in_fringe[i] && is_finite(i))?;
+        let mut log_target = self.target.evaluate(&x, |i| !self.probing && is_in_bulk(i) && is_finite(i))?;
         // A draw that overflowed has no weight.
         for (start, target) in log_start.iter_mut().zip(&mut log_target).filter(|pair| !pair.0.is_finite()) {
             (*start, *target) = (0.0, f64::NEG_INFINITY);
