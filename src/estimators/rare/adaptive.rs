@@ -106,11 +106,11 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
     let guarded =
         [(0.6, &learned.flattened(0.9)), (0.28, &learned.widened().flattened(0.6)), (0.12, &guards.flattened(0.5))];
     let proposal = or_wide(g, &guarded);
-    let flows = if blind > 0 { refine(g, &proposal, &pool, (budget - g.spent()) * 3 / 4, seed)? } else { None };
+    let flows = if blind > 0 { refine(g, &proposal, &pool, (budget - g.spent()) * 3 / 5, seed)? } else { None };
     let draws = match &flows {
         Some(first) => {
             let affordable = (budget.max(1_000_000) as f64 * DRAW_COST / first.cost()) as u64;
-            let blend = Mixture { first: first.clone(), second: proposal.clone(), share: 0.8 };
+            let blend = Mixture { first: first.clone(), second: proposal.clone(), share: 0.7 };
             weigh(g, &blend, affordable.min(budget - g.spent()), seed, 3)?
         }
         None => weigh(g, &proposal, budget - g.spent(), seed, 3)?,

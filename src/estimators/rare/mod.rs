@@ -79,7 +79,7 @@ impl RareEvent {
         self.check()?;
         let of_normals = self.inputs.as_ref().map(|inputs| inputs.of_normals(&self.limit_state)).transpose()?;
         let function = of_normals.as_ref().unwrap_or(&self.limit_state);
-        let affordable = 1.2e9 / (function.cost + 100.0 + 30.0 * function.dimension() as f64);
+        let affordable = 2.4e9 / (function.cost + 100.0 + 30.0 * function.dimension() as f64);
         let budget = self.evaluations.unwrap_or((affordable as u64).clamp(15_000, 1_000_000) / 1000 * 1000);
         let (mut results, mut notes, mut exhibits) = (Vec::new(), Vec::new(), Vec::new());
         for method in chosen_methods(&self.methods, &["crude", "adaptive", "subset"])? {

@@ -34,9 +34,13 @@ impl Levels {
         self.thresholds.last().filter(|last| last[0] == 0.0).map(|last| last[1])
     }
 
-    /// The last samples, if they are failures. They are thinned, since a fit takes them as independent.
+    /// The last samples, if they are failures. A fit takes them as independent, so a longer descent is thinned more.
     pub fn failures(&self, dimension: usize) -> impl Iterator<Item = WeightedPoint<'_>> {
-        self.points.chunks(dimension).step_by(4).filter(|_| self.log_probability().is_some()).map(|x| (x, 1.0))
+        self.points
+            .chunks(dimension)
+            .step_by(self.thresholds.len().div_ceil(2).max(1))
+            .filter(|_| self.log_probability().is_some())
+            .map(|x| (x, 1.0))
     }
 }
 
