@@ -203,7 +203,11 @@ impl Bitmap {
                     #[inline(always)]
                     |pixel| {
                         let texel = &$data[pixel * channels..][..*channels];
-                        Rgb::new($value(texel[r]), $value(texel[g]), $value(texel[b]))
+                        if r == b {
+                            Rgb::splat($value(texel[r]))
+                        } else {
+                            Rgb::new($value(texel[r]), $value(texel[g]), $value(texel[b]))
+                        }
                     },
                 )
             };

@@ -21,9 +21,9 @@ pub(super) struct BudgetArgs {
     /// Render until the root of the relative MSE is this, such as 2%
     #[arg(long, value_name = "ERROR", group = "budget", value_parser = parse_error)]
     pub error: Option<f64>,
-    /// Where random numbers come from: lattice, sobol or random
-    #[arg(long, value_name = "NAME", default_value = "lattice")]
-    pub sampler: Sampler,
+    /// Where random numbers come from: lattice, sobol or random [default: lattice, or that of a resumed render]
+    #[arg(long, value_name = "NAME")]
+    pub sampler: Option<Sampler>,
 }
 
 impl BudgetArgs {

@@ -34,7 +34,7 @@ pub(super) struct InspectArgs {
     #[arg(long, default_value_t = 1024, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=1 << 20))]
     spp: u32,
     /// Where the random numbers come from: lattice, sobol or random
-    #[arg(long, default_value = "lattice")]
+    #[arg(long, default_value = Sampler::default().name())]
     sampler: Sampler,
     /// Magnify the discs of directions, from 1 to 1024 times
     #[arg(long, value_name = "FACTOR", value_parser = clap::value_parser!(u16).range(1..=1024))]

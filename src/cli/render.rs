@@ -17,7 +17,8 @@ use super::signals::{INTERRUPTED, stop_flag};
 use super::{Common, Outcome, output};
 use crate::compare::check::screen;
 use crate::render::{
-    Adaptation, Budget, Contents, Picture, Progress, RenderFileError, Renderer, Resumed, Settings, Shard, Strategy,
+    Adaptation, Budget, Contents, Picture, Progress, RenderFileError, Renderer, Resumed, Sampler, Settings, Shard,
+    Strategy,
 };
 use crate::report::significant;
 use crate::scene::Scene;
@@ -91,13 +92,17 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         output::note(format_args!("warning: a sampler fails its check, so this image will be biased: {reason}"));
     }
     let (strategy, without) = (args.strategy.clone(), args.without.clone());
-    let settings = Settings { strategy, sampler: args.budget.sampler, seed: common.seed, without };
+    let settings = Settings { strategy, sampler: args.budget.sampler.unwrap_or_default(), seed: common.seed, without };
     if let Some(missing) = settings.missing_light(&scene) {
         output::note(format_args!("warning: {missing}"));
     }
     let mut renderer = Renderer::for_shard(&scene, settings, budget, shard);
     let checkpoint = outputs.exr.first().map(PathBuf::as_path);
-    let resumed = checkpoint.filter(|_| args.resume).map(|path| resume(&mut renderer, path)).transpose()?.flatten();
+    let resumed = checkpoint
+        .filter(|_| args.resume)
+        .map(|path| resume(&mut renderer, path, args.budget.sampler))
+        .transpose()?
+        .flatten();
     let kept = outputs.keep_earlier(&outputs.exr[..usize::from(resumed.is_some())])?;
     let saved = if let Some(Resumed::Outgrown { spp }) = resumed { spp } else { renderer.progress().spp };
     let finished = work(&mut renderer, &*stop_flag()?, checkpoint, saved, args.checkpoint);
@@ -154,8 +159,13 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-fn resume(renderer: &mut Renderer, path: &Path) -> Result<Option<Resumed>, RenderFileError> {
+fn resume(renderer: &mut Renderer, path: &Path, asked: Option<Sampler>) -> Result<Option<Resumed>, RenderFileError> {
     let resumed = path.exists().then(|| renderer.resume(path)).transpose()?;
+    if asked.is_some_and(|asked| asked != renderer.sampler()) {
+        let (difference, remedy) =
+            (format!("--sampler {}", renderer.sampler().name()), "resume without --sampler, or write to another file");
+        return Err(RenderFileError::Mismatch { path: path.into(), difference, remedy });
+    }
     let name = path.display();
     match resumed {
         None => output::notice(format_args!("{name} does not exist yet: starting afresh")),

@@ -21,7 +21,7 @@ pub(super) struct ViewArgs {
     #[arg(long, default_value = "uniform,lobe", value_name = "A,B", value_parser = parse_pair)]
     strategies: [Strategy; 2],
     /// Where the random numbers come from: lattice, sobol or random
-    #[arg(long, default_value = "lattice")]
+    #[arg(long, default_value = Sampler::default().name())]
     sampler: Sampler,
     /// Stop each side at so many samples a pixel; N adds one more [default: never]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]

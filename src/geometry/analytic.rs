@@ -22,10 +22,10 @@ pub(crate) enum Kind {
 pub(crate) struct Analytic {
     pub kind: Kind,
     pub to_world: Affine3A,
-
     /// Carries normals to the world.
     pub normal_matrix: Mat3A,
-
+    /// One over the radius, of a sphere that is not stretched.
+    curvature: Option<f32>,
     /// -1 where normals are flipped.
     pub side: f32,
     pub object: u32,
@@ -49,8 +49,11 @@ impl Analytic {
         let inverse = matrix.inverse();
         let to_local = Mat3A::from(inverse.as_mat3());
 
+        let curvature = Some(to_local.x_axis.x)
+            .filter(|&scale| kind == Kind::Sphere && scale > 0.0 && to_local == Mat3A::IDENTITY * scale);
         let side = if flip_normals { -1.0 } else { 1.0 };
-        let shape = Self { kind, to_world, normal_matrix: to_local.transpose(), side, object, is_vast: false };
+        let shape =
+            Self { kind, to_world, normal_matrix: to_local.transpose(), curvature, side, object, is_vast: false };
         (to_local.is_finite() && shape.bounds().is_finite()).then_some(shape)
     }
 
@@ -63,26 +66,33 @@ impl Analytic {
         Bounds { min: Vec3A::new(-1.0, -1.0, bottom), max: Vec3A::new(1.0, 1.0, top) }.transformed(&self.to_world)
     }
 
-    /// Each ray's distance to the shape past `near`; infinite where it misses.
+    /// Each ray's distance to the shape past `near`. It is infinite where it misses, and may be so beyond `far`.
     #[inline(always)]
-    pub(super) fn distance<S: Simd>(&self, rays: &Rays<S>, near: Floats<S>) -> Floats<S> {
+    pub(super) fn distance<S: Simd>(&self, rays: &Rays<S>, [near, far]: [Floats<S>; 2]) -> Floats<S> {
         let (start, miss) = (rays.origin - self.to_world.translation, Floats::splat(near.simd(), f32::INFINITY));
-        let rows = &self.normal_matrix;
-        let origin = Vectors::new(start.dot(rows.x_axis), start.dot(rows.y_axis), start.dot(rows.z_axis));
-        let direction = rays.direction;
-        let direction =
-            Vectors::new(direction.dot(rows.x_axis), direction.dot(rows.y_axis), direction.dot(rows.z_axis));
-        let (first, second) = match self.kind {
-            Kind::Rectangle | Kind::Disk => {
-                let t = -origin.z / direction.z;
-
+        let Mat3A { x_axis, y_axis, z_axis } = self.normal_matrix;
+        let rows = [x_axis, y_axis, z_axis];
+        let (first, second) = match (self.kind, self.curvature) {
+            (_, Some(curvature)) => {
+                let (first, second) = unit_ball_roots(start * curvature, rays.direction);
+                (first * curvature.recip(), second * curvature.recip())
+            }
+            (Kind::Rectangle | Kind::Disk, _) => {
+                let t = -start.dot(z_axis) / rays.direction.dot(z_axis);
+                let crosses = t.above(near) & !t.above(far);
+                // Shadow rays in a room cross none of its walls.
+                if !crosses.any() {
+                    return miss;
+                }
+                let (origin, direction) = (start.on_axes(rows), rays.direction.on_axes(rows));
                 let Vectors { x, y, .. } = direction.mul_add(t, origin);
                 let reach = if self.kind == Kind::Disk { x.mul_add(x, y * y) } else { x.abs().max(y.abs()) };
                 // Walls overlap by their rounding, so that no ray leaves by the seam.
                 let rim = (origin.x.abs() + origin.y.abs()).mul_add(4.0 * f32::EPSILON, 1.0 + 9.0 * f32::EPSILON);
-                return (t.above(near) & reach.below(rim)).select(t, miss);
+                return (crosses & reach.below(rim)).select(t, miss);
             }
-            Kind::Cube => {
+            (Kind::Cube, _) => {
+                let (origin, direction) = (start.on_axes(rows), rays.direction.on_axes(rows));
                 let (mut entry, mut exit) = (-miss, miss);
                 for (origin, direction) in [(origin.x, direction.x), (origin.y, direction.y), (origin.z, direction.z)] {
                     let (inverse, ahead) = (1.0 / direction, direction.signum());
@@ -92,8 +102,9 @@ impl Analytic {
                 let crosses = !entry.above(exit);
                 (crosses.select(entry, miss), crosses.select(exit, miss))
             }
-            Kind::Sphere => unit_ball_roots(origin, direction),
-            Kind::Cylinder => {
+            (Kind::Sphere, _) => unit_ball_roots(start.on_axes(rows), rays.direction.on_axes(rows)),
+            (Kind::Cylinder, _) => {
+                let (origin, direction) = (start.on_axes(rows), rays.direction.on_axes(rows));
                 let z = Floats::splat(near.simd(), 0.0);
                 let (entry, exit) = unit_ball_roots(Vectors { z, ..origin }, Vectors { z, ..direction });
                 let entry_on_tube = entry.mul_add(direction.z, origin.z - 0.5).abs().below(0.5);
@@ -132,11 +143,7 @@ pub(super) fn parameterize<S: Simd>(
 ) {
     let row: [_; 14] = shapes.gather(at.leaves.index);
     let (offset, kind, simd) = (at.position - Vectors::at(&row, 9), row[13].to_bits(), active.simd());
-    let p = Vectors::new(
-        offset.dot(Vectors::at(&row, 0)),
-        offset.dot(Vectors::at(&row, 3)),
-        offset.dot(Vectors::at(&row, 6)),
-    );
+    let p = offset.on_axes(Vectors::axes(&row));
     let (mut along_u, mut along_v) = (Vectors::splat(simd, Vec3A::X), Vectors::splat(simd, Vec3A::Y));
     let cube = active & kind.is(Kind::Cube as u32);
     for face in (0..6).filter(|_| cube.any()) {
@@ -162,9 +169,9 @@ pub(super) fn parameterize<S: Simd>(
     (sites.uv.u, sites.uv.v) = (active.select(u, sites.uv.u), active.select(v, sites.uv.v));
     if let Some(axes) = axes {
         let row: [_; 9] = axes.gather(at.leaves.index);
-        let [x, y, z] = [Vectors::at(&row, 0), Vectors::at(&row, 3), Vectors::at(&row, 6)];
-        sites.dp_du = active.select(x.mul_add(along_u.x, y.mul_add(along_u.y, z * along_u.z)), sites.dp_du);
-        sites.dp_dv = active.select(x.mul_add(along_v.x, y.mul_add(along_v.y, z * along_v.z)), sites.dp_dv);
+
+        sites.dp_du = active.select(along_u.of_axes(Vectors::axes(&row)), sites.dp_du);
+        sites.dp_dv = active.select(along_v.of_axes(Vectors::axes(&row)), sites.dp_dv);
     }
 }
 
@@ -177,11 +184,11 @@ pub(super) fn settle_on_shapes<S: Simd>(
     hits: &Hits<S>,
 ) -> (Interactions<S>, Vectors<S>) {
     let row: [_; 15] = shapes.gather(hits.primitive.index);
-    let (rows, center) = ([Vectors::at(&row, 0), Vectors::at(&row, 3), Vectors::at(&row, 6)], Vectors::at(&row, 9));
+    let (rows, center) = (Vectors::axes(&row), Vectors::at(&row, 9));
     let (side, kind, object) = (row[12], row[13].to_bits(), row[14].to_bits());
     let (start, zero) = (rays.origin - center, Floats::splat(side.simd(), 0.0));
     let mut offset = rays.direction.mul_add(hits.t, start);
-    let local = Vectors::new(offset.dot(rows[0]), offset.dot(rows[1]), offset.dot(rows[2]));
+    let local = offset.on_axes(rows);
     // In the shape's own space: the outward normal, and the point's height over the surface.
     let (mut outward, mut height, mut face) = (Vectors::new(zero, zero, zero + 1.0), local.z, zero.to_bits());
 
@@ -209,7 +216,7 @@ pub(super) fn settle_on_shapes<S: Simd>(
         offset = offset * sphere.select(inverse, 1.0);
         height = sphere.select(zero, cylinder.select(radius - 1.0, height));
     }
-    let gradient = rows[0].mul_add(outward.x, rows[1].mul_add(outward.y, rows[2] * outward.z));
+    let gradient = outward.of_axes(rows);
     let scale = 1.0 / gradient.length_squared().sqrt();
     let (offset, normal) = ((gradient * scale).mul_add(-height * scale, offset), gradient * (scale * side));
     (

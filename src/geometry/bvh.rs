@@ -1,7 +1,8 @@
 //! The 8-wide bounding volume hierarchy: one ray against eight boxes at a time.
 //!
 //! One ray alone spends its time waiting, on the chain from each node to the next and on branches that cannot be
-//! predicted. So the rays of several batches take turns, a step each, and a step has no branch: the processor overlaps them.
+//! predicted. So the rays of a stream take turns, a step each, and a step has no branch: the processor overlaps them. As
+//! some end, others of the stream join in.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -10,7 +11,7 @@ use fearless_simd::{ExtractToken, f32x8, prelude::*, u32x8};
 
 use super::build::MAX_DEPTH;
 use super::{Bounds, Item, Rays, Tree, WIDTH, build_tree};
-use crate::simd::{Floats, LANES, Mask, Real, STREAM, SetLanes, Streamed, Uints, prefetch};
+use crate::simd::{BATCHES, Floats, LANES, LaneList, Mask, Real, STREAM, SetLanes, Streamed, Uints, prefetch};
 
 const LEAF: u32 = 1 << 31;
 /// What lies at the bottom of every stack. A child that is not a leaf is below it.
@@ -19,6 +20,9 @@ const MISSED: u32 = u32::MAX;
 /// It covers the box test's rounding and the triangle test's, so that no ray slips between boxes (Ize 2013).
 const MARGIN: f32 = 1.0 - 24.0 * f32::EPSILON;
 const HEIGHT: usize = (MAX_DEPTH * (WIDTH - 1) + 2 * WIDTH).next_power_of_two();
+
+/// More rays join in while fewer than this stand at nodes.
+const TURNS: usize = 48;
 
 /// A bundle's rays lie within this angle of the first. It gives up at this many leaves, or children that wait.
 const BUNDLE_WIDTH: f32 = 0.03;
@@ -34,8 +38,8 @@ struct Node {
 
 /// The tree's boxes. What a leaf holds is its owner's business.
 pub(super) struct Bvh {
+    /// The first is the root.
     nodes: Vec<Node>,
-    root: u32,
     pub bounds: Bounds,
 }
 
@@ -55,20 +59,22 @@ pub(super) struct Walks {
     backward: [Streamed; 3],
     near: Streamed,
     pub far: Streamed,
-    /// The child that it stands at, and the height of its stack.
-    current: Streamed,
+    /// The height of its stack.
     tops: Streamed,
     pending: Vec<Pending>,
-    /// Those that reach the tree at all.
-    active: u64,
+    /// By batch, those that reach the tree at all.
+    pub entered: [u32; BATCHES],
     batches: usize,
 }
 
 /// Tests rays against leaves. A trait, since a closure would not be inlined into the SIMD dispatch.
 pub(super) trait Leaves {
-    /// Is told of all the rays that stand at a leaf, before each is tested.
+    /// Rays wait at their leaves until there are this many, or none has anything else to do.
+    const GROUP: usize = 16;
+
+    /// Is told of all the rays that stand at a leaf, and of which, before each is tested.
     #[inline(always)]
-    fn prepare(&mut self, _rays: u64, _leaf: impl Fn(usize) -> usize) {}
+    fn prepare(&mut self, _rays: &LaneList) {}
 
     /// Where a leaf lies in memory.
     fn address(&self, leaf: usize) -> *const u8;
@@ -80,9 +86,12 @@ pub(super) trait Leaves {
 impl Bvh {
     /// Returns the tree, and each leaf's range of the reordered `items`.
     pub fn new(items: &mut [Item], leaf_size: usize) -> (Self, Vec<Range<usize>>) {
-        let tree = build_tree(items, leaf_size);
-        let (mut bvh, mut leaves) = (Self { nodes: Vec::new(), root: 0, bounds: tree.bounds }, Vec::new());
-        bvh.root = bvh.flatten(tree, &mut leaves);
+        let mut tree = build_tree(items, leaf_size);
+        if tree.children.is_empty() {
+            tree = Tree { bounds: tree.bounds, items: tree.items.clone(), children: vec![tree] };
+        }
+        let (mut bvh, mut leaves) = (Self { nodes: Vec::new(), bounds: tree.bounds }, Vec::new());
+        bvh.flatten(tree, &mut leaves);
         (bvh, leaves)
     }
 
@@ -113,9 +122,20 @@ impl Bvh {
         prefetch::<S, 4>(simd, select_unpredictable(child < LEAF, node.cast(), leaf));
     }
 
-    /// Sets a batch of rays at the root. The first batch clears the others away.
+    /// Sets a batch of rays at the root, and clears later batches away. Returns whether any reaches the tree.
     #[inline(always)]
-    pub fn enter<S: Simd>(&self, walks: &mut Walks, batch: usize, rays: &Rays<S>, far: Floats<S>, active: Mask<S>) {
+    pub fn enter<S: Simd>(
+        &self,
+        walks: &mut Walks,
+        batch: usize,
+        rays: &Rays<S>,
+        far: Floats<S>,
+        active: Mask<S>,
+    ) -> bool {
+        (walks.entered[batch], walks.batches) = (0, batch + 1);
+        if !active.any() {
+            return false;
+        }
         let (simd, Rays { origin, direction, near, .. }) = (active.simd(), *rays);
         let (mut entry, mut exit) = (near, far);
         for (axis, (origin, direction)) in
@@ -132,51 +152,69 @@ impl Bvh {
         let active = active & !(entry * MARGIN).above(exit);
         walks.near.set_floats(batch, near);
         walks.far.set_floats(batch, far);
-        walks.current.set_words(batch, active.select(Uints::splat(simd, self.root), DONE));
+
         walks.tops.set_words(batch, Uints::splat(simd, WIDTH as u32));
-        (walks.active, walks.batches) =
-            (if batch == 0 { 0 } else { walks.active } | active.in_stream(batch), batch + 1);
+        walks.entered[batch] = active.bits();
+        active.any()
     }
 
     /// Offers `leaves` every leaf along each ray up to its `far`, which comes down to the nearest hit. With `ANY`, a ray
     /// stops at its first.
     #[inline(always)]
-    pub fn traverse<S: Simd, const ANY: bool>(&self, simd: S, walks: &mut Walks, leaves: &mut impl Leaves) {
+    pub fn traverse<S: Simd, const ANY: bool, L: Leaves>(&self, simd: S, walks: &mut Walks, leaves: &mut L) {
         if walks.pending.len() < walks.batches * LANES {
             walks.grow();
         }
-        // Each loop holds a short part of a step, of which the processor then has room to overlap many.
-        let (mut moved, mut boxes) = (walks.active, [u32x8::splat(simd, 0); STREAM]);
-        while moved != 0 {
-            let (mut at_nodes, mut at_leaves) = (0, 0);
-            for batch in 0..walks.batches {
-                let current = walks.current.words(simd, batch);
-                at_nodes |= current.below(DONE).in_stream(batch);
-                at_leaves |= current.above(DONE).in_stream(batch);
+        let [mut at_nodes, mut at_leaves, mut moved] = [LaneList::EMPTY; 3];
+        let (mut joined, mut boxes, mut before) = (0, [u32x8::splat(simd, 0); STREAM], [0.0; STREAM]);
+        loop {
+            while at_nodes.len < TURNS && joined < walks.batches {
+                let rays = Uints::lane_numbers(simd) + (joined * LANES) as u32;
+                at_nodes.extend(rays, Uints::splat(simd, 0), Mask::from_bits(simd, walks.entered[joined]));
+                joined += 1;
             }
-            moved = at_nodes | at_leaves;
-            for ray in SetLanes(at_nodes) {
-                boxes[ray] =
-                    walks.slab(ray).test(simd, &self.nodes[walks.current.word(ray) as usize], walks.far.float(ray));
+            // Each loop holds a short part of a step, of which the processor then has room to overlap many.
+            for ((ray, node), boxes) in at_nodes.iter().zip(&mut boxes) {
+                *boxes = walks.slab(ray).test(simd, &self.nodes[node as usize], walks.far.float(ray));
             }
-            for ray in SetLanes(at_nodes) {
-                walks.descend::<S, ANY>(ray, &self.nodes[walks.current.word(ray) as usize], boxes[ray]);
+            for ((ray, node), &boxes) in at_nodes.iter().zip(&boxes) {
+                walks.descend::<S, ANY>(ray, &self.nodes[node as usize], boxes);
             }
-            leaves.prepare(at_leaves, |ray| (walks.current.word(ray) & !LEAF) as usize);
-            let before = walks.far;
-            for ray in SetLanes(at_leaves) {
-                let far = leaves.test(ray, (walks.current.word(ray) & !LEAF) as usize, before.float(ray));
-                walks.far.put(ray, far.to_bits());
+            for (ray, _) in at_nodes.iter() {
+                self.advance(simd, walks, ray, leaves, &mut moved);
             }
-            for ray in SetLanes(at_leaves) {
-                walks.resume::<S, ANY>(simd, ray, before.float(ray));
+            if at_nodes.len == 0 || at_leaves.len >= L::GROUP {
+                leaves.prepare(&at_leaves);
+                for ((ray, leaf), before) in at_leaves.iter().zip(&mut before) {
+                    *before = walks.far.float(ray);
+                    walks.far.put(ray, leaves.test(ray, leaf as usize, *before).to_bits());
+                }
+                for ((ray, _), &before) in at_leaves.iter().zip(&before) {
+                    walks.resume::<S, ANY>(simd, ray, before);
+                    self.advance(simd, walks, ray, leaves, &mut moved);
+                }
+                at_leaves.len = 0;
             }
-            for ray in SetLanes(moved) {
-                let next = walks.pending[ray].children[walks.tops.word(ray) as usize % HEIGHT];
-                walks.current.put(ray, next);
-                self.prefetch(simd, next, leaves);
+            if moved.len == 0 {
+                return;
             }
+            at_nodes.len = 0;
+            for first in (0..moved.len).step_by(LANES) {
+                let (rays, next) = (Uints::load(simd, &moved.lanes[first..]), Uints::load(simd, &moved.words[first..]));
+                let given = Mask::first(simd, moved.len - first);
+                at_nodes.extend(rays, next, given & next.below(DONE));
+                at_leaves.extend(rays, next & !LEAF, given & next.above(DONE));
+            }
+            moved.len = 0;
         }
+    }
+
+    /// Takes a ray to the child on top of its stack.
+    #[inline(always)]
+    fn advance<S: Simd>(&self, simd: S, walks: &Walks, ray: usize, leaves: &impl Leaves, moved: &mut LaneList) {
+        let next = walks.pending[ray].children[walks.tops.word(ray) as usize % HEIGHT];
+        self.prefetch(simd, next, leaves);
+        moved.push(ray, next);
     }
 
     /// Offers `test` the leaves that a narrow bundle of rays from one point may meet, and takes back the distance that
@@ -203,7 +241,7 @@ impl Bvh {
             (bundle.inverse[axis], bundle.offsets[axis]) = ([inverse[0], inverse[1]], [offsets[0][0], offsets[1][1]]);
             bundle.backward[axis] = WIDTH * usize::from(most < 0.0);
         }
-        let (mut waiting, mut top, mut leaves) = ([(self.root, 0.0); BUNDLE_HEIGHT], 1, 0);
+        let (mut waiting, mut top, mut leaves) = ([(0, 0.0); BUNDLE_HEIGHT], 1, 0);
         while top > 0 {
             top -= 1;
             let (child, entry) = waiting[top];

@@ -16,10 +16,10 @@ struct Face<'a> {
 }
 
 impl Aggregate {
-    /// The objects that were hit.
+    /// The objects of the hits in `active`, none of which is a miss.
     #[inline(always)]
-    pub fn objects<S: Simd>(&self, hits: &Hits<S>) -> Uints<S> {
-        Uints::from_lanes(hits.found(), |lane| self.object(hits.primitive.get(lane)))
+    pub fn objects<S: Simd>(&self, hits: &Hits<S>, active: Mask<S>) -> Uints<S> {
+        Uints::from_lanes(active, |lane| self.object(hits.primitive.get(lane)))
     }
 
     /// The points of the hits in `active`, none of which is a miss.
@@ -54,10 +54,9 @@ impl Aggregate {
             }
             // The floor under the normal keeps a plane through the origin from claiming no error at all.
             let sizes = extent * 4.0 + at.position.abs();
-            at.error = (at.geometric_normal.abs() + Vec3A::splat(0.01)).dot(sizes) * f32::EPSILON;
+            let error = (at.geometric_normal.abs() + Vec3A::splat(0.01)).dot(sizes) * f32::EPSILON;
             // In a corner, rounding may put the point behind the other wall. The way the ray came is clear.
-            at.position = rays.direction.mul_add(-at.error, at.position);
-            at
+            Interactions { position: rays.direction.mul_add(-error, at.position), error, ..at }
         })
     }
 
@@ -112,8 +111,18 @@ impl Aggregate {
 
     /// Fills in the texture coordinates of some points, and perhaps their tangents. Their shading `normals` may be given
     /// on either side.
+    #[inline(always)]
+    pub fn locator<S: Simd>(
+        &self,
+        at: &Departures<S>,
+        within: &Locations<S>,
+        normals: &Vectors<S>,
+    ) -> impl Fn(&mut Sites<S>, Mask<S>, bool) {
+        move |sites, active, tangents| self.locate((at, within, normals), sites, active, tangents)
+    }
+
     #[inline(never)]
-    pub fn locate<S: Simd>(
+    fn locate<S: Simd>(
         &self,
         (at, within, normals): (&Departures<S>, &Locations<S>, &Vectors<S>),
         sites: &mut Sites<S>,

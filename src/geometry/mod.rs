@@ -26,7 +26,7 @@ pub(crate) use frame::Frames;
 pub use frame::{Frame, sin_cos_turns};
 pub(crate) use placed_mesh::PlacedMesh;
 
-pub(crate) use ray::{Departures, Hits, Interactions, Locations, Primitive, Primitives, Ray, Rays};
+pub(crate) use ray::{Departures, Hits, Interactions, Locations, Primitive, Primitives, Query, Ray, Rays, WithRays};
 pub use shape::{ATTRIBUTES, Mesh, Shape, Surface};
 pub(crate) use sites::{Attributes, Locator, Sites, Uvs};
 pub(crate) use trace::Stacks;

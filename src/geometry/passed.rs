@@ -4,13 +4,14 @@
 //! that distance, and leaves out only what it has already passed there.
 
 use super::{Hits, Primitive};
-use crate::simd::{Floats, LANES, Mask, Simd};
+use crate::simd::{BATCHES, Floats, LANES, Mask, SetLanes, Simd};
 
 #[derive(Default)]
 pub(crate) struct Passed {
     /// For each ray of a stream, the distance one step past its `near`, and the primitives there.
     latest: Vec<(f32, Vec<Primitive>)>,
-    rays: u64,
+    /// By batch, the lanes that have any.
+    lanes: Option<[u32; BATCHES]>,
 }
 
 impl Passed {
@@ -18,32 +19,41 @@ impl Passed {
     #[inline(always)]
     pub fn add<S: Simd>(&mut self, batch: usize, hits: &Hits<S>, passing: Mask<S>) -> Floats<S> {
         self.latest.resize_with(self.latest.len().max((batch + 1) * LANES), Default::default);
+        let lanes = &mut self.lanes.get_or_insert_default()[batch];
         for lane in passing.lanes() {
-            let ray = batch * LANES + lane;
-            let (distance, primitives) = &mut self.latest[ray];
-            if self.rays >> ray & 1 == 0 || *distance != hits.t[lane] {
+            let (distance, primitives) = &mut self.latest[batch * LANES + lane];
+            if *lanes >> lane & 1 == 0 || *distance != hits.t[lane] {
                 primitives.clear();
             }
             primitives.push(hits.primitive.get(lane));
             *distance = hits.t[lane];
         }
-        self.rays |= passing.in_stream(batch);
+        *lanes |= passing.bits();
         Floats::from_lanes(passing, |lane| hits.t[lane].next_down())
     }
 
     /// Forgets them, for other rays.
     #[inline(always)]
     pub fn clear(&mut self) {
-        self.rays = 0;
+        self.lanes = None;
     }
 
     #[inline(always)]
     pub(super) fn any(&self) -> bool {
-        self.rays != 0
+        self.lanes.is_some()
+    }
+
+    /// Those of a batch that have passed any.
+    #[inline(always)]
+    pub(super) fn lanes(&self, batch: usize) -> SetLanes {
+        SetLanes(self.lanes.as_ref().map_or(0, |lanes| lanes[batch].into()))
     }
 
     #[inline(always)]
     pub(super) fn of(&self, ray: usize) -> &[Primitive] {
-        if self.rays >> ray & 1 == 0 { &[] } else { &self.latest[ray].1 }
+        match &self.lanes {
+            Some(lanes) if lanes[ray / LANES] >> (ray % LANES) & 1 == 1 => &self.latest[ray].1,
+            _ => &[],
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use glam::Vec3A;
 
-use crate::simd::{Floats, Mask, Simd, Uints, Vectors, columns};
+use crate::simd::{Columns, Floats, Mask, Simd, Uints, Vectors, WorkQueue, columns};
 
 /// The points `origin + t * direction` for `near < t < far`.
 #[derive(Clone, Copy, Debug)]
@@ -131,6 +131,48 @@ impl<S: Simd> Hits<S> {
         for (own, other) in self.barycentric.iter_mut().zip(other.barycentric) {
             *own = mask.select(other, *own);
         }
+    }
+}
+
+/// What waits in a queue for its rays to be traced.
+pub(crate) trait WithRays<S: Simd> {
+    fn rays(&self) -> Rays<S>;
+}
+
+/// Rays to trace, and what they have met. A *stream* is up to [`BATCHES`](crate::simd::BATCHES) of these.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<S: Simd> {
+    pub rays: Rays<S>,
+    /// Tracing leaves the hits of the other lanes as they are.
+    pub active: Mask<S>,
+    pub hits: Hits<S>,
+}
+
+impl<S: Simd> Query<S> {
+    #[inline(always)]
+    pub fn new(rays: Rays<S>, active: Mask<S>) -> Self {
+        Self { rays: Rays { ..rays }, active, hits: Hits::misses(&rays) }
+    }
+
+    /// Fills as many `batches` as it can from a queue, and a stream with their rays. Returns their number.
+    #[inline(always)]
+    pub fn take<const N: usize, T: Columns<S> + WithRays<S>>(
+        queue: &mut WorkQueue<N>,
+        batches: &mut [T],
+        stream: &mut [Self],
+    ) -> usize {
+        let mut taken = 0;
+        while taken < batches.len() && queue.ready() > 0 {
+            let active = queue.pop_into(stream[taken].active.simd(), &mut batches[taken]);
+            (stream[taken], taken) = (Self::new(batches[taken].rays(), active), taken + 1);
+        }
+        taken
+    }
+
+    /// The active rays that have to look further, where with `ANY` one hit is enough.
+    #[inline(always)]
+    pub(super) fn open<const ANY: bool>(&self) -> Mask<S> {
+        if ANY { self.active & !self.hits.found() } else { self.active }
     }
 }
 

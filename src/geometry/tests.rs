@@ -49,10 +49,10 @@ struct Hit {
 fn trace<const ANY: bool>(aggregate: &Aggregate, rays: &[Ray]) -> Vec<Option<Hit>> {
     let (mut all, mut stacks) = (Vec::new(), Stacks::default());
     dispatch!(Level::new(), simd => for rays in rays.chunks(STREAM) {
-        let (rays, active): (Vec<_>, Vec<_>) = rays.chunks(LANES).map(|rays| Rays::from_slice(simd, rays)).unzip();
-        let (mut hits, lanes) = (vec![Hits::misses(&rays[0]); rays.len()], active.iter().enumerate());
-        aggregate.intersect_stream::<_, ANY>(&rays, lanes.map(|(batch, lanes)| lanes.in_stream(batch)).sum(), &mut hits, &mut stacks);
-        for ((rays, hits), active) in rays.into_iter().zip(hits).zip(active) {
+        let batches = rays.chunks(LANES).map(|rays| Rays::from_slice(simd, rays));
+        let mut stream: Vec<_> = batches.map(|(rays, active)| Query::new(rays, active)).collect();
+        aggregate.trace::<_, ANY>(&mut stream, &mut stacks);
+        for Query { rays, hits, active } in stream {
             let at = aggregate.interactions(&rays, &hits, hits.found());
             // The coordinates in another order are as good as a random direction.
             let (out, normal) = (crate::simd::Vectors::new(rays.direction.y, rays.direction.z, -rays.direction.x), at.geometric_normal);

@@ -1,14 +1,14 @@
 //! Rays against all the shapes of a scene, one or more batches at a time.
 
-use std::slice::{from_mut, from_ref};
+use std::slice::from_mut;
 use std::sync::Arc;
 
 use super::aggregate::Instance;
 use super::bvh::{Bvh, Leaves, Walks};
 use super::passed::Passed;
 use super::triangles::Sheared;
-use super::{Aggregate, Analytic, Hits, Primitive, Primitives, Rays, vast};
-use crate::simd::{BATCHES, Floats, LANES, Mask, SetLanes, Simd, Uints, outlined};
+use super::{Aggregate, Analytic, Hits, Primitive, Primitives, Query, Rays, vast};
+use crate::simd::{BATCHES, Floats, LANES, LaneList, Mask, STREAM, Simd, Uints, outlined};
 
 impl Aggregate {
     /// How many batches are best traced together.
@@ -16,102 +16,86 @@ impl Aggregate {
         if self.triangles.is_some() || self.shape_bvh.is_some() || self.instance_bvh.is_some() { BATCHES } else { 1 }
     }
 
-    /// The nearest hit of each ray in `active` or, with `ANY`, whichever is found first, at no true distance. Other lanes
-    /// miss.
+    /// The nearest hit of each ray in `active`. Other lanes miss.
     #[inline(always)]
-    pub fn intersect<S: Simd, const ANY: bool>(&self, rays: &Rays<S>, active: Mask<S>, stacks: &mut Stacks) -> Hits<S> {
-        let mut hits = Hits::misses(rays);
-        self.intersect_stream::<S, ANY>(from_ref(rays), active.in_stream(0), from_mut(&mut hits), stacks);
-        hits
+    pub fn intersect<S: Simd>(&self, rays: &Rays<S>, active: Mask<S>, stacks: &mut Stacks) -> Hits<S> {
+        let mut query = Query::new(*rays, active);
+        self.trace::<S, false>(from_mut(&mut query), stacks);
+        query.hits
     }
 
-    /// The same for up to [`BATCHES`] batches.
+    /// Finds the nearest hits of a stream or, with `ANY`, whichever come first, at no true distance.
     #[inline(never)]
-    pub fn intersect_stream<S: Simd, const ANY: bool>(
-        &self,
-        rays: &[Rays<S>],
-        active: u64,
-        hits: &mut [Hits<S>],
-        stacks: &mut Stacks,
-    ) {
-        let simd = rays[0].far.simd();
-        outlined!(simd, {
-            for (batch, (rays, hits)) in rays.iter().zip(&mut *hits).enumerate() {
-                *hits = Hits { t: Mask::of_stream(simd, active, batch).select(rays.far, 0.0), ..Hits::misses(rays) };
-                if self.shape_bvh.is_none() && !self.shapes.is_empty() {
-                    // Without the rare cases' calls in the loop, the rays stay in registers.
-                    match self.any_vast || stacks.passed.any() {
-                        true => self.sweep_shapes::<S, true>(rays, (&stacks.passed, batch), hits),
-                        false => self.sweep_shapes::<S, false>(rays, (&stacks.passed, batch), hits),
-                    }
+    pub fn trace<S: Simd, const ANY: bool>(&self, stream: &mut [Query<S>], stacks: &mut Stacks) {
+        outlined!(stream[0].active.simd(), {
+            let shapes = if self.shape_bvh.is_none() { &self.shapes[..] } else { &[] };
+            for (batch, query) in stream.iter_mut().enumerate() {
+                // Without the rare cases' calls in the loop, the rays stay in registers.
+                match self.any_vast || stacks.passed.any() {
+                    true => sweep::<S, true>(shapes, query, (&stacks.passed, batch)),
+                    false => sweep::<S, false>(shapes, query, (&stacks.passed, batch)),
                 }
             }
             if let Some(triangles) = &self.triangles {
-                let (world, active) =
-                    ([Uints::splat(simd, Primitive::WORLD_TRIANGLES); BATCHES], unsettled::<S, ANY>(active, hits));
                 let Memory { outer, sheared, .. } = &mut **stacks.memory.get_or_insert_default();
-                triangles.trace::<S, ANY>((rays, active), &world, (outer, sheared, &stacks.passed), hits);
+                triangles.trace::<S, ANY>(stream, None, (outer, sheared, &stacks.passed));
             }
             if self.shape_bvh.is_some() || self.instance_bvh.is_some() {
-                self.trace_crowds::<S, ANY>(rays, active, hits, stacks);
+                self.trace_crowds::<S, ANY>(stream, stacks);
             }
         });
-    }
-
-    /// Every shape against all the rays. With `RARE`, some shape may be vast or some ray have `passed` one.
-    #[inline(always)]
-    fn sweep_shapes<S: Simd, const RARE: bool>(&self, rays: &Rays<S>, passed: (&Passed, usize), hits: &mut Hits<S>) {
-        let simd = hits.t.simd();
-        let (mut nearest, mut found) = (hits.t, hits.primitive.index);
-        for (index, shape) in (0..).zip(&self.shapes) {
-            let t = if RARE { distance(shape, index, rays, passed) } else { shape.distance(rays, rays.near) };
-            let nearer = t.below(nearest);
-            (nearest, found) = (t.min(nearest), nearer.select(Uints::splat(simd, index), found));
-        }
-        let group = nearest.below(hits.t).select(Uints::splat(simd, Primitive::ANALYTIC), Primitive::NONE.group);
-        (hits.t, hits.primitive) = (nearest, Primitives { group, index: found });
     }
 
     /// The hierarchies over many analytic shapes and over instances.
     #[inline(never)]
-    fn trace_crowds<S: Simd, const ANY: bool>(
-        &self,
-        rays: &[Rays<S>],
-        active: u64,
-        hits: &mut [Hits<S>],
-        stacks: &mut Stacks,
-    ) {
-        let (simd, passed) = (rays[0].far.simd(), &stacks.passed);
+    fn trace_crowds<S: Simd, const ANY: bool>(&self, stream: &mut [Query<S>], stacks: &mut Stacks) {
+        let (simd, passed) = (stream[0].active.simd(), &stacks.passed);
         let Memory { outer, inner, sheared } = &mut **stacks.memory.get_or_insert_default();
         outlined!(simd, {
             if let Some(bvh) = &self.shape_bvh {
-                enter::<S, ANY>(bvh, outer, (rays, active), hits);
-                bvh.traverse::<S, ANY>(simd, outer, &mut ShapeLeaves { shapes: &self.shapes, rays, passed, hits });
+                enter::<S, ANY>(bvh, outer, stream);
+                bvh.traverse::<S, ANY, _>(simd, outer, &mut ShapeLeaves { shapes: &self.shapes, stream, passed });
             }
             if let Some(bvh) = &self.instance_bvh {
-                enter::<S, ANY>(bvh, outer, (rays, active), hits);
-                let mut leaves =
-                    InstanceLeaves::<S, ANY> { instances: &self.instances, rays, walks: inner, sheared, passed, hits };
-                bvh.traverse::<S, ANY>(simd, outer, &mut leaves);
+                enter::<S, ANY>(bvh, outer, stream);
+                let (local, groups) = (stream.to_vec(), [Uints::splat(simd, 0); BATCHES]);
+                let mut leaves = InstanceLeaves::<S, ANY> {
+                    instances: &self.instances,
+                    stream,
+                    local,
+                    groups,
+                    memory: (inner, sheared, passed),
+                };
+                bvh.traverse::<S, ANY, _>(simd, outer, &mut leaves);
+                for (local, query) in leaves.local.into_iter().zip(stream) {
+                    query.hits = local.hits;
+                }
             }
         });
     }
 }
 
-/// Those of the `active` rays that have to look further.
+/// Starts a query afresh, with every shape against all its rays. With `RARE`, some shape may be vast or some ray have
+/// `passed` one.
 #[inline(always)]
-fn unsettled<S: Simd, const ANY: bool>(mut active: u64, hits: &[Hits<S>]) -> u64 {
-    for (batch, hits) in hits.iter().enumerate().filter(|_| ANY) {
-        active &= !hits.found().in_stream(batch);
+fn sweep<S: Simd, const RARE: bool>(shapes: &[Analytic], query: &mut Query<S>, passed: (&Passed, usize)) {
+    let (Query { rays, active, hits }, simd) = (&*query, query.active.simd());
+    let far = active.select(rays.far, 0.0);
+    let (mut nearest, mut found) = (rays.far, Uints::splat(simd, 0));
+    for (index, shape) in (0..).zip(shapes) {
+        let t = if RARE { distance(shape, index, rays, passed) } else { shape.distance(rays, [rays.near, far]) };
+        let nearer = t.below(nearest);
+        (nearest, found) = (t.min(nearest), nearer.select(Uints::splat(simd, index), found));
     }
-    active
+    let group = nearest.below(rays.far).select(Uints::splat(simd, Primitive::ANALYTIC), Primitive::NONE.group);
+    let (active, found) = (*active, Hits { t: nearest, primitive: Primitives { group, index: found }, ..*hits });
+    query.hits.replace(active, &found);
 }
 
 #[inline(always)]
-fn enter<S: Simd, const ANY: bool>(bvh: &Bvh, walks: &mut Walks, (rays, active): (&[Rays<S>], u64), hits: &[Hits<S>]) {
-    let active = unsettled::<S, ANY>(active, hits);
-    for (batch, (rays, hits)) in rays.iter().zip(hits).enumerate() {
-        bvh.enter(walks, batch, rays, hits.t, Mask::of_stream(hits.t.simd(), active, batch));
+fn enter<S: Simd, const ANY: bool>(bvh: &Bvh, walks: &mut Walks, stream: &[Query<S>]) {
+    for (batch, query) in stream.iter().enumerate() {
+        bvh.enter(walks, batch, &query.rays, query.hits.t, query.open::<ANY>());
     }
 }
 
@@ -119,21 +103,18 @@ fn enter<S: Simd, const ANY: bool>(bvh: &Bvh, walks: &mut Walks, (rays, active):
 #[inline(always)]
 fn distance<S: Simd>(shape: &Analytic, index: u32, rays: &Rays<S>, (passed, batch): (&Passed, usize)) -> Floats<S> {
     let mut near = rays.near;
-    if passed.any() {
-        for lane in Mask::splat(near.simd(), true).lanes() {
-            if passed.of(batch * LANES + lane).contains(&Primitive { group: Primitive::ANALYTIC, index }) {
-                near[lane] = near[lane].next_up();
-            }
+    for lane in passed.lanes(batch) {
+        if passed.of(batch * LANES + lane).contains(&Primitive { group: Primitive::ANALYTIC, index }) {
+            near[lane] = near[lane].next_up();
         }
     }
-    if shape.is_vast { vast::distances(shape, &Rays { near, ..*rays }) } else { shape.distance(rays, near) }
+    if shape.is_vast { vast::distances(shape, &Rays { near, ..*rays }) } else { shape.distance(rays, [near, rays.far]) }
 }
 
-/// Working memory for [`Aggregate::intersect`].
+/// Working memory for [`Aggregate::trace`].
 #[derive(Default)]
 pub(crate) struct Stacks {
     memory: Option<Box<Memory>>,
-
     pub passed: Passed,
 }
 
@@ -147,9 +128,8 @@ struct Memory {
 
 struct ShapeLeaves<'a, S: Simd> {
     shapes: &'a [Analytic],
-    rays: &'a [Rays<S>],
+    stream: &'a mut [Query<S>],
     passed: &'a Passed,
-    hits: &'a mut [Hits<S>],
 }
 
 impl<S: Simd> Leaves for ShapeLeaves<'_, S> {
@@ -160,8 +140,8 @@ impl<S: Simd> Leaves for ShapeLeaves<'_, S> {
 
     #[inline(always)]
     fn test(&mut self, ray: usize, leaf: usize, far: f32) -> f32 {
-        let (hits, lane) = (&mut self.hits[ray / LANES], ray % LANES);
-        let t = distance(&self.shapes[leaf], leaf as u32, &self.rays[ray / LANES], (self.passed, ray / LANES))[lane];
+        let (Query { rays, hits, .. }, lane) = (&mut self.stream[ray / LANES], ray % LANES);
+        let t = distance(&self.shapes[leaf], leaf as u32, rays, (self.passed, ray / LANES))[lane];
         if t < far {
             hits.t[lane] = t;
             hits.primitive.set(lane, Primitive { group: Primitive::ANALYTIC, index: leaf as u32 });
@@ -172,14 +152,16 @@ impl<S: Simd> Leaves for ShapeLeaves<'_, S> {
 
 struct InstanceLeaves<'a, S: Simd, const ANY: bool> {
     instances: &'a [Instance],
-    rays: &'a [Rays<S>],
-    walks: &'a mut Walks,
-    sheared: &'a mut Sheared,
-    passed: &'a Passed,
-    hits: &'a mut [Hits<S>],
+    stream: &'a [Query<S>],
+    /// The same, with each ray in the space of its latest instance, and which that is.
+    local: Vec<Query<S>>,
+    groups: [Uints<S>; BATCHES],
+    memory: (&'a mut Walks, &'a mut Sheared, &'a Passed),
 }
 
 impl<S: Simd, const ANY: bool> Leaves for InstanceLeaves<'_, S, ANY> {
+    const GROUP: usize = STREAM;
+
     #[inline(always)]
     fn address(&self, leaf: usize) -> *const u8 {
         self.instances.as_ptr().wrapping_add(leaf).cast()
@@ -187,31 +169,34 @@ impl<S: Simd, const ANY: bool> Leaves for InstanceLeaves<'_, S, ANY> {
 
     /// Rays that enter copies of one mesh go through it together.
     #[inline(always)]
-    fn prepare(&mut self, mut rays: u64, leaf: impl Fn(usize) -> usize) {
-        if rays == 0 {
-            return;
-        }
-        let (mut local, mut groups) = ([self.rays[0]; BATCHES], [self.rays[0].leaves.group; BATCHES]);
-        local[..self.rays.len()].copy_from_slice(self.rays);
-        for ray in SetLanes(rays) {
-            let (local, lane, to_local) = (&mut local[ray / LANES], ray % LANES, &self.instances[leaf(ray)].to_local);
-            local.origin.set(lane, to_local.transform_point3a(local.origin.get(lane)));
-            // The direction keeps its scale, so that distances mean the same in both spaces.
-            local.direction.set(lane, to_local.matrix3 * local.direction.get(lane));
-            groups[ray / LANES][lane] = leaf(ray) as u32;
-        }
-        while let Some(first) = SetLanes(rays).next() {
-            let mesh = |ray: usize| &self.instances[leaf(ray)].triangles;
-            let alike =
-                SetLanes(rays).fold(0, |alike, ray| alike | u64::from(Arc::ptr_eq(mesh(ray), mesh(first))) << ray);
-            let memory = (&mut *self.walks, &mut *self.sheared, self.passed);
-            mesh(first).trace::<S, ANY>((&local[..self.rays.len()], alike), &groups, memory, self.hits);
-            rays &= !alike;
+    fn prepare(&mut self, rays: &LaneList) {
+        let mut left: Vec<_> = rays.iter().collect();
+        while let Some(&(_, first)) = left.first() {
+            let (mesh, mut lanes) = (&self.instances[first as usize].triangles, [0; BATCHES]);
+            left.retain(|&(ray, index)| {
+                let (batch, lane) = (ray / LANES, ray % LANES);
+                let (Instance { triangles, to_local, .. }, world) =
+                    (&self.instances[index as usize], &self.stream[batch].rays);
+                if !Arc::ptr_eq(triangles, mesh) {
+                    return true;
+                }
+                let local = &mut self.local[batch].rays;
+                local.origin.set(lane, to_local.transform_point3a(world.origin.get(lane)));
+                // The direction keeps its scale, so that distances mean the same in both spaces.
+                local.direction.set(lane, to_local.matrix3 * world.direction.get(lane));
+                (self.groups[batch][lane], lanes[batch]) = (index, lanes[batch] | 1 << lane);
+                false
+            });
+            for (query, lanes) in self.local.iter_mut().zip(lanes) {
+                query.active = Mask::from_bits(query.active.simd(), lanes);
+            }
+            let (walks, sheared, passed) = &mut self.memory;
+            mesh.trace::<S, ANY>(&mut self.local, Some(&self.groups), (walks, sheared, passed));
         }
     }
 
     #[inline(always)]
     fn test(&mut self, ray: usize, _leaf: usize, _far: f32) -> f32 {
-        self.hits[ray / LANES].t[ray]
+        self.local[ray / LANES].hits.t[ray]
     }
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::bvh::{Bvh, Leaves, Walks};
 use super::passed::Passed;
-use super::{Bounds, Hits, Item, Primitives, Rays, WIDTH};
+use super::{Bounds, Hits, Item, Primitive, Primitives, Query, Rays, WIDTH};
 use crate::simd::{Floats, LANES, Mask, STREAM, Streamed, Uints, Vectors, outlined, prefetch};
 
 #[repr(C, align(32))]
@@ -73,37 +73,42 @@ impl Triangles {
         Triangle { vertices: [vertex(0), vertex(1), vertex(2)], object: pack.objects[lane], face: pack.faces[lane] }
     }
 
-    /// Replaces the hits of the `active` rays of a stream with nearer ones, which it labels with their `groups`.
+    /// Replaces the hits of a stream with nearer ones, which it labels with their `groups`, or else as the world's.
     #[inline(never)]
     pub fn trace<S: Simd, const ANY: bool>(
         &self,
-        (rays, mut active): (&[Rays<S>], u64),
-        groups: &[Uints<S>],
+        stream: &mut [Query<S>],
+        groups: Option<&[Uints<S>]>,
         (walks, sheared, passed): (&mut Walks, &mut Sheared, &Passed),
-        hits: &mut [Hits<S>],
     ) {
-        let simd = groups[0].simd();
+        let simd = stream[0].active.simd();
         outlined!(simd, {
-            for (batch, ((rays, hits), &group)) in rays.iter().zip(&mut *hits).zip(groups).enumerate() {
-                let all = Mask::splat(simd, true).in_stream(batch);
-                if !ANY && active & all == all && !passed.any() && self.trace_bundle(rays, group, hits) {
-                    active &= !all;
+            for (batch, query) in stream.iter_mut().enumerate() {
+                let group = if let Some(groups) = groups {
+                    groups[batch]
+                } else {
+                    Uints::splat(simd, Primitive::WORLD_TRIANGLES)
+                };
+                let (open, Query { rays, hits, .. }) = (query.open::<ANY>(), query);
+                let settled = !ANY && !(!open).any() && !passed.any() && self.trace_bundle(rays, group, hits);
+                if self.bvh.enter(walks, batch, rays, hits.t, open & Mask::splat(simd, !settled)) {
+                    sheared.set(batch, rays, group);
                 }
-                self.bvh.enter(walks, batch, rays, hits.t, Mask::of_stream(simd, active, batch));
-                sheared.set(batch, rays, group);
             }
             let mut leaves =
                 Packs::<S, ANY> { simd, packs: &self.packs, sheared, passed: passed.any().then_some(passed) };
-            self.bvh.traverse::<S, ANY>(simd, walks, &mut leaves);
-            for (batch, (hits, &group)) in hits.iter_mut().zip(groups).enumerate() {
+            self.bvh.traverse::<S, ANY, _>(simd, walks, &mut leaves);
+            for (batch, Query { hits, .. }) in stream.iter_mut().enumerate() {
                 let (t, index) = (walks.far.words(simd, batch).as_floats(), sheared.found.words(simd, batch));
-                let (nearer, mut barycentric) = (t.below(hits.t), hits.barycentric);
+                let primitive = Primitives { group: sheared.group.words(simd, batch), index };
+                let (nearer, mut barycentric) =
+                    (Mask::from_bits(simd, walks.entered[batch]) & t.below(hits.t), hits.barycentric);
                 for lane in nearer.lanes().filter(|_| !ANY) {
                     let ([s, t], index) = (&sheared.weights.0[batch * LANES + lane], index[lane] as usize);
                     prefetch::<S, 2>(simd, self.packs[index / WIDTH].objects.as_ptr().cast());
                     (barycentric[0][lane], barycentric[1][lane]) = (s[index % WIDTH], t[index % WIDTH]);
                 }
-                hits.replace(nearer, &Hits { t, primitive: Primitives { group, index }, barycentric });
+                hits.replace(nearer, &Hits { t, primitive, barycentric });
             }
         });
     }
@@ -112,9 +117,9 @@ impl Triangles {
     #[inline(always)]
     fn trace_bundle<S: Simd>(&self, rays: &Rays<S>, group: Uints<S>, hits: &mut Hits<S>) -> bool {
         let (simd, first) = (group.simd(), rays.direction.get(0).abs().max_position());
-        let (axes, origin, along) = ([(first + 1) % 3, (first + 2) % 3, first], rays.origin.get(0), rays.direction);
-        let [x, y, z] = rotated(along, Mask::splat(simd, first == 0), Mask::splat(simd, first == 1));
-        let shear = [(-x * (1.0 / z)).0, (-y * (1.0 / z)).0, (1.0 / z).0];
+        let (axes, origin) = ([(first + 1) % 3, (first + 2) % 3, first], rays.origin.get(0));
+        let [x, y, z] = shear(rotated(rays.direction, Mask::splat(simd, first == 0), Mask::splat(simd, first == 1)));
+        let shear = [x.0, y.0, z.0];
         !rays.leaves.group.is(group).any()
             && self.bvh.traverse_bundle(
                 rays,
@@ -186,8 +191,7 @@ impl Sheared {
         let (x, y) = (size.x.above(size.y.max(size.z)), size.y.above(size.z));
         let ([origin, direction], y) = ([rotated(rays.origin, x, y), rotated(rays.direction, x, y)], y & !x);
         let axes = [x.flag(1) | y.flag(2), x.flag(2) | (!x & !y).flag(1), y.flag(1) | (!x & !y).flag(2)];
-        let scale = 1.0 / direction[2];
-        let shear = [-direction[0] * scale, -direction[1] * scale, scale];
+        let shear = shear(direction);
         for axis in 0..3 {
             self.axes[axis].set_words(batch, axes[axis]);
             self.origin[axis].set_floats(batch, origin[axis]);
@@ -204,6 +208,13 @@ struct Packs<'a, S: Simd, const ANY: bool> {
     packs: &'a [Pack],
     sheared: &'a mut Sheared,
     passed: Option<&'a Passed>,
+}
+
+/// What takes a direction to the z axis.
+#[inline(always)]
+fn shear<S: Simd>([x, y, z]: [Floats<S>; 3]) -> [Floats<S>; 3] {
+    let scale = 1.0 / z;
+    [-x * scale, -y * scale, scale]
 }
 
 /// The coordinates in cyclic order, so that x comes last where it is set, and else y where that is.

@@ -67,16 +67,29 @@ impl Aim {
         Targets { aimed: !index.is(u32::MAX), index, center, radius }
     }
 
-    /// The aimed rays' density per solid angle. Rays that were `drawn` count for their target whatever the rounding.
+    /// The aimed rays' density per solid angle. Rays count for the target that they were `drawn` at, whatever the rounding.
     #[inline(always)]
-    pub fn pdf<S: Simd>(&self, origin: Vectors<S>, direction: Vectors<S>, drawn: Option<&Targets<S>>) -> Floats<S> {
+    pub fn pdf<S: Simd>(&self, origin: Vectors<S>, direction: Vectors<S>, drawn: &Targets<S>) -> Floats<S> {
         let mut pdf = origin.x.constant(0.0);
         for (place, &(ball, share)) in (0..).zip(&self.targets) {
             let offset = -(origin - ball.center);
             let cones = Cones::new(offset, pdf.constant(ball.radius));
             let meets = passes(offset, direction, ball) & offset.dot(direction).above(0.0) | !cones.outside();
-            let meets = if let Some(drawn) = drawn { meets | drawn.index.is(place) } else { meets };
-            pdf = pdf + meets.select(share / TAU / cones.depth(), 0.0);
+            pdf = pdf + (meets | drawn.index.is(place)).select(share / TAU / cones.depth(), 0.0);
+        }
+        pdf
+    }
+
+    /// The same within a factor of two and with no division, which is enough for MIS.
+    #[inline(always)]
+    pub fn rough_pdf<S: Simd>(&self, origin: Vectors<S>, direction: Vectors<S>) -> Floats<S> {
+        let mut pdf = origin.x.constant(0.0);
+        for &(ball, share) in &self.targets {
+            let (offset, area) = (origin - ball.center, PI * ball.radius * ball.radius);
+            let density = offset.length_squared().mul_add(share / area, -0.375 * share / PI);
+            let inside = offset.length_squared().below(ball.radius * ball.radius);
+            let meets = passes(offset, direction, ball) & offset.dot(direction).below(0.0);
+            pdf = pdf + inside.select(pdf.constant(0.25 * share / PI), meets.select(density, 0.0));
         }
         pdf
     }

@@ -117,7 +117,7 @@ impl Emitters {
         let signed = direction.dot(at.normal);
         let cos = at.two_sided.select(signed.abs(), signed.max(0.0));
         let own = at.two_sided.select(0.5 * cos, cos) * (self.aim.unaimed / PI);
-        let pdf = own + self.aim.pdf(at.position, direction, Some(&targets));
+        let pdf = own + self.aim.pdf(at.position, direction, &targets);
         let origin = at.normal.mul_add((8.0 * at.error).copysign(signed), at.position);
         rays.replace(active, [origin, direction, cos.above(0.0).select(at.intensity * (cos / pdf), Vec3A::ZERO)]);
         rays.source = active.select(at.lamp, rays.source);
@@ -135,7 +135,7 @@ impl Emitters {
         let axis = (!at.axis.is_zero()).select(at.axis, Vec3A::Z);
         let free = Frames::around(axis).to_world(uniform_direction([u, v], at.depth));
         let direction = targets.aimed.select(targets.direction(at.position, [u, v]), free).normalize();
-        let pdf = self.aim.unaimed / TAU / at.depth + self.aim.pdf(at.position, direction, Some(&targets));
+        let pdf = self.aim.unaimed / TAU / at.depth + self.aim.pdf(at.position, direction, &targets);
         // As for shadow rays, a surface that the point lies in does not hide it.
         let origin = direction.mul_add(at.position.abs().max_element().mul_add(1e-5, 1e-30), at.position);
         rays.replace(active, [origin, direction, at.intensity(direction, active) * (1.0 / pdf)]);
@@ -198,7 +198,7 @@ impl Emitters {
                 if point.any() {
                     depth = point.select(self.lights.points.gather(source - points).depth, depth);
                 }
-                let aimed = self.aim.pdf(wi.mul_add(distance, position), -wi, None);
+                let aimed = self.aim.rough_pdf(wi.mul_add(distance, position), -wi);
                 density = (self.aim.unaimed / TAU / depth + aimed) * falloff;
             }
             for (index, light) in (distant..).zip(&self.lights.distant) {

@@ -49,9 +49,9 @@ impl<S: Simd> Rounds<S> {
         let radius = cylinder.select(s.constant(1.0), disk.select(s, 4.0 * s * (1.0 - s))).root();
         let local: Vectors<S> = polar(radius, cylinder.select(s, (!disk).select(1.0 - 2.0 * s, 0.0)), t);
         let outward = (!disk).select(Vectors { z: (!cylinder).select(local.z, 0.0), ..local }, glam::Vec3A::Z);
-        let normal = combine(self.inverse().0, outward).normalize() * self.side;
+        let normal = outward.of_axes(self.inverse().0).normalize() * self.side;
         SurfacePoints {
-            offset: combine(self.axes, local).mul_add(self.scale, self.center),
+            offset: local.of_axes(self.axes).mul_add(self.scale, self.center),
             normal,
             area: self.area(normal),
         }
@@ -61,27 +61,17 @@ impl<S: Simd> Rounds<S> {
     #[inline(always)]
     pub fn area(&self, normal: Vectors<S>) -> Floats<S> {
         let own = self.disk.select(self.scale.constant(PI), self.cylinder.select(self.scale.constant(TAU), 2.0 * TAU));
-        own * self.scale.squared() * self.inverse().1 / project(self.axes, normal).length_squared().sqrt()
+        own * self.scale.squared() * self.inverse().1 / normal.on_axes(self.axes).length_squared().sqrt()
     }
 
     /// The inverse of [`Rounds::at`].
     #[inline(always)]
     pub fn coordinates(&self, offset: Vectors<S>) -> [Floats<S>; 2] {
-        let Vectors { x, y, z } = project(self.inverse().0, (offset - self.center) * (1.0 / self.scale));
+        let Vectors { x, y, z } = ((offset - self.center) * (1.0 / self.scale)).on_axes(self.inverse().0);
         let turns = y.atan2(x) * (1.0 / TAU);
         let s = self.disk.select(x * x + y * y, self.cylinder.select(z, 0.5 - 0.5 * z));
         [s, turns.below(0.0).select(turns + 1.0, turns)]
     }
-}
-
-#[inline(always)]
-fn combine<S: Simd>([x, y, z]: [Vectors<S>; 3], v: Vectors<S>) -> Vectors<S> {
-    x.mul_add(v.x, y.mul_add(v.y, z * v.z))
-}
-
-#[inline(always)]
-fn project<S: Simd>([x, y, z]: [Vectors<S>; 3], v: Vectors<S>) -> Vectors<S> {
-    Vectors::new(x.dot(v), y.dot(v), z.dot(v))
 }
 
 /// The directions that meet spheres.

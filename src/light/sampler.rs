@@ -33,6 +33,8 @@ pub(crate) struct Lights {
     pub(super) distant: Vec<Distant>,
     /// Where the points and the distant lights begin among the sources, which the lamps lead.
     pub(super) sources: [u32; 2],
+    /// The source that is an environment map, if any is.
+    pub backdrop: Option<u32>,
     selections: [[OnceLock<Selection>; 3]; 3],
 }
 
@@ -54,7 +56,9 @@ impl Lights {
         clusters.extend(points.iter().map(Luminaire::cluster));
         let sources = [0, points.len()].map(|more| (areas.lamps().len() + more) as u32);
         let points = PointLights::new(points);
-        Self { areas, points, clusters, first_point, distant, sources, selections: Default::default() }
+        let maps = (sources[1]..).zip(&distant).find(|(_, light)| matches!(light, Distant::Environment(_)));
+        let backdrop = maps.map(|(source, _)| source);
+        Self { areas, points, clusters, first_point, distant, sources, backdrop, selections: Default::default() }
     }
 
     /// Whether some light is one that no ray can hit.
@@ -188,6 +192,18 @@ impl LightSampler<'_> {
             };
             (radiance, probability.above(0.0).select(pdf * probability * (1.0 - self.distant_share(from)), 0.0))
         })
+    }
+
+    /// Samples of the backdrop along given directions, with the density that [`LightSampler::sample`] has for those.
+    #[inline(always)]
+    pub fn toward_backdrop<S: Simd>(&self, from: &Receivers<S>, wi: Vectors<S>, active: Mask<S>) -> LightSamples<S> {
+        let mut samples = LightSamples::distant(wi, Vectors::zero(wi.simd()), Floats::splat(wi.simd(), 0.0));
+        for (source, light, share) in self.distant().filter(|&(source, ..)| Some(source) == self.lights.backdrop) {
+            let (radiance, pdf) = light.eval(from, wi, active);
+            (samples.source, samples.radiance) = (Uints::splat(wi.simd(), source), radiance);
+            samples.pdf = pdf * share * self.distant_share(from);
+        }
+        samples
     }
 
     /// For each distant light: its source, the radiance along `wi` and the density with which [`LightSampler::sample`] finds it.

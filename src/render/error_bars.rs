@@ -8,7 +8,7 @@
 //! Where rare paths bring the light, a pixel that has met none is too dark and sure of itself. Its neighbours have met
 //! some, so its interval is at least as wide as their luck says.
 
-use glam::{DVec3, Vec3};
+use glam::{DVec2, DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::film::{BLOCKS, Pixel};
@@ -65,10 +65,9 @@ pub(super) fn block_variance(pixel: &Pixel) -> DVec3 {
     Spread::of(pixel).map_or_else(|| independent_variance(pixel), |spread| spread.variance)
 }
 
-/// The same, as far as rare, bright paths account for it.
-fn rare_variance(pixel: &Pixel) -> DVec3 {
-    let part = |skew: DVec3| ((skew - SKEWS[0]) / (SKEWS[1] - SKEWS[0])).clamp(DVec3::ZERO, DVec3::ONE);
-    Spread::of(pixel).map_or(DVec3::ZERO, |spread| spread.variance * part(spread.skew))
+/// The variance as far as rare, bright paths account for it.
+fn rare_variance(spread: &Spread) -> Vec3 {
+    (spread.variance * ((spread.skew - SKEWS[0]) / (SKEWS[1] - SKEWS[0])).clamp(DVec3::ZERO, DVec3::ONE)).as_vec3()
 }
 
 fn block_sum(pixel: &Pixel, block: usize) -> DVec3 {
@@ -82,8 +81,8 @@ fn independent_variance(pixel: &Pixel) -> DVec3 {
 }
 
 /// The mean rate between single samples and blocks, less 1.
-fn own_gain(pixel: &Pixel) -> Option<f32> {
-    let ratio = independent_variance(pixel).element_sum() / Spread::of(pixel)?.variance.element_sum();
+fn own_gain(pixel: &Pixel, spread: &Spread) -> Option<f32> {
+    let ratio = independent_variance(pixel).element_sum() / spread.variance.element_sum();
     ratio.is_finite().then(|| (ratio as f32).log2() / pixel.block_size().ilog2() as f32)
 }
 
@@ -105,8 +104,7 @@ fn contrast(pixel: &Pixel) -> Option<[f64; 2]> {
 }
 
 /// Each pixel's class, as a real number so that the result is continuous in the samples.
-fn classes(pixels: &[Pixel], width: usize) -> Vec<f32> {
-    let gains: Vec<Option<f32>> = pixels.par_iter().map(own_gain).collect();
+fn classes(gains: Vec<Option<f32>>, width: usize) -> Vec<f32> {
     let class = |index: usize| {
         let (x, y) = (index % width, index / width);
         let rows = gains.chunks(width).skip(y.saturating_sub(1)).take(2 + y.min(1));
@@ -114,18 +112,26 @@ fn classes(pixels: &[Pixel], width: usize) -> Vec<f32> {
         let (sum, count) = around.fold((0.0, 0.0), |(sum, count), gain| (sum + gain, count + 1.0));
         (sum / f32::max(count, 1.0)).clamp(0.0, 0.999) * (CLASSES - 1) as f32
     };
-    (0..pixels.len()).into_par_iter().map(class).collect()
+    (0..gains.len()).into_par_iter().map(class).collect()
 }
 
 fn rates(pixels: &[Pixel], classes: &[f32]) -> [f64; CLASSES] {
-    let mut sums = [[DOUBT * 0.4; 2]; CLASSES];
-    for (pixel, &class) in pixels.iter().zip(classes).filter(|(pixel, _)| pixel.skipped == 0 && pixel.block_size() > 1)
-    {
-        let Some(contrast) = contrast(pixel) else { continue };
-        for (sum, share) in sums[class as usize..].iter_mut().zip([1.0 - class.fract(), class.fract()]) {
-            *sum = [0, 1].map(|side| sum[side] + contrast[side] * f64::from(share));
+    let part = |(pixels, classes): (&[Pixel], &[f32])| {
+        let mut sums = [DVec2::ZERO; CLASSES];
+        for (pixel, &class) in
+            pixels.iter().zip(classes).filter(|(pixel, _)| pixel.skipped == 0 && pixel.block_size() > 1)
+        {
+            let Some(contrast) = contrast(pixel) else { continue };
+            for (sum, share) in sums[class as usize..].iter_mut().zip([1.0 - class.fract(), class.fract()]) {
+                *sum += DVec2::from(contrast) * f64::from(share);
+            }
         }
-    }
+        sums
+    };
+    // Parts of a fixed size are rounded alike at any thread count.
+    let parts: Vec<_> = pixels.par_chunks(2048).zip(classes.par_chunks(2048)).map(part).collect();
+    let sums: [[f64; 2]; CLASSES] =
+        std::array::from_fn(|class| (parts.iter().map(|sums| sums[class]).sum::<DVec2>() + DOUBT * 0.4).into());
     sums.map(|[finer, coarser]| (1.0 + PERSISTENCE * (finer / coarser).log2()).clamp(1.0, FASTEST_RATE))
 }
 
@@ -140,8 +146,7 @@ fn correction(pixel: &Pixel, blocks: f64, rate: f64) -> f64 {
 }
 
 /// The variance that rare, bright paths have given each pixel's neighbours.
-fn missed_variance(pixels: &[Pixel], width: usize) -> impl Fn(usize) -> Rgb + Sync {
-    let rare: Vec<Vec3> = pixels.par_iter().map(|pixel| rare_variance(pixel).as_vec3()).collect();
+fn missed_variance(rare: Vec<Vec3>, width: usize) -> impl Fn(usize) -> Rgb + Sync {
     move |index| {
         let ((x, y), mut largest) = ((index % width, index / width), [Rgb::ZERO; 3]);
         for row in y.saturating_sub(REACH)..(y + REACH + 1).min(rare.len() / width) {
@@ -160,12 +165,17 @@ fn missed_variance(pixels: &[Pixel], width: usize) -> impl Fn(usize) -> Rgb + Sy
 
 /// Every pixel's estimate, with its error.
 pub(super) fn develop(pixels: &[Pixel], [width, height]: [u32; 2], sampler: Sampler) -> Picture {
+    // Whole spreads would take more memory than they save time.
+    let shown = |pixel| {
+        Spread::of(pixel).map_or((None, Vec3::ZERO), |spread| (own_gain(pixel, &spread), rare_variance(&spread)))
+    };
+    let (gains, rare): (Vec<_>, Vec<_>) = pixels.par_iter().map(shown).unzip();
     let stratified = (sampler != Sampler::Random).then(|| {
-        let classes = classes(pixels, width as usize);
+        let classes = classes(gains, width as usize);
         (rates(pixels, &classes), classes)
     });
     let quantiles: Vec<f64> = (0..100).map(|freedom| t_quantile_975(f64::from(freedom.max(1)))).collect();
-    let (missed, normal) = (missed_variance(pixels, width as usize), t_quantile_975(1e9) as f32);
+    let (missed, normal) = (missed_variance(rare, width as usize), t_quantile_975(1e9) as f32);
     let estimate = |(index, pixel): (usize, &Pixel)| {
         let count = pixel.count;
         let (variance, freedom) = match (&stratified, Spread::of(pixel)) {

@@ -32,6 +32,7 @@ mod settings;
 mod shares;
 mod state;
 mod strategy;
+mod technique;
 #[cfg(test)]
 mod tests;
 

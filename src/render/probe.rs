@@ -2,11 +2,12 @@
 
 use glam::Vec3A;
 
-use super::integrator::{Segments, Technique, Tracer, Wave};
+use super::integrator::{Segments, Tracer, Wave};
 use super::{Renderer, Sampler, Settings, Strategy};
 use crate::bsdf::{Bsdf, Rgb};
-use crate::geometry::{Frame, Ray, Rays};
+use crate::geometry::{Frame, Query, Ray, Rays};
 use crate::light::Receivers;
+use crate::render::technique::Technique;
 use crate::scene::Contact;
 use crate::simd::{Groups, LANES, Mask, Simd, Vectors, dispatch};
 
@@ -130,11 +131,13 @@ impl Probe<'_> {
         tracer.begin(&mut wave);
         let (paths, first) = wave.starts.batch(simd, 0, &tracer.scene.viewpoint);
         let all = Mask::splat(simd, true);
-        let mut hits = tracer.scene.intersect(&first, all, self.depth == 1, &mut wave.sink.stacks);
+        let hits = tracer.scene.intersect(&first, all, self.depth == 1, &mut wave.sink.stacks);
         let mut at = crate::simd::blank(simd);
-        let Some(class) =
-            tracer.arrive(&Segments::given(paths, &first), (&first, &mut hits), all, (&mut at, &mut wave.sink))
-        else {
+        let Some(class) = tracer.arrive(
+            &Segments::given(paths, &first),
+            &mut Query { rays: first, active: all, hits },
+            (&mut at, &mut wave.sink),
+        ) else {
             return;
         };
         // The lanes of a blend have drawn its parts, so the mean over all lanes is the blend's density.

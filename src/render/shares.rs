@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::Renderer;
-use super::integrator::{Draw, Technique, WAVE_PATHS, Wave};
+use super::integrator::{Draw, WAVE_PATHS, Wave};
 use crate::bsdf::{Rgb, luminance};
+use crate::render::technique::Technique;
 
 impl Renderer {
     /// For each pixel, row by row, the luminance that its first `paths` paths find by scattered rays and by light

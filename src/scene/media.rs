@@ -137,7 +137,7 @@ impl Media {
             return nesting;
         }
         let (was_behind, behind) = (from.lift.dot(wo).below(0.0), from.lift.dot(wi).below(0.0));
-        let row = self.objects.gather(solids.objects(&hits));
+        let row = self.objects.gather(solids.objects(&hits, hits.found()));
         hits.found().select(self.beyond(row, nesting, [behind, behind ^ was_behind]), nesting)
     }
 
@@ -154,7 +154,7 @@ impl Media {
             let ((rays, one), mut crossings) = (Rays::from_slice(simd, &[ray]), Vec::new());
             for (aggregate, rows) in searches {
                 let (mut rays, stacks) = (rays, &mut Stacks::default());
-                while let hits = aggregate.intersect::<_, false>(&rays, one, stacks) && hits.found().any() {
+                while let hits = aggregate.intersect(&rays, one, stacks) && hits.found().any() {
                     let at = aggregate.interactions(&rays, &hits, one);
                     let row: [_; 3] = rows.gather(at.object);
                     if row[2][0].to_bits() == HOLDS {
@@ -216,7 +216,7 @@ impl<S: Simd> Walk<'_, S> {
     #[inline(never)]
     pub fn next(&mut self, stacks: &mut Stacks) -> Option<(Stretches<S>, Mask<S>)> {
         outlined!(self.open.simd(), {
-            let (media, rays, active) = (self.media, self.search, self.open);
+            let (media, rays, active) = (self.media, Rays { ..self.search }, self.open);
             if !active.any() {
                 stacks.passed.clear();
                 return None;
@@ -225,7 +225,7 @@ impl<S: Simd> Walk<'_, S> {
             let (mut far, near) = (rays.far, self.near);
             self.open = Mask::splat(active.simd(), false);
             if let Some(passable) = &media.passable
-                && let hits = passable.intersect::<S, false>(&rays, active, stacks)
+                && let hits = passable.intersect(&rays, active, stacks)
                 && hits.found().any()
             {
                 let at = passable.interactions(&rays, &hits, hits.found());

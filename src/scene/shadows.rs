@@ -4,7 +4,7 @@ use super::surface_hits::SurfaceHits;
 use super::visibility::coin;
 use super::world::Scene;
 use crate::bsdf::{Directions, Rgb};
-use crate::geometry::{Hits, Rays, Stacks};
+use crate::geometry::{Query, Rays, Stacks};
 use crate::simd::{Mask, Simd, Uints, Vectors, outlined};
 
 impl Scene {
@@ -38,29 +38,21 @@ impl Scene {
         })
     }
 
-    /// Those of the `active` rays of a stream that get through to the camera. It needs room for their `hits`.
+    /// Leaves those rays of a stream active that get through to the camera.
     #[inline(always)]
-    pub(crate) fn reach_camera<S: Simd>(
-        &self,
-        rays: &[Rays<S>],
-        active: u64,
-        hits: &mut [Hits<S>],
-        stacks: &mut Stacks,
-    ) -> u64 {
-        let blocked = self.blockers(rays, active, hits, stacks).any;
-        let mut clear = active & !blocked;
-        if self.description().hide_emitters || self.objects.any_culled {
-            for (batch, rays) in rays.iter().enumerate() {
-                let (mut rays, mut open) = (*rays, Mask::of_stream(rays.far.simd(), blocked, batch));
-                while open.any() {
-                    let hits = self.intersect(&rays, open, false, stacks);
-                    clear |= (open & !hits.found()).in_stream(batch);
-                    let at = self.surface_hits(&rays, &hits, rays.direction.x);
-                    (open, rays.near) = (hits.found() & self.is_hidden(&at, rays.direction), hits.t);
-                }
+    pub(crate) fn reach_camera<S: Simd>(&self, stream: &mut [Query<S>], stacks: &mut Stacks) {
+        self.find_blockers(stream, stacks);
+        let hides = self.description().hide_emitters || self.objects.any_culled;
+        for Query { rays, active, hits } in stream {
+            let mut open = hits.found();
+            *active = *active & !open;
+            while hides && open.any() {
+                let hits = self.intersect(rays, open, false, stacks);
+                *active = *active | open & !hits.found();
+                let at = self.surface_hits(rays, &hits, rays.direction.x);
+                (open, rays.near) = (hits.found() & self.is_hidden(&at, rays.direction), hits.t);
             }
         }
-        clear
     }
 
     /// The points that the camera, which lies along `wo`, looks through.

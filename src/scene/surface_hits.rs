@@ -41,9 +41,7 @@ impl Scene {
         receive: &mut dyn FnMut(&Bsdfs<S>, Mask<S>),
     ) {
         outlined!(active.simd(), {
-            let locate = |sites: &mut _, lanes, tangents| {
-                self.aggregate.locate((&at.departures, &at.locations, &at.normal), sites, lanes, tangents)
-            };
+            let locate = self.aggregate.locator(&at.departures, &at.locations, &at.normal);
             let materials =
                 self.material_table.classify(at.object.material, [at.normal, *wo], &locate, || at.blend, active);
             let mut left = materials.lit;

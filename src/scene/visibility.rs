@@ -1,12 +1,13 @@
 //! What rays meet in a scene, once cut-outs and hidden emitters have let them through.
 
-use std::slice::{from_mut, from_ref};
+use std::slice::from_mut;
 
 use glam::{Vec2, Vec3A};
 
 use super::Scene;
+use super::objects::Bindings;
 use crate::bsdf::Surfaces;
-use crate::geometry::{Hits, Primitive, Ray, Rays, Sites, Stacks, Surface};
+use crate::geometry::{Hits, Primitive, Query, Ray, Rays, Sites, Stacks, Surface};
 use crate::light::{LightSampler, Receivers};
 use crate::simd::{BATCHES, Floats, Groups, Level, Mask, Simd, Uints, Vectors, dispatch, outlined};
 
@@ -29,12 +30,6 @@ impl Contact {
     }
 }
 
-/// The rays of a stream that have some surface in their way, and those of them that thin glass may yet let through.
-pub(crate) struct Blockers {
-    pub any: u64,
-    pub maybe_thin: u64,
-}
-
 impl Scene {
     /// The nearest solid hits of the rays in `active`. Those `from_camera` also pass through hidden emitters
     /// and the backs of single-sided surfaces.
@@ -46,109 +41,96 @@ impl Scene {
         from_camera: bool,
         stacks: &mut Stacks,
     ) -> Hits<S> {
-        let mut hits = Hits::misses(rays);
-        self.intersect_stream(from_ref(rays), active.in_stream(0), from_camera, from_mut(&mut hits), stacks);
-        hits
+        let mut query = Query::new(*rays, active);
+        self.trace(from_mut(&mut query), from_camera, stacks);
+        query.hits
     }
 
-    /// The same for several batches.
+    /// The same for a stream.
     #[inline(always)]
-    pub(crate) fn intersect_stream<S: Simd>(
-        &self,
-        rays: &[Rays<S>],
-        active: u64,
-        from_camera: bool,
-        hits: &mut [Hits<S>],
-        stacks: &mut Stacks,
-    ) {
-        self.aggregate.intersect_stream::<S, false>(rays, active, hits, stacks);
+    pub(crate) fn trace<S: Simd>(&self, stream: &mut [Query<S>], from_camera: bool, stacks: &mut Stacks) {
+        self.aggregate.trace::<S, false>(stream, stacks);
         if self.objects.any_masked || from_camera && (self.description().hide_emitters || self.objects.any_culled) {
-            self.pass_through_holes(rays, hits, from_camera, stacks);
+            self.pass_through_holes(stream, [from_camera, true], stacks);
         }
     }
 
     /// The rays in `active` that have something solid in their way.
     #[inline(always)]
     pub(crate) fn occluded<S: Simd>(&self, rays: &Rays<S>, active: Mask<S>, stacks: &mut Stacks) -> Mask<S> {
-        let blockers = self.blockers(from_ref(rays), active.in_stream(0), &mut [Hits::misses(rays)], stacks);
-        Mask::of_stream(active.simd(), blockers.any, 0)
+        let mut query = Query::new(*rays, active);
+        self.find_blockers(from_mut(&mut query), stacks);
+        query.hits.found()
     }
 
-    /// What lies in the way of the `active` rays of a stream. It needs room for their `hits`.
+    /// Finds some solid hit of each ray of a stream that has one, at no true distance.
     #[inline(always)]
-    pub(crate) fn blockers<S: Simd>(
-        &self,
-        rays: &[Rays<S>],
-        active: u64,
-        hits: &mut [Hits<S>],
-        stacks: &mut Stacks,
-    ) -> Blockers {
-        self.aggregate.intersect_stream::<S, true>(rays, active, hits, stacks);
-        let (mut found, mut unsure) = (Blockers { any: 0, maybe_thin: 0 }, 0);
-        for (batch, hits) in hits.iter().enumerate() {
-            found.any |= hits.found().in_stream(batch);
-            if self.objects.any_masked || self.objects.any_thin {
-                let object = self.objects.of(self.aggregate.objects(hits));
-                unsure |= (hits.found() & object.masked).in_stream(batch);
-                found.maybe_thin |= (hits.found() & (object.masked | object.thin)).in_stream(batch);
-            }
+    pub(crate) fn find_blockers<S: Simd>(&self, stream: &mut [Query<S>], stacks: &mut Stacks) {
+        self.aggregate.trace::<S, true>(stream, stacks);
+        if self.objects.any_masked {
+            self.pass_through_holes(stream, [false, false], stacks);
         }
-        // A cut-out may have been met out of order, so those rays start again and take their hits nearest first.
-        if unsure != 0 {
-            self.intersect_stream(rays, unsure, false, hits, stacks);
-            for (batch, hits) in hits.iter().enumerate() {
-                found.any &= !(unsure & (!hits.found()).in_stream(batch));
-            }
-        }
-        found.maybe_thin &= if self.objects.any_thin { found.any } else { 0 };
-        found
     }
 
+    /// The blockers that thin glass may yet let light through.
+    #[inline(always)]
+    pub(crate) fn are_thin<S: Simd>(&self, hits: &Hits<S>) -> Mask<S> {
+        if !self.objects.any_thin {
+            return Mask::splat(hits.t.simd(), false);
+        }
+        hits.found() & self.objects.of(self.aggregate.objects(hits, hits.found())).thin
+    }
+
+    /// Takes rays on from hits that are holes. Where those are not `in_order`, rays that have met a cut-out start again.
     #[inline(never)]
     fn pass_through_holes<S: Simd>(
         &self,
-        rays: &[Rays<S>],
-        hits: &mut [Hits<S>],
-        from_camera: bool,
+        stream: &mut [Query<S>],
+        [from_camera, mut in_order]: [bool; 2],
         stacks: &mut Stacks,
     ) {
-        let simd = rays[0].far.simd();
-        outlined!(simd, {
-            let (mut passing, mut onward) = (u64::MAX, None);
+        outlined!(stream[0].active.simd(), {
+            let mut given = [(stream[0].rays.near, stream[0].active); BATCHES];
+            stream.iter().zip(&mut given).for_each(|(query, given)| *given = (query.rays.near, query.active));
             loop {
-                let fresh = std::mem::take(&mut passing);
-                for (batch, (own, hits)) in rays.iter().zip(&*hits).enumerate() {
-                    let lanes = self.holes(own, hits, from_camera, hits.found() & Mask::of_stream(simd, fresh, batch));
-                    if lanes.any() {
-                        let (rays, _) = onward.get_or_insert(([*own; BATCHES], [*hits; BATCHES]));
-                        rays[batch] = Rays { near: stacks.passed.add(batch, hits, lanes), ..*own };
-                        passing |= lanes.in_stream(batch);
+                let mut any = false;
+                for (batch, Query { rays, active, hits }) in stream.iter_mut().enumerate() {
+                    *active = *active & hits.found();
+                    if active.any() {
+                        let seen = self.objects.of(self.aggregate.objects(hits, *active));
+                        *active = if in_order {
+                            self.holes(rays, hits, &seen, from_camera, *active)
+                        } else {
+                            *active & seen.masked
+                        };
                     }
+                    if in_order && active.any() {
+                        rays.near = stacks.passed.add(batch, hits, *active);
+                    }
+                    any |= active.any();
                 }
-                let Some((onward, found)) = onward.as_mut().filter(|_| passing != 0) else {
-                    return stacks.passed.clear();
-                };
-                self.aggregate.intersect_stream::<S, false>(
-                    &onward[..rays.len()],
-                    passing,
-                    &mut found[..rays.len()],
-                    stacks,
-                );
-                for (batch, (hits, found)) in hits.iter_mut().zip(&*found).enumerate() {
-                    hits.replace(Mask::of_stream(simd, passing, batch), found);
+                if !any {
+                    break;
                 }
+                self.aggregate.trace::<S, false>(stream, stacks);
+                in_order = true;
             }
+            stacks.passed.clear();
+            stream.iter_mut().zip(&given).for_each(|(query, given)| (query.rays.near, query.active) = *given);
         });
     }
 
     /// The hits among `fresh` that let their rays through.
     #[inline(always)]
-    fn holes<S: Simd>(&self, rays: &Rays<S>, hits: &Hits<S>, from_camera: bool, fresh: Mask<S>) -> Mask<S> {
-        if !fresh.any() {
-            return fresh;
-        }
-        let (seen, seen_directly) =
-            (self.objects.of(self.aggregate.objects(hits)), fresh & Mask::splat(fresh.simd(), from_camera));
+    fn holes<S: Simd>(
+        &self,
+        rays: &Rays<S>,
+        hits: &Hits<S>,
+        seen: &Bindings<S>,
+        from_camera: bool,
+        fresh: Mask<S>,
+    ) -> Mask<S> {
+        let seen_directly = fresh & Mask::splat(fresh.simd(), from_camera);
         let mut passing = seen_directly & seen.glows & Mask::splat(fresh.simd(), self.description().hide_emitters);
         let (masked, culled) = (fresh & seen.masked, seen_directly & seen.culled);
         if !(masked | culled).any() {
@@ -159,9 +141,7 @@ impl Scene {
         let material = |index| &self.materials()[index as usize].material;
         let Some(materials) = Groups::by(seen.material, masked, material) else { return passing };
         let (departures, locations) = (at.departures(hits), at.locations(hits));
-        let locate = |sites: &mut _, lanes, tangents| {
-            self.aggregate.locate((&departures, &locations, &at.normal), sites, lanes, tangents)
-        };
+        let locate = self.aggregate.locator(&departures, &locations, &at.normal);
         let mut surfaces = Surfaces::new(masked.simd(), &locate);
         let uv = surfaces.uv(masked);
         let opacity = materials.merge(masked.simd(), |material, lanes| material.opacities(uv, lanes));
@@ -214,9 +194,9 @@ impl Scene {
             let (rays, active) = Rays::from_slice(simd, &[*ray]);
             let hits = self.intersect(&rays, active, from_camera, &mut Stacks::default());
             let at = self.aggregate.interactions(&rays, &hits, hits.found());
-            let (material, lift) = (self.objects.of(at.object).material[0] as usize, at.departures(&hits).lift.get(0));
+            let (material, departures) = (self.objects.of(at.object).material[0] as usize, at.departures(&hits));
             let mut sites = Sites::zero(simd);
-            self.aggregate.locate((&at.departures(&hits), &at.locations(&hits), &at.normal), &mut sites, hits.found(), true);
+            self.aggregate.locator(&departures, &at.locations(&hits), &at.normal)(&mut sites, hits.found(), true);
             let (geometric_normal, normal) = (at.geometric_normal.get(0), at.normal.get(0));
             let (uv, dp_du, dp_dv) = (Vec2::new(sites.uv.u[0], sites.uv.v[0]), sites.dp_du.get(0), sites.dp_dv.get(0));
             hits.found().any().then(|| Contact {
@@ -224,7 +204,7 @@ impl Scene {
                 surface: Surface { geometric_normal, normal, uv, dp_du, dp_dv },
                 material,
                 position: at.position.get(0),
-                lift,
+                lift: departures.lift.get(0),
                 primitive: hits.primitive.get(0),
             })
         })

@@ -29,6 +29,6 @@ pub(crate) use pick::{BELOW_ONE, pick_lane};
 pub(crate) use prefetch::prefetch;
 pub(crate) use queue::{Columns, Reader, WorkQueue, Writer, blank, columns};
 pub(crate) use real::Real;
-pub(crate) use stream::{BATCHES, STREAM, Streamed};
+pub(crate) use stream::{BATCHES, LaneList, STREAM, Streamed};
 pub(crate) use table::Table;
 pub(crate) use vectors::Vectors;

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::{Floats, LANES, Mask, Uints, Vectors};
 
 /// Past this height the columns are set aside. A fixed size spares a bounds check for each of them.
-const HEIGHT: usize = 256;
+const HEIGHT: usize = 512;
 
 type Column = [u32; HEIGHT + LANES];
 
@@ -102,17 +102,6 @@ impl<const N: usize> WorkQueue<N> {
         .1
     }
 
-    /// Fills as many of some batches as it can. Returns their number, and their lanes in use as those of a stream.
-    #[inline(always)]
-    pub fn pop_stream<S: Simd, T: Columns<S>>(&mut self, simd: S, batches: &mut [T]) -> (usize, u64) {
-        let (mut taken, mut active) = (0, 0);
-        while taken < batches.len() && self.height > 0 {
-            active |= self.pop_into(simd, &mut batches[taken]).in_stream(taken);
-            taken += 1;
-        }
-        (taken, active)
-    }
-
     /// Takes the latest lane, as the first of a batch.
     #[inline(always)]
     pub fn pop_one<S: Simd, T: Columns<S>>(&mut self, simd: S) -> Option<T> {
@@ -147,22 +136,30 @@ impl<const N: usize> WorkQueue<N> {
 /// Lanes that are all 0, to be written over.
 #[inline(always)]
 pub fn blank<S: Simd, T: Columns<S>>(simd: S) -> T {
-    static ZEROS: [Column; 40] = [[0; HEIGHT + LANES]; 40];
+    static ZEROS: [Column; 48] = [[0; HEIGHT + LANES]; 48];
     T::read(&mut Reader { simd, columns: ZEROS.iter(), height: 0 })
+}
+
+impl<S: Simd> Uints<S> {
+    /// Writes the lanes whose bits are set one after another, and anything after them, up to a batch.
+    #[inline(always)]
+    pub fn store_packed(self, bits: u32, column: &mut [u32]) {
+        // Register by register, which spares the shuffles that would join them.
+        let (simd, width, column) = (self.simd(), S::u32s::LEN, &mut column[..LANES]);
+        for first in (0..LANES).step_by(width) {
+            let (before, mask) = (bits & ((1 << first) - 1), u64::from(bits >> first));
+            let kept = S::u32s::from_slice(simd, &self.0.as_slice()[first..][..width])
+                .compress(S::mask32s::from_bitmask(simd, mask));
+            kept.store_slice(&mut column[before.count_ones() as usize..][..width]);
+        }
+    }
 }
 
 impl<S: Simd> Columns<S> for Uints<S> {
     #[inline(always)]
     fn write(&self, writer: &mut Writer) {
         let column = writer.columns.next().expect("a queue has a column for each word of its lanes");
-        // Register by register, which spares the shuffles that would join them.
-        let (simd, width) = (self.simd(), S::u32s::LEN);
-        for first in (0..LANES).step_by(width) {
-            let (before, mask) = (writer.mask & ((1 << first) - 1), u64::from(writer.mask >> first));
-            let kept = S::u32s::from_slice(simd, &self.0.as_slice()[first..][..width])
-                .compress(S::mask32s::from_bitmask(simd, mask));
-            kept.store_slice(&mut column[writer.height + before.count_ones() as usize..][..width]);
-        }
+        self.store_packed(writer.mask, &mut column[writer.height..]);
     }
 
     #[inline(always)]
@@ -193,6 +190,19 @@ impl<S: Simd> Columns<S> for Mask<S> {
     #[inline(always)]
     fn read(reader: &mut Reader<S>) -> Self {
         Uints::read(reader).is(1)
+    }
+}
+
+impl<S: Simd> Columns<S> for [Floats<S>; 2] {
+    #[inline(always)]
+    fn write(&self, writer: &mut Writer) {
+        self[0].write(writer);
+        self[1].write(writer);
+    }
+
+    #[inline(always)]
+    fn read(reader: &mut Reader<S>) -> Self {
+        [Floats::read(reader), Floats::read(reader)]
     }
 }
 

@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 
 use super::{Floats, LANES, Mask, Uints};
 
-/// The batches of a stream. Its lanes are counted through, and a set of them is a `u64`.
-pub const BATCHES: usize = 4;
+/// The batches of a stream. Its lanes are counted through.
+pub const BATCHES: usize = 16;
 pub const STREAM: usize = BATCHES * LANES;
 
 #[derive(Clone, Copy)]
@@ -50,16 +50,32 @@ impl Streamed {
     }
 }
 
-impl<S: Simd> Mask<S> {
-    /// Its lanes among those of a stream.
+/// Some lanes of a stream in any order, each with a word.
+pub struct LaneList {
+    pub lanes: [u32; STREAM + LANES],
+    pub words: [u32; STREAM + LANES],
+    pub len: usize,
+}
+
+impl LaneList {
+    pub const EMPTY: Self = Self { lanes: [0; STREAM + LANES], words: [0; STREAM + LANES], len: 0 };
+
+    /// Adds those that are `wanted`.
     #[inline(always)]
-    pub fn in_stream(self, batch: usize) -> u64 {
-        u64::from(self.bits()) << (batch * LANES)
+    pub fn extend<S: Simd>(&mut self, lanes: Uints<S>, words: Uints<S>, wanted: Mask<S>) {
+        lanes.store_packed(wanted.bits(), &mut self.lanes[self.len..]);
+        words.store_packed(wanted.bits(), &mut self.words[self.len..]);
+        self.len += wanted.count();
     }
 
-    /// One batch's part of some lanes of a stream.
     #[inline(always)]
-    pub fn of_stream(simd: S, lanes: u64, batch: usize) -> Self {
-        Self::from_bits(simd, u32::from((lanes >> (batch * LANES)) as u16))
+    pub fn push(&mut self, lane: usize, word: u32) {
+        (self.lanes[self.len % STREAM], self.words[self.len % STREAM]) = (lane as u32, word);
+        self.len += 1;
+    }
+
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = (usize, u32)> + Clone {
+        self.lanes[..self.len].iter().zip(&self.words).map(|(&lane, &word)| (lane as usize % STREAM, word))
     }
 }

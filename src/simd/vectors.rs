@@ -36,6 +36,24 @@ impl<S: Simd> Vectors<S> {
         Self::new(row[first], row[first + 1], row[first + 2])
     }
 
+    /// The three vectors that begin a table's row.
+    #[inline(always)]
+    pub fn axes(row: &[Floats<S>]) -> [Self; 3] {
+        [Self::at(row, 0), Self::at(row, 3), Self::at(row, 6)]
+    }
+
+    /// Its dot products with three axes.
+    #[inline(always)]
+    pub fn on_axes(self, [x, y, z]: [impl Spread<S, Self>; 3]) -> Self {
+        Self::new(self.dot(x), self.dot(y), self.dot(z))
+    }
+
+    /// The sum of three axes, with its components for their weights.
+    #[inline(always)]
+    pub fn of_axes(self, [x, y, z]: [Self; 3]) -> Self {
+        x.mul_add(self.x, y.mul_add(self.y, z * self.z))
+    }
+
     #[inline(always)]
     pub fn simd(self) -> S {
         self.x.simd()

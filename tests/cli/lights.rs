@@ -7,7 +7,7 @@ use glam::{Affine2, Affine3A, Mat3A, Quat, Vec2, Vec3, Vec3A};
 use reweight::bsdf::{Bitmap, Checker, Interpolation, Material, Rgb, Texels, Texture};
 use reweight::geometry::{Mesh, Shape};
 use reweight::io::Image;
-use reweight::render::{Budget, Picture, Settings, Strategy, render};
+use reweight::render::{Adaptation, Budget, Picture, Settings, Strategy, render};
 use reweight::scene::{Camera, Description, Emission, Falloff, FovAxis, Light, Object, Projection, Scene};
 
 const SIDE: u32 = 16;
@@ -185,4 +185,36 @@ fn a_sun_in_a_wide_map_is_found_by_every_pixel() {
     let map = Arc::new(Image { width, height, pixels });
     let lights = vec![Light::Environment { map, scale: Rgb::ONE, to_world: Mat3A::IDENTITY }];
     assert_pixels(&picture(&Description { lights, ..floor(1.0) }, Strategy::Mis, 256), 0.015, |_| ALBEDO / PI);
+}
+
+#[test]
+fn the_default_finds_a_skylight_and_leaves_a_lamp_beside_it_as_bright() {
+    let (mut scene, half, lamp) = (floor(1e-3), 0.1_f32, Vec3::new(0.5, 0.0, 0.5));
+    for side in [Vec3::X, Vec3::Y, Vec3::NEG_X, Vec3::NEG_Y] {
+        let size = Vec3::splat(200.0) - side.abs() * 100.0;
+        let place = side * (100.0 + half) + Vec3::Z;
+        scene.objects.push(Object::new(
+            Shape::Rectangle,
+            Affine3A::from_translation(place) * Affine3A::from_scale(size),
+            BLACK,
+        ));
+    }
+    let to_world = Affine3A::from_translation(lamp) * Affine3A::from_scale(Vec3::splat(0.2));
+    let emission = Some(Emission { radiance: 2.0.into(), two_sided: false });
+    scene.objects.push(Object { emission, ..Object::new(Shape::Sphere, to_world, BLACK) });
+    let map = Arc::new(Image { width: 8, height: 4, pixels: vec![[20.0; 3]; 32] });
+    scene.lights.push(Light::Environment { map, scale: Rgb::ONE, to_world: Mat3A::IDENTITY });
+    scene.size = [48; 2];
+
+    // The form factors of a square overhead and of a sphere.
+    let slant = half / half.hypot(1.0);
+    let expected = ALBEDO * (20.0 * 4.0 / PI * slant * slant.atan() + 2.0 * 0.04 * lamp.z / lamp.length().powi(3));
+    let scene = Scene::new(&scene).unwrap();
+    let [guided, unguided] = [vec![], vec![Adaptation::Guiding]].map(|without| {
+        let picture = render(&scene, &Settings { without, ..Settings::default() }, Budget::Samples(512));
+        let (mean, error) = (picture.average(|pixel| pixel.mean[0]), picture.rel_mse().sqrt() / 48.0);
+        assert!((mean / f64::from(expected) - 1.0).abs() < 5.0 * error + 2e-4, "{mean} ± {error:.1e}, not {expected}");
+        picture.rel_mse()
+    });
+    assert!(guided < 0.1 * unguided, "{guided} against {unguided}");
 }

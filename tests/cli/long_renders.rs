@@ -77,6 +77,7 @@ fn a_scene_with_another_sample_count_is_the_same_scene() {
 fn a_render_with_sobol_points_goes_on_with_them_unasked() {
     let (sandbox, command) = (Sandbox::new(), "render box --size 8x6 --strategy mis");
     sandbox.run(&format!("{command} --spp 16 --sampler sobol -o resumed.exr"), 0);
+    sandbox.refuses(&format!("{command} --spp 32 --sampler lattice --resume -o resumed.exr"), "--sampler sobol");
     sandbox.run(&format!("{command} --spp 32 --resume -o resumed.exr"), 0);
     sandbox.run(&format!("{command} --spp 32 --sampler sobol -o whole.exr"), 0);
     let pairs = read(&sandbox, "resumed.exr").pixels.into_iter().zip(read(&sandbox, "whole.exr").pixels);

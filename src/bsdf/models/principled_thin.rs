@@ -7,7 +7,7 @@ use glam::Vec2;
 use super::principled::base_lobe;
 use crate::bsdf::color::{LUMINANCE, Rgb};
 use crate::bsdf::lobes::fresnel::{self, schlick_weight};
-use crate::bsdf::lobes::{Behind, Lobe, Matte, Roughnesses, Sum, glossy_share, reflection, share, strength};
+use crate::bsdf::lobes::{Behind, Lobe, Roughnesses, Sum, glossy_share, lambertian, reflection, share, strength};
 use crate::bsdf::model::{Model, Traits};
 use crate::bsdf::shading::Shading;
 use crate::bsdf::texture::Texture;
@@ -93,7 +93,7 @@ impl Model for Arc<PrincipledThin> {
         let sheen = (hue - 1.0).mul_add(at.fraction(|m| &m.sheen_tint), 1.0) * (back * at.fraction(|m| &m.sheen));
         let matte = color * back;
         let base = base_lobe(wo, [matte, sheen], roughness, at.fraction(|m| &m.flatness));
-        let behind = Behind { lobe: Matte::new(through, move |_| through), lanes: !through.is_zero() };
+        let behind = Behind { lobe: lambertian(through), lanes: !through.is_zero() };
         let (of_base, of_behind) = (strength(sheen.mul_add(wo.z.constant(0.1), matte)), strength(through));
         Sum::new(
             Sum::new(refracted, reflected, share(of_refracted, of_reflected)),

@@ -131,7 +131,7 @@ impl CompareArgs {
     fn request(&self, common: Common) -> Request {
         let mut plan = Plan {
             repeats: self.repeat,
-            sampler: self.budget.sampler,
+            sampler: self.budget.sampler.unwrap_or_default(),
             seed: common.seed,
             tolerance: self.tolerance.tolerance,
             crops: self.outputs.crop.clone(),

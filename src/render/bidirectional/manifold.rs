@@ -122,9 +122,11 @@ impl Manifolds<'_> {
         stacks: &mut Stacks,
     ) -> Uints<S> {
         let (simd, none) = (open.simd(), Uints::splat(open.simd(), 0));
-        let (mut drawn, mut trials) = (none, none);
+        if !open.any() {
+            return none;
+        }
+        let (mut drawn, mut trials, mut queue) = (none, none, WorkQueue::<15>::default());
         while open.any() {
-            let mut queue = WorkQueue::<15>::default();
             (0..LANES / open.count()).for_each(|_| queue.push(searches, open));
             let (copies, active): (Searches<S>, _) = queue.pop(simd);
             let numbers = Uints::from_lanes(active, |lane| {

@@ -12,19 +12,20 @@ use glam::Vec3A;
 
 use super::light_paths::{End, LightPaths};
 use crate::bsdf::{Blind, Bsdfs, Directions, Rgb, Variates};
-use crate::geometry::{Frames, Hits, Primitives, Rays, Stacks};
+use crate::geometry::{Frames, Primitives, Query, Rays, Stacks, WithRays};
 use crate::render::options::Sampler;
 use crate::render::sequence::{Addresses, Purpose, address};
 use crate::scene::{Scene, SurfaceHits};
 use crate::simd::{
-    BATCHES, Floats, LANES, Level, Mask, Real, SetLanes, Simd, Uints, Vectors, WorkQueue, blank, columns, dispatch,
-    outlined,
+    BATCHES, Floats, LANES, Level, Mask, Real, Simd, Uints, Vectors, WorkQueue, blank, columns, dispatch, outlined,
 };
 
 /// The share of directions drawn by their cosine. A material's own need not cover all that its adjoint scatters to.
 const DEFENSIVE_SHARE: f32 = 1.0 / 16.0;
 /// Roulette keeps at least this many of the paths whose light the camera's paths will mostly take.
 const FEWEST_KEPT: f32 = 1.0 / 32.0;
+/// Most of the work on a path is done by its first bounce, so roulette there keeps this many times the albedo.
+const FIRST_SURVIVAL: f32 = 4.0;
 /// Past this depth some paths must end, even between perfect mirrors.
 const DEEP: u32 = 64;
 
@@ -64,6 +65,13 @@ struct Photons<S: Simd> {
 
 columns!(Photons { power, kept, origin, direction, leaves, address, path, depth, direct, source, travelled, gain });
 
+impl<S: Simd> WithRays<S> for Photons<S> {
+    #[inline(always)]
+    fn rays(&self) -> Rays<S> {
+        Rays::new(self.origin, self.direction, self.leaves)
+    }
+}
+
 /// [`Splat`]s that wait for their rays to the camera.
 #[derive(Clone, Copy)]
 struct Joins<S: Simd> {
@@ -76,6 +84,13 @@ struct Joins<S: Simd> {
 }
 
 columns!(Joins { rays, value, odds, kept, pixel, path });
+
+impl<S: Simd> WithRays<S> for Joins<S> {
+    #[inline(always)]
+    fn rays(&self) -> Rays<S> {
+        self.rays
+    }
+}
 
 #[derive(Default)]
 struct Queues {
@@ -126,7 +141,7 @@ impl LightTracer<'_> {
         dispatch!(Level::new(), simd => for paths in paths.chunks(LANES) {
             let active = Mask::first(simd, paths.len());
             let photons = self.emit(&|lane| paths[lane % paths.len()], active);
-            let rays = Rays::new(photons.origin, photons.direction, photons.leaves);
+            let rays = photons.rays();
             let hits = self.scene.intersect(&rays, active, false, &mut stacks);
             let points = rays.direction.mul_add(hits.t, rays.origin);
             found.extend(hits.found().lanes().map(|lane| points.get(lane)));
@@ -136,34 +151,28 @@ impl LightTracer<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, paths: Range<u64>, queues: &mut Queues, splats: &mut Vec<Splat>) {
-        let (batches, mut next, mut rays) =
-            (self.scene.aggregate.stream_batches(), paths.start, [blank(simd); BATCHES]);
+        let (batches, mut next) = (self.scene.aggregate.stream_batches(), paths.start);
         let (mut photons, mut joins): ([Photons<S>; BATCHES], [Joins<S>; BATCHES]) =
-            ([blank(simd); BATCHES], [blank(simd); BATCHES]);
-        let mut hits = [Hits::misses(&rays[0]); BATCHES];
+            ([blank(simd); _], [blank(simd); _]);
+        let mut stream = [Query::new(blank(simd), Mask::splat(simd, false)); BATCHES];
         loop {
             let (waiting, is_last) = (queues.photons.ready(), next >= paths.end);
             if queues.joins.ready() >= batches * LANES || is_last && waiting == 0 && queues.joins.ready() > 0 {
-                let (taken, active) = queues.joins.pop_stream(simd, &mut joins[..batches]);
-                (0..taken).for_each(|batch| rays[batch] = joins[batch].rays);
-                let seen = self.scene.reach_camera(&rays[..taken], active, &mut hits[..taken], &mut queues.stacks);
-                splats.extend(SetLanes(seen).map(|ray| {
-                    let (Joins { value, odds, kept, pixel, path, .. }, lane) = (&joins[ray / LANES], ray % LANES);
-                    Splat {
+                let taken = Query::take(&mut queues.joins, &mut joins[..batches], &mut stream);
+                self.scene.reach_camera(&mut stream[..taken], &mut queues.stacks);
+                for (Joins { value, odds, kept, pixel, path, .. }, query) in joins.iter().zip(&stream[..taken]) {
+                    splats.extend(query.active.lanes().map(|lane| Splat {
                         value: value.get(lane),
                         odds: odds[lane],
                         kept: kept[lane],
                         pixel: pixel[lane],
                         path: path[lane],
-                    }
-                }));
-            } else if waiting >= batches * LANES || is_last && waiting > 0 {
-                let (taken, active) = queues.photons.pop_stream(simd, &mut photons[..batches]);
-                for (batch, photons) in photons.iter().enumerate().take(taken) {
-                    rays[batch] = Rays::new(photons.origin, photons.direction, photons.leaves);
+                    }));
                 }
-                self.scene.intersect_stream(&rays[..taken], active, false, &mut hits[..taken], &mut queues.stacks);
-                (0..taken).for_each(|batch| self.step(&photons[batch], &rays[batch], &hits[batch], queues));
+            } else if waiting >= batches * LANES || is_last && waiting > 0 {
+                let taken = Query::take(&mut queues.photons, &mut photons[..batches], &mut stream);
+                self.scene.trace(&mut stream[..taken], false, &mut queues.stacks);
+                photons.iter().zip(&stream[..taken]).for_each(|(photons, query)| self.step(photons, query, queues));
             } else if is_last {
                 return;
             } else {
@@ -206,7 +215,7 @@ impl LightTracer<'_> {
 
     /// Joins the surfaces that rays have hit to the camera, and queues the rays that go on.
     #[inline(never)]
-    fn step<S: Simd>(&self, photons: &Photons<S>, rays: &Rays<S>, hits: &Hits<S>, queues: &mut Queues) {
+    fn step<S: Simd>(&self, photons: &Photons<S>, Query { rays, hits, .. }: &Query<S>, queues: &mut Queues) {
         outlined!(hits.t.simd(), {
             let scene = self.scene;
             // The join is one more segment.
@@ -285,7 +294,8 @@ impl LightTracer<'_> {
             gain = first.select(self.paths.gain(&end, first), gain);
             weight = first.select(weight * self.paths.emitters.fade(photons.source, distance), weight);
             let odds = gain * (PI * self.paths.footprint * self.paths.worth());
-            survival = first.select(survival * odds.squared().max(FEWEST_KEPT).min(1.0), survival);
+            survival =
+                first.select((survival * FIRST_SURVIVAL).min(1.0) * odds.squared().max(FEWEST_KEPT).min(1.0), survival);
         }
         survival = photons.depth.above(DEEP).select(survival.min(1.0 - 2.0 / photons.depth.to_floats()), survival);
         let next = Photons {

@@ -8,7 +8,9 @@ use super::tracer::Tracer;
 use crate::bsdf::Rgb;
 use crate::light::LightSamples;
 use crate::render::bidirectional::{End, Manifolds};
+use crate::render::learn::NO_SITE;
 use crate::render::sequence::Purpose;
+use crate::render::technique::Technique;
 use crate::simd::{Floats, Mask, Real, Simd, Uints};
 
 /// The work of a search that finds light, in scattered rays.
@@ -47,7 +49,8 @@ impl<S: Simd> Vertex<'_, S> {
     pub(super) fn scattering(&self, drawn: &Drawn<S>, pdf: Floats<S>) -> Scattering<S> {
         let ([lobe, etendue], before) = (self.against_light_paths(drawn), &self.at.last);
         let (normal, travelled) = (self.receivers.normal, pdf.constant(0.0));
-        let own = Scattering { normal, pdf: self.rival(pdf), lobe, etendue, travelled };
+        let site = self.at.quota.guided[Technique::Light as usize].above(0.0).select(self.at.quota.site, NO_SITE);
+        let own = Scattering { normal, site, pdf: self.rival(pdf), lobe, etendue, travelled };
         let thin = drawn.delta & !before.travelled.below(0.0);
         if thin.any() { own.unless(thin & self.bsdfs.goes_straight(self.at.points.wo, drawn.wi), before) } else { own }
     }
@@ -55,7 +58,7 @@ impl<S: Simd> Vertex<'_, S> {
     /// The `lobe` and `etendue` of scattered rays.
     #[inline(always)]
     fn against_light_paths(&self, drawn: &Drawn<S>) -> [Floats<S>; 2] {
-        let (at, pdf) = (self.at, drawn.bsdf.lobe_pdf);
+        let (at, pdf) = (self.at, drawn.bsdf.unguided_pdf);
         let Some(light_paths) = self.tracer.light_paths else { return [at.last.lobe, at.last.etendue] };
         let (first, wo) = (at.paths.depth.is(1) & !drawn.delta, at.points.wo);
         let one_way = drawn.delta & !self.bsdfs.is_reversible(wo, drawn.wi);

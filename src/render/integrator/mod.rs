@@ -5,6 +5,7 @@
 //! | `path` | the estimator: what happens where a ray arrives, and where it scatters |
 //! | `strategy` | which directions are drawn, and how two techniques share a light |
 //! | `candidates` | resampling of several light samples to one |
+//! | `guiding` | learned distributions, mixed into both techniques |
 //! | `roulette` | how many draws a vertex gets |
 //! | `volume` | what media do to a ray between surfaces |
 //! | `caustics` | what MIS keeps across thin glass, and what is left to paths from the lights |
@@ -13,6 +14,8 @@
 
 mod candidates;
 mod caustics;
+mod guiding;
+mod log;
 mod path;
 mod reference;
 mod roulette;
@@ -27,7 +30,7 @@ mod volume;
 mod wave;
 mod wavefront;
 
-pub(super) use sink::{Draw, NO_DRAW, Technique};
+pub(super) use log::{Draw, NO_DRAW};
 pub(super) use state::Segments;
 pub(super) use tracer::Tracer;
 pub(super) use wave::{WAVE_PATHS, Wave};

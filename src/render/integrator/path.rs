@@ -5,24 +5,24 @@
 //!
 //! Every value holds sixteen paths, and a mask stands in for each `if`.
 
-use super::sink::{Draws, Sink};
+use super::sink::Sink;
 use super::state::{Paths, Segments, Shadows, Vertices};
-use super::strategy::{LightDraw, Vertex};
+use super::strategy::Vertex;
 use super::tracer::Tracer;
-
-use crate::geometry::{Hits, Rays};
+use crate::geometry::Query;
+use crate::light::LightSamples;
 use crate::mc::weight;
 use crate::render::sequence::Purpose;
-use crate::simd::{Floats, Mask, Simd, Uints};
+use crate::simd::{Mask, Simd, Uints, Vectors};
 
 impl Tracer<'_> {
-    /// Adds the light that rays meet at their `hits`. If any has hit, fills in the vertices there and returns the class of material at each.
+    /// Adds the light that rays have met. If any has hit a surface, fills in the vertices there and returns the class
+    /// of material at each.
     #[inline(always)]
     pub(in crate::render) fn arrive<S: Simd>(
         &self,
         segments: &Segments<S>,
-        (rays, hits): (&Rays<S>, &mut Hits<S>),
-        active: Mask<S>,
+        &mut Query { ref rays, active, ref mut hits }: &mut Query<S>,
         (vertices, sink): (&mut Vertices<S>, &mut Sink),
     ) -> Option<Uints<S>> {
         let (scene, paths, wi) = (self.scene, &segments.paths, rays.direction);
@@ -39,10 +39,11 @@ impl Tracer<'_> {
                 escaped,
                 #[inline(always)]
                 |source, radiance, light_pdf| {
-                    let left = self.camera_share(segments, Uints::splat(wi.simd(), source), hits.t, escaped);
-                    sink.gather(paths, radiance * (self.scatter_share(segments.last.pdf, light_pdf) * left), escaped)
+                    let found = (Uints::splat(wi.simd(), source), hits.t, light_pdf);
+                    sink.gather(paths, radiance * self.scatter_share(segments, found, escaped), escaped);
                 },
             );
+            sink.escape(paths, escaped);
         }
         if !hits.found().any() {
             return None;
@@ -53,61 +54,44 @@ impl Tracer<'_> {
         let glows = hits.found() & object.glows;
         if glows.any() {
             let (radiance, light_pdf) = self.lights.emitted(&from, &wi, &at, object.lamp, glows);
-            let left = self.camera_share(segments, object.lamp, hits.t, glows);
-            sink.gather(paths, radiance * (self.scatter_share(segments.last.pdf, light_pdf) * left), glows);
+            sink.gather(paths, radiance * self.scatter_share(segments, (object.lamp, hits.t, light_pdf), glows), glows);
         }
 
-        let Vertices { departures, locations, .. } = vertices;
-        (*departures, *locations) = (at.departures(hits), at.locations(hits));
-        let materials = scene.material_table.classify(
-            object.material,
-            [at.normal, -wi],
-            &|sites, lanes, tangents| {
-                scene.aggregate.locate((departures, locations, &at.normal), sites, lanes, tangents)
-            },
-            #[inline(always)]
-            || paths.address.branch(Purpose::Blend).square(self.sampler)[0],
-            hits.found() & paths.depth.below(self.max_depth),
-        );
-        vertices.quota = self.quota(paths, departures.position, &materials, None, sink);
-        vertices.paths = *paths;
-        vertices.points = materials.points;
+        let materials = self.classify(paths, (&at, hits, object.material), -wi, vertices);
+        vertices.quota = self.quota(paths, at.position, &materials, None, sink);
+        vertices.paths = Paths { ..*paths };
+
         vertices.last = segments.last.reaching(hits.t, object.thin);
         Some(materials.class)
     }
 }
 
 impl<S: Simd> Vertex<'_, S> {
-    /// Draws points on lights, whatever may hide them.
+    /// f / pdf of light samples, times their share of the light.
     #[inline(always)]
-    pub(super) fn draw_light(&self, square: &[Floats<S>; 2], active: Mask<S>) -> LightDraw<S> {
-        let light = self.tracer.lights.sample(&self.receivers, square, active);
+    pub(super) fn weigh(&self, light: &LightSamples<S>, active: Mask<S>) -> Vectors<S> {
         let drawn = active & light.pdf.above(0.0);
         let bsdf = self.eval(light.wi, drawn);
-        let share = (!light.discrete).select(self.tracer.light_share(light.pdf, self.rival(bsdf.pdf)), 1.0);
-        let share = share * self.camera_share(&light, bsdf.lobe_pdf, drawn);
-        LightDraw { light, weight: drawn.select(weight(bsdf.value * share, light.pdf), 0.0) }
+        drawn.select(weight(bsdf.value * self.light_share(light, &bsdf, drawn), light.pdf), 0.0)
     }
 
     /// Draws light samples. Returns their shadow rays, and the lanes that may bring light.
     #[inline(always)]
     pub(super) fn sample_light(&self, active: Mask<S>, sink: &mut Sink) -> (Shadows<S>, Mask<S>) {
-        let (at, rate) = (self.at, self.at.quota.light_rate);
-        let address = at.paths.address.split(rate, self.round).branch(Purpose::Light);
-        let LightDraw { light, weight } = match self.tracer.candidates {
-            1 => self.draw_light(&address.square(self.tracer.sampler), active),
+        let (Vertices { paths, departures, .. }, rate) = (self.at, self.at.quota.light_rate);
+        let address = paths.address.split(rate, self.round).branch(Purpose::Light);
+        let light = match self.tracer.candidates {
+            1 => self.toward_lights(&address.square(self.tracer.sampler), active),
             _ => self.resample_lights(&address, active),
         };
+        let weight = self.weigh(&light, active);
         let aimed = active & light.pdf.above(0.0) & !weight.times(light.radiance).is_zero();
-        let (paths, [nesting, key]) = (&at.paths, self.surroundings(light.wi, aimed));
-        let draw = if let Some(log) = &mut sink.log {
-            log.record(at, &Draws::toward(&light, weight, aimed), active)
-        } else {
-            paths.draw
-        };
-        let (rays, panes) =
-            (at.departures.spawn_within(light.wi, light.reach), self.tracer.max_depth - paths.depth - 1);
+
+        let draw = self.log_light(&light, weight, [active, aimed], sink);
+        let (rays, [nesting, key]) =
+            (departures.spawn_within(light.wi, light.reach), self.surroundings(light.wi, aimed));
         let light = paths.throughput.times(weight.times(light.radiance)) * (1.0 / rate);
+        let panes = self.tracer.max_depth - paths.depth - 1;
         (Shadows { rays, light, sample: paths.sample, draw, panes, nesting, key }, aimed)
     }
 
@@ -123,17 +107,15 @@ impl<S: Simd> Vertex<'_, S> {
         let weight = going.select(weight(drawn.bsdf.value, drawn.bsdf.pdf), 0.0);
         let pdf = (!drawn.delta).select(drawn.bsdf.pdf, 0.0);
 
-        let mut paths = Paths {
+        let paths = Paths {
             throughput: at.paths.throughput.times(weight) * (1.0 / rate),
             address,
             depth: at.paths.depth + 1,
             primary: at.paths.primary & drawn.delta,
             nesting: self.nesting(drawn.wi, going),
+            draw: self.log_ray(&drawn, (weight, pdf), [active, going], sink),
             ..at.paths
         };
-        if let Some(log) = &mut sink.log {
-            paths.draw = log.record(at, &Draws::along(drawn.wi, weight, [pdf, drawn.bsdf.lobe_pdf], going), active);
-        }
         let (origin, leaves) = (at.departures.lifted(drawn.wi), at.departures.leaves);
         (Segments { paths, origin, direction: drawn.wi, leaves, last: self.scattering(&drawn, pdf) }, going)
     }

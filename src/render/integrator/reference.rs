@@ -3,6 +3,7 @@
 use super::state::{Segments, Shadows};
 use super::tracer::Tracer;
 use super::wave::Wave;
+use crate::geometry::{Query, WithRays};
 use crate::simd::{Mask, Simd, blank, dispatch};
 
 impl Tracer<'_> {
@@ -19,15 +20,15 @@ impl Tracer<'_> {
         let (lane, (path, mut ray)) = (Mask::first(simd, 1), wave.starts.batch(simd, sample, &self.scene.viewpoint));
         let mut segment = Segments::given(path, &ray);
         loop {
-            let mut hit = self.scene.intersect(&ray, lane, segment.paths.depth[0] == 1, &mut wave.sink.stacks);
+            let hits = self.scene.intersect(&ray, lane, segment.paths.depth[0] == 1, &mut wave.sink.stacks);
             // Add emission, and play roulette.
-            self.extend(&segment, (&ray, &mut hit), lane, &mut blank(simd), wave);
+            self.extend(&segment, &mut Query { rays: ray, active: lane, hits }, &mut blank(simd), wave);
             while let Some(mut vertex) = wave.pop_vertex(simd) {
                 // Sample a light and scatter: once, unless the path splits.
                 while (lane & vertex.quota.is_open()).any() {
                     self.bounce(&mut vertex, lane, wave);
                     if let Some(shadow) = wave.shadows.pop_one::<S, Shadows<S>>(simd) {
-                        self.cast(&[shadow], &[shadow.rays], lane.in_stream(0), &mut [hit], &mut wave.sink);
+                        self.cast(&[shadow], &mut [Query::new(shadow.rays, lane)], &mut wave.sink);
                     }
                 }
             }

@@ -34,12 +34,13 @@ impl Tracer<'_> {
         let (one, none) = (Floats::splat(at.lit.simd(), 1.0), Uints::splat(at.lit.simd(), 0));
         let strength = paths.throughput.times(at.albedo).max_element() * (1.0 / ROULETTE_THROUGHPUT);
         let (mut light, mut scatter) = (one, paths.primary.select(one, strength.clamp(0.05, 1.0)));
-        let (mut site, mut guided) = (none + NO_SITE, one.constant(0.0));
+        let (mut site, mut guided) = (none + NO_SITE, [one.constant(0.0); 2]);
         let mut controls = None;
         if let Some(field) = self.field {
             let last = (paths.depth + 1).is(self.max_depth);
             let advice = field.advise(position, at, [paths.primary, last], paths.throughput);
-            (site, guided) = (at.rough.select(advice.site, NO_SITE), at.rough.select(advice.guided, 0.0));
+            site = at.rough.select(advice.site, NO_SITE);
+            guided = [at.rough.select(advice.guided[0], 0.0), at.rough.select(advice.guided[1], 0.0)];
             if sink.rated {
                 ([light, scatter], controls) = (advice.rates, Some(advice.controls));
             }

@@ -4,42 +4,25 @@ use super::sink::Sink;
 use super::state::Shadows;
 use super::tracer::Tracer;
 use crate::bsdf::Rgb;
-use crate::geometry::{Hits, Rays};
-use crate::simd::{Mask, Simd, Vectors, outlined};
+use crate::geometry::Query;
+use crate::simd::{Simd, Vectors, outlined};
 
 impl Tracer<'_> {
-    /// Traces shadow rays, for whose `hits` it needs room, and adds the light that gets through.
+    /// Traces a stream of shadow rays, and adds the light that gets through.
     #[inline(never)]
-    pub(super) fn cast<S: Simd>(
-        &self,
-        shadows: &[Shadows<S>],
-        rays: &[Rays<S>],
-        active: u64,
-        hits: &mut [Hits<S>],
-        sink: &mut Sink,
-    ) {
-        let simd = rays[0].far.simd();
-        outlined!(simd, {
-            let blockers = self.scene.blockers(rays, active, hits, &mut sink.stacks);
-            for (batch, shadows) in shadows.iter().enumerate() {
-                let reached = [
-                    Mask::of_stream(simd, active & !blockers.any, batch),
-                    Mask::of_stream(simd, blockers.maybe_thin, batch),
-                ];
-                self.illuminate(shadows, reached, Mask::of_stream(simd, active, batch), sink);
+    pub(super) fn cast<S: Simd>(&self, shadows: &[Shadows<S>], stream: &mut [Query<S>], sink: &mut Sink) {
+        outlined!(stream[0].active.simd(), {
+            self.scene.find_blockers(stream, &mut sink.stacks);
+            for (shadows, query) in shadows.iter().zip(stream) {
+                self.illuminate(shadows, query, sink);
             }
         });
     }
 
-    /// Adds the light samples that are `clear`, and what thin glass leaves of those that may be `behind_panes`.
+    /// Adds the light samples that nothing blocks, and what thin glass leaves of the others.
     #[inline(always)]
-    fn illuminate<S: Simd>(
-        &self,
-        shadows: &Shadows<S>,
-        [clear, behind_panes]: [Mask<S>; 2],
-        active: Mask<S>,
-        sink: &mut Sink,
-    ) {
+    fn illuminate<S: Simd>(&self, shadows: &Shadows<S>, &Query { active, ref hits, .. }: &Query<S>, sink: &mut Sink) {
+        let (clear, behind_panes) = (active & !hits.found(), self.scene.are_thin(hits));
         let Shadows { rays, light, sample, draw, panes, nesting, key } = shadows;
         let mut through = clear.select(Vectors::splat(clear.simd(), Rgb::ONE), 0.0);
         if behind_panes.any() {

@@ -1,8 +1,9 @@
 //! What paths carry from step to step, sixteen at a time.
 
 use crate::bsdf::Points;
-use crate::geometry::{Departures, Locations, Primitives, Rays};
+use crate::geometry::{Departures, Locations, Primitives, Rays, WithRays};
 use crate::light::Receivers;
+use crate::render::learn::NO_SITE;
 use crate::render::sequence::Addresses;
 use crate::simd::{Floats, Mask, Simd, Uints, Vectors, WorkQueue, columns};
 
@@ -38,7 +39,7 @@ pub(in crate::render) struct Segments<S: Simd> {
 
 columns!(Segments { paths, origin, direction, leaves, last });
 
-pub(super) type SegmentQueue = WorkQueue<25>;
+pub(super) type SegmentQueue = WorkQueue<26>;
 
 /// What MIS needs to know of where paths last changed direction.
 #[derive(Clone, Copy)]
@@ -47,6 +48,8 @@ pub(in crate::render) struct Scattering<S: Simd> {
     pub normal: Vectors<S>,
     /// The direction's density, as MIS weighs it against a light's. It is 0 from the camera or a delta lobe.
     pub pdf: Floats<S>,
+    /// Its place in what has been learned, if its light samples are guided.
+    pub site: Uints<S>,
     /// How far they have come since, through thin glass. It is negative at a vertex on anything else.
     pub travelled: Floats<S>,
     /// Against light paths: the lobe's solid angle, and the étendue at the first hit. That is 0 until a smooth lobe has
@@ -55,14 +58,21 @@ pub(in crate::render) struct Scattering<S: Simd> {
     pub etendue: Floats<S>,
 }
 
-columns!(Scattering { normal, pdf, travelled, lobe, etendue });
+columns!(Scattering { normal, pdf, site, travelled, lobe, etendue });
 
 impl<S: Simd> Scattering<S> {
     /// Of paths along a `direction` that no light sample competes with.
     #[inline(always)]
     pub fn none(direction: Vectors<S>) -> Self {
         let zero = Floats::splat(direction.simd(), 0.0);
-        Self { normal: direction, pdf: zero, travelled: zero, lobe: zero, etendue: zero }
+        Self {
+            normal: direction,
+            pdf: zero,
+            site: Uints::splat(zero.simd(), NO_SITE),
+            travelled: zero,
+            lobe: zero,
+            etendue: zero,
+        }
     }
 
     /// At the end of a segment of this length.
@@ -76,6 +86,7 @@ impl<S: Simd> Scattering<S> {
         Self {
             normal: mask.select(other.normal, self.normal),
             pdf: mask.select(other.pdf, self.pdf),
+            site: mask.select(other.site, self.site),
             travelled: mask.select(other.travelled, self.travelled),
             lobe: mask.select(other.lobe, self.lobe),
             etendue: mask.select(other.etendue, self.etendue),
@@ -95,9 +106,11 @@ impl<S: Simd> Segments<S> {
     pub fn receivers(&self) -> Receivers<S> {
         Receivers { position: self.direction.mul_add(-self.last.travelled, self.origin), normal: self.last.normal }
     }
+}
 
+impl<S: Simd> WithRays<S> for Segments<S> {
     #[inline(always)]
-    pub fn rays(&self) -> Rays<S> {
+    fn rays(&self) -> Rays<S> {
         Rays::new(self.origin, self.direction, self.leaves)
     }
 }
@@ -113,9 +126,9 @@ pub(in crate::render) struct Quota<S: Simd> {
     pub scatter_rate: Floats<S>,
     /// How many draws of each have been made.
     pub round: Uints<S>,
-    /// Their place in what has been learned, and the probability there of a guided direction.
+    /// Their place in what has been learned, and each technique's probability there of a guided direction.
     pub site: Uints<S>,
-    pub guided: Floats<S>,
+    pub guided: [Floats<S>; 2],
 }
 
 columns!(Quota { light_rate, scatter_rate, round, site, guided });
@@ -146,7 +159,7 @@ pub(in crate::render) struct Vertices<S: Simd> {
 
 columns!(Vertices { paths, last, points, departures, locations, quota });
 
-pub(super) type VertexQueue = WorkQueue<40>;
+pub(super) type VertexQueue = WorkQueue<42>;
 
 /// Light samples that wait for their shadow rays.
 #[derive(Clone, Copy)]
@@ -165,5 +178,12 @@ pub(in crate::render) struct Shadows<S: Simd> {
 }
 
 columns!(Shadows { rays, light, sample, draw, panes, nesting, key });
+
+impl<S: Simd> WithRays<S> for Shadows<S> {
+    #[inline(always)]
+    fn rays(&self) -> Rays<S> {
+        self.rays
+    }
+}
 
 pub(super) type ShadowQueue = WorkQueue<18>;

@@ -1,10 +1,14 @@
 //! What a strategy decides: the directions that are drawn at a vertex, and how two techniques share a light.
 
-use super::state::Vertices;
+use super::log::Draws;
+use super::sink::Sink;
+use super::state::{Paths, Segments, Vertices};
 use super::tracer::Tracer;
-use crate::bsdf::{Bsdfs, Evaluations, Variates};
+use crate::bsdf::{Bsdfs, Classified, Evaluations, Variates};
+use crate::geometry::{Hits, Interactions};
 use crate::light::{LightSamples, Receivers};
 use crate::render::sequence::{Addresses, Purpose};
+use crate::render::technique::Technique;
 use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Uints, Vectors};
 
 /// A batch of points where paths scatter, and the strategy's proposal there.
@@ -21,15 +25,7 @@ pub(in crate::render) struct Vertex<'a, S: Simd> {
 pub(in crate::render) struct Densities<S: Simd> {
     pub value: Vectors<S>,
     pub pdf: Floats<S>,
-    pub lobe_pdf: Floats<S>,
-}
-
-/// A light sample before its shadow ray.
-#[derive(Clone, Copy)]
-pub(super) struct LightDraw<S: Simd> {
-    pub light: LightSamples<S>,
-    /// f / pdf, times its share of the light.
-    pub weight: Vectors<S>,
+    pub unguided_pdf: Floats<S>,
 }
 
 pub(super) struct Drawn<S: Simd> {
@@ -41,6 +37,28 @@ pub(super) struct Drawn<S: Simd> {
 }
 
 impl Tracer<'_> {
+    /// Puts `vertices` at some hits, and finds the side of each one's material that `wo` sees.
+    #[inline(always)]
+    pub(super) fn classify<S: Simd>(
+        &self,
+        paths: &Paths<S>,
+        (at, hits, material): (&Interactions<S>, &Hits<S>, Uints<S>),
+        wo: Vectors<S>,
+        Vertices { departures, locations, points, .. }: &mut Vertices<S>,
+    ) -> Classified<S> {
+        (*departures, *locations) = (at.departures(hits), at.locations(hits));
+        let materials = self.scene.material_table.classify(
+            material,
+            [at.normal, wo],
+            &self.scene.aggregate.locator(departures, locations, &at.normal),
+            #[inline(always)]
+            || paths.address.branch(Purpose::Blend).square(self.sampler)[0],
+            hits.found() & paths.depth.below(self.max_depth),
+        );
+        *points = materials.points;
+        Classified { ..materials }
+    }
+
     /// Calls `receive` with the proposal at vertices of one class.
     #[inline(always)]
     pub(in crate::render) fn shade<S: Simd>(
@@ -49,9 +67,7 @@ impl Tracer<'_> {
         active: Mask<S>,
         mut receive: impl FnMut(&Vertex<S>),
     ) {
-        let locate = |sites: &mut _, lanes, tangents| {
-            self.scene.aggregate.locate((&at.departures, &at.locations, &at.points.normal), sites, lanes, tangents)
-        };
+        let locate = self.scene.aggregate.locator(&at.departures, &at.locations, &at.points.normal);
         let drawing = (self.directions, &at.departures.position);
         self.scene.material_table.shade(&at.points, &locate, drawing, active, &mut |bsdfs| {
             crate::simd::outlined!(active.simd(), {
@@ -62,27 +78,36 @@ impl Tracer<'_> {
         });
     }
 
-    /// The part of a light that goes to a light sample.
+    /// The part that goes to rays which have hit a `source` at this `distance`, where a light sample would have had this
+    /// density. That is all of it where only the ray could have found it.
     #[inline(always)]
-    pub(super) fn light_share<S: Simd>(&self, light_pdf: Floats<S>, scatter_pdf: Floats<S>) -> Floats<S> {
-        match self.heuristic {
-            Some(heuristic) => heuristic.share(light_pdf, scatter_pdf, true),
-            None => light_pdf.constant(1.0),
-        }
-    }
-
-    /// The rest, which goes to a scattered ray that hits it. That is all of it where only the ray could have found it.
-    #[inline(always)]
-    pub(super) fn scatter_share<S: Simd>(&self, scatter_pdf: Floats<S>, light_pdf: Floats<S>) -> Floats<S> {
+    pub(super) fn scatter_share<S: Simd>(
+        &self,
+        segments: &Segments<S>,
+        (source, distance, light_pdf): (Uints<S>, Floats<S>, Floats<S>),
+        active: Mask<S>,
+    ) -> Floats<S> {
+        let (scatter_pdf, light_pdf) = (segments.last.pdf, self.guided_light_pdf(segments, source, light_pdf, active));
         let shared = match self.heuristic {
             Some(heuristic) => heuristic.share(scatter_pdf, light_pdf, false),
             None => light_pdf.constant(0.0),
         };
-        (scatter_pdf.above(0.0) & light_pdf.above(0.0)).select(shared, 1.0)
+        let share = (scatter_pdf.above(0.0) & light_pdf.above(0.0)).select(shared, 1.0);
+        share * self.camera_share(segments, source, distance, active)
     }
 }
 
 impl<S: Simd> Vertex<'_, S> {
+    /// The part of a light that goes to light samples, in whose directions the BSDF has these densities.
+    #[inline(always)]
+    pub(super) fn light_share(&self, light: &LightSamples<S>, bsdf: &Densities<S>, active: Mask<S>) -> Floats<S> {
+        let share = match self.tracer.heuristic {
+            Some(heuristic) => (!light.discrete).select(heuristic.share(light.pdf, self.rival(bsdf.pdf), true), 1.0),
+            None => light.pdf.constant(1.0),
+        };
+        share * self.camera_share(light, bsdf.unguided_pdf, active)
+    }
+
     /// A scattered ray's density as MIS weighs it: more of a light goes to the technique that draws more often.
     #[inline(always)]
     pub(super) fn rival(&self, pdf: Floats<S>) -> Floats<S> {
@@ -92,16 +117,15 @@ impl<S: Simd> Vertex<'_, S> {
 
     #[inline(always)]
     pub fn eval(&self, wi: Vectors<S>, active: Mask<S>) -> Densities<S> {
-        let (Evaluations { value, pdf: lobe_pdf }, at) = (self.bsdfs.eval(wi, active), self.at);
-        let guided = active & at.quota.guided.above(0.0);
-        let pdf = match self.tracer.field {
-            Some(field) if guided.any() => {
-                field.pdf(&at.quota.site, &at.departures.position, &wi, guided).mixed(lobe_pdf, at.quota.guided)
+        let (Evaluations { value, pdf: unguided_pdf }, at) = (self.bsdfs.eval(wi, active), self.at);
+        let pdf = match self.guides(Technique::Scatter, active) {
+            Some((guides, guided)) => {
+                guides.pdf(&wi, guided).mixed(unguided_pdf, at.quota.guided[Technique::Scatter as usize])
             }
-            _ => lobe_pdf,
+            None => unguided_pdf,
         };
         let smooth = 1.0 - self.bsdfs.profile.delta_probability;
-        Densities { value, pdf: pdf * smooth, lobe_pdf: lobe_pdf * smooth }
+        Densities { value, pdf: pdf * smooth, unguided_pdf: unguided_pdf * smooth }
     }
 
     /// Follows a delta lobe, as every strategy does, or draws from the strategy's directions.
@@ -115,7 +139,7 @@ impl<S: Simd> Vertex<'_, S> {
             delta = delta & u.bernoulli(probability);
         }
         let (zero, smooth) = (Vectors::zero(u.simd()), active & !delta);
-        let (mut wi, mut bsdf) = (zero, Densities { value: zero, pdf: zero.x, lobe_pdf: zero.x });
+        let (mut wi, mut bsdf) = (zero, Densities { value: zero, pdf: zero.x, unguided_pdf: zero.x });
         if smooth.any() {
             let choice = if self.bsdfs.profile.needs_choice {
                 address.branch(Purpose::Choice).square(self.tracer.sampler)[0]
@@ -134,16 +158,40 @@ impl<S: Simd> Vertex<'_, S> {
         Drawn { wi, bsdf, delta }
     }
 
+    /// Enters the `active` light samples in the log, if one is kept, and returns their places.
+    #[inline(always)]
+    pub(super) fn log_light(
+        &self,
+        light: &LightSamples<S>,
+        weight: Vectors<S>,
+        [active, aimed]: [Mask<S>; 2],
+        sink: &mut Sink,
+    ) -> Uints<S> {
+        let Some(log) = &mut sink.log else { return self.at.paths.draw };
+        let lanes = [aimed, self.tracer.is_backdrop(light.source)];
+        log.record(self.at, &Draws::toward(light, weight, self.unguided_pdf(light, aimed), lanes), active)
+    }
+
+    /// The same for scattered rays.
+    #[inline(always)]
+    pub(super) fn log_ray(
+        &self,
+        drawn: &Drawn<S>,
+        (weight, pdf): (Vectors<S>, Floats<S>),
+        [active, going]: [Mask<S>; 2],
+        sink: &mut Sink,
+    ) -> Uints<S> {
+        let Some(log) = &mut sink.log else { return self.at.paths.draw };
+        log.record(self.at, &Draws::along(drawn.wi, weight, [pdf, drawn.bsdf.unguided_pdf], going), active)
+    }
+
     /// Directions for the smooth part of the materials.
     #[inline(always)]
     fn sample_smooth(&self, mut variates: Variates<S>, active: Mask<S>) -> Vectors<S> {
-        let at = self.at;
-        let mut guided = active & at.quota.guided.above(0.0);
-        if guided.any() {
-            guided = guided & variates.square[0].bernoulli(at.quota.guided);
-        }
-        let wi = self.bsdfs.sample(variates, active & !guided);
-        let Some(field) = self.tracer.field.filter(|_| guided.any()) else { return wi };
-        guided.select(field.sample(&at.quota.site, &at.departures.position, &variates.square, guided), wi)
+        let Some((guides, guided)) = self.guides(Technique::Scatter, active) else {
+            return self.bsdfs.sample(variates, active);
+        };
+        let guided = guided & variates.square[0].bernoulli(self.at.quota.guided[Technique::Scatter as usize]);
+        guided.select(guides.sample(&variates.square, guided), self.bsdfs.sample(variates, active & !guided))
     }
 }

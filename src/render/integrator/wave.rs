@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::sink::{DrawLog, NO_DRAW, Sink};
+use super::log::{DrawLog, NO_DRAW};
+use super::sink::Sink;
 use super::state::{Paths, SegmentQueue, ShadowQueue, VertexQueue, Vertices};
 use crate::bsdf::Rgb;
 use crate::geometry::{Ray, Rays};
@@ -121,6 +122,12 @@ impl Wave {
     #[inline(always)]
     pub(super) fn queue(&mut self, class: usize) -> &mut VertexQueue {
         self.vertices.get_mut(class).unwrap_or(&mut self.sink.collisions)
+    }
+
+    /// Whether more rays might have to be set aside.
+    #[inline(always)]
+    pub(super) fn is_crowded(&self) -> bool {
+        self.segments.is_crowded() || self.shadows.is_crowded()
     }
 
     /// The class of which most vertices wait, and how many.

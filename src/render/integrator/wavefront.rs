@@ -1,14 +1,14 @@
 //! The steps of `path` with every lane full: paths wait in queues between the steps until a batch of them is ready.
 
 use std::ops::Range;
-use std::slice::{from_mut, from_ref};
+use std::slice::from_ref;
 
 use super::state::{Segments, Shadows, Vertices};
 use super::strategy::Vertex;
 use super::tracer::Tracer;
 use super::wave::Wave;
 use crate::bsdf::Rgb;
-use crate::geometry::{Hits, Rays};
+use crate::geometry::Query;
 use crate::mc::hash;
 use crate::simd::{BATCHES, LANES, Mask, Simd, blank, dispatch, outlined};
 
@@ -48,21 +48,18 @@ impl Tracer<'_> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, count: usize, wave: &mut Wave) {
         let (batches, mut started, mut at) = (self.scene.aggregate.stream_batches(), 0, blank(simd));
-        let (mut segments, mut rays): ([Segments<S>; BATCHES], _) = ([blank(simd); BATCHES], [blank(simd); BATCHES]);
-        let (mut hits, mut lit) = ([Hits::misses(&rays[0]); BATCHES], [blank::<S, Shadows<S>>(simd); BATCHES]);
+        let (mut segments, mut lit): ([Segments<S>; BATCHES], [Shadows<S>; BATCHES]) =
+            ([blank(simd); _], [blank(simd); _]);
+        let mut stream = [Query::new(blank(simd), Mask::splat(simd, false)); BATCHES];
         loop {
             let ([waiting, shadows], (class, vertices)) =
                 ([wave.segments.ready(), wave.shadows.ready()], wave.fullest_class());
-            let (is_last, mut taken, mut active) = (started >= count, 0, 0);
+            let (is_last, mut taken) = (started >= count, 0);
             if shadows >= batches * LANES || is_last && waiting + vertices == 0 && shadows > 0 {
-                let (taken, active) = wave.shadows.pop_stream(simd, &mut lit[..batches]);
-                (0..taken).for_each(|batch| rays[batch] = lit[batch].rays);
-                self.cast(&lit[..taken], &rays[..taken], active, &mut hits[..taken], &mut wave.sink);
+                let taken = Query::take(&mut wave.shadows, &mut lit[..batches], &mut stream);
+                self.cast(&lit[..taken], &mut stream[..taken], &mut wave.sink);
             } else if waiting >= batches * LANES || is_last && vertices == 0 && waiting > 0 {
-                (taken, active) = wave.segments.pop_stream(simd, &mut segments[..batches]);
-                for batch in 0..taken {
-                    rays[batch] = segments[batch].rays();
-                }
+                taken = Query::take(&mut wave.segments, &mut segments[..batches], &mut stream);
             } else if vertices >= LANES || is_last && vertices > 0 {
                 let active = wave.queue(class).pop_into(simd, &mut at);
                 self.bounce(&mut at, active, wave);
@@ -71,29 +68,16 @@ impl Tracer<'_> {
                 return;
             } else {
                 while taken < batches && started < count {
-                    let (paths, first) = wave.starts.batch(simd, started, &self.scene.viewpoint);
-                    (segments[taken], rays[taken]) = (Segments::given(paths, &first), first);
-                    active |= Mask::first(simd, count - started).in_stream(taken);
+                    let (paths, rays) = wave.starts.batch(simd, started, &self.scene.viewpoint);
+                    segments[taken] = Segments::given(paths, &rays);
+                    stream[taken] = Query::new(rays, Mask::first(simd, count - started));
                     (taken, started) = (taken + 1, started + LANES);
                 }
             }
             if taken > 0 {
-                let from_camera = segments[0].paths.depth[0] == 1;
-                self.scene.intersect_stream(
-                    &rays[..taken],
-                    active,
-                    from_camera,
-                    &mut hits[..taken],
-                    &mut wave.sink.stacks,
-                );
-                for batch in 0..taken {
-                    self.extend(
-                        &segments[batch],
-                        (&rays[batch], &mut hits[batch]),
-                        Mask::of_stream(simd, active, batch),
-                        &mut at,
-                        wave,
-                    );
+                self.scene.trace(&mut stream[..taken], segments[0].paths.depth[0] == 1, &mut wave.sink.stacks);
+                for (segments, query) in segments.iter().zip(&mut stream[..taken]) {
+                    self.extend(segments, query, &mut at, wave);
                 }
             }
         }
@@ -104,18 +88,17 @@ impl Tracer<'_> {
     pub(in crate::render) fn extend<S: Simd>(
         &self,
         segments: &Segments<S>,
-        traced: (&Rays<S>, &mut Hits<S>),
-        active: Mask<S>,
+        query: &mut Query<S>,
         at: &mut Vertices<S>,
         wave: &mut Wave,
     ) {
-        outlined!(active.simd(), {
-            let Some(class) = self.arrive(segments, traced, active, (at, &mut wave.sink)) else { return };
+        outlined!(query.active.simd(), {
+            let Some(class) = self.arrive(segments, query, (at, &mut wave.sink)) else { return };
             let mut left = at.quota.is_open();
             while let Some(lane) = left.lanes().next() {
                 let mut alike = left & class.is(class[lane]);
                 left = left & !alike;
-                if alike.count() >= NEARLY_FULL && !left.any() && !wave.segments.is_crowded() {
+                if alike.count() >= NEARLY_FULL && !left.any() && !wave.is_crowded() {
                     self.bounce(at, alike, wave);
                     alike = alike & at.quota.is_open();
                 }
@@ -139,14 +122,7 @@ impl Tracer<'_> {
                         let (shadows, aimed) = vertex.sample_light(active & lights, &mut wave.sink);
                         vertex.sample_manifolds(active & lights, &mut wave.sink);
                         if aimed.count() >= NEARLY_FULL && self.scene.aggregate.stream_batches() == 1 {
-                            let (rays, mut hits) = (from_ref(&shadows.rays), Hits::misses(&shadows.rays));
-                            self.cast(
-                                from_ref(&shadows),
-                                rays,
-                                aimed.in_stream(0),
-                                from_mut(&mut hits),
-                                &mut wave.sink,
-                            );
+                            self.cast(from_ref(&shadows), &mut [Query::new(shadows.rays, aimed)], &mut wave.sink);
                         } else {
                             wave.shadows.push(&shadows, aimed);
                         }
@@ -156,10 +132,7 @@ impl Tracer<'_> {
                         wave.segments.push(&segments, going);
                     }
                     quota.round = quota.round + 1;
-                    if (active & quota.is_open()).count() < NEARLY_FULL
-                        || wave.segments.is_crowded()
-                        || wave.shadows.is_crowded()
-                    {
+                    if (active & quota.is_open()).count() < NEARLY_FULL || wave.is_crowded() {
                         break;
                     }
                 },

@@ -10,6 +10,7 @@ use super::rates::{FIGURES, Moments, rate};
 use super::tuning::STAGES;
 use crate::bsdf::Classified;
 use crate::geometry::Bounds;
+use crate::render::technique::Technique;
 use crate::simd::{Floats, Mask, Simd, Table, Uints, Vectors, outlined};
 
 pub(super) const ROOTS: usize = 12;
@@ -26,19 +27,19 @@ const HIGH_HALF: u32 = 0xffff_0000;
 /// What is known in one region.
 #[derive(Clone, Debug)]
 pub(super) struct Cell {
-    pub guide: Guide,
-    /// The probability of drawing from the guide rather than from the material.
-    pub guided_share: f32,
-
-    /// By stage, of light samples and of scattered rays.
+    /// These pairs are of light samples and of scattered rays. The first guide looks for the environment map.
+    pub guides: [Guide; 2],
+    /// The probabilities of drawing from the guides.
+    pub guided_shares: [f32; 2],
+    /// By stage.
     pub moments: [[Moments; 2]; STAGES],
 }
 
 /// What is known where some vertices are.
 pub(in crate::render) struct Advice<S: Simd> {
     pub site: Uints<S>,
-    pub guided: Floats<S>,
     /// Of light samples and of scattered rays.
+    pub guided: [Floats<S>; 2],
     pub rates: [Floats<S>; 2],
     /// Their control variates.
     pub controls: [Vectors<S>; 2],
@@ -83,9 +84,8 @@ impl Field {
         let origin =
             if bounds.is_finite() { bounds.min - side * Vec3A::new(0.0113, 0.0139, 0.0171) } else { Vec3A::ZERO };
         let root = |class: usize| Cell {
-            guide: Guide::new(Vec3A::AXES[class % 3] * if class % 6 < 3 { 1.0 } else { -1.0 }),
-            guided_share: 0.0,
-
+            guides: [Vec3A::AXES[class % 3] * if class % 6 < 3 { 1.0 } else { -1.0 }; 2].map(Guide::new),
+            guided_shares: [0.0; 2],
             moments: [[Moments::UNKNOWN; 2]; STAGES],
         };
         let grid = Grid { origin, scale: (1 << LEVELS) as f32 / side.max(1e-20) };
@@ -104,14 +104,14 @@ impl Field {
         self.links = links.collect();
         (0..ROOTS).for_each(|root| self.fill_top(root as u16, root, 0));
         // Sixteen bits are enough for a figure, so a light sample's and a scattered ray's share a word.
-        let row = |[light, scatter]: [Moments; 2], guided_share: f32| {
+        let row = |[light, scatter]: [Moments; 2], guided_shares: [f32; 2]| {
             let (light, scatter) = (light.figures(), scatter.figures());
             let pair =
                 |figure: usize| f32::from_bits(light[figure].to_bits() & HIGH_HALF | scatter[figure].to_bits() >> 16);
-            Table::row(&[&std::array::from_fn::<_, FIGURES, _>(pair), &[guided_share]])
+            Table::row(&[&std::array::from_fn::<_, FIGURES, _>(pair), &guided_shares])
         };
         self.sites =
-            Table::new(self.cells.iter().flat_map(|cell| cell.moments.map(|pair| row(pair, cell.guided_share))));
+            Table::new(self.cells.iter().flat_map(|cell| cell.moments.map(|pair| row(pair, cell.guided_shares))));
     }
 
     fn link(&self, cell: u16) -> u16 {
@@ -156,7 +156,7 @@ impl Field {
             (cell, level) = (cell.has(DEEPER.into()).select(child, cell), level + 1);
         }
         let site = (cell & u32::from(!DEEPER)) * STAGES as u32 + (!first).select(last.flag(1) + 1, 0);
-        let row: [_; FIGURES + 1] = self.sites.gather(site);
+        let row: [_; FIGURES + 2] = self.sites.gather(site);
         let ([mut light, mut scatter], squared) = ([[row[0]; FIGURES]; 2], importance.times(importance));
         for figure in 0..FIGURES {
             let pair = row[figure].to_bits();
@@ -164,47 +164,55 @@ impl Field {
         }
         let (rates, controls) =
             ([rate(&light, squared), rate(&scatter, squared)], [Vectors::at(&light, 3), Vectors::at(&scatter, 3)]);
-        Advice { site, guided: row[FIGURES], rates, controls }
+        Advice { site, guided: [row[FIGURES], row[FIGURES + 1]], rates, controls }
     }
 
-    /// The density with which [`Field::sample`] draws `wi`, in the lanes of `active`; 0 in the others.
+    /// The probability of a guided light sample, in the lanes of `active`; 0 in the others.
+    #[inline(always)]
+    pub fn guided_lights<S: Simd>(&self, site: Uints<S>, active: Mask<S>) -> Floats<S> {
+        Floats::from_lanes(active, |lane| {
+            self.cells[site[lane] as usize / STAGES].guided_shares[Technique::Light as usize]
+        })
+    }
+}
+
+/// One technique's guides at some points.
+pub(in crate::render) struct Guides<'a, S: Simd> {
+    pub field: &'a Field,
+    pub technique: Technique,
+    pub site: &'a Uints<S>,
+    pub position: &'a Vectors<S>,
+}
+
+impl<S: Simd> Guides<'_, S> {
+    /// The density with which [`Guides::sample`] draws `wi`, in the lanes of `active`; 0 in the others.
     #[inline(never)]
-    pub fn pdf<S: Simd>(&self, site: &Uints<S>, position: &Vectors<S>, wi: &Vectors<S>, active: Mask<S>) -> Floats<S> {
+    pub fn pdf(&self, wi: &Vectors<S>, active: Mask<S>) -> Floats<S> {
         outlined!(active.simd(), {
             let mut pdf = Floats::splat(active.simd(), 0.0);
             for lane in active.lanes() {
-                pdf[lane] = self.guide(site[lane]).pdf(active.simd(), position.get(lane), wi.get(lane));
+                pdf[lane] = self.guide(lane).pdf(active.simd(), self.position.get(lane), wi.get(lane));
             }
             pdf
         })
     }
 
-    /// Directions from the guides.
+    /// Zero where the draw fails.
     #[inline(never)]
-    pub fn sample<S: Simd>(
-        &self,
-        site: &Uints<S>,
-        position: &Vectors<S>,
-        [u, v]: &[Floats<S>; 2],
-        active: Mask<S>,
-    ) -> Vectors<S> {
+    pub fn sample(&self, [u, v]: &[Floats<S>; 2], active: Mask<S>) -> Vectors<S> {
         outlined!(active.simd(), {
             let mut wi = Vectors::zero(active.simd());
             for lane in active.lanes() {
-                wi.set(
-                    lane,
-                    self.guide(site[lane])
-                        .sample(active.simd(), position.get(lane), [u[lane], v[lane]])
-                        .unwrap_or_default(),
-                );
+                let drawn = self.guide(lane).sample(active.simd(), self.position.get(lane), [u[lane], v[lane]]);
+                wi.set(lane, drawn.unwrap_or_default());
             }
             wi
         })
     }
 
     #[inline(always)]
-    fn guide(&self, site: u32) -> &Guide {
-        &self.cells[site as usize / STAGES].guide
+    fn guide(&self, lane: usize) -> &Guide {
+        &self.field.cells[self.site[lane] as usize / STAGES].guides[self.technique as usize]
     }
 }
 

@@ -11,8 +11,9 @@ mod rates;
 mod statistics;
 mod survey;
 mod training;
+mod trials;
 mod tuning;
 
-pub(super) use field::{Field, NO_SITE};
+pub(super) use field::{Field, Guides, NO_SITE};
 pub(super) use training::{Learned, Training};
-pub(super) use tuning::MOST_SHARES;
+pub(super) use tuning::MOST_SHARE;

@@ -1,30 +1,33 @@
-//! How many draws a vertex is moments: roulette and splitting by expected contribution (Rath et al. 2022).
+//! How many draws a vertex is worth: roulette and splitting by expected contribution (Rath et al. 2022).
 //!
 //! Error times cost is least when each technique's rate is the path's importance times √(variance / cost) where that
 //! splits, and √(second moment / cost) where it plays roulette. With the cell's mean as a control variate, roulette drops
 //! only a draw's difference from that mean.
 
+use glam::Vec2;
+
 use super::tuning::{CAUTION, EXPLAINED, PRIOR_DRAWS, RATES, SPLITTING};
 use crate::bsdf::Rgb;
 use crate::simd::{Floats, Simd, Vectors};
 
-/// One technique's second moment and variance for a unit of cost, as shares of the three channels.
+/// One technique's second moment for a unit of cost, as shares of the three channels.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Moments {
     second_moment: Rgb,
-    variance: Rgb,
+    /// The share of it that splitting would remove.
+    removable: f32,
     /// What roulette takes a draw to be worth before it is made. The second moment is about this.
     control: Rgb,
 }
 
 impl Moments {
     /// A rate of 1 for every path.
-    pub const UNKNOWN: Self = Self { second_moment: Rgb::splat(1e15), variance: Rgb::ZERO, control: Rgb::ZERO };
+    pub const UNKNOWN: Self = Self { second_moment: Rgb::splat(1e15), removable: 0.0, control: Rgb::ZERO };
 
-    /// Its second moments, its controls, and the share of the former that splitting would remove.
+    /// As [`rate`] reads them.
     pub fn figures(&self) -> [f32; FIGURES] {
         let ([a, b, c], [d, e, f]) = (self.second_moment.into(), self.control.into());
-        [a, b, c, d, e, f, self.variance.element_sum() / self.second_moment.element_sum().max(f32::MIN_POSITIVE)]
+        [a, b, c, d, e, f, self.removable]
     }
 }
 
@@ -47,12 +50,15 @@ pub(super) struct Tally {
     cost: f32,
     sum: Rgb,
     squares: Rgb,
+    /// The part of the sum that came straight from the backdrop, over all colours.
+    backdrop: f32,
 }
 
 impl Tally {
     #[inline(always)]
-    pub fn add(&mut self, value: Rgb, cost: f32) {
-        *self = self.plus(Self { draws: 1.0, cost, sum: value, squares: value * value });
+    pub fn add(&mut self, value: Rgb, cost: f32, to_backdrop: bool) {
+        let backdrop = if to_backdrop { value.element_sum() } else { 0.0 };
+        *self = self.plus(Self { draws: 1.0, cost, sum: value, squares: value * value, backdrop });
     }
 
     #[inline(always)]
@@ -62,6 +68,7 @@ impl Tally {
             cost: self.cost + other.cost,
             sum: self.sum + other.sum,
             squares: self.squares + other.squares,
+            backdrop: self.backdrop + other.backdrop,
         }
     }
 
@@ -71,12 +78,18 @@ impl Tally {
             cost: self.cost * factor,
             sum: self.sum * factor,
             squares: self.squares * factor,
+            backdrop: self.backdrop * factor,
         }
     }
 
     /// The second moment over the squared mean, which a perfect proposal would bring down to 1.
     pub fn unevenness(self) -> f32 {
         self.squares.element_sum() * self.draws / self.sum.length_squared()
+    }
+
+    /// The mean light of a draw, and what comes straight from the backdrop.
+    pub fn light(self) -> Vec2 {
+        Vec2::new(self.sum.element_sum(), self.backdrop) / self.draws.max(1.0)
     }
 
     /// The same means, as a few draws.
@@ -89,15 +102,16 @@ impl Tally {
         if self.draws < PRIOR_DRAWS * 0.9 || !self.squares.is_finite() {
             return Moments::UNKNOWN;
         }
-        let scale = 1.0 / (3.0 * self.cost);
+
         let variance = (self.squares - self.sum * self.sum / self.draws).max(Rgb::ZERO);
         let mean = self.sum / self.draws;
         // At the first surface, the cell's borders would show in the noise.
         let controls = stage > 0 && self.sum.dot(mean) > EXPLAINED * self.squares.element_sum();
+        let second_moment = if controls { variance } else { self.squares } * CAUTION[technique];
         Moments {
             control: if controls { mean } else { Rgb::ZERO },
-            second_moment: if controls { variance } else { self.squares } * (scale * CAUTION[technique]),
-            variance: variance * (scale * SPLITTING[stage]),
+            second_moment: second_moment / (3.0 * self.cost),
+            removable: SPLITTING[stage] * variance.element_sum() / second_moment.element_sum().max(f32::MIN_POSITIVE),
         }
     }
 }

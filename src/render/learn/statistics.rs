@@ -1,14 +1,16 @@
 //! What one cell gathers during training, and how that becomes its [`Cell`].
 
-use fearless_simd::{f32x8, prelude::*};
 use glam::{Vec3, Vec3A};
 
 use super::field::{Cell, Grid, LEVELS, NO_SITE};
-use super::fit::{Record, fit};
+
 use super::rates::Tally;
-use super::tuning::{GUIDED_SHARES, SHORTFALL, STAGES, UNSEEN};
+use super::trials::Trials;
+use super::tuning::{LEAST_BACKDROP, STAGES};
 use crate::bsdf::Rgb;
-use crate::render::integrator::{Draw, Technique};
+use crate::render::integrator::Draw;
+use crate::render::technique::Technique;
+use crate::simd::Simd;
 
 /// A settled [`Draw`], in fewer bytes.
 #[derive(Clone, Copy)]
@@ -16,32 +18,32 @@ pub(super) struct Observation {
     pub cell: u16,
     stage: u8,
     technique: Technique,
+    to_backdrop: bool,
     value: [f32; 3],
-
     cost: f32,
     position: Vec3,
     wi: Vec3,
     pdf: f32,
-    lobe_pdf: f32,
+    unguided_pdf: f32,
 }
 
 impl Observation {
     #[inline(always)]
     pub fn of(draw: &Draw) -> Option<Self> {
         let (site, value) = (draw.site as usize, draw.value());
-        let Draw { technique, cost, pdf, lobe_pdf, .. } = *draw;
+        let Draw { technique, to_backdrop, cost, pdf, unguided_pdf, .. } = *draw;
         let (cell, position, wi) = ((site / STAGES) as u16, draw.position.into(), draw.wi.into());
         (draw.site != NO_SITE && value.is_finite()).then_some(Self {
             cell,
             stage: (site % STAGES) as u8,
             technique,
+            to_backdrop,
             value: value.into(),
-
             cost,
             position,
             wi,
             pdf,
-            lobe_pdf,
+            unguided_pdf,
         })
     }
 }
@@ -55,8 +57,9 @@ pub(super) struct Rules {
     pub split_at: u32,
     /// A cell keeps this many of its latest records.
     pub records: usize,
-    /// The factor by which a guide must lower the second moment, to pay for itself. Infinite where none is wanted.
-    pub hurdle: f32,
+    /// By technique, the factor by which a guide must lower the second moment, to pay for itself. Infinite where none is
+    /// wanted.
+    pub hurdles: [f32; 2],
 }
 
 #[derive(Clone, Default)]
@@ -64,48 +67,55 @@ pub(super) struct CellStatistics {
     level: u32,
     tallies: [[Tally; 2]; STAGES],
     priors: [[Tally; 2]; STAGES],
-    /// The second moment that each of [`GUIDED_SHARES`] would have had, judged on draws that the guide had not yet seen.
-    trials: [f32; 8],
-    /// The sum of the squares of the first trial's terms.
-    trial_squares: f32,
-    records: Vec<Record>,
-    /// How many of the records came since the last fit.
-    fresh: usize,
+    trials: [Trials; 2],
     octants: [u32; 8],
     /// Scattered rays in this batch.
     pub scattered: u32,
-    /// Whether not even a perfect guide would pay here, which spares trying and fitting one.
-    is_even: bool,
 }
 
 impl CellStatistics {
     pub fn begin_batch(&mut self, rules: &Rules) {
         self.tallies.as_flattened_mut().iter_mut().for_each(|tally| *tally = tally.scaled(rules.memory));
-        self.trial_squares *= rules.memory * rules.memory;
-        (self.trials, self.scattered) = (self.trials.map(|trial| trial * rules.memory), 0);
+        self.trials.iter_mut().for_each(|trials| trials.fade(rules.memory));
+        self.scattered = 0;
     }
 
     #[inline(always)]
     pub fn observe<S: Simd>(&mut self, simd: S, seen: &Observation, cell: &Cell, rules: &Rules) {
         let value = Rgb::from(seen.value);
-        self.tallies[seen.stage as usize][seen.technique as usize].add(value, seen.cost);
-        let (weight, position) = (value.element_sum(), Vec3A::from(seen.position));
-        if seen.technique == Technique::Light {
+        self.tallies[seen.stage as usize][seen.technique as usize].add(value, seen.cost, seen.to_backdrop);
+        self.scattered += u32::from(seen.technique == Technique::Scatter);
+        let (weight, position, wi) = (value.element_sum(), Vec3A::from(seen.position), Vec3A::from(seen.wi));
+        if weight <= 0.0 || seen.pdf <= 0.0 {
             return;
         }
-        self.scattered += 1;
-        if weight > 0.0 && seen.pdf > 0.0 {
-            let (point, area) = cell.guide.project(seen.wi.into());
-            if !self.is_even {
-                let guided = cell.guide.parts(simd, position - cell.guide.pivot, point)[0].reduce_sum() * area;
-                let pdfs = f32x8::load_array(simd, GUIDED_SHARES).mul_add(guided - seen.lobe_pdf, seen.lobe_pdf + 1e-9);
-                self.trials =
-                    pdfs.recip().mul_add(weight * weight * seen.pdf, f32x8::load_array(simd, self.trials)).to_array();
-                self.trial_squares += (weight * weight * seen.pdf / (seen.lobe_pdf + 1e-9)).powi(2);
-            }
-            self.records.push(Record { position: seen.position, point, weight });
-            self.fresh += 1;
+        let ([lights, scatters], [of_lights, of_scatters], pdfs) =
+            (&mut self.trials, &cell.guides, [seen.pdf, seen.unguided_pdf]);
+        if seen.technique == Technique::Scatter {
+            scatters.judge(
+                simd,
+                weight,
+                pdfs,
+                #[inline(always)]
+                || of_scatters.pdf(simd, position, wi),
+            );
+            scatters.record(of_scatters, seen.position, wi, weight);
             self.octants[rules.grid.octant(position, self.level)] += 1;
+        }
+        if rules.hurdles[Technique::Light as usize].is_finite() {
+            if seen.technique == Technique::Light {
+                lights.judge(
+                    simd,
+                    weight,
+                    pdfs,
+                    #[inline(always)]
+                    || if seen.to_backdrop { of_lights.pdf(simd, position, wi) } else { 0.0 },
+                );
+            }
+            // The two techniques' shares of the backdrop make the whole, which light samples are to take over.
+            if seen.to_backdrop {
+                lights.record(of_lights, seen.position, wi, weight);
+            }
         }
     }
 
@@ -117,25 +127,18 @@ impl CellStatistics {
                 self.tallies[stage][technique].plus(self.priors[stage][technique]).moments(stage, technique)
             });
         }
-        // Light as bright as the brightest that was found may well come from where the guide does not look.
-        let unseen = UNSEEN * self.trial_squares / self.trials[0].max(f32::MIN_POSITIVE);
-        let trials: [f32; 8] = std::array::from_fn(|share| self.trials[share] + unseen / (1.0 - GUIDED_SHARES[share]));
-        let best =
-            (1..GUIDED_SHARES.len()).fold(1, |best, share| if trials[share] < trials[best] { share } else { best });
-
-        cell.guided_share = if trials[best] * rules.hurdle < trials[0] { GUIDED_SHARES[best] } else { 0.0 };
-
-        self.records.drain(..self.records.len().saturating_sub(rules.records));
-        if self.records.capacity() > 2 * rules.records {
-            self.records.shrink_to(rules.records * 3 / 2);
+        let tallies = [0, 1].map(|technique| {
+            (0..STAGES).fold(Tally::default(), |sum, stage| {
+                sum.plus(self.tallies[stage][technique]).plus(self.priors[stage][technique])
+            })
+        });
+        let ([all, backdrop], mut hurdles) = ((tallies[0].light() + tallies[1].light()).into(), rules.hurdles);
+        if backdrop <= LEAST_BACKDROP * all {
+            hurdles[Technique::Light as usize] = f32::INFINITY;
         }
-        let scattered = (0..STAGES)
-            .map(|stage| self.tallies[stage][1].plus(self.priors[stage][1]))
-            .fold(Tally::default(), Tally::plus);
-        self.is_even = cell.guided_share == 0.0 && scattered.unevenness() < rules.hurdle * SHORTFALL;
-        if !self.is_even && rules.hurdle.is_finite() && self.fresh >= 16.max(self.records.len() / 3) {
-            fit(simd, &mut cell.guide, &self.records, 2);
-            self.fresh = 0;
+        for (technique, trials) in self.trials.iter_mut().enumerate() {
+            let bounds = [hurdles[technique], tallies[technique].unevenness()];
+            cell.guided_shares[technique] = trials.conclude(simd, &mut cell.guides[technique], rules.records, bounds);
         }
     }
 
@@ -143,19 +146,11 @@ impl CellStatistics {
     pub fn split(&mut self, rules: &Rules) -> Option<(usize, Self)> {
         let octant =
             self.octants.iter().position(|&count| count >= rules.split_at).filter(|_| self.level + 1 < LEVELS)?;
-        let inside = |record: &mut Record| rules.grid.octant(record.position.into(), self.level) == octant;
-        let records: Vec<Record> = self.records.extract_if(.., inside).collect();
-        let moved = self.octants[octant] as f32 / self.octants.iter().sum::<u32>() as f32;
-        let mut child = Self {
-            level: self.level + 1,
-
-            trials: self.trials.map(|trial| trial * 0.3 * moved),
-            trial_squares: self.trial_squares * 0.09 * moved,
-            fresh: records.len(),
-            records,
-            ..Self::default()
-        };
-        for record in &child.records {
+        let (level, moved) = (self.level, self.octants[octant] as f32 / self.octants.iter().sum::<u32>() as f32);
+        let inside = |position| rules.grid.octant(position, level) == octant;
+        let trials = self.trials.each_mut().map(|trials| trials.split_off(moved, inside));
+        let mut child = Self { level: level + 1, trials, ..Self::default() };
+        for record in &child.trials[Technique::Scatter as usize].records {
             child.octants[rules.grid.octant(record.position.into(), child.level)] += 1;
         }
         for stage in 0..STAGES {
@@ -164,9 +159,7 @@ impl CellStatistics {
             // What is left to the parent is another region, of which its sums say less.
             self.tallies[stage] = self.tallies[stage].map(|tally| tally.scaled(0.5 * (1.0 - moved)));
         }
-        (self.priors, self.octants[octant], self.fresh) = (child.priors, 0, self.records.len());
-        self.trials = self.trials.map(|trial| trial * (1.0 - moved).max(0.1) * 0.5);
-        self.trial_squares *= 0.25 * (1.0 - moved).max(0.1);
+        (self.priors, self.octants[octant]) = (child.priors, 0);
         Some((octant, child))
     }
 }

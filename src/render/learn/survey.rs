@@ -3,7 +3,7 @@
 use glam::Vec4;
 use rayon::prelude::*;
 
-use super::tuning::{FEWEST_PIXELS, LEAST_PRICE, MOST_TILES, SHARE_POWER, VISIT};
+use super::tuning::{FEWEST_PIXELS, LEAST_PRICE, LEAST_SAMPLES, MOST_TILES, SHARE_POWER, VISIT};
 use crate::bsdf::Rgb;
 use crate::render::picture::DARK;
 
@@ -71,8 +71,9 @@ impl Tiles {
         self.size[0] * self.size[1]
     }
 
-    pub fn are_pixels(&self) -> bool {
-        self.side == 1
+    /// The fewest paths of an image that is worth a sweep.
+    pub fn least_budget(&self) -> f64 {
+        (self.count() * self.side.pow(2).min(4) * LEAST_SAMPLES) as f64
     }
 
     pub fn of_pixel(&self, pixel: usize) -> usize {

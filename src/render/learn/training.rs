@@ -6,12 +6,13 @@ use super::field::{Field, ROOTS};
 use super::statistics::{CellStatistics, Observation, Rules};
 use super::survey::{Survey, TileEstimate, Tiles, Visits};
 use super::tuning::{
-    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD, MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARES,
-    RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
+    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, MOST_CELLS, MOST_COST, MOST_PATHS,
+    MOST_SHARE, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
 };
 use crate::bsdf::Rgb;
 use crate::mc::hash;
 use crate::render::integrator::{NO_DRAW, Tracer, Wave};
+use crate::render::technique::Technique;
 use crate::render::{Adaptation, Settings, Strategy};
 use crate::scene::Scene;
 use crate::simd::dispatch;
@@ -69,6 +70,8 @@ pub(in crate::render) struct Training {
     insists: bool,
     /// What a guide must save to pay for itself in an easy scene. Infinite where none is wanted.
     guide_cost: f32,
+    /// Whether light samples may be guided too.
+    guides_lights: bool,
     /// The share of the latest scattered rays that left guided cells.
     guided: f64,
     relative_variance: f64,
@@ -100,6 +103,7 @@ impl Training {
             visits: 0,
             insists,
             guide_cost,
+            guides_lights: !insists && scene.lights.backdrop.is_some(),
             guided: 0.0,
             relative_variance: f64::INFINITY,
             plain_variance: 0.0,
@@ -131,11 +135,11 @@ impl Training {
     pub fn is_worth_more(&self, image_paths: f64) -> bool {
         let sweep = (self.learned.tiles.count() * VISIT) as f64;
         if self.sweeps() < 1.0 {
-            return self.insists
-                || sweep <= MOST_SHARES[1] * image_paths * if self.learned.tiles.are_pixels() { 4.0 } else { 1.0 };
+            return self.insists || self.learned.tiles.least_budget() <= image_paths;
         }
         let allowance = ALLOWANCE[0] + ALLOWANCE[1] * self.guided.max(0.15 * self.difficulty());
-        let needed = (HARD[1] * (self.plain_variance / HARD[0]).min(1.0).powi(2)).min(MOST_SHARES[0] * image_paths);
+        let needed =
+            (HARD_PATHS * (self.plain_variance / HARD_VARIANCE).min(1.0).powi(2)).min(MOST_SHARE * image_paths);
         let paths = (allowance * image_paths).max(needed).min(MOST_PATHS);
         self.rated_batches < COSTING_BATCHES || self.sweeps() * sweep < paths
     }
@@ -202,13 +206,14 @@ impl Training {
 
     fn update_cells(&mut self, level: fearless_simd::Level, group: usize, growth: f32) {
         let (difficulty, field) = (self.difficulty() as f32, &mut self.learned.field);
+        // The noisier a scene, the less stratification it has to lose.
+        let hurdle = 1.0 + self.guide_cost / (2.0 * difficulty).max(1.0);
         let rules = Rules {
             grid: field.grid,
             memory: growth.powf(1.5),
             split_at: (SPLIT_RECORDS * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
             records: RECORDS[0].min(RECORDS[1] / self.statistics.len()),
-            // The noisier a scene, the less stratification it has to lose.
-            hurdle: 1.0 + self.guide_cost / (2.0 * difficulty).max(1.0),
+            hurdles: [if self.guides_lights { hurdle } else { f32::INFINITY }, hurdle],
         };
         let groups = self.statistics.par_chunks_mut(group).zip(field.cells.par_chunks_mut(group)).with_max_len(1);
         groups.enumerate().for_each(|(index, (statistics, cells))| {
@@ -230,7 +235,7 @@ impl Training {
             .statistics
             .iter()
             .zip(&field.cells)
-            .map(|(sums, cell)| (f64::from(sums.scattered), cell.guided_share > 0.0));
+            .map(|(sums, cell)| (f64::from(sums.scattered), cell.guided_shares[Technique::Scatter as usize] > 0.0));
         let (guided, all) = counts
             .fold((0.0, 1.0), |(guided, all), (count, is_guided)| (guided + count * f64::from(is_guided), all + count));
         self.guided = guided / all;

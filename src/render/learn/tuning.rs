@@ -13,10 +13,12 @@ pub const TASK_VISITS: usize = 128;
 pub const ALLOWANCE: [f64; 2] = [0.025, 0.17];
 /// Where plain paths have this relative variance, guides need this many paths to find the way to the light, whatever the
 /// budget. Until then they seem useless.
-pub const HARD: [f64; 2] = [6.0, 3.5e5];
-/// Training may never take more than this part of a budget, and does not begin if one sweep would take more than that,
-/// or four times that in a tiny image.
-pub const MOST_SHARES: [f64; 2] = [0.4, 1.0 / 32.0];
+pub const HARD_VARIANCE: f64 = 6.0;
+pub const HARD_PATHS: f64 = 3.5e5;
+/// Training may never take more than this part of a budget.
+pub const MOST_SHARE: f64 = 0.4;
+/// With fewer samples a pixel it does not begin, since a sweep would not pay. Large images, whose tiles are larger, need fewer.
+pub const LEAST_SAMPLES: usize = 32;
 /// However long the render, training ends after this many paths.
 pub const MOST_PATHS: f64 = (1 << 26) as f64;
 
@@ -25,7 +27,7 @@ pub const MOST_PATHS: f64 = (1 << 26) as f64;
 /// More cells would not fit in the cache.
 pub const MOST_CELLS: usize = 8192;
 /// At first, an octant with this many records becomes a cell: enough to fit eight lobes.
-pub const SPLIT_RECORDS: f32 = 500.0;
+pub const SPLIT_RECORDS: f32 = 650.0;
 /// The most records in one cell, and in all. The allocator seldom gives their memory back for the film to use.
 pub const RECORDS: [usize; 2] = [2048, 1 << 21];
 /// A new cell takes its parent's figures as this many draws.
@@ -39,6 +41,8 @@ pub const GUIDE_COST: f32 = 3.0;
 pub const GUIDED_SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
 /// A real guide falls at least this far short of a perfect one. Where that would not pay, none is fitted.
 pub const SHORTFALL: f32 = 1.5;
+/// Light samples get no guide where less than this share of the light comes straight from the environment map.
+pub const LEAST_BACKDROP: f32 = 0.1;
 /// The weight in a guide's trial of light that has not been found.
 pub const UNSEEN: f32 = 0.2;
 /// No record counts for more than this share, since one firefly says little of where the light is.
@@ -60,9 +64,9 @@ pub const RATES: [f32; 2] = [0.04, 16.0];
 pub const CAUTION: [f32; 2] = [6.0, 3.0];
 /// By stage, the part of the variance that more draws would remove. At the first vertex, stratification has had most.
 pub const SPLITTING: [f32; STAGES] = [0.3, 0.8, 0.5];
-/// Splitting may make a path this many times as costly as a plain one. More would save next to nothing over more paths,
+/// Splitting may make a path this many times as costly as a plain one. More would do no better than more paths,
 /// and would make `--spp` no guide to the time.
-pub const MOST_COST: f32 = 2.5;
+pub const MOST_COST: f32 = 1.7;
 /// Training ends no sooner than this many small batches after its first sweep, which measure that cost.
 pub const COSTING_BATCHES: usize = 3;
 /// A cell's mean is a control variate where its square is this share of the second moment. Where it is less, the mean

@@ -6,7 +6,7 @@ use super::{FEW_SAMPLES, Renderer};
 use crate::bsdf::Rgb;
 use crate::render::allotment::Allotment;
 use crate::render::film::{Order, Pixel, expose};
-use crate::render::learn::{Learned, MOST_SHARES, Training};
+use crate::render::learn::{Learned, MOST_SHARE, Training};
 use crate::render::pilot::{self, Pilot};
 use crate::render::{Adaptation, Budget, Shard, Strategy};
 
@@ -18,7 +18,7 @@ const EARLY_PART: u64 = 16;
 impl Renderer {
     /// How much a pixel's paths matter, where that has been learned.
     pub(in crate::render) fn importance(&self, pixel: usize) -> Option<Rgb> {
-        let adapts = matches!(self.allotment, Allotment::Ranked { .. });
+        let adapts = !matches!(self.allotment, Allotment::Even);
         self.learned()?.importance(pixel, adapts)
     }
 
@@ -61,7 +61,9 @@ impl Renderer {
             Budget::Time(limit) if self.elapsed < limit / 16 && training.relative_variance().is_infinite() => {
                 f64::INFINITY
             }
-            Budget::Time(limit) => self.paths as f64 * limit.as_secs_f64() / self.elapsed.as_secs_f64(),
+            Budget::Time(limit) => {
+                self.paths as f64 * limit.saturating_sub(self.setup).div_duration_f64(self.elapsed - self.setup)
+            }
             Budget::Error(error) => training.relative_variance() / self.squared_target(error) * self.area(),
         }
     }
@@ -69,7 +71,7 @@ impl Renderer {
     pub(super) fn train(&mut self) {
         let Some(mut training) = self.training.take() else { return };
         let expected = self.expected_paths(&training);
-        let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(MOST_SHARES[0]));
+        let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(MOST_SHARE));
         if training.is_worth_more(expected) && !late {
             self.paths += training.batch(&self.sharing_tracer());
             self.training = Some(training);
@@ -85,15 +87,21 @@ impl Renderer {
             // Where the pilot is the start of a timed image, the clock can end it.
             let timed = matches!(self.budget, Budget::Time(_)) && !self.resumed;
             self.pilot = Pilot::new(if timed { f64::INFINITY } else { expected / self.area() }, self.area() as usize);
-            let fewest = fewest.max(match self.early_samples() {
+            let drawn = match self.early_samples() {
                 Some(early) if self.pilot.is_none() => early,
                 _ if self.holds_pilot() => self.reached as u64,
                 _ => 0,
-            });
-            self.allotment = Allotment::ranked(
-                (0..self.area() as usize).map(|pixel| (learned.share(pixel), fewest)),
-                self.light_paths().is_some(),
-            );
+            };
+            self.allotment = self.allot((0..self.area() as usize).map(|pixel| (learned.share(pixel), drawn)));
+        }
+    }
+
+    /// Takes each pixel's share, and the samples that it has for certain.
+    pub(super) fn allot(&self, pixels: impl Iterator<Item = (f32, u64)>) -> Allotment {
+        let shards = u64::from(self.split().count);
+        match self.light_paths() {
+            Some(_) => Allotment::proportional(pixels.map(|(share, drawn)| (share, drawn.max(shards)))),
+            None => Allotment::ranked(pixels.map(|(share, drawn)| (share, drawn.max(shards).max(FEWEST_SAMPLES)))),
         }
     }
 
@@ -134,7 +142,6 @@ impl Renderer {
         }
         let shares = pilot.shares(self.scene.size()[0] as usize, learned).into_iter().enumerate();
         let fewest = |pixel| self.allotment.samples(pixel, level).max(self.early_samples().unwrap_or(0));
-        self.allotment =
-            Allotment::ranked(shares.map(|(pixel, share)| (share, fewest(pixel))), self.light_paths().is_some());
+        self.allotment = self.allot(shares.map(|(pixel, share)| (share, fewest(pixel))));
     }
 }

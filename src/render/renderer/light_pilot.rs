@@ -18,13 +18,18 @@ use crate::scene::Scene;
 
 /// Light paths for each of the camera's: under `bidirectional`, and those that the default chooses from.
 const RATE: f64 = 0.5;
-const RATES: [f64; 8] = [1.0 / 64.0, 1.0 / 32.0, 0.0625, 0.125, 0.25, 0.5, 1.0, 2.0];
+const RATES: [f64; 6] = [0.0625, 0.125, 0.25, 0.5, 1.0, 2.0];
 /// The time of a light path, and what its weights add to a camera's path, in camera's paths.
 const COSTS: [f64; 2] = [0.7, 0.1];
 /// Guiding and allotment win back some of a caustic's variance, so light paths have to promise this gain.
-const LEAST_GAIN: f64 = 1.5;
+const LEAST_GAIN: f64 = 1.4;
+/// The part of the camera's other variance that stratification leaves, about. It goes into the rate alone, so as not to
+/// promise too much.
+const STRATIFIED: f64 = 0.5;
+/// The noisiest runs, which mostly lie on the edges of lamps, count as no noisier than this quantile. Allotment deals with them.
+const TYPICAL: f64 = 0.99;
 /// The pilot's paths of each kind: as a share of the budget, at least, and at most.
-const BUDGET_SHARE: f64 = 1.0 / 256.0;
+const BUDGET_SHARE: f64 = 1.0 / 128.0;
 const PATHS: [f64; 2] = [1024.0, 65_536.0];
 /// A low guess at a machine's paths a second, and at the samples a pixel of an error budget.
 const SPEED: f64 = 4e6;
@@ -115,9 +120,10 @@ struct Finding {
 
 impl Pilot {
     fn fly(scene: &Scene, settings: &Settings, paths: &LightPaths, tasks: u64) -> Self {
-        let (key, [width, height]) = (pilot_key(settings), scene.size().map(|side| side as usize));
+        let (lights, [width, height]) = (light_tracer(scene, settings, paths), scene.size().map(|side| side as usize));
+        let key = lights.key;
         let camera = Tracer { light_paths: Some(paths), seed: key, ..Tracer::new(scene, settings, None) };
-        let lights = LightTracer { scene, paths, directions: camera.directions, sampler: settings.sampler, key };
+
         let task = |task: u64| {
             let (mut wave, runs) = (Wave::default(), TASK_PATHS / RUN as u64);
             let pixel = |run| (hash(key, run) % (width * height) as u64) as usize;
@@ -166,7 +172,9 @@ impl Pilot {
             let mean = run.iter().sum::<f64>() / RUN as f64;
             run.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (RUN - 1) as f64 / unit(*pixel).powi(2)
         };
-        let measured = runs.iter().map(spread).sum::<f64>() / runs.len() as f64;
+        let mut spreads: Vec<f64> = runs.iter().map(spread).collect();
+        let most = *spreads.select_nth_unstable_by((runs.len() as f64 * TYPICAL) as usize, f64::total_cmp).1;
+        let measured = spreads.iter().map(|spread| spread.min(most)).sum::<f64>() / runs.len() as f64;
         let helped: f64 = splats.iter().map(|splat| splat.variances(paths.per_sample as f64)[0]).sum();
         Self { rest: (measured - helped).max(0.5 * measured), splats }
     }
@@ -183,18 +191,20 @@ impl Pilot {
             drawn.extend(std::iter::repeat_n(splat.path, ((sum / step) as usize).min(4)));
             sum %= step;
         }
-        let directions = settings.strategy.directions();
-        LightTracer { scene, paths, directions, sampler: settings.sampler, key: pilot_key(settings) }.first_hits(&drawn)
+        light_tracer(scene, settings, paths).first_hits(&drawn)
     }
 
     /// The light paths for each of the camera's that give the least variance times cost, and that.
     fn best(&self, scene: &Scene) -> (f64, f64) {
         let pixels: f64 = scene.size().map(f64::from).iter().product();
-        let cost = |rate: f64| {
+        let cost = |rate: f64, removed: f64| {
             let count = LightPaths::count(scene, rate) as f64;
-            (rate, self.variance(count) * (1.0 + COSTS[0] * count / pixels + COSTS[1]))
+            (self.variance(count) - removed) * (1.0 + COSTS[0] * count / pixels + COSTS[1])
         };
-        RATES.map(cost).into_iter().fold((RATE, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best })
+        let costs = RATES.map(|rate| (rate, cost(rate, (1.0 - STRATIFIED) * self.rest)));
+        let (best, _) =
+            costs.into_iter().fold((RATE, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best });
+        (best, cost(best, 0.0))
     }
 
     /// With this many light paths for each sample of the image.
@@ -216,8 +226,9 @@ impl Finding {
     }
 }
 
-fn pilot_key(settings: &Settings) -> u64 {
-    hash(settings.seed, u64::MAX - 1)
+fn light_tracer<'a>(scene: &'a Scene, settings: &'a Settings, paths: &'a LightPaths) -> LightTracer<'a> {
+    let (directions, key) = (settings.strategy.directions(), hash(settings.seed, u64::MAX - 1));
+    LightTracer { scene, paths, directions, sampler: settings.sampler, key }
 }
 
 /// 0 for a path that is not finite.

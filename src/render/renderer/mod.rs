@@ -18,7 +18,7 @@ use super::integrator::Tracer;
 use super::interleaving::Interleaving;
 use super::learn::{Learned, Training};
 use super::pilot::Pilot;
-use super::{Budget, Picture, PixelEstimate, Settings, Shard, Strategy};
+use super::{Budget, Picture, PixelEstimate, Sampler, Settings, Shard, Strategy};
 
 use crate::io::{MemoryError, require_memory};
 use crate::mc::hash;
@@ -81,6 +81,8 @@ pub struct Renderer {
     /// Those of the paths that went to training, or to a pilot outside the image.
     preparation: u64,
     elapsed: Duration,
+    /// The part of it that went to choosing the light paths, which says nothing of the speed.
+    setup: Duration,
     /// The latest measure of speed.
     paths_a_second: f64,
     faults: Faults,
@@ -129,6 +131,7 @@ impl Renderer {
             paths: 0,
             preparation: 0,
             elapsed: Duration::ZERO,
+            setup: Duration::ZERO,
             paths_a_second: 0.0,
             faults: Faults::default(),
         }
@@ -136,8 +139,8 @@ impl Renderer {
 
     /// Fails where an image of this size cannot be rendered and developed in the memory at hand.
     pub fn require_memory([width, height]: [u32; 2]) -> Result<(), MemoryError> {
-        /// The allotment, the pilot and the error bars' classes.
-        const OTHER_BYTES: usize = 20;
+        /// The allotment, the pilot, and the error bars' classes and rare paths.
+        const OTHER_BYTES: usize = 16 + 4 + 4 + 12;
         let each = size_of::<Pixel>() + size_of::<PixelEstimate>() + OTHER_BYTES;
         require_memory((width as usize).saturating_mul(height as usize).saturating_mul(each))
     }
@@ -151,10 +154,8 @@ impl Renderer {
         {
             // Until it has trained again, the earlier shares are the best that it knows.
             let spp = (self.kept as f64 / self.area()) as f32;
-            self.allotment = Allotment::ranked(
-                pixels.iter().map(|pixel| (pixel.count as f32 / spp, pixel.count.min(1 << 62))),
-                self.light_paths().is_some(),
-            );
+            self.allotment =
+                self.allot(pixels.iter().map(|pixel| (pixel.count as f32 / spp, pixel.count.min(1 << 62))));
         }
         (self.pixels, self.resumed) = (pixels, true);
     }
@@ -168,6 +169,12 @@ impl Renderer {
     pub fn step_unless(&mut self, stop: &AtomicBool) -> bool {
         if self.finished {
             return false;
+        }
+        if self.light_paths.get().is_none() {
+            let start = Instant::now();
+            self.light_paths();
+            self.setup = start.elapsed();
+            self.elapsed += self.setup;
         }
         let (start, before) = (Instant::now(), self.paths);
         if (self.training.is_some() || self.pilot_is_due()) && !self.image_lags() {
@@ -233,6 +240,11 @@ impl Renderer {
         let (spp, training) =
             (self.kept as f64 / self.area(), self.training.is_some() || self.pilot.is_some() && !self.holds_pilot());
         Progress { spp, paths: self.paths, elapsed: self.elapsed, remaining, training }
+    }
+
+    /// Where its random numbers come from. [`Renderer::resume`] may change that.
+    pub fn sampler(&self) -> Sampler {
+        self.settings.sampler
     }
 
     /// The paths that were not finite.
