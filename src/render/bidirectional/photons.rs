@@ -193,10 +193,12 @@ impl LightTracer<'_> {
             [key[lane], index[lane]] = address(self.sampler, self.key, index_of(lane));
         }
         let address = Addresses::new(key, index);
-        let (light, place) =
-            (address.branch(Purpose::Light).square(self.sampler), address.branch(Purpose::Lens).square(self.sampler));
+        // All pixels share these paths, and one lattice could beat against the pixels' grid, unseen by their error bars.
+        let sampler = if self.sampler == Sampler::Lattice { Sampler::Sobol } else { self.sampler };
+        let [light, place, aim] =
+            [address.branch(Purpose::Light), address.branch(Purpose::Lens), address.branch(Purpose::Film)];
         let rays =
-            self.paths.emitters.sample(&[light, place, address.branch(Purpose::Film).square(self.sampler)], active);
+            self.paths.emitters.sample(&[light.square(sampler), place.square(sampler), aim.square(sampler)], active);
         Photons {
             power: rays.power,
             kept: Floats::splat(simd, 1.0),
