@@ -22,7 +22,7 @@ const MARGIN: f32 = 1.0 - 24.0 * f32::EPSILON;
 const HEIGHT: usize = (MAX_DEPTH * (WIDTH - 1) + 2 * WIDTH).next_power_of_two();
 
 /// More rays join in while fewer than this stand at nodes.
-const TURNS: usize = 48;
+const TURNS: usize = 32;
 
 /// A bundle's rays lie within this angle of the first. It gives up at this many leaves, or children that wait.
 const BUNDLE_WIDTH: f32 = 0.03;
@@ -70,7 +70,7 @@ pub(super) struct Walks {
 /// Tests rays against leaves. A trait, since a closure would not be inlined into the SIMD dispatch.
 pub(super) trait Leaves {
     /// Rays wait at their leaves until there are this many, or none has anything else to do.
-    const GROUP: usize = 16;
+    const GROUP: usize = 4;
 
     /// Is told of all the rays that stand at a leaf, and of which, before each is tested.
     #[inline(always)]

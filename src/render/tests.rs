@@ -147,6 +147,20 @@ fn a_seed_gives_the_same_bits_at_any_thread_count() {
 }
 
 #[test]
+fn a_large_image_takes_its_passes_in_short_steps_and_leaves_no_pixel_out() {
+    let scene = built_in("furnace", [1200, 1000]);
+    let settings = Settings { strategy: Strategy::Uniform, ..Settings::default() };
+    let (mut renderer, mut reached) = (Renderer::new(&scene, settings, Budget::Samples(17)), vec![0.0]);
+    while renderer.step() {
+        reached.push(renderer.progress().spp);
+    }
+    assert_eq!(reached, [0.0, 1.0, 4.0, 10.0, 16.0, 17.0]);
+    let picture = renderer.picture();
+    assert!(picture.pixels.iter().all(|pixel| pixel.samples == 17.0));
+    assert!((picture.average(|pixel| pixel.mean[0]) - 0.5).abs() < 1e-4);
+}
+
+#[test]
 fn only_the_default_strategy_shares_out_its_paths() {
     let scene = built_in("plates", [32, 24]);
     assert!(picture(&scene, &Strategy::Guided, 300, 0).pixels.iter().all(|pixel| pixel.samples == 300.0));

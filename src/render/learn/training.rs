@@ -6,8 +6,8 @@ use super::field::{Field, ROOTS};
 use super::statistics::{CellStatistics, Observation, Rules};
 use super::survey::{Survey, TileEstimate, Tiles, Visits};
 use super::tuning::{
-    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, MOST_CELLS, MOST_COST, MOST_PATHS,
-    MOST_SHARE, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
+    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, MOST_CELLS,
+    MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
 };
 use crate::bsdf::Rgb;
 use crate::mc::hash;
@@ -213,7 +213,7 @@ impl Training {
             memory: growth.powf(1.5),
             split_at: (SPLIT_RECORDS * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
             records: RECORDS[0].min(RECORDS[1] / self.statistics.len()),
-            hurdles: [if self.guides_lights { hurdle } else { f32::INFINITY }, hurdle],
+            hurdles: [if self.guides_lights { hurdle.max(LEAST_LIGHT_GAIN) } else { f32::INFINITY }, hurdle],
         };
         let groups = self.statistics.par_chunks_mut(group).zip(field.cells.par_chunks_mut(group)).with_max_len(1);
         groups.enumerate().for_each(|(index, (statistics, cells))| {

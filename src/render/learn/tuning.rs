@@ -43,6 +43,8 @@ pub const GUIDED_SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
 pub const SHORTFALL: f32 = 1.5;
 /// Light samples get no guide where less than this share of the light comes straight from the environment map.
 pub const LEAST_BACKDROP: f32 = 0.1;
+/// Nor do they where it gains less than this. Windows give far more, and the map's own samples are better stratified.
+pub const LEAST_LIGHT_GAIN: f32 = 2.0;
 /// The weight in a guide's trial of light that has not been found.
 pub const UNSEEN: f32 = 0.2;
 /// No record counts for more than this share, since one firefly says little of where the light is.

@@ -22,10 +22,10 @@ const RATES: [f64; 6] = [0.0625, 0.125, 0.25, 0.5, 1.0, 2.0];
 /// The time of a light path, and what its weights add to a camera's path, in camera's paths.
 const COSTS: [f64; 2] = [0.7, 0.1];
 /// Guiding and allotment win back some of a caustic's variance, so light paths have to promise this gain.
-const LEAST_GAIN: f64 = 1.4;
+const LEAST_GAIN: f64 = 1.6;
 /// The part of the camera's other variance that stratification leaves, about. It goes into the rate alone, so as not to
 /// promise too much.
-const STRATIFIED: f64 = 0.5;
+const STRATIFIED: f64 = 0.25;
 /// The noisiest runs, which mostly lie on the edges of lamps, count as no noisier than this quantile. Allotment deals with them.
 const TYPICAL: f64 = 0.99;
 /// The pilot's paths of each kind: as a share of the budget, at least, and at most.

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
+use self::passes::Pass;
 use super::allotment::Allotment;
 use super::bidirectional::LightPaths;
 use super::error_bars::develop;
@@ -77,14 +78,16 @@ pub struct Renderer {
     /// The mean samples a pixel that the passes so far have asked for, and that they are heading for.
     reached: f64,
     goal: f64,
+    unfinished: Option<Pass>,
     paths: u64,
     /// Those of the paths that went to training, or to a pilot outside the image.
     preparation: u64,
     elapsed: Duration,
     /// The part of it that went to choosing the light paths, which says nothing of the speed.
     setup: Duration,
-    /// The latest measure of speed.
+    /// The latest measure of speed, and the paths and the time when it was taken.
     paths_a_second: f64,
+    clocked: (u64, Duration),
     faults: Faults,
 }
 
@@ -128,11 +131,13 @@ impl Renderer {
             resumed: false,
             reached: 0.0,
             goal,
+            unfinished: None,
             paths: 0,
             preparation: 0,
             elapsed: Duration::ZERO,
             setup: Duration::ZERO,
             paths_a_second: 0.0,
+            clocked: (0, Duration::ZERO),
             faults: Faults::default(),
         }
     }
@@ -175,9 +180,12 @@ impl Renderer {
             self.light_paths();
             self.setup = start.elapsed();
             self.elapsed += self.setup;
+            self.clocked.1 += self.setup;
         }
         let (start, before) = (Instant::now(), self.paths);
-        if (self.training.is_some() || self.pilot_is_due()) && !self.image_lags() {
+        if let Some(pass) = self.unfinished {
+            self.pass(pass, false, stop);
+        } else if (self.training.is_some() || self.pilot_is_due()) && !self.image_lags() {
             if self.training.is_some() {
                 self.train()
             } else {
@@ -185,13 +193,13 @@ impl Renderer {
             }
             self.preparation += self.paths - before;
         } else if let Some(spp) = self.next_pass() {
-            let never = AtomicBool::new(false);
-            self.pass(spp, if self.kept == 0 { &never } else { stop });
+            let (never, first) = (AtomicBool::new(false), self.kept == 0);
+            self.pass(Pass { spp, next_pixel: 0 }, first, if first { &never } else { stop });
         } else {
             self.finished = true;
             return false;
         }
-        self.clock(start, before);
+        self.clock(start);
         true
     }
 
@@ -203,19 +211,23 @@ impl Renderer {
 
     /// As [`Renderer::step_preview`], but it breaks off soon after `stop` is set, and the next step does the rest.
     pub fn step_preview_unless(&mut self, stop: &AtomicBool) {
-        let (start, before) = (Instant::now(), self.paths);
+        let start = Instant::now();
         if self.reached > 0.0 && self.training.is_some() {
             self.train();
         }
-        self.pass(self.reached.floor() + f64::from(self.split().count), stop);
-        self.clock(start, before);
+        self.pass(Pass { spp: self.reached.floor() + f64::from(self.split().count), next_pixel: 0 }, true, stop);
+        self.clock(start);
     }
 
-    fn clock(&mut self, start: Instant, paths_before: u64) {
-        let taken = start.elapsed();
-        self.elapsed += taken;
+    fn clock(&mut self, start: Instant) {
+        self.elapsed += start.elapsed();
+        // Part of an image may be all sky.
+        if self.unfinished.is_some() {
+            return;
+        }
+        let (paths, time) = std::mem::replace(&mut self.clocked, (self.paths, self.elapsed));
         // A small pass is mostly overhead, or a few unusual pixels.
-        let (paths, seconds) = ((self.paths - paths_before) as f64, taken.as_secs_f64().max(1e-9));
+        let (paths, seconds) = ((self.paths - paths) as f64, (self.elapsed - time).as_secs_f64().max(1e-9));
         let memory = if self.paths_a_second == 0.0 { 0.0 } else { 0.02 };
         self.paths_a_second = (self.paths_a_second * memory + paths) / (memory + seconds);
     }

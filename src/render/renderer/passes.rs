@@ -7,10 +7,25 @@ use crate::render::allotment::Allotment;
 use crate::render::film::{Order, Pixel, expose};
 use crate::render::{Budget, Shard};
 
-/// A pass is about this long at most, in paths of the cheapest scenes, so that progress shows.
+/// A step is about this long at most, in paths of the cheapest scenes, so that progress shows.
 const PASS_PATHS: f64 = (1 << 23) as f64;
+/// The samples of one pixel meet the same triangles and texels. So a pass gives it up to this many, even if that takes a large
+/// image several steps.
+const COHERENT_SAMPLES: f64 = 16.0;
+/// Light paths need a place for each sample of a pass. Short passes keep those in the cache, and in memory that is reused, but
+/// each should give samples to all pixels.
+const SPLAT_PATHS: f64 = (1 << 19) as f64;
+const SPLAT_SAMPLES: f64 = 8.0;
 /// An error budget aims this far under the squared target, since the estimate of the error is itself noisy.
 const ERROR_MARGIN: f64 = 0.9;
+
+/// A pass that has come part of the way through the image.
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    /// The mean samples a pixel at its end.
+    pub spp: f64,
+    pub next_pixel: usize,
+}
 
 impl Renderer {
     pub(super) fn pass_paths(&self) -> f64 {
@@ -25,8 +40,14 @@ impl Renderer {
             self.reached = (self.kept as f64 / self.area() * parts).floor().min(self.goal - 1.0).max(1.0);
         }
         // Passes depend on counts alone unless the budget is time, so that sums are always rounded alike.
-        let longest = self.pass_paths() * parts / self.area();
-        let mut more = self.reached.clamp(parts, longest.floor().max(parts));
+        let mut longest = self.pass_paths() * parts / self.area();
+        let mut growth = 1.0;
+        if self.light_paths().is_some() {
+            longest = longest.min((SPLAT_PATHS / self.area()).max(SPLAT_SAMPLES) * parts);
+        } else if longest < COHERENT_SAMPLES * parts && self.training.is_none() && self.early_goal().is_none() {
+            (longest, growth) = (COHERENT_SAMPLES * parts, 3.0);
+        }
+        let mut more = (growth * self.reached).clamp(parts, longest.floor().max(parts));
         match self.budget {
             Budget::Time(limit) if self.kept > 0 && self.paths > 0 => {
                 let affordable = limit.saturating_sub(self.elapsed).as_secs_f64() * self.paths_a_second / self.area();
@@ -53,28 +74,36 @@ impl Renderer {
         (self.reached < end).then(|| (self.reached + more).min(end))
     }
 
-    pub(super) fn pass(&mut self, spp: f64, stop: &AtomicBool) {
+    /// Takes a pass a step further, or to its end if it must be `whole`.
+    pub(super) fn pass(&mut self, Pass { spp, next_pixel }: Pass, whole: bool, stop: &AtomicBool) {
         let mut pixels = std::mem::take(&mut self.pixels);
         pixels.resize(self.area() as usize, Pixel::default());
         let (allotment, goal) = self.early_goal().map_or((&self.allotment, self.goal), |goal| (&Allotment::Even, goal));
         let (split, level, interleaving) = (self.split(), allotment.level(spp), self.interleaving);
         let last_level = if split == Shard::WHOLE { level } else { allotment.level(goal) };
 
-        let more = (spp - self.reached) * self.area() / f64::from(split.count);
-        let (paths, faults) = expose(0, &mut pixels, &self.sharing_tracer(), more as u64, stop, |pixel| {
-            let all = allotment.samples(pixel, last_level);
-            let so_far = allotment.samples(pixel, level).div_ceil(split.count.into());
-            let samples = match interleaving {
-                Some(_) if spp >= goal => 0..all,
-                Some(own) => 0..all.min(own.end_after(so_far)),
-                None => {
-                    let part = split.part(all);
-                    part.start..part.end.min(part.start + so_far)
-                }
-            };
-            Order { samples, interleaving, importance: self.importance(pixel) }
-        });
-        let reached = if stop.load(Ordering::Relaxed) { self.reached } else { spp };
+        let (each, area) = ((spp - self.reached) / f64::from(split.count), pixels.len());
+        let steps =
+            if whole || self.light_paths().is_some() { 1.0 } else { (each * self.area() / self.pass_paths()).round() };
+        let band = next_pixel..area.min(next_pixel + area.div_ceil(steps.max(1.0) as usize));
+        let more = (each * band.len() as f64) as u64;
+        let (paths, faults) =
+            expose(next_pixel, &mut pixels[band.clone()], &self.sharing_tracer(), more, stop, |pixel| {
+                let all = allotment.samples(pixel, last_level);
+                let so_far = allotment.samples(pixel, level).div_ceil(split.count.into());
+                let samples = match interleaving {
+                    Some(_) if spp >= goal => 0..all,
+                    Some(own) => 0..all.min(own.end_after(so_far)),
+                    None => {
+                        let part = split.part(all);
+                        part.start..part.end.min(part.start + so_far)
+                    }
+                };
+                Order { samples, interleaving, importance: self.importance(pixel) }
+            });
+        let stopped = stop.load(Ordering::Relaxed);
+        self.unfinished = (band.end < area && !stopped).then_some(Pass { spp, next_pixel: band.end });
+        let reached = if stopped || band.end < area { self.reached } else { spp };
         (self.pixels, self.reached, self.faults) = (pixels, reached, self.faults.then(faults));
         (self.kept, self.paths) = (self.kept + paths, self.paths + paths);
     }
