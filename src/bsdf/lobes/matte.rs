@@ -4,7 +4,7 @@ use std::f32::consts::FRAC_1_PI;
 
 use super::lobe::{Evaluations, Lobe, Profile, Variates};
 use crate::bsdf::hemisphere::cosine_direction;
-use crate::simd::{Floats, Mask, Simd, Vectors};
+use crate::simd::{BELOW_ONE, Floats, Mask, Simd, Vectors};
 
 /// The BRDF `albedo / π`.
 #[inline(always)]
@@ -39,8 +39,9 @@ impl<S: Simd, F: Fn(Vectors<S>) -> Vectors<S> + Send + Sync> Lobe<S> for Matte<S
     }
 
     #[inline(always)]
-    fn sample(&self, variates: Variates<S>, _: Mask<S>) -> Vectors<S> {
-        cosine_direction(variates.square)
+    fn sample(&self, Variates { square: [u, v], .. }: Variates<S>, _: Mask<S>) -> Vectors<S> {
+        // Folding u keeps it uniform, and makes the integrand periodic, which suits a lattice .
+        cosine_direction([(2.0 * u.min(1.0 - u)).min(BELOW_ONE), v])
     }
 
     #[inline(always)]
