@@ -3,7 +3,11 @@
 use std::cmp::Reverse;
 
 use super::batch::{for_each_above, widest};
-use super::pareto::{ParetoFit, tail_length};
+
+/// How many of `n` values count as the tail.
+pub(super) fn tail_length(n: u64) -> usize {
+    (n as f64 / 5.0).min(3.0 * (n as f64).sqrt()).ceil() as usize
+}
 
 /// A kept sample.
 #[derive(Clone, Copy, Debug)]
@@ -103,16 +107,5 @@ impl Largest {
         entries.truncate(count.min(self.keep));
         entries.reverse();
         entries
-    }
-
-    /// The fit to the `length` largest values, and those values in ascending order.
-    pub fn fit(&self, length: usize) -> Option<(ParetoFit, Vec<Entry>)> {
-        let mut top = self.top(length + 1);
-        // A zero may be the cutoff, but smoothing must never give weight to a sample that has none.
-        let zero = (top.len() == length).then_some(f64::NEG_INFINITY);
-        let logs: Vec<f64> = zero.into_iter().chain(top.iter().map(|entry| entry.log)).collect();
-        let fit = ParetoFit::new(&logs).filter(|_| top.len() >= length)?;
-        top.drain(..top.len() - length);
-        Some((fit, top))
     }
 }

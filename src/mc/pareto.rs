@@ -3,7 +3,7 @@
 //! This is PSIS (Vehtari, Simpson, Gelman, Yao and Gabry 2024), with the conventions of the R package loo.
 
 use super::batch::{exp, ln, reduce, widest};
-use super::largest::Largest;
+use super::largest::{Entry, Largest, tail_length};
 
 /// The shape of a sample's upper tail.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,11 +15,6 @@ pub struct Tail {
     pub levels_off: bool,
 }
 
-/// How many of `n` values count as the tail.
-pub(super) fn tail_length(n: u64) -> usize {
-    (n as f64 / 5.0).min(3.0 * (n as f64).sqrt()).ceil() as usize
-}
-
 /// A generalized Pareto distribution over the excesses above a cutoff, in units of the largest value.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ParetoFit {
@@ -28,6 +23,19 @@ pub(super) struct ParetoFit {
     cutoff: f64,
     log_largest: f64,
     length: usize,
+}
+
+impl Largest {
+    /// The fit to the `length` largest values, and those values in ascending order.
+    pub fn fit(&self, length: usize) -> Option<(ParetoFit, Vec<Entry>)> {
+        let mut top = self.top(length + 1);
+        // A zero may be the cutoff, but smoothing must never give weight to a sample that has none.
+        let zero = (top.len() == length).then_some(f64::NEG_INFINITY);
+        let logs: Vec<f64> = zero.into_iter().chain(top.iter().map(|entry| entry.log)).collect();
+        let fit = ParetoFit::new(&logs).filter(|_| top.len() >= length)?;
+        top.drain(..top.len() - length);
+        Some((fit, top))
+    }
 }
 
 impl ParetoFit {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::batch::{for_each_above, sum, widest};
-use super::largest::{Entry, Largest};
-use super::pareto::{ParetoFit, tail_length};
+use super::largest::{Entry, Largest, tail_length};
+use super::pareto::ParetoFit;
 use super::sums::{BATCH, Sums};
 use super::{Cause, Estimate, LogDensity, Proposal, Quantity, Stream, Tail, fold_in_order, kish_ess, stream, weight};
 

@@ -5,8 +5,8 @@ use std::f32::consts::PI;
 use glam::{Affine3A, Vec2, Vec3, Vec3A};
 use reweight::bsdf::{Conductor, Dielectric, Material, Rgb};
 use reweight::geometry::Shape;
-use reweight::render::{Picture, Strategy};
-use reweight::scene::{Description, Light, Object};
+use reweight::render::{Budget, Picture, Settings, Strategy, render};
+use reweight::scene::{Description, Light, Object, Scene};
 
 use crate::lights::{ALBEDO, assert_pixels, facing_down, floor, glowing, lit_by, picture};
 use crate::sandbox::Sandbox;
@@ -194,8 +194,11 @@ fn error_bars_cover_what_light_paths_bring() {
     let mut roof = Description { lights: vec![sun()], max_depth: Some(4), size: [48, 48], ..floor(1.0) };
     add(&mut roof, Shape::Cube, facing_down(1.0) * Affine3A::from_scale(Vec3::new(40.0, 40.0, 0.05)), glass(1.5));
     let truth = ALBEDO / PI * 0.8 * (1.0 - reflectance(0.8, 1.5)).powi(2);
-    for strategy in [Strategy::Bidirectional, Strategy::Auto] {
-        let picture = picture(&roof, strategy, 512);
+    // All pixels share one set of light paths, so each seed must do.
+    let (scene, strategies) =
+        (Scene::new(&roof).unwrap(), [Strategy::Auto].into_iter().chain(std::iter::repeat(Strategy::Bidirectional)));
+    for (seed, strategy) in [0, 0, 1, 2, 3, 4].into_iter().zip(strategies) {
+        let picture = render(&scene, &Settings { strategy, seed, ..Settings::default() }, Budget::Samples(512));
         let covered = picture.average(|pixel| f32::from((pixel.mean[1] - truth).abs() <= pixel.ci95[1]));
         assert!((0.91..0.99).contains(&covered), "{covered}");
         assert!(picture.pixels.iter().all(|pixel| pixel.ess > 0.0 && pixel.ess < pixel.samples));

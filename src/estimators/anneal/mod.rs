@@ -17,12 +17,10 @@ use super::tuning::{Fitted, MIN_EVALUATIONS, Path, Pilot};
 use super::{Findings, Function, MethodResult, Variables};
 use crate::mc::{Cause, Estimate, LogValue, Verdict, Weighted};
 use ladder::{Ladder, moves_needed};
-use tuned::{Tuned, usual_evaluations};
+use tuned::{Tuned, USUAL_RUNS, usual_evaluations};
 
 const METHODS: [&str; 5] = ["is", "ais", "smc", "bridge", "linked"];
 const MAX_EVALUATIONS: u64 = 100_000_000_000;
-/// Runs that are fewer say little of their own spread, however good each one is.
-const USUAL_RUNS: u64 = 300;
 const MAX_RUNGS: u64 = 1_000_000;
 
 /// Estimates log Z, or a model's evidence, by plain importance sampling (`is`), annealing (`ais`), annealing with
@@ -116,7 +114,10 @@ impl Anneal {
         require_within("--moves", self.moves.unwrap_or(0), 0, 1000)?;
         self.truth.map(|log_z| require(log_z.is_finite(), "--truth", log_z, "a finite number")).transpose()?;
 
-        let tuned = (methods != ["is"]).then(|| Tuned::new(self, target, seed)).transpose()?;
+        let model = self.prior.as_ref().map(|prior| (prior, &self.log_target));
+        let tuned = (methods != ["is"])
+            .then(|| Tuned::new(target, model, (self.evaluations, self.rungs.is_some()), seed))
+            .transpose()?;
         let mut runs = Vec::new();
         for method in methods {
             let mut run = match &tuned {

@@ -1,12 +1,15 @@
 //! What tuning leaves to the methods, and what it tells the user.
 
+use super::exhibits;
 use super::ladder::moves_needed;
-use super::{Anneal, USUAL_RUNS, exhibits};
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::quantiles::Quantiles;
 use crate::estimators::tuning::{Pilot, Refined, Tuning};
 use crate::estimators::{Findings, Function, Listing, Variables};
 use crate::mc::Moments;
+
+/// Runs that are fewer say little of their own spread, however good each one is.
+pub(super) const USUAL_RUNS: u64 = 300;
 
 pub(super) struct Tuned {
     /// A model's variables, centred where that suits its likelihood.
@@ -25,21 +28,28 @@ pub(super) fn usual_evaluations(target: Target<'_>) -> u64 {
 }
 
 impl Tuned {
-    pub fn new(posed: &Anneal, target: Target<'_>, seed: u64) -> Result<Self, TargetError> {
-        let (mut prior, mut density, mut centring) = (posed.prior.clone(), target.function.clone(), 0);
-        if let Some(prior) = &mut prior {
-            (*prior, centring) = prior.centred_for(&posed.log_target, posed.evaluations, seed)?;
-            density = prior.joint_density(&posed.log_target)?;
+    /// `model` is a prior and its log likelihood, if the target is their product. Where `rungs` are given, the ladder starts
+    /// at N(0, I) if it can.
+    pub fn new(
+        target: Target<'_>,
+        model: Option<(&Variables, &Function)>,
+        (cap, rungs): (Option<u64>, bool),
+        seed: u64,
+    ) -> Result<Self, TargetError> {
+        let (mut prior, mut density, mut centring) = (None, target.function.clone(), 0);
+        if let Some((given, log_likelihood)) = model {
+            let (centred, spent) = given.centred_for(log_likelihood, cap, seed)?;
+            (density, centring, prior) = (centred.joint_density(log_likelihood)?, spent, Some(centred));
         }
         let target = Target { function: &density, ..target };
-        let Tuning { standard, mut refined, .. } = Tuning::new(target, posed.evaluations, seed)?;
+        let Tuning { standard, mut refined, .. } = Tuning::new(target, cap, seed)?;
         refined.evaluations += centring;
         let usual = usual_evaluations(target).min(refined.affordable(target, 0.3).max(5000));
-        let left = posed.evaluations.map_or(usual, |cap| cap.saturating_sub(refined.evaluations));
+        let left = cap.map_or(usual, |cap| cap.saturating_sub(refined.evaluations));
         let serves = standard.arrived
             && (standard.log_z - refined.last.log_z).abs() < 0.5
             && moves_needed(&standard.stages) < 2.0 * (left / USUAL_RUNS) as f64;
-        let standard = (serves || (posed.rungs.is_some() && !standard.stages.is_empty())).then_some(standard);
+        let standard = (serves || (rungs && !standard.stages.is_empty())).then_some(standard);
         Ok(Self { prior, density, refined, standard, left })
     }
 

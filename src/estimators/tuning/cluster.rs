@@ -3,7 +3,8 @@
 use super::fitted::Component;
 use super::flow::Bounds;
 use super::graph::Graph;
-use super::training::{Cloud, Trained, WeightedPoint};
+use super::points::WeightedPoint;
+use super::training::{Cloud, Trained};
 use crate::estimators::quantiles::Quantiles;
 use crate::estimators::vector::{add, dot};
 

@@ -5,7 +5,7 @@
 
 use rand::RngExt;
 
-use super::training::WeightedPoint;
+use super::points::WeightedPoint;
 use crate::estimators::function::{Target, TargetError};
 use crate::mc::Stream;
 

@@ -12,6 +12,7 @@ mod graph;
 mod neck;
 mod particles;
 mod pilot;
+mod points;
 mod regression;
 mod shells;
 mod spline;
@@ -28,7 +29,7 @@ pub(super) use flow::Bounds;
 pub(super) use graph::Graph;
 pub(super) use particles::{Kernel, Particles, Path, Tally, resample};
 pub(super) use pilot::{FRINGE, Pilot, Stage};
-pub(super) use training::{WeightedPoint, effective_count};
+pub(super) use points::{WeightedPoint, effective_count};
 
 use super::function::{Target, TargetError};
 use crate::estimators::quantiles::Quantiles;

@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 
 use super::fitted::{Fitted, Latent};
-use super::training::WeightedPoint;
+use super::points::WeightedPoint;
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::quantiles::Quantiles;
 use crate::mc::{LogDensity, LogSum, Stream, map_in_order, stream, weight};

@@ -2,25 +2,17 @@
 
 use super::flow::{Bounds, Conditional, Feature, Flow, normal_shape};
 use super::graph::Graph;
+use super::points::{WeightedPoint, effective_count};
 use super::regression::{Columns, Regression, chi_square};
 use super::spline::Spline;
 use crate::estimators::normal::normal_cdf;
 use crate::estimators::quantiles::Quantiles;
 use crate::estimators::vector::{add, cholesky, dot, solve};
-use crate::mc::kish_ess;
 
 /// The log likelihood that a parameter must gain. It is twice Akaike's, since points from chains repeat each other.
 pub(super) const PRICE: f64 = 2.0;
 /// Above this dimension only linear dependence is looked for.
 const MAX_NONLINEAR: usize = 64;
-
-/// A point and its weight.
-pub(in crate::estimators) type WeightedPoint<'a> = (&'a [f64], f64);
-
-/// Kish's effective number of the points.
-pub(in crate::estimators) fn effective_count(points: &[WeightedPoint<'_>]) -> f64 {
-    kish_ess(points.iter().map(|point| point.1).sum(), points.iter().map(|point| point.1 * point.1).sum())
-}
 
 /// A flow, and the mean log density that it should give fresh points, up to a constant.
 pub(super) struct Trained {

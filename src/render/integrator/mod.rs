@@ -9,6 +9,7 @@
 //! | `roulette` | how many draws a vertex gets |
 //! | `volume` | what media do to a ray between surfaces |
 //! | `caustics` | what MIS keeps across thin glass, and what is left to paths from the lights |
+//! | `log` | the draws that were made, for learning and for the inspector |
 //! | `reference` | the textbook loop over those steps, one path at a time |
 //! | `wavefront` | the same steps with every lane full; it knows no optics |
 
