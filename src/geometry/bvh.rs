@@ -152,7 +152,6 @@ impl Bvh {
         let active = active & !(entry * MARGIN).above(exit);
         walks.near.set_floats(batch, near);
         walks.far.set_floats(batch, far);
-
         walks.tops.set_words(batch, Uints::splat(simd, WIDTH as u32));
         walks.entered[batch] = active.bits();
         active.any()

@@ -11,7 +11,6 @@ use crate::mc::hash;
 const STEPS: i64 = 1024;
 /// A pixel gets within 2⁵ of the typical share.
 const REACH: i64 = 5 * STEPS;
-
 /// A pixel with a smaller share would sit out most passes, and so miss their light paths.
 const LEAST_PROPORTION: f32 = 0.25;
 
@@ -54,7 +53,6 @@ impl Allotment {
         let rank = |(pixel, (share, fewest)): (u64, (f32, u64))| {
             // Equal pixels would all double at once.
             let jitter = (hash(pixel, 0) % (STEPS as u64 / 8)) as i64;
-
             let rank = ((share.log2() * STEPS as f32) as i16 as i64 + jitter).clamp(-REACH, REACH);
             Rank { rank: rank as i16, fewest: fewest.next_power_of_two().ilog2() as u8 }
         };
@@ -66,8 +64,8 @@ impl Allotment {
 
     /// Takes each pixel's share, and the samples that it starts with.
     pub fn proportional(pixels: impl Iterator<Item = (f32, u64)>) -> Self {
-        let mut pixels: Vec<_> =
-            pixels.map(|(share, start)| Growth { start, share: share.clamp(LEAST_PROPORTION, 32.0) }).collect();
+        let held = |share: f32| if share > LEAST_PROPORTION { share.min(32.0) } else { LEAST_PROPORTION };
+        let mut pixels: Vec<_> = pixels.map(|(share, start)| Growth { start, share: held(share) }).collect();
         let mean = |of: fn(&Growth) -> f64| pixels.iter().map(of).sum::<f64>() / pixels.len() as f64;
         let (mean_start, mean_share) = (mean(|pixel| pixel.start as f64), mean(|pixel| pixel.share.into()) as f32);
         pixels.iter_mut().for_each(|pixel| pixel.share /= mean_share);

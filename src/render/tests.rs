@@ -161,6 +161,21 @@ fn a_large_image_takes_its_passes_in_short_steps_and_leaves_no_pixel_out() {
 }
 
 #[test]
+fn a_render_that_was_saved_within_a_pass_resumes_to_even_counts() {
+    let scene = built_in("furnace", [1200, 1000]);
+    let start = || Renderer::new(&scene, Settings::default(), Budget::Samples(16));
+    let mut renderer = start();
+    while renderer.progress().spp < 6.0 {
+        renderer.step();
+    }
+    assert!(renderer.pixels.first().unwrap().count > renderer.pixels.last().unwrap().count);
+    let mut resumed = start();
+    resumed.restore(renderer.pixels);
+    while resumed.step() {}
+    assert!(resumed.pixels.iter().all(|pixel| pixel.count == 16));
+}
+
+#[test]
 fn only_the_default_strategy_shares_out_its_paths() {
     let scene = built_in("plates", [32, 24]);
     assert!(picture(&scene, &Strategy::Guided, 300, 0).pixels.iter().all(|pixel| pixel.samples == 300.0));

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use self::passes::Pass;
+use self::passes::{COHERENT_SAMPLES, Pass};
 use super::allotment::Allotment;
 use super::bidirectional::LightPaths;
 use super::error_bars::develop;
@@ -153,9 +153,11 @@ impl Renderer {
     /// Takes up the pixels of an earlier render.
     pub(super) fn restore(&mut self, pixels: Vec<Pixel>) {
         self.kept = pixels.iter().fold(0, |kept, pixel| kept.saturating_add(pixel.count));
+        // Smaller differences may only be those of a pass that was broken off, and are soon evened out.
+        let differs = |pixel: &Pixel| pixel.count.abs_diff(pixels[0].count) as f64 > 2.0 * COHERENT_SAMPLES;
         if self.split() == Shard::WHOLE
             && *self.settings.strategy.base() == Strategy::Auto
-            && pixels.iter().any(|pixel| pixel.count != pixels[0].count)
+            && pixels.iter().any(differs)
         {
             // Until it has trained again, the earlier shares are the best that it knows.
             let spp = (self.kept as f64 / self.area()) as f32;

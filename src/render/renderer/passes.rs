@@ -11,7 +11,7 @@ use crate::render::{Budget, Shard};
 const PASS_PATHS: f64 = (1 << 23) as f64;
 /// The samples of one pixel meet the same triangles and texels. So a pass gives it up to this many, even if that takes a large
 /// image several steps.
-const COHERENT_SAMPLES: f64 = 16.0;
+pub(super) const COHERENT_SAMPLES: f64 = 16.0;
 /// Light paths need a place for each sample of a pass. Short passes keep those in the cache, and in memory that is reused, but
 /// each should give samples to all pixels.
 const SPLAT_PATHS: f64 = (1 << 19) as f64;
