@@ -191,8 +191,8 @@ fn a_sun_in_a_wide_map_is_found_by_every_pixel() {
 fn the_default_finds_a_skylight_and_leaves_a_lamp_beside_it_as_bright() {
     let (mut scene, half, lamp) = (floor(1e-3), 0.1_f32, Vec3::new(0.5, 0.0, 0.5));
     for side in [Vec3::X, Vec3::Y, Vec3::NEG_X, Vec3::NEG_Y] {
-        let size = Vec3::splat(200.0) - side.abs() * 100.0;
-        let place = side * (100.0 + half) + Vec3::Z;
+        let size = Vec3::splat(4.0) - side.abs() * 2.0;
+        let place = side * (2.0 + half) + Vec3::Z;
         scene.objects.push(Object::new(
             Shape::Rectangle,
             Affine3A::from_translation(place) * Affine3A::from_scale(size),
@@ -200,15 +200,17 @@ fn the_default_finds_a_skylight_and_leaves_a_lamp_beside_it_as_bright() {
         ));
     }
     let to_world = Affine3A::from_translation(lamp) * Affine3A::from_scale(Vec3::splat(0.2));
-    let emission = Some(Emission { radiance: 2.0.into(), two_sided: false });
+    let emission = Some(Emission { radiance: 0.2.into(), two_sided: false });
     scene.objects.push(Object { emission, ..Object::new(Shape::Sphere, to_world, BLACK) });
-    let map = Arc::new(Image { width: 8, height: 4, pixels: vec![[20.0; 3]; 32] });
+    // Bright overhead, and dark where the roof ends.
+    let texel = |index| [if (6..10).contains(&(index % 16)) && (3..6).contains(&(index / 16)) { 20.0 } else { 0.0 }; 3];
+    let map = Arc::new(Image { width: 16, height: 9, pixels: (0..16 * 9).map(texel).collect() });
     scene.lights.push(Light::Environment { map, scale: Rgb::ONE, to_world: Mat3A::IDENTITY });
     scene.size = [48; 2];
 
     // The form factors of a square overhead and of a sphere.
     let slant = half / half.hypot(1.0);
-    let expected = ALBEDO * (20.0 * 4.0 / PI * slant * slant.atan() + 2.0 * 0.04 * lamp.z / lamp.length().powi(3));
+    let expected = ALBEDO * (20.0 * 4.0 / PI * slant * slant.atan() + 0.2 * 0.04 * lamp.z / lamp.length().powi(3));
     let scene = Scene::new(&scene).unwrap();
     let [guided, unguided] = [vec![], vec![Adaptation::Guiding]].map(|without| {
         let picture = render(&scene, &Settings { without, ..Settings::default() }, Budget::Samples(512));
