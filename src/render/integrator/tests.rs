@@ -25,7 +25,8 @@ fn samples(tracer: &Tracer, importance: Option<Rgb>, trace: fn(&Tracer, &mut Wav
 
 /// The share of the samples that are not black which differ by more than rounding.
 fn differing(a: &[Rgb], b: &[Rgb], tolerance: f32) -> f32 {
-    let differs = |(a, b): &(&Rgb, &Rgb)| !a.abs_diff_eq(**b, tolerance * (a.max_element() + 0.01));
+    // A control variate may make a sample negative.
+    let differs = |(a, b): &(&Rgb, &Rgb)| !a.abs_diff_eq(**b, tolerance * (a.abs().max_element() + 0.01));
     a.iter().zip(b).filter(differs).count() as f32
         / a.iter().zip(b).filter(|(a, b)| **a + **b != Rgb::ZERO).count() as f32
 }
@@ -54,7 +55,7 @@ fn the_wavefront_gives_each_sample_what_the_textbook_loop_gives_it() {
             let textbook = samples(&tracer, importance, |tracer, wave| tracer.trace_one_by_one(wave));
             let queued = samples(&tracer, importance, |tracer, wave| tracer.trace(wave));
             // A lane's neighbours decide which of two equal formulas runs, and so the last bit.
-            assert!(differing(&textbook, &queued, 1e-3) < 0.02, "{:?}", settings.strategy);
+            assert!(differing(&textbook, &queued, 1e-3) < 0.01, "{:?}", settings.strategy);
             let reseeded = samples(&Tracer { seed: 1, ..tracer }, importance, |tracer, wave| tracer.trace(wave));
             by_seed = by_seed.max(differing(&textbook, &reseeded, 1e-3));
         }
