@@ -18,7 +18,8 @@ use crate::scene::Scene;
 
 /// Light paths for each of the camera's: under `bidirectional`, and those that the default chooses from.
 const RATE: f64 = 0.5;
-const RATES: [f64; 6] = [0.0625, 0.125, 0.25, 0.5, 1.0, 2.0];
+/// More would make `--spp` no guide to the time.
+const RATES: [f64; 5] = [0.0625, 0.125, 0.25, 0.5, 1.0];
 /// The time of a light path, and what its weights add to a camera's path, in camera's paths.
 const COSTS: [f64; 2] = [0.7, 0.1];
 /// Guiding and allotment win back some of a caustic's variance, so light paths have to promise this gain.
