@@ -151,6 +151,7 @@ pub(crate) struct Query<S: Simd> {
 impl<S: Simd> Query<S> {
     #[inline(always)]
     pub fn new(rays: Rays<S>, active: Mask<S>) -> Self {
+        // Field by field, since a copy of this size would be a call.
         Self { rays: Rays { ..rays }, active, hits: Hits::misses(&rays) }
     }
 

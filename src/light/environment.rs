@@ -54,6 +54,7 @@ impl Environment {
         // Scattered rays find the even part of the sky, so light samples go to the rest (Karlík et al. 2019).
         let compensated = |value: f32| (value - mean).max(value * DEFENSIVE_SHARE);
         let shares: Vec<f32> = (0..bands).map(share).collect();
+        // Texels lie on both poles, so the bands are mostly odd in number. Rounding up lets them be halved.
         let size =
             [width.min(MOST_COLUMNS), bands.next_multiple_of(if bands > 256 { 32 } else { 1 }).min(MOST_COLUMNS / 2)];
         let block = |block: usize| {

@@ -40,7 +40,7 @@ impl<S: Simd, F: Fn(Vectors<S>) -> Vectors<S> + Send + Sync> Lobe<S> for Matte<S
 
     #[inline(always)]
     fn sample(&self, Variates { square: [u, v], .. }: Variates<S>, _: Mask<S>) -> Vectors<S> {
-        // Folding u keeps it uniform, and makes the integrand periodic, which suits a lattice .
+        // Folding u keeps it uniform, and makes the integrand periodic, which suits a lattice.
         cosine_direction([(2.0 * u.min(1.0 - u)).min(BELOW_ONE), v])
     }
 

@@ -97,7 +97,7 @@ impl<S: Simd> Draws<S> {
             pdf,
             unguided_pdf,
             cost: pdf.constant(1.0),
-            to_backdrop: going & !going,
+            to_backdrop: Mask::splat(going.simd(), false),
         }
     }
 }

@@ -59,8 +59,8 @@ impl Tracer<'_> {
 
         let materials = self.classify(paths, (&at, hits, object.material), -wi, vertices);
         vertices.quota = self.quota(paths, at.position, &materials, None, sink);
+        // Field by field, since a copy of this size would be a call.
         vertices.paths = Paths { ..*paths };
-
         vertices.last = segments.last.reaching(hits.t, object.thin);
         Some(materials.class)
     }

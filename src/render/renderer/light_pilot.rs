@@ -17,8 +17,8 @@ use crate::render::strategy::Strategy;
 use crate::scene::Scene;
 
 /// Light paths for each of the camera's: under `bidirectional`, and those that the default chooses from.
+/// More than those would make `--spp` no guide to the time.
 const RATE: f64 = 0.5;
-/// More would make `--spp` no guide to the time.
 const RATES: [f64; 5] = [0.0625, 0.125, 0.25, 0.5, 1.0];
 /// The time of a light path, and what its weights add to a camera's path, in camera's paths.
 const COSTS: [f64; 2] = [0.7, 0.1];
