@@ -40,6 +40,7 @@ ABLATIONS = {
     "splitting": ["--without", "splitting"],
     "allotment": ["--without", "allotment"],
     "light-paths": ["--without", "light-paths"],
+    "reuse": ["--without", "reuse"],
     "all adaptation": ["--strategy", "mis"],
     "lattice over Sobol": ["--sampler", "sobol"],
     "lattice over random": ["--sampler", "random"],

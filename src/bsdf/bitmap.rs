@@ -248,10 +248,22 @@ impl Bitmap {
         weights: [Floats<S>; 3],
         active: Mask<S>,
     ) -> Vectors<S> {
+        // Where paths are reused, all lanes look at one point.
+        let (first, mut same) = (active.bits().trailing_zeros() as usize % LANES, active);
+        for (corner, weight) in corners.iter().zip(&weights) {
+            same = same & corner.is(corner[first]) & weight.is(weight[first]);
+        }
+        let is_one = active.any() && same.bits() == active.bits();
         let corners = [corners[0].to_array(), corners[1].to_array(), corners[2].to_array(), corners[3].to_array()];
         let weights = [weights[0].to_array(), weights[1].to_array(), weights[2].to_array()];
-        let ([r, g, b], simd) = (self.filter_lanes(&corners, own, &weights, active.bits()), active.simd());
-        let color = Vectors::new(Floats::load(simd, &r), Floats::load(simd, &g), Floats::load(simd, &b));
+        let ([r, g, b], simd) = (
+            self.filter_lanes(&corners, own, &weights, if is_one { 1 << first } else { active.bits() }),
+            active.simd(),
+        );
+        let color = match is_one {
+            true => active.select(Vectors::splat(simd, Rgb::new(r[first], g[first], b[first])), 0.0),
+            false => Vectors::new(Floats::load(simd, &r), Floats::load(simd, &g), Floats::load(simd, &b)),
+        };
         color.times(Vectors::splat(simd, self.scale))
     }
 

@@ -21,8 +21,9 @@ const ANISOTROPIC: u32 = 32;
 const PERTURBED: u32 = 64;
 const LAMBERTIAN: u32 = 128;
 const VOLUMETRIC: u32 = 256;
+const MATTE: u32 = 512;
 /// The bits above the flags hold the class.
-const CLASS_SHIFT: u32 = 9;
+const CLASS_SHIFT: u32 = 10;
 
 /// Surface points, each with its viewer.
 #[derive(Clone, Copy)]
@@ -49,6 +50,8 @@ pub(crate) struct Classified<S: Simd> {
     pub rough: Mask<S>,
     /// Those whose light comes from few directions.
     pub narrow: Mask<S>,
+    /// Those that look the same from all sides.
+    pub matte: Mask<S>,
 }
 
 /// One side of a model or of a blend.
@@ -98,6 +101,7 @@ impl MaterialTable {
                     (ANISOTROPIC, traits.anisotropic),
                     (PERTURBED, perturbed),
                     (LAMBERTIAN, traits.lambertian.is_some() && !perturbed),
+                    (MATTE, matches!(peeled.material, Material::Diffuse { .. }) && !perturbed),
                     (VOLUMETRIC, traits.volumetric),
                 ];
                 flags |= holds.iter().map(|&(flag, holds)| flag * u32::from(holds)).sum::<u32>();
@@ -137,6 +141,7 @@ impl MaterialTable {
             lit: active & flags.has(LIT) & cos.abs().above(MIN_COS),
             rough: flags.has(ROUGH),
             narrow: flags.has(NARROW),
+            matte: flags.has(MATTE),
         }
     }
 

@@ -37,7 +37,7 @@ pub(super) struct RenderArgs {
     /// uniform, cosine, lobe, light, mis or guided; auto gives the least error per second
     #[arg(long, value_name = "NAME", default_value = "auto")]
     strategy: Strategy,
-    /// Switch off part of what auto and guided learn, to see what it is worth: guiding, splitting, allotment or light-paths
+    /// Switch off part of what auto and guided learn, to see what it is worth: guiding, splitting, allotment, light-paths or reuse
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     without: Vec<Adaptation>,
     /// Brighten a PNG by this many stops [default: the scene's]
@@ -135,15 +135,18 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         output::note(if outputs.exr.is_empty() { "stopped early" } else { "stopped early; add --resume to go on" });
     }
     let (seconds, strategy) = (elapsed.as_secs_f64(), args.strategy.name());
-    let rate = renderer.light_path_rate();
+    let (rate, reused) = (renderer.light_path_rate(), renderer.reuse_share());
     let joined = if rate > 0.0 {
         format!(", with {} light paths to a camera path", significant(rate, 2))
+    } else if reused > 0.0 {
+        format!(", with paths reused in {:.0}% of the pixels", 100.0 * reused)
     } else {
         String::new()
     };
     let own = serde_json::json!({
         "scene": description.name, "strategy": strategy, "seed": common.seed, "seconds": seconds, "paths": paths,
         "finished": finished, "non_finite_paths": faults.count, "light_path_rate": rate,
+        "reuse_share": reused,
     });
     let speed = significant(paths as f64 / seconds.max(1e-9) / 1e6, 3);
     let lines = [

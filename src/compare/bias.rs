@@ -25,6 +25,8 @@ const FALSE_ALARMS: f64 = 0.001;
 const PART_TOLERANCES: f64 = 4.0;
 /// A wide reconstruction filter hides this much of a sum's variance from the scatter between 4 × 4 pixels.
 const FILTER_ALLOWANCE: f64 = 1.5;
+/// Where the scatter is this many times the stated variance, the errors of neighbouring pixels go together.
+const CORRELATED: f64 = 1.25;
 /// How many standard errors past the threshold a bias must be, to be caught nine times in ten.
 const POWER: f64 = 1.2816;
 
@@ -155,7 +157,11 @@ impl Channel {
         let mut ratios: Vec<f64> = noisy.map(|block| block.scatter / block.stated / MEDIAN).collect();
         ratios.sort_by(f64::total_cmp);
         let ratio = ratios.get(ratios.len() / 2).copied().unwrap_or(1.0);
-        Self { name, blocks, understatement: if ratio > 1.25 { ratio * FILTER_ALLOWANCE } else { ratio.max(1.0) } }
+        Self {
+            name,
+            blocks,
+            understatement: if ratio > CORRELATED { ratio * FILTER_ALLOWANCE } else { ratio.max(1.0) },
+        }
     }
 
     fn sum(&self, part: Crop) -> Block {
@@ -163,10 +169,12 @@ impl Channel {
     }
 
     fn variance(&self, sum: Block) -> f64 {
-        if self.blocks.both_stated {
-            self.understatement * sum.stated
-        } else {
-            sum.stated.max(FILTER_ALLOWANCE * sum.scatter)
+        let (stated, scattered) = (self.understatement * sum.stated, FILTER_ALLOWANCE * sum.scatter);
+        match self.blocks.both_stated {
+            // Path reuse may tie pixels together in only a part of the image, which the typical block does not show.
+            true if sum.scatter > CORRELATED * sum.stated => stated.max(scattered),
+            true => stated,
+            false => sum.stated.max(scattered),
         }
     }
 
@@ -221,6 +229,21 @@ mod tests {
         {
             assert_eq!([true, false].map(|stated| failures(hits, stated, |_, _| 1.0)), [0, 0], "{hits:?}");
         }
+    }
+
+    #[test]
+    fn errors_that_go_together_in_a_part_of_the_image_are_not_taken_for_bias() {
+        let fails = |seed: &u64| {
+            let luck = |x: usize, y: usize| stream(*seed, &[x as u64 / 4, y as u64 / 4]).random_range(0.45..1.55);
+            let (mut image, shared) = (render(*seed, 10.0, true, |_, _| 1.0), render(*seed, 1e6, true, luck));
+            let reference = render(seed + 1000, 1e4, true, |_, _| 1.0);
+            for place in 3200..6000 {
+                let variance = [0.1 * reference.pixels[place].mean[0].powi(2); 3];
+                image.pixels[place] = crate::render::PixelEstimate { variance, ..shared.pixels[place] };
+            }
+            test(&image, &reference, DEFAULT_TOLERANCE).found.is_some()
+        };
+        assert_eq!((0..30).filter(fails).count(), 0);
     }
 
     #[test]

@@ -48,11 +48,12 @@ impl Rank {
 }
 
 impl Allotment {
-    /// Takes each pixel's share, whose typical value is 1, and the fewest samples that it may get.
-    pub fn ranked(pixels: impl Iterator<Item = (f32, u64)>) -> Self {
-        let rank = |(pixel, (share, fewest)): (u64, (f32, u64))| {
+    /// Takes each pixel's share, whose typical value is 1, and the fewest samples that it may get. Pixels with equal
+    /// shares and one `leader` double together.
+    pub fn ranked(pixels: impl Iterator<Item = (f32, u64)>, leader: impl Fn(usize) -> usize) -> Self {
+        let rank = |(pixel, (share, fewest)): (usize, (f32, u64))| {
             // Equal pixels would all double at once.
-            let jitter = (hash(pixel, 0) % (STEPS as u64 / 8)) as i64;
+            let jitter = (hash(leader(pixel) as u64, 0) % (STEPS as u64 / 8)) as i64;
             let rank = ((share.log2() * STEPS as f32) as i16 as i64 + jitter).clamp(-REACH, REACH);
             Rank { rank: rank as i16, fewest: fewest.next_power_of_two().ilog2() as u8 }
         };
@@ -110,7 +111,7 @@ mod tests {
     fn the_mean_is_what_was_asked_even_where_pixels_are_alike() {
         for share in [|_| 1.0, |pixel: usize| 0.1 + (pixel % 97) as f32 / 20.0] {
             let pixels = || (0..5000).map(|pixel| (share(pixel), 8 << (pixel % 3)));
-            for allotment in [Allotment::ranked(pixels()), Allotment::proportional(pixels())] {
+            for allotment in [Allotment::ranked(pixels(), |pixel| pixel), Allotment::proportional(pixels())] {
                 for spp in [64.0, 100.0, 1e6] {
                     let level = allotment.level(spp);
                     let mean = (0..5000).map(|pixel| allotment.samples(pixel, level)).sum::<u64>() as f64 / 5000.0;

@@ -39,6 +39,7 @@ impl Renderer {
             divided: if let Budget::Samples(spp) = self.budget { Some(spp) } else { None }
                 .filter(|_| self.shard != Shard::WHOLE),
             interleaved: self.interleaving.is_some(),
+            even: self.is_even(),
             spp: Some(spp),
             seconds: self.earlier_seconds.map(|earlier| earlier + spent.as_secs_f64()),
             stopped: !self.finished,
@@ -85,7 +86,7 @@ impl Renderer {
             return Ok(Resumed::Outgrown { spp });
         }
         self.interleaving = self.interleaving.filter(|_| saved.interleaved);
-        self.restore(pixels);
+        self.restore(pixels, saved.even);
         self.earlier_seconds = saved.seconds;
         self.finished = match &mut self.budget {
             Budget::Samples(_) if saved.divided.is_some() => !saved.stopped,

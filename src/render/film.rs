@@ -1,21 +1,12 @@
 //! What each pixel keeps of its samples.
 
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use glam::{DVec3, DVec4, Vec4};
-use rayon::prelude::*;
 
-use super::bidirectional::Splats;
-use super::integrator::{Tracer, WAVE_PATHS, Wave};
-use super::interleaving::Interleaving;
 use crate::bsdf::{Rgb, luminance};
 use crate::mc::Moments;
 
 /// A pixel's samples are summed in this many blocks of consecutive indices, from which its error is estimated.
 pub(super) const BLOCKS: usize = 8;
-/// A pass is cut into about this many tasks. Their bounds decide how sums are rounded, so threads have no say in them.
-const TASKS: u64 = 512;
 
 /// Some samples of one pixel's sequence.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -110,119 +101,5 @@ pub struct Faults {
 impl Faults {
     pub(super) fn then(self, later: Self) -> Self {
         Self { count: self.count + later.count, first: self.first.or(later.first) }
-    }
-}
-
-/// What a pass asks of one pixel.
-pub(super) struct Order {
-    /// The samples that it should have afterwards.
-    pub samples: Range<u64>,
-    /// Which of those are this shard's, unless all are.
-    pub interleaving: Option<Interleaving>,
-    pub importance: Option<Rgb>,
-}
-
-impl Order {
-    /// The samples that a pixel lacks.
-    fn runs(&self, pixel: &Pixel) -> impl Iterator<Item = Range<u64>> + use<'_> {
-        std::iter::successors(self.run_from(pixel.end()), |run| self.run_from(run.end))
-    }
-
-    /// The next of its samples from `index` on, as many as a wave holds.
-    fn run_from(&self, index: u64) -> Option<Range<u64>> {
-        let index = index.max(self.samples.start);
-        let Range { start, end } = self.interleaving.map_or(index..u64::MAX, |own| own.run_from(index));
-        (start < self.samples.end).then(|| start..end.min(self.samples.end).min(start + WAVE_PATHS as u64))
-    }
-}
-
-/// Brings pixels, counted from `first`, up to their orders, which adds about `paths`, unless `stop` is set first.
-/// Returns the paths traced, and those that were not finite.
-pub(super) fn expose(
-    first: usize,
-    pixels: &mut [Pixel],
-    tracer: &Tracer,
-    paths: u64,
-    stop: &AtomicBool,
-    order: impl Fn(usize) -> Order + Sync,
-) -> (u64, Faults) {
-    let mut splats = None;
-    // A band of the image is only traced to judge the noise of the camera's paths.
-    if let Some(lights) =
-        tracer.light_tracer().filter(|_| pixels.len() as u32 == tracer.scene.size().iter().product::<u32>())
-    {
-        let new = pixels.iter().enumerate().map(|(index, pixel)| order(index).runs(pixel).collect());
-        let Some(traced) = Splats::trace(lights, new, stop) else { return Default::default() };
-        splats = Some(traced);
-    }
-    let task_pixels = pixels.len().div_ceil((paths / (2 * WAVE_PATHS as u64)).clamp(2, TASKS) as usize);
-    let tasks = pixels.par_chunks_mut(task_pixels).with_max_len(1).enumerate();
-    let exposed = tasks.map(|(task, pixels)| {
-        WAVE.with_borrow_mut(|wave| {
-            let mut exposure = Exposure {
-                pixels,
-                offset: first + task * task_pixels,
-                wave,
-                splats: splats.as_ref().map_or(&[][..], |splats| splats.onward(task * task_pixels)).iter(),
-                runs: Vec::new(),
-                paths: 0,
-                faults: Faults::default(),
-            };
-            exposure.fill(tracer, stop, &order);
-            (exposure.paths, exposure.faults)
-        })
-    });
-    exposed.reduce(Default::default, |a, b| (a.0 + b.0, a.1.then(b.1)))
-}
-
-thread_local! {
-    static WAVE: std::cell::RefCell<Wave> = std::cell::RefCell::default();
-}
-
-/// One task's share of a pass.
-struct Exposure<'a> {
-    pixels: &'a mut [Pixel],
-    offset: usize,
-    wave: &'a mut Wave,
-    /// What light paths add to its samples, in order, if there are any.
-    splats: std::slice::Iter<'a, [f32; 3]>,
-    /// The pixel and indices of each run of samples in the wave.
-    runs: Vec<(usize, Range<u64>)>,
-    paths: u64,
-    faults: Faults,
-}
-
-impl Exposure<'_> {
-    fn fill(&mut self, tracer: &Tracer, stop: &AtomicBool, order: impl Fn(usize) -> Order) {
-        for place in (0..self.pixels.len()).take_while(|_| !stop.load(Ordering::Relaxed)) {
-            let order = order(self.offset + place);
-            for run in order.runs(&self.pixels[place]) {
-                tracer.launch(self.wave, self.offset + place, run.clone(), order.importance);
-                self.runs.push((place, run));
-                if self.wave.sink.radiance.len() >= WAVE_PATHS {
-                    self.flush(tracer);
-                }
-            }
-        }
-        self.flush(tracer);
-    }
-
-    fn flush(&mut self, tracer: &Tracer) {
-        tracer.trace(self.wave);
-        let mut samples = &mut self.wave.sink.radiance[..];
-        samples.iter_mut().zip(&mut self.splats).for_each(|(sample, &light)| *sample += Rgb::from(light));
-        self.paths += samples.len() as u64;
-        for (place, indices) in self.runs.drain(..) {
-            let (run, rest) = samples.split_at_mut((indices.end - indices.start) as usize);
-            // A sum that is finite spares a look at each.
-            let suspects = if run.iter().sum::<Rgb>().is_finite() { 0..0 } else { indices.clone() };
-            for (index, sample) in suspects.zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite()) {
-                self.faults = self.faults.then(Faults { count: 1, first: Some((self.offset + place, index)) });
-                *sample = Rgb::ZERO;
-            }
-            self.pixels[place].add(indices.start, run);
-            samples = rest;
-        }
-        self.wave.clear();
     }
 }

@@ -14,6 +14,7 @@ mod allotment;
 mod bidirectional;
 mod checkpoint;
 mod error_bars;
+mod exposure;
 mod film;
 mod integrator;
 mod interleaving;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::error_bars::block_variance;
 use super::film::Pixel;
-use super::learn::Learned;
+use super::learn::{Learned, SQUARE};
 use super::picture::DARK;
 
 /// Fewer samples a pixel say no more than training did, and more are not needed.
@@ -60,31 +60,32 @@ impl Pilot {
         }));
     }
 
-    /// Each pixel's share of the paths, about 1.
-    pub fn shares(&self, width: usize, learned: &Learned) -> Vec<f32> {
-        let mut shares = self.deviations(width);
-        (0..).zip(&mut shares).for_each(|(pixel, share)| *share /= learned.cost(pixel).sqrt());
+    /// Each pixel's share of the paths, about 1. Some pixels have `shared` their samples with the rest of their squares.
+    pub fn shares(&self, width: usize, learned: &Learned, shared: impl Fn(usize) -> bool + Sync) -> Vec<f32> {
+        let share = |pixel| {
+            self.deviation(pixel, width, if shared(pixel) { SQUARE } else { 1 })
+                / learned.share_and_cost(pixel)[1].sqrt()
+        };
+        let mut shares: Vec<f32> = (0..self.noise.len()).into_par_iter().map(share).collect();
         let mean = (shares.iter().copied().map(f64::from).sum::<f64>() / shares.len() as f64).max(1e-30) as f32;
         (0..)
             .zip(&mut shares)
-            .for_each(|(pixel, share)| *share = (*share / mean).lerp(learned.share(pixel), SURVEY_WEIGHT));
+            .for_each(|(pixel, share)| *share = (*share / mean).lerp(learned.share_and_cost(pixel)[0], SURVEY_WEIGHT));
         shares
     }
 
-    /// The standard deviation around each pixel.
-    fn deviations(&self, width: usize) -> Vec<f32> {
-        let height = self.noise.len() / width;
-        let around = |pixel: usize| {
-            let (x, y, mut sum, mut total) = (pixel % width, pixel / width, 0.0, 0.0);
-            for row in y.saturating_sub(REACH)..height.min(y + REACH + 1) {
-                for column in x.saturating_sub(REACH)..width.min(x + REACH + 1) {
-                    let weight = [0.0, 7.0, 1.0, 1.0][row.abs_diff(y).max(column.abs_diff(x))];
-                    (sum, total) = (sum + weight * self.noise[row * width + column], total + weight);
-                }
+    /// The standard deviation around the square of this side in which a pixel lies.
+    fn deviation(&self, pixel: usize, width: usize, side: usize) -> f32 {
+        let ([x, y], mut sum, mut total) = ([pixel % width, pixel / width].map(|place| place / side * side), 0.0, 0.0);
+        let gap =
+            |place: usize, start: usize| start.saturating_sub(place).max((place + 1).saturating_sub(start + side));
+        for row in y.saturating_sub(REACH)..(self.noise.len() / width).min(y + side + REACH) {
+            for column in x.saturating_sub(REACH)..width.min(x + side + REACH) {
+                let weight = [0.0, 7.0, 1.0, 1.0][gap(row, y).max(gap(column, x))];
+                (sum, total) = (sum + weight * self.noise[row * width + column], total + weight);
             }
-            f32::powf(sum / total, 0.5 / POWER)
-        };
-        (0..self.noise.len()).into_par_iter().map(around).collect()
+        }
+        f32::powf(sum / total, 0.5 / POWER)
     }
 }
 
@@ -93,11 +94,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_pixel_has_no_say_in_its_own_share() {
+    fn a_pixel_has_no_say_in_its_own_share_nor_in_that_of_those_that_share_its_paths() {
         let mut pilot = Pilot { spp: 32.0, noise: vec![1.0; 100] };
-        let before = pilot.deviations(10);
         pilot.noise[55] = 1e6;
-        let after = pilot.deviations(10);
-        assert!(after[55] == before[55] && after[54] > after[52] && after[52] > before[52]);
+        let [own, next, far] = [55, 54, 52].map(|pixel| pilot.deviation(pixel, 10, 1));
+        assert!(own == 1.0 && next > far && far > 1.0);
+        assert!([44, 55, 77].iter().all(|&pixel| pilot.deviation(pixel, 10, SQUARE) == 1.0));
+        assert!(pilot.deviation(50, 10, SQUARE) > 1.0);
     }
 }

@@ -6,6 +6,7 @@
 
 use std::path::Path;
 
+use super::learn::SQUARE;
 use super::picture::DARK;
 use super::{Picture, PixelEstimate};
 use crate::bsdf::luminance;
@@ -34,8 +35,9 @@ pub(super) fn pool(paths: &[&Path], alike: bool) -> Result<Picture, ImageError> 
     Ok(pooled)
 }
 
+/// A field is as large as the squares whose pixels may share their paths.
 fn color(pixel: usize, width: usize) -> usize {
-    (pixel % width + pixel / width) % 2
+    (pixel % width / SQUARE + pixel / width / SQUARE) % 2
 }
 
 /// Sums over the channels of one colour's pixels in a tile.

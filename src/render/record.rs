@@ -72,6 +72,9 @@ pub(super) struct Part {
     /// Whether they divide them by [`Interleaving`](super::interleaving::Interleaving), and not into single runs.
     #[serde(default)]
     pub interleaved: bool,
+    /// Whether its pixels were all to get the same number of samples.
+    #[serde(default)]
+    pub even: bool,
     /// The mean samples a pixel that it holds, and the time that they took. Format 1 has neither.
     pub spp: Option<f64>,
     pub seconds: Option<f64>,

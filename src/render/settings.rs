@@ -21,6 +21,8 @@ pub enum Adaptation {
     Allotment,
     /// Paths from the lights, where they pay or light would be missing.
     LightPaths,
+    /// Light that a path has found, shared among neighbouring pixels.
+    Reuse,
 }
 
 impl FromStr for Adaptation {
@@ -32,6 +34,7 @@ impl FromStr for Adaptation {
             ("splitting", Self::Splitting),
             ("allotment", Self::Allotment),
             ("light-paths", Self::LightPaths),
+            ("reuse", Self::Reuse),
         ];
         by_name(text, &named, |(name, _)| name).map(|(_, adaptation)| adaptation)
     }

@@ -136,8 +136,10 @@ fn a_blend_of_a_material_with_itself_renders_as_that_material() {
 
 #[test]
 fn a_seed_gives_the_same_bits_at_any_thread_count() {
-    let scene = built_in("glass", [40, 30]);
-    for strategy in [Strategy::Mis, Strategy::Guided, Strategy::Auto] {
+    for (name, strategy) in
+        [("glass", Strategy::Mis), ("glass", Strategy::Guided), ("glass", Strategy::Auto), ("box", Strategy::Auto)]
+    {
+        let scene = built_in(name, [40, 30]);
         let with = |threads, seed| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| picture(&scene, &strategy, 200, seed)).pixels
@@ -169,10 +171,26 @@ fn a_render_that_was_saved_within_a_pass_resumes_to_even_counts() {
         renderer.step();
     }
     assert!(renderer.pixels.first().unwrap().count > renderer.pixels.last().unwrap().count);
-    let mut resumed = start();
-    resumed.restore(renderer.pixels);
+    let (mut resumed, even) = (start(), renderer.is_even());
+    resumed.restore(renderer.pixels, even);
     while resumed.step() {}
     assert!(resumed.pixels.iter().all(|pixel| pixel.count == 16));
+}
+
+#[test]
+fn the_default_reuses_paths_where_the_light_is_indirect_and_nowhere_else() {
+    let run = |name, without| {
+        // The size leaves squares that are cut short.
+        let settings = Settings { without, ..Settings::default() };
+        let mut renderer = Renderer::new(&built_in(name, [70, 66]), settings, Budget::Samples(128));
+        while renderer.step() {}
+        (renderer.reuse_share(), renderer.picture())
+    };
+    let [(share, reused), (none, plain)] = [vec![], vec![Adaptation::Reuse]].map(|without| run("box", without));
+    assert!(share > 0.8 && none == 0.0 && reused.rel_mse() < 0.3 * plain.rel_mse());
+    let off = |(a, b): &(&PixelEstimate, &PixelEstimate)| (a.mean[1] - b.mean[1]).abs() > a.ci95[1].hypot(b.ci95[1]);
+    assert!(reused.pixels.iter().zip(&plain.pixels).filter(off).count() < 70 * 66 / 14);
+    assert_eq!(run("furnace", vec![]).0, 0.0);
 }
 
 #[test]

@@ -9,12 +9,12 @@ macro_rules! dispatch {
     ($level:expr, $simd:ident => $work:expr) => {{
         let level: fearless_simd::Level = $level;
         match (level.as_avx512(), level.as_avx2(), level.as_sse2()) {
+            #[cfg(any(test, not(debug_assertions)))]
             (Some($simd), _, _) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
                 || $work,
             ),
-            #[cfg(any(test, not(debug_assertions)))]
             (_, Some($simd), _) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]

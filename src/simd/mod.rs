@@ -27,7 +27,7 @@ pub(crate) use mask::{LANES, Mask, SetLanes};
 pub(crate) use numbers::{Floats, Uints};
 pub(crate) use pick::{BELOW_ONE, pick_lane};
 pub(crate) use prefetch::prefetch;
-pub(crate) use queue::{Columns, Reader, WorkQueue, Writer, blank, columns};
+pub(crate) use queue::{Columns, Reader, Shelf, WorkQueue, Writer, blank, columns};
 pub(crate) use real::Real;
 pub(crate) use stream::{BATCHES, LaneList, STREAM, Streamed};
 pub(crate) use table::Table;

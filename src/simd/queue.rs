@@ -31,6 +31,8 @@ pub struct Reader<'a, S: Simd> {
     simd: S,
     columns: std::slice::Iter<'a, Column>,
     height: usize,
+    /// Whether all lanes get the first.
+    splat: bool,
 }
 
 /// Holds lanes of up to `N` words.
@@ -123,7 +125,8 @@ impl<const N: usize> WorkQueue<N> {
     #[inline(always)]
     fn take<S: Simd, T>(&mut self, simd: S, count: usize, read: impl FnOnce(&mut Reader<S>) -> T) -> (T, Mask<S>) {
         self.height -= count;
-        let lanes = read(&mut Reader { simd, columns: self.columns.iter(), height: self.height % HEIGHT });
+        let lanes =
+            read(&mut Reader { simd, columns: self.columns.iter(), height: self.height % HEIGHT, splat: false });
         if self.height == 0
             && let Some(earlier) = self.aside.pop()
         {
@@ -133,11 +136,53 @@ impl<const N: usize> WorkQueue<N> {
     }
 }
 
+/// Keeps lanes of up to `N` words, to be read in any order.
+#[derive(Default)]
+pub struct Shelf<const N: usize> {
+    pages: Vec<Box<[Column; N]>>,
+    /// Places are counted through pages of twice the height, so that a batch never lies on two.
+    end: usize,
+}
+
+impl<const N: usize> Shelf<N> {
+    pub fn clear(&mut self) {
+        self.end = 0;
+    }
+
+    /// Adds the lanes of `mask`, and returns the place of the first. The others follow it.
+    #[inline(always)]
+    pub fn push<S: Simd>(&mut self, lanes: &impl Columns<S>, mask: Mask<S>) -> usize {
+        let place = if self.end & HEIGHT == 0 { self.end } else { self.end.next_multiple_of(2 * HEIGHT) };
+        if place / (2 * HEIGHT) == self.pages.len() {
+            self.pages.push(WorkQueue::default().columns);
+        }
+        let columns = self.pages[place / (2 * HEIGHT)].iter_mut();
+        lanes.write(&mut Writer { columns, height: place % HEIGHT, mask: mask.bits() });
+        self.end = place + mask.count();
+        place
+    }
+
+    /// Those that were added together, from their first place.
+    #[inline(always)]
+    pub fn batch<S: Simd, T: Columns<S>>(&self, simd: S, place: usize) -> T {
+        let columns = self.pages[place / (2 * HEIGHT)].iter();
+        T::read(&mut Reader { simd, columns, height: place % HEIGHT, splat: false })
+    }
+
+    /// One of them, in every lane.
+    #[inline(always)]
+    pub fn splat<S: Simd, T: Columns<S>>(&self, simd: S, place: usize) -> T {
+        let (columns, height) =
+            (self.pages[place / (2 * HEIGHT)].iter(), (place % (2 * HEIGHT)).min(HEIGHT + LANES - 1));
+        T::read(&mut Reader { simd, columns, height, splat: true })
+    }
+}
+
 /// Lanes that are all 0, to be written over.
 #[inline(always)]
 pub fn blank<S: Simd, T: Columns<S>>(simd: S) -> T {
     static ZEROS: [Column; 48] = [[0; HEIGHT + LANES]; 48];
-    T::read(&mut Reader { simd, columns: ZEROS.iter(), height: 0 })
+    T::read(&mut Reader { simd, columns: ZEROS.iter(), height: 0, splat: false })
 }
 
 impl<S: Simd> Uints<S> {
@@ -165,7 +210,11 @@ impl<S: Simd> Columns<S> for Uints<S> {
     #[inline(always)]
     fn read(reader: &mut Reader<S>) -> Self {
         let column = reader.columns.next().expect("a queue has a column for each word of its lanes");
-        Self::load(reader.simd, &column[reader.height..])
+        if reader.splat {
+            Self::splat(reader.simd, column[reader.height])
+        } else {
+            Self::load(reader.simd, &column[reader.height..])
+        }
     }
 }
 

@@ -15,6 +15,8 @@ pub(in crate::render) const NO_DRAW: u32 = u32::MAX;
 /// The work of a light sample without and with its shadow ray, where a scattered ray's is 1.
 const LIGHT_COST: [f32; 2] = [0.4, 0.6];
 const FLIGHT_COST: f32 = 0.3;
+/// That of the shadow rays from a second vertex to a whole batch, and of those with shading it again.
+const REUSE_COST: [u8; 2] = [3, 6];
 
 /// One direction drawn at a vertex. Those that failed count too.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +44,8 @@ pub(in crate::render) struct Draw {
     /// Whether it leads straight to the environment map, or would if nothing were in the way.
     pub to_backdrop: bool,
     pub technique: Technique,
+    /// The work of [sharing](super::reuse) what it has found with other pixels, if that could be done.
+    pub reuse_cost: Option<u8>,
 }
 
 impl Draw {
@@ -132,6 +136,7 @@ impl DrawLog {
                 primary: primary >> lane & 1 == 1,
                 to_backdrop: draws.to_backdrop.has(lane),
                 technique: draws.technique,
+                reuse_cost: None,
             });
         }
         places
@@ -159,6 +164,7 @@ impl DrawLog {
                 primary: false,
                 to_backdrop: false,
                 technique: Technique::Scatter,
+                reuse_cost: None,
             });
         }
         places
@@ -179,6 +185,15 @@ impl DrawLog {
     pub fn escape<S: Simd>(&mut self, places: &Uints<S>, active: Mask<S>) {
         for lane in active.lanes() {
             self.draws.get_mut(places[lane] as usize).into_iter().for_each(|draw| draw.to_backdrop = true);
+        }
+    }
+
+    /// Notes that some draws have led to second vertices, of which some are `matte`.
+    #[inline(always)]
+    pub fn mark_reusable<S: Simd>(&mut self, places: &Uints<S>, matte: Mask<S>, active: Mask<S>) {
+        for lane in active.lanes() {
+            let cost = Some(REUSE_COST[usize::from(!matte.has(lane))]);
+            self.draws.get_mut(places[lane] as usize).into_iter().for_each(|draw| draw.reuse_cost = cost);
         }
     }
 

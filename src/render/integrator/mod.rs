@@ -9,16 +9,19 @@
 //! | `roulette` | how many draws a vertex gets |
 //! | `volume` | what media do to a ray between surfaces |
 //! | `caustics` | what MIS keeps across thin glass, and what is left to paths from the lights |
+//! | `reuse`, `branches` | how neighbouring pixels share the light that their paths find, and what is kept for that |
 //! | `log` | the draws that were made, for learning and for the inspector |
 //! | `reference` | the textbook loop over those steps, one path at a time |
 //! | `wavefront` | the same steps with every lane full; it knows no optics |
 
+mod branches;
 mod candidates;
 mod caustics;
 mod guiding;
 mod log;
 mod path;
 mod reference;
+mod reuse;
 mod roulette;
 mod shadows;
 mod sink;

@@ -58,10 +58,10 @@ impl Tracer<'_> {
         }
 
         let materials = self.classify(paths, (&at, hits, object.material), -wi, vertices);
-        vertices.quota = self.quota(paths, at.position, &materials, None, sink);
         // Field by field, since a copy of this size would be a call.
-        vertices.paths = Paths { ..*paths };
-        vertices.last = segments.last.reaching(hits.t, object.thin);
+        (vertices.paths, vertices.last) = (Paths { ..*paths }, segments.last.reaching(hits.t, object.thin));
+        self.keep(vertices, &materials, glows, sink);
+        vertices.quota = self.quota(&vertices.paths, at.position, &materials, None, sink);
         Some(materials.class)
     }
 }
@@ -92,7 +92,8 @@ impl<S: Simd> Vertex<'_, S> {
             (departures.spawn_within(light.wi, light.reach), self.surroundings(light.wi, aimed));
         let light = paths.throughput.times(weight.times(light.radiance)) * (1.0 / rate);
         let panes = self.tracer.max_depth - paths.depth - 1;
-        (Shadows { rays, light, sample: paths.sample, draw, panes, nesting, key }, aimed)
+        let sample = self.destinations(&rays.direction, aimed, sink);
+        (Shadows { rays, light, sample, draw, panes, nesting, key }, aimed)
     }
 
     /// Draws directions. Returns the rays along them, and the lanes that go on.
@@ -114,7 +115,7 @@ impl<S: Simd> Vertex<'_, S> {
             primary: at.paths.primary & drawn.delta,
             nesting: self.nesting(drawn.wi, going),
             draw: self.log_ray(&drawn, (weight, pdf), [active, going], sink),
-            ..at.paths
+            sample: self.destinations(&(!drawn.delta).select(drawn.wi, 0.0), going, sink),
         };
         let (origin, leaves) = (at.departures.lifted(drawn.wi), at.departures.leaves);
         (Segments { paths, origin, direction: drawn.wi, leaves, last: self.scattering(&drawn, pdf) }, going)

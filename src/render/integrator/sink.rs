@@ -1,5 +1,6 @@
 //! Where paths leave their light.
 
+use super::branches::Branches;
 use super::log::DrawLog;
 use super::state::{Paths, VertexQueue};
 use crate::bsdf::Rgb;
@@ -8,12 +9,13 @@ use crate::simd::{Mask, Simd, Uints, Vectors};
 
 #[derive(Default)]
 pub(in crate::render) struct Sink {
-    /// Each sample's estimate.
+    /// Each sample's estimate, and then the light of any branches.
     pub radiance: Vec<Rgb>,
     /// Whether the samples have an importance, by which learned rates can go.
     pub rated: bool,
     pub log: Option<DrawLog>,
     pub stacks: Stacks,
+    pub branches: Branches,
     /// Vertices in media, which rays have left on their way.
     pub(super) collisions: VertexQueue,
 }

@@ -19,7 +19,7 @@ pub(in crate::render) struct Paths<S: Simd> {
     pub primary: Mask<S>,
     /// The media that they are in.
     pub nesting: Uints<S>,
-    /// The camera sample that they add to.
+    /// The camera sample that they add to, or its branch.
     pub sample: Uints<S>,
     /// Their latest draw's place in the log.
     pub draw: Uints<S>,

@@ -25,6 +25,8 @@ pub(in crate::render) struct Tracer<'a> {
     pub field: Option<&'a Field>,
     /// Those that are traced beside it, and take their share of the light.
     pub light_paths: Option<&'a LightPaths>,
+    /// Whether the paths of a batch share the light of their second vertices.
+    pub reuses: bool,
     pub max_depth: u32,
     pub level: Level,
     pub sampler: Sampler,
@@ -60,6 +62,7 @@ impl<'a> Tracer<'a> {
             distances: options.distances.unwrap_or_default(),
             field,
             light_paths: None,
+            reuses: false,
             max_depth: scene.description().max_depth.unwrap_or(u32::MAX),
             level: Level::new(),
             sampler: settings.sampler,

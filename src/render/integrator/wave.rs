@@ -15,6 +15,9 @@ use crate::simd::{Floats, LANES, Mask, Simd, Uints, Vectors};
 /// Enough that the last few paths, which leave lanes idle, do not count.
 pub(in crate::render) const WAVE_PATHS: usize = 4096;
 
+/// In place of a sample, in a lane that has none.
+const IDLE: u32 = u32::MAX;
+
 /// For each sample, where it starts.
 #[derive(Default)]
 pub(in crate::render) struct Starts {
@@ -22,6 +25,8 @@ pub(in crate::render) struct Starts {
     floats: [Vec<f32>; 5],
     /// The key and the index.
     words: [Vec<u32>; 2],
+    /// The sample in each lane of each batch, unless they simply follow one another.
+    pub order: Vec<u32>,
     /// Rays to follow in place of the camera's, and the number of that segment.
     pub rays: Option<(Vec<Ray>, u32)>,
     /// The media that those rays start in, and those that the camera is in.
@@ -35,25 +40,35 @@ impl Starts {
     pub fn pad(&mut self) {
         self.floats.iter_mut().for_each(|column| column.extend([1.0; LANES]));
         self.words.iter_mut().for_each(|column| column.extend([0; LANES]));
+        self.order.resize(self.order.len().next_multiple_of(LANES), IDLE);
     }
 
     /// The paths and first rays of the samples from `first` on.
     #[inline(always)]
     pub fn batch<S: Simd>(&self, simd: S, first: usize, camera: &Viewpoint) -> (Paths<S>, Rays<S>) {
         let mut floats = [Floats::splat(simd, 0.0); 5];
-        for (lanes, column) in floats.iter_mut().zip(&self.floats) {
-            *lanes = Floats::load(simd, &column[first..]);
+        let (mut words, mut sample) = ([Uints::splat(simd, 0); 2], Uints::lane_numbers(simd) + first as u32);
+        if self.order.is_empty() {
+            for (lanes, column) in floats.iter_mut().zip(&self.floats) {
+                *lanes = Floats::load(simd, &column[first..]);
+            }
+            words = [Uints::load(simd, &self.words[0][first..]), Uints::load(simd, &self.words[1][first..])];
+        } else {
+            sample = Uints::load(simd, &self.order[first..]);
+            let given = sample.below(IDLE).select(sample, sample[0]);
+            for lane in 0..LANES {
+                let sample = given[lane] as usize;
+                floats.iter_mut().zip(&self.floats).for_each(|(lanes, column)| lanes[lane] = column[sample]);
+                words.iter_mut().zip(&self.words).for_each(|(lanes, column)| lanes[lane] = column[sample]);
+            }
         }
         let paths = Paths {
             throughput: Vectors::at(&floats, 2),
-            address: Addresses::new(
-                Uints::load(simd, &self.words[0][first..]),
-                Uints::load(simd, &self.words[1][first..]),
-            ),
+            address: Addresses::new(words[0], words[1]),
             depth: Uints::splat(simd, self.rays.as_ref().map_or(1, |(_, depth)| *depth)),
             primary: Mask::splat(simd, true),
             nesting: Uints::splat(simd, self.nesting),
-            sample: Uints::lane_numbers(simd) + first as u32,
+            sample,
             draw: Uints::splat(simd, NO_DRAW),
         };
         if let Some((rays, _)) = &self.rays {
@@ -91,6 +106,8 @@ impl Wave {
     pub fn clear(&mut self) {
         self.starts.floats.iter_mut().for_each(Vec::clear);
         self.starts.words.iter_mut().for_each(Vec::clear);
+        self.starts.order.clear();
+        self.sink.branches.clear();
         self.sink.radiance.clear();
         self.sink.log.iter_mut().for_each(|log| log.draws.clear());
     }
@@ -116,6 +133,25 @@ impl Wave {
         }
         self.sink.radiance.resize(end, Rgb::ZERO);
         self.sink.rated = importance.is_some();
+    }
+
+    /// Deals out the latest runs, of these lengths, to lanes. Those that `share` take turns, in batches of their own.
+    pub fn deal(&mut self, lengths: impl Iterator<Item = u32> + Clone, share: bool) {
+        let (order, end) = (&mut self.starts.order, self.sink.radiance.len() as u32);
+        let start = end - lengths.clone().sum::<u32>();
+        self.sink.branches.admit(end as usize, share);
+        if !share {
+            return order.extend(start..end);
+        }
+        order.resize(order.len().next_multiple_of(LANES), IDLE);
+        for turn in 0..lengths.clone().max().unwrap_or(0) {
+            let mut first = start;
+            for length in lengths.clone() {
+                order.extend((turn < length).then_some(first + turn));
+                first += length;
+            }
+        }
+        order.resize(order.len().next_multiple_of(LANES), IDLE);
     }
 
     /// The vertices of a class. Those in media come after the last.

@@ -33,7 +33,7 @@ impl Tracer<'_> {
         wave.starts.pad();
         (wave.starts.nesting, wave.starts.sampler) = (self.scene.nesting, self.sampler);
         wave.vertices.resize_with(self.scene.material_table.classes(), Default::default);
-        if self.max_depth == 0 { 0 } else { wave.sink.radiance.len() }
+        if self.max_depth == 0 { 0 } else { wave.sink.radiance.len().max(wave.starts.order.len()) }
     }
 
     /// Follows the wave's paths to their ends.
@@ -50,6 +50,7 @@ impl Tracer<'_> {
         let (batches, mut started, mut at) = (self.scene.aggregate.stream_batches(), 0, blank(simd));
         let (mut segments, mut lit): ([Segments<S>; BATCHES], [Shadows<S>; BATCHES]) =
             ([blank(simd); _], [blank(simd); _]);
+        let samples = wave.sink.radiance.len() as u32;
         let mut stream = [Query::new(blank(simd), Mask::splat(simd, false)); BATCHES];
         loop {
             let ([waiting, shadows], (class, vertices)) =
@@ -65,12 +66,14 @@ impl Tracer<'_> {
                 self.bounce(&mut at, active, wave);
                 wave.queue(class).push(&at, active & at.quota.is_open());
             } else if is_last {
-                return;
+                return if self.reuses {
+                    self.reuse(simd, wave)
+                };
             } else {
                 while taken < batches && started < count {
                     let (paths, rays) = wave.starts.batch(simd, started, &self.scene.viewpoint);
                     segments[taken] = Segments::given(paths, &rays);
-                    stream[taken] = Query::new(rays, Mask::first(simd, count - started));
+                    stream[taken] = Query::new(rays, paths.sample.below(samples));
                     (taken, started) = (taken + 1, started + LANES);
                 }
             }

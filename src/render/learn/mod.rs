@@ -17,3 +17,4 @@ mod tuning;
 pub(super) use field::{Field, Guides, NO_SITE};
 pub(super) use training::{Learned, Training};
 pub(super) use tuning::MOST_SHARE;
+pub(super) use tuning::{SHARED_IMPORTANCE, SQUARE};

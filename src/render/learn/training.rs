@@ -1,13 +1,14 @@
 //! Training: batches of paths that sweep the image, each drawn with what the earlier ones taught.
 
+use glam::Vec2;
 use rayon::prelude::*;
 
 use super::field::{Field, ROOTS};
 use super::statistics::{CellStatistics, Observation, Rules};
-use super::survey::{Survey, TileEstimate, Tiles, Visits};
+use super::survey::{Survey, TileEstimate, Tiles, Visit, Visits};
 use super::tuning::{
-    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, MOST_CELLS,
-    MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
+    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, LEAST_REUSED,
+    MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
 };
 use crate::bsdf::Rgb;
 use crate::mc::hash;
@@ -30,26 +31,31 @@ pub(in crate::render) struct Learned {
     estimates: Vec<TileEstimate>,
     /// Whether rates are to go by what was learned.
     splits: bool,
+    /// Whether any paths are reused.
+    pub reuses: bool,
     /// A factor of at most 1 on all importances, which holds splitting within its cost.
     throttle: f32,
 }
 
 impl Learned {
-    /// A pixel's share of the paths, about 1.
-    pub fn share(&self, pixel: usize) -> f32 {
-        self.estimates[self.tiles.of_pixel(pixel)].share
+    /// Where a pixel's paths are worth reusing, the pixel that stands for its square.
+    pub fn leader(&self, pixel: usize) -> Option<usize> {
+        Some(self.tiles.leader(pixel))
+            .filter(|&leader| self.reuses && self.estimates[self.tiles.of_pixel(leader)].reuses)
     }
 
-    /// The work of one of a pixel's paths.
-    pub fn cost(&self, pixel: usize) -> f32 {
-        self.estimates[self.tiles.of_pixel(pixel)].cost
+    /// A pixel's share of the paths, about 1, and the work of one of them.
+    pub fn share_and_cost(&self, pixel: usize) -> [f32; 2] {
+        let (way, pixel) = self.leader(pixel).map_or((0, pixel), |leader| (1, leader));
+        let TileEstimate { share, cost, .. } = self.estimates[self.tiles.of_pixel(pixel)];
+        [share[way], cost[way]]
     }
 
     /// How much one of a pixel's paths matters, where pixels get their `shares` or else equal numbers.
     pub fn importance(&self, pixel: usize, shares: bool) -> Option<Rgb> {
         let estimate = self.estimates.get(self.tiles.of_pixel(pixel)).filter(|_| self.splits)?;
         // A pixel that gets more paths needs fewer draws in each.
-        Some(estimate.importance * self.throttle / if shares { estimate.share.powf(0.75) } else { 1.0 })
+        Some(estimate.importance * self.throttle / if shares { estimate.share[0].powf(0.75) } else { 1.0 })
     }
 }
 
@@ -72,6 +78,8 @@ pub(in crate::render) struct Training {
     guide_cost: f32,
     /// Whether light samples may be guided too.
     guides_lights: bool,
+    /// Whether paths may be reused.
+    may_reuse: bool,
     /// The share of the latest scattered rays that left guided cells.
     guided: f64,
     relative_variance: f64,
@@ -95,6 +103,7 @@ impl Training {
                 tiles,
                 estimates,
                 splits: !settings.without.contains(&Adaptation::Splitting),
+                reuses: false,
                 throttle: 1.0,
             },
             statistics: vec![CellStatistics::default(); ROOTS],
@@ -104,6 +113,7 @@ impl Training {
             insists,
             guide_cost,
             guides_lights: !insists && scene.lights.backdrop.is_some(),
+            may_reuse: !insists && scene.media.is_none() && !settings.without.contains(&Adaptation::Reuse),
             guided: 0.0,
             relative_variance: f64::INFINITY,
             plain_variance: 0.0,
@@ -158,11 +168,15 @@ impl Training {
         if self.learned.estimates.is_empty() {
             self.plain_variance = relative_variance.into();
         }
+        self.learned.reuses = self.may_reuse
+            && estimates.iter().filter(|tile| tile.reuses).count() as f32 > LEAST_REUSED * estimates.len() as f32;
         (self.learned.estimates, self.relative_variance) = (estimates, relative_variance.into());
     }
 
     /// Traces a batch and learns from it. Returns its number of paths.
     pub fn batch(&mut self, tracer: &Tracer) -> u64 {
+        // Light paths weigh each path by its own first vertex.
+        self.may_reuse &= tracer.light_paths.is_none();
         // Early batches are small, since each teaches much.
         let count = (self.visits / 4).clamp(BATCH_VISITS / 8, BATCH_VISITS).min(self.learned.tiles.count());
         let count = match self.learned.tiles.count().checked_sub(self.visits) {
@@ -282,19 +296,25 @@ impl Task {
             tracer.launch(wave, pixel, first..first + VISIT as u64, learned.importance(pixel, false));
         }
         tracer.trace(wave);
-        let mut costs = [VISIT as f32; TASK_VISITS];
+        let mut visits = [Visit { reusable: [Rgb::ZERO; VISIT], cost: Vec2::new(VISIT as f32, 0.0) }; TASK_VISITS];
         self.groups.resize_with(GROUPS, Vec::new);
         self.groups.iter_mut().for_each(Vec::clear);
         for draw in wave.sink.log.iter().flat_map(|log| &log.draws) {
             if draw.parent == NO_DRAW {
-                costs[draw.sample as usize / VISIT] += draw.cost;
+                let visit = &mut visits[draw.sample as usize / VISIT];
+                visit.cost.x += draw.cost;
+                if let Some(cost) = draw.reuse_cost.filter(|_| draw.value() != Rgb::ZERO) {
+                    visit.reusable[draw.sample as usize % VISIT] += draw.value() / draw.rate;
+                    visit.cost.y += f32::from(cost);
+                }
             }
             if let Some(seen) = Observation::of(draw) {
                 self.groups[(u32::from(seen.cell) / group as u32) as usize].push(seen);
             }
         }
         self.visits.clear();
-        self.visits
-            .extend(wave.sink.radiance.chunks(VISIT).zip(costs).map(|(samples, cost)| Visits::of(samples, cost)));
+        self.visits.extend(
+            wave.sink.radiance.as_chunks().0.iter().zip(&visits).map(|(samples, visit)| Visits::of(samples, visit)),
+        );
     }
 }

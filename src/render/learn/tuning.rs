@@ -75,6 +75,23 @@ pub const COSTING_BATCHES: usize = 3;
 /// rests on a few bright draws, gains little, and could make a dark pixel negative.
 pub const EXPLAINED: f32 = 0.15;
 
+// Path reuse.
+
+/// The pixels of a square of this side fill a batch, and share their paths.
+pub const SQUARE: usize = 4;
+/// How many paths then stand behind a sample, in effect. It is less than 16, since they differ in what they see.
+pub const SHARED_PATHS: f32 = 8.0;
+/// Stratification goes on to remove much of the noise that reuse does not, so its gain is this many times what a visit shows.
+pub const REUSE_GAIN: f32 = 2.5;
+/// The gain that it must promise, since it coarsens the allotment and ties the errors of pixels together.
+pub const LEAST_REUSE_GAIN: f32 = 1.4;
+/// A few visits miss much, so each region's figures lean this far toward those of the whole image.
+pub const REUSE_PRIOR: f32 = 0.2;
+/// Where it pays in less than this part of the image, that is mostly chance.
+pub const LEAST_REUSED: f32 = 0.2;
+/// The noise of shared light is spread over many samples. So roulette and splitting take it to matter this much.
+pub const SHARED_IMPORTANCE: f32 = 0.45;
+
 // Allotment.
 
 /// A tile is a square of at least two pixels a side, so that a sweep stays short. The pilot later looks at single pixels.

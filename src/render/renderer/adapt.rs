@@ -4,8 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{FEW_SAMPLES, Renderer};
 use crate::bsdf::Rgb;
+use crate::mc::hash;
 use crate::render::allotment::Allotment;
-use crate::render::film::{Order, Pixel, expose};
+use crate::render::exposure::{Order, expose};
+use crate::render::film::Pixel;
+use crate::render::integrator::Tracer;
 use crate::render::learn::{Learned, MOST_SHARE, Training};
 use crate::render::pilot::{self, Pilot};
 use crate::render::{Adaptation, Budget, Shard, Strategy};
@@ -18,8 +21,22 @@ const EARLY_PART: u64 = 16;
 impl Renderer {
     /// How much a pixel's paths matter, where that has been learned.
     pub(in crate::render) fn importance(&self, pixel: usize) -> Option<Rgb> {
-        let adapts = !matches!(self.allotment, Allotment::Even);
-        self.learned()?.importance(pixel, adapts)
+        self.learned()?.importance(pixel, !self.is_even())
+    }
+
+    /// Whether all pixels are to get the same number of samples.
+    pub(in crate::render) fn is_even(&self) -> bool {
+        matches!(self.allotment, Allotment::Even)
+    }
+
+    /// Where a pixel shares its paths' light with the rest of its square, the pixel that stands for that.
+    pub(super) fn leader(&self, pixel: usize) -> Option<usize> {
+        self.learned()?.leader(pixel)
+    }
+
+    /// The tracer of the image's own samples.
+    pub(super) fn image_tracer(&self) -> Tracer<'_> {
+        Tracer { reuses: self.learned().is_some_and(|learned| learned.reuses), ..self.sharing_tracer() }
     }
 
     pub(super) fn learned(&self) -> Option<&Learned> {
@@ -92,7 +109,8 @@ impl Renderer {
                 _ if self.holds_pilot() => self.reached as u64,
                 _ => 0,
             };
-            self.allotment = self.allot((0..self.area() as usize).map(|pixel| (learned.share(pixel), drawn)));
+            self.allotment =
+                self.allot((0..self.area() as usize).map(|pixel| (learned.share_and_cost(pixel)[0], drawn)));
         }
     }
 
@@ -101,7 +119,10 @@ impl Renderer {
         let shards = u64::from(self.split().count);
         match self.light_paths() {
             Some(_) => Allotment::proportional(pixels.map(|(share, drawn)| (share, drawn.max(shards)))),
-            None => Allotment::ranked(pixels.map(|(share, drawn)| (share, drawn.max(shards).max(FEWEST_SAMPLES)))),
+            None => Allotment::ranked(
+                pixels.map(|(share, drawn)| (share, drawn.max(shards).max(FEWEST_SAMPLES))),
+                |pixel| self.leader(pixel).unwrap_or(pixel),
+            ),
         }
     }
 
@@ -125,22 +146,26 @@ impl Renderer {
         if self.holds_pilot() {
             pilot.observe(&self.pixels);
         } else {
-            let mut band =
-                vec![Pixel::default(); ((self.pass_paths() / pilot.spp) as usize).clamp(1, area - pilot.seen())];
+            let length = self.band((self.pass_paths() / pilot.spp) as usize);
+            let mut band = vec![Pixel::default(); length.min(area - pilot.seen())];
             let order = |pixel| Order {
                 samples: 0..self.allotment.samples(pixel, level),
                 interleaving: None,
                 importance: self.importance(pixel),
+                shares: self.leader(pixel).is_some(),
             };
             let paths = (band.len() as f64 * pilot.spp) as u64;
-            self.paths += expose(pilot.seen(), &mut band, &self.sharing_tracer(), paths, stop, order).0;
+            // An earlier run may have shared the image's own samples in other squares.
+            let tracer = Tracer { seed: hash(self.settings.seed, u64::MAX - 3), ..self.image_tracer() };
+            self.paths += expose(pilot.seen(), &mut band, &tracer, paths, stop, order).0;
             pilot.observe(if stop.load(Ordering::Relaxed) { &[] } else { &band });
         }
         if pilot.seen() < area {
             self.pilot = Some(pilot);
             return;
         }
-        let shares = pilot.shares(self.scene.size()[0] as usize, learned).into_iter().enumerate();
+        let shared = |pixel| learned.leader(pixel).is_some() || self.shared_early.get(pixel) == Some(&true);
+        let shares = pilot.shares(self.scene.size()[0] as usize, learned, shared).into_iter().enumerate();
         let fewest = |pixel| self.allotment.samples(pixel, level).max(self.early_samples().unwrap_or(0));
         self.allotment = self.allot(shares.map(|(pixel, share)| (share, fewest(pixel))));
     }

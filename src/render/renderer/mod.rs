@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use self::passes::{COHERENT_SAMPLES, Pass};
+use self::passes::Pass;
 use super::allotment::Allotment;
 use super::bidirectional::LightPaths;
 use super::error_bars::develop;
@@ -73,6 +73,8 @@ pub struct Renderer {
     allotment: Allotment,
     /// Until it has refined the allotment.
     pilot: Option<Pilot>,
+    /// The pixels that shared their samples while training was still making up its mind.
+    shared_early: Vec<bool>,
     /// Whether its pixels held samples before it began.
     resumed: bool,
     /// The mean samples a pixel that the passes so far have asked for, and that they are heading for.
@@ -128,6 +130,7 @@ impl Renderer {
             learned: None,
             allotment: Allotment::Even,
             pilot: None,
+            shared_early: Vec::new(),
             resumed: false,
             reached: 0.0,
             goal,
@@ -150,15 +153,11 @@ impl Renderer {
         require_memory((width as usize).saturating_mul(height as usize).saturating_mul(each))
     }
 
-    /// Takes up the pixels of an earlier render.
-    pub(super) fn restore(&mut self, pixels: Vec<Pixel>) {
+    /// Takes up the pixels of an earlier render. If that was `even`, they differ only by a pass that was broken off.
+    pub(super) fn restore(&mut self, pixels: Vec<Pixel>, even: bool) {
         self.kept = pixels.iter().fold(0, |kept, pixel| kept.saturating_add(pixel.count));
-        // Smaller differences may only be those of a pass that was broken off, and are soon evened out.
-        let differs = |pixel: &Pixel| pixel.count.abs_diff(pixels[0].count) as f64 > 2.0 * COHERENT_SAMPLES;
-        if self.split() == Shard::WHOLE
-            && *self.settings.strategy.base() == Strategy::Auto
-            && pixels.iter().any(differs)
-        {
+        let differ = !even && pixels.iter().any(|pixel| pixel.count != pixels[0].count);
+        if differ && self.split() == Shard::WHOLE && *self.settings.strategy.base() == Strategy::Auto {
             // Until it has trained again, the earlier shares are the best that it knows.
             let spp = (self.kept as f64 / self.area()) as f32;
             self.allotment =
@@ -278,6 +277,11 @@ impl Renderer {
     /// The paths that it traces from the lights for each path from the camera: 0 if it has none.
     pub fn light_path_rate(&self) -> f64 {
         self.light_paths().map_or(0.0, |paths| paths.per_sample as f64 / self.area())
+    }
+
+    /// The share of the pixels that reuse their neighbours' paths, and whose errors so go together in squares of 4 × 4.
+    pub fn reuse_share(&self) -> f64 {
+        (0..self.area() as usize).filter(|&pixel| self.leader(pixel).is_some()).count() as f64 / self.area()
     }
 
     fn light_paths(&self) -> Option<&LightPaths> {

@@ -4,14 +4,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Renderer;
 use crate::render::allotment::Allotment;
-use crate::render::film::{Order, Pixel, expose};
+use crate::render::exposure::{Order, expose};
+use crate::render::film::Pixel;
+use crate::render::learn::SQUARE;
 use crate::render::{Budget, Shard};
 
 /// A step is about this long at most, in paths of the cheapest scenes, so that progress shows.
 const PASS_PATHS: f64 = (1 << 23) as f64;
 /// The samples of one pixel meet the same triangles and texels. So a pass gives it up to this many, even if that takes a large
 /// image several steps.
-pub(super) const COHERENT_SAMPLES: f64 = 16.0;
+const COHERENT_SAMPLES: f64 = 16.0;
 /// Light paths need a place for each sample of a pass. Short passes keep those in the cache, and in memory that is reused, but
 /// each should give samples to all pixels.
 const SPLAT_PATHS: f64 = (1 << 19) as f64;
@@ -30,6 +32,11 @@ pub(super) struct Pass {
 impl Renderer {
     pub(super) fn pass_paths(&self) -> f64 {
         PASS_PATHS / f64::from(self.scene.aggregate.bounce_cost)
+    }
+
+    /// About this many pixels, in whole rows of squares.
+    pub(super) fn band(&self, pixels: usize) -> usize {
+        pixels.max(1).next_multiple_of(SQUARE * self.scene.size()[0] as usize)
     }
 
     /// The mean samples a pixel after the next pass, if there is to be one.
@@ -51,7 +58,7 @@ impl Renderer {
         match self.budget {
             Budget::Time(limit) if self.kept > 0 && self.paths > 0 => {
                 let affordable = limit.saturating_sub(self.elapsed).as_secs_f64() * self.paths_a_second / self.area();
-                let least = if let Allotment::Even = self.allotment { 1.0 } else { 0.01 * self.reached };
+                let least = if self.is_even() { 1.0 } else { 0.01 * self.reached };
                 if affordable < 0.5 * least {
                     return None;
                 }
@@ -78,6 +85,10 @@ impl Renderer {
     pub(super) fn pass(&mut self, Pass { spp, next_pixel }: Pass, whole: bool, stop: &AtomicBool) {
         let mut pixels = std::mem::take(&mut self.pixels);
         pixels.resize(self.area() as usize, Pixel::default());
+        if self.training.is_some() && self.image_tracer().reuses {
+            let shares = |pixel| self.leader(pixel).is_some() || self.shared_early.get(pixel) == Some(&true);
+            self.shared_early = (0..pixels.len()).map(shares).collect();
+        }
         let (allotment, goal) = self.early_goal().map_or((&self.allotment, self.goal), |goal| (&Allotment::Even, goal));
         let (split, level, interleaving) = (self.split(), allotment.level(spp), self.interleaving);
         let last_level = if split == Shard::WHOLE { level } else { allotment.level(goal) };
@@ -85,10 +96,10 @@ impl Renderer {
         let (each, area) = ((spp - self.reached) / f64::from(split.count), pixels.len());
         let steps =
             if whole || self.light_paths().is_some() { 1.0 } else { (each * self.area() / self.pass_paths()).round() };
-        let band = next_pixel..area.min(next_pixel + area.div_ceil(steps.max(1.0) as usize));
+        let band = next_pixel..area.min(next_pixel + self.band(area.div_ceil(steps.max(1.0) as usize)));
         let more = (each * band.len() as f64) as u64;
         let (paths, faults) =
-            expose(next_pixel, &mut pixels[band.clone()], &self.sharing_tracer(), more, stop, |pixel| {
+            expose(next_pixel, &mut pixels[band.clone()], &self.image_tracer(), more, stop, |pixel| {
                 let all = allotment.samples(pixel, last_level);
                 let so_far = allotment.samples(pixel, level).div_ceil(split.count.into());
                 let samples = match interleaving {
@@ -99,7 +110,12 @@ impl Renderer {
                         part.start..part.end.min(part.start + so_far)
                     }
                 };
-                Order { samples, interleaving, importance: self.importance(pixel) }
+                Order {
+                    samples,
+                    interleaving,
+                    importance: self.importance(pixel),
+                    shares: self.leader(pixel).is_some(),
+                }
             });
         let stopped = stop.load(Ordering::Relaxed);
         self.unfinished = (band.end < area && !stopped).then_some(Pass { spp, next_pixel: band.end });
