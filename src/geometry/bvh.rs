@@ -119,7 +119,10 @@ impl Bvh {
         // An address past the end would cost a walk through the page tables.
         let node = self.nodes.as_ptr().wrapping_add(select_unpredictable(child < DONE, child as usize, 0));
         let leaf = leaves.address((child & !LEAF) as usize);
-        prefetch::<S, 4>(simd, select_unpredictable(child < LEAF, node.cast(), leaf));
+        let first = select_unpredictable(child < LEAF, node.cast(), leaf);
+        prefetch::<S, 4>(simd, first);
+        // Eight triangles take a fifth cache line.
+        prefetch::<S, 1>(simd, first.wrapping_add((child >> 31) as usize * 256));
     }
 
     /// Sets a batch of rays at the root, and clears later batches away. Returns whether any reaches the tree.

@@ -221,7 +221,7 @@ impl Training {
     fn update_cells(&mut self, level: fearless_simd::Level, group: usize, growth: f32) {
         let (difficulty, field) = (self.difficulty() as f32, &mut self.learned.field);
         // The noisier a scene, the less stratification it has to lose.
-        let hurdle = 1.0 + self.guide_cost / (2.0 * difficulty).max(1.0);
+        let hurdle = 1.0 + self.guide_cost / (4.0 * difficulty).max(1.0);
         let rules = Rules {
             grid: field.grid,
             memory: growth.powf(1.5),

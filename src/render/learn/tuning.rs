@@ -36,7 +36,7 @@ pub const PRIOR_DRAWS: f32 = 24.0;
 // Guiding.
 
 /// What guiding adds to the cheapest bounces, in time and in lost stratification.
-pub const GUIDE_COST: f32 = 3.0;
+pub const GUIDE_COST: f32 = 6.0;
 /// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
 pub const GUIDED_SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
 /// A real guide falls at least this far short of a perfect one. Where that would not pay, none is fitted.
@@ -63,9 +63,9 @@ pub const STAGES: usize = 3;
 pub const RATES: [f32; 2] = [0.04, 16.0];
 /// Roulette overrates the second moments of light samples and of scattered rays by these factors. Those have heavy tails,
 /// so are usually found too low, and the noise that roulette adds is of the kind that stratification cannot remove.
-pub const CAUTION: [f32; 2] = [6.0, 3.0];
+pub const CAUTION: [f32; 2] = [16.0, 8.0];
 /// By stage, the part of the variance that more draws would remove. At the first vertex, stratification has had most.
-pub const SPLITTING: [f32; STAGES] = [0.3, 0.8, 0.5];
+pub const SPLITTING: [f32; STAGES] = [0.25, 0.8, 0.5];
 /// Splitting may make a path this many times as costly as a plain one. More would do no better than more paths,
 /// and would make `--spp` no guide to the time.
 pub const MOST_COST: f32 = 1.7;
