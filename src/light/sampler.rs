@@ -198,11 +198,17 @@ impl LightSampler<'_> {
     #[inline(always)]
     pub fn toward_backdrop<S: Simd>(&self, from: &Receivers<S>, wi: Vectors<S>, active: Mask<S>) -> LightSamples<S> {
         let mut samples = LightSamples::distant(wi, Vectors::zero(wi.simd()), Floats::splat(wi.simd(), 0.0));
-        for (source, light, share) in self.distant().filter(|&(source, ..)| Some(source) == self.lights.backdrop) {
-            let (radiance, pdf) = light.eval(from, wi, active);
-            (samples.source, samples.radiance) = (Uints::splat(wi.simd(), source), radiance);
-            samples.pdf = pdf * share * self.distant_share(from);
-        }
+        self.background(
+            from,
+            wi,
+            active,
+            #[inline(always)]
+            |source, radiance, pdf| {
+                if Some(source) == self.lights.backdrop {
+                    (samples.source, samples.radiance, samples.pdf) = (Uints::splat(wi.simd(), source), radiance, pdf);
+                }
+            },
+        );
         samples
     }
 

@@ -30,7 +30,7 @@ impl Trials {
     pub fn judge<S: Simd>(&mut self, simd: S, weight: f32, [pdf, unguided]: [f32; 2], guided: impl FnOnce() -> f32) {
         if !self.is_even {
             let (term, unguided) = (weight * weight * pdf, unguided + 1e-9);
-            let pdfs = f32x8::load_array(simd, GUIDED_SHARES).mul_add(guided() - unguided, unguided + 1e-9);
+            let pdfs = f32x8::load_array(simd, GUIDED_SHARES).mul_add(guided() - unguided, unguided);
             self.moments = pdfs.recip().mul_add(term, f32x8::load_array(simd, self.moments)).to_array();
             self.squares += (term / unguided).powi(2);
         }
