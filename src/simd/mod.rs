@@ -3,6 +3,7 @@
 //! Code over these types reads like scalar code, with a [`Mask`] in place of each branch. It gets its instructions
 //! from [`dispatch`] or [`outlined`], and so all that lies between must be `#[inline(always)]`, closures too.
 
+mod columns;
 mod detour;
 mod dispatch;
 mod functions;
@@ -13,10 +14,12 @@ mod pick;
 mod prefetch;
 mod queue;
 mod real;
+mod shelf;
 mod stream;
 mod table;
 mod vectors;
 
+pub(crate) use columns::{Columns, Reader, Writer, blank, columns};
 pub(crate) use detour::detour;
 #[cfg(test)]
 pub(crate) use dispatch::levels;
@@ -27,8 +30,9 @@ pub(crate) use mask::{LANES, Mask, SetLanes};
 pub(crate) use numbers::{Floats, Uints};
 pub(crate) use pick::{BELOW_ONE, pick_lane};
 pub(crate) use prefetch::prefetch;
-pub(crate) use queue::{Columns, Reader, Shelf, WorkQueue, Writer, blank, columns};
+pub(crate) use queue::WorkQueue;
 pub(crate) use real::Real;
+pub(crate) use shelf::Shelf;
 pub(crate) use stream::{BATCHES, LaneList, STREAM, Streamed};
 pub(crate) use table::Table;
 pub(crate) use vectors::Vectors;

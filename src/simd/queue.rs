@@ -2,38 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Floats, LANES, Mask, Uints, Vectors};
-
-/// Past this height the columns are set aside. A fixed size spares a bounds check for each of them.
-const HEIGHT: usize = 512;
-
-type Column = [u32; HEIGHT + LANES];
-
-/// Lanes that a [`WorkQueue`] can hold. [`columns`] implements it for a struct.
-pub trait Columns<S: Simd>: Sized {
-    fn write(&self, writer: &mut Writer);
-    fn read(reader: &mut Reader<S>) -> Self;
-
-    /// Field by field, since a large value would first be put together elsewhere.
-    #[inline(always)]
-    fn read_over(&mut self, reader: &mut Reader<S>) {
-        *self = Self::read(reader);
-    }
-}
-
-pub struct Writer<'a> {
-    columns: std::slice::IterMut<'a, Column>,
-    height: usize,
-    mask: u32,
-}
-
-pub struct Reader<'a, S: Simd> {
-    simd: S,
-    columns: std::slice::Iter<'a, Column>,
-    height: usize,
-    /// Whether all lanes get the first.
-    splat: bool,
-}
+use super::columns::{Column, Columns, HEIGHT, Reader, Writer};
+use super::{LANES, Mask};
 
 /// Holds lanes of up to `N` words.
 pub struct WorkQueue<const N: usize> {
@@ -136,155 +106,10 @@ impl<const N: usize> WorkQueue<N> {
     }
 }
 
-/// Keeps lanes of up to `N` words, to be read in any order.
-#[derive(Default)]
-pub struct Shelf<const N: usize> {
-    pages: Vec<Box<[Column; N]>>,
-    /// Places are counted through pages of twice the height, so that a batch never lies on two.
-    end: usize,
-}
-
-impl<const N: usize> Shelf<N> {
-    pub fn clear(&mut self) {
-        self.end = 0;
-    }
-
-    /// Adds the lanes of `mask`, and returns the place of the first. The others follow it.
-    #[inline(always)]
-    pub fn push<S: Simd>(&mut self, lanes: &impl Columns<S>, mask: Mask<S>) -> usize {
-        let place = if self.end & HEIGHT == 0 { self.end } else { self.end.next_multiple_of(2 * HEIGHT) };
-        if place / (2 * HEIGHT) == self.pages.len() {
-            self.pages.push(WorkQueue::default().columns);
-        }
-        let columns = self.pages[place / (2 * HEIGHT)].iter_mut();
-        lanes.write(&mut Writer { columns, height: place % HEIGHT, mask: mask.bits() });
-        self.end = place + mask.count();
-        place
-    }
-
-    /// Those that were added together, from their first place.
-    #[inline(always)]
-    pub fn batch<S: Simd, T: Columns<S>>(&self, simd: S, place: usize) -> T {
-        let columns = self.pages[place / (2 * HEIGHT)].iter();
-        T::read(&mut Reader { simd, columns, height: place % HEIGHT, splat: false })
-    }
-
-    /// One of them, in every lane.
-    #[inline(always)]
-    pub fn splat<S: Simd, T: Columns<S>>(&self, simd: S, place: usize) -> T {
-        let (columns, height) =
-            (self.pages[place / (2 * HEIGHT)].iter(), (place % (2 * HEIGHT)).min(HEIGHT + LANES - 1));
-        T::read(&mut Reader { simd, columns, height, splat: true })
-    }
-}
-
-/// Lanes that are all 0, to be written over.
-#[inline(always)]
-pub fn blank<S: Simd, T: Columns<S>>(simd: S) -> T {
-    static ZEROS: [Column; 48] = [[0; HEIGHT + LANES]; 48];
-    T::read(&mut Reader { simd, columns: ZEROS.iter(), height: 0, splat: false })
-}
-
-impl<S: Simd> Uints<S> {
-    /// Writes the lanes whose bits are set one after another, and anything after them, up to a batch.
-    #[inline(always)]
-    pub fn store_packed(self, bits: u32, column: &mut [u32]) {
-        // Register by register, which spares the shuffles that would join them.
-        let (simd, width, column) = (self.simd(), S::u32s::LEN, &mut column[..LANES]);
-        for first in (0..LANES).step_by(width) {
-            let (before, mask) = (bits & ((1 << first) - 1), u64::from(bits >> first));
-            let kept = S::u32s::from_slice(simd, &self.0.as_slice()[first..][..width])
-                .compress(S::mask32s::from_bitmask(simd, mask));
-            kept.store_slice(&mut column[before.count_ones() as usize..][..width]);
-        }
-    }
-}
-
-impl<S: Simd> Columns<S> for Uints<S> {
-    #[inline(always)]
-    fn write(&self, writer: &mut Writer) {
-        let column = writer.columns.next().expect("a queue has a column for each word of its lanes");
-        self.store_packed(writer.mask, &mut column[writer.height..]);
-    }
-
-    #[inline(always)]
-    fn read(reader: &mut Reader<S>) -> Self {
-        let column = reader.columns.next().expect("a queue has a column for each word of its lanes");
-        if reader.splat {
-            Self::splat(reader.simd, column[reader.height])
-        } else {
-            Self::load(reader.simd, &column[reader.height..])
-        }
-    }
-}
-
-impl<S: Simd> Columns<S> for Floats<S> {
-    #[inline(always)]
-    fn write(&self, writer: &mut Writer) {
-        self.to_bits().write(writer);
-    }
-
-    #[inline(always)]
-    fn read(reader: &mut Reader<S>) -> Self {
-        Uints::read(reader).as_floats()
-    }
-}
-
-impl<S: Simd> Columns<S> for Mask<S> {
-    #[inline(always)]
-    fn write(&self, writer: &mut Writer) {
-        self.flag(1).write(writer);
-    }
-
-    #[inline(always)]
-    fn read(reader: &mut Reader<S>) -> Self {
-        Uints::read(reader).is(1)
-    }
-}
-
-impl<S: Simd> Columns<S> for [Floats<S>; 2] {
-    #[inline(always)]
-    fn write(&self, writer: &mut Writer) {
-        self[0].write(writer);
-        self[1].write(writer);
-    }
-
-    #[inline(always)]
-    fn read(reader: &mut Reader<S>) -> Self {
-        [Floats::read(reader), Floats::read(reader)]
-    }
-}
-
-/// Implements [`Columns`] for a struct, given all its fields.
-macro_rules! columns {
-    ($name:ident { $($field:ident),* $(,)? }) => {
-        impl<S: $crate::simd::Simd> $crate::simd::Columns<S> for $name<S> {
-            #[inline(always)]
-            fn write(&self, writer: &mut $crate::simd::Writer) {
-                $($crate::simd::Columns::write(&self.$field, writer);)*
-            }
-
-            #[inline(always)]
-            fn read(reader: &mut $crate::simd::Reader<S>) -> Self {
-                Self { $($field: $crate::simd::Columns::read(reader)),* }
-            }
-
-            #[inline(always)]
-            fn read_over(&mut self, reader: &mut $crate::simd::Reader<S>) {
-                $($crate::simd::Columns::read_over(&mut self.$field, reader);)*
-            }
-        }
-    };
-}
-
-pub(crate) use columns;
-
-columns!(Vectors { x, y, z });
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simd::{Level, dispatch};
+    use crate::simd::{Level, Uints, dispatch};
 
     #[test]
     fn lanes_come_back_latest_first_however_many_wait() {

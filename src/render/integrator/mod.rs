@@ -25,6 +25,7 @@ mod reuse;
 mod roulette;
 mod shadows;
 mod sink;
+mod starts;
 mod state;
 mod strategy;
 #[cfg(test)]

@@ -66,9 +66,7 @@ impl Tracer<'_> {
                 self.bounce(&mut at, active, wave);
                 wave.queue(class).push(&at, active & at.quota.is_open());
             } else if is_last {
-                return if self.reuses {
-                    self.reuse(simd, wave)
-                };
+                break;
             } else {
                 while taken < batches && started < count {
                     let (paths, rays) = wave.starts.batch(simd, started, &self.scene.viewpoint);
@@ -83,6 +81,9 @@ impl Tracer<'_> {
                     self.extend(segments, query, &mut at, wave);
                 }
             }
+        }
+        if self.reuses {
+            self.reuse(simd, wave);
         }
     }
 

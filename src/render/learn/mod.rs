@@ -7,6 +7,7 @@
 mod field;
 mod fit;
 mod guide;
+mod learned;
 mod rates;
 mod statistics;
 mod survey;
@@ -15,6 +16,6 @@ mod trials;
 mod tuning;
 
 pub(super) use field::{Field, Guides, NO_SITE};
-pub(super) use training::{Learned, Training};
-pub(super) use tuning::MOST_SHARE;
-pub(super) use tuning::{SHARED_IMPORTANCE, SQUARE};
+pub(super) use learned::Learned;
+pub(super) use training::Training;
+pub(super) use tuning::{MOST_SHARE, SHARED_IMPORTANCE, SQUARE};

@@ -4,8 +4,9 @@ use glam::Vec2;
 use rayon::prelude::*;
 
 use super::field::{Field, ROOTS};
+use super::learned::Learned;
 use super::statistics::{CellStatistics, Observation, Rules};
-use super::survey::{Survey, TileEstimate, Tiles, Visit, Visits};
+use super::survey::{Survey, Tiles, Visit, Visits};
 use super::tuning::{
     ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, LEAST_REUSED,
     MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
@@ -20,44 +21,6 @@ use crate::simd::dispatch;
 
 /// Cells are updated in this many groups at once.
 const GROUPS: usize = 64;
-/// Visits step through the tiles by this prime, so that every batch is spread over the image.
-const STRIDE: u64 = 2_654_435_761;
-
-/// What training leaves.
-pub(in crate::render) struct Learned {
-    pub field: Field,
-    tiles: Tiles,
-    /// Empty until the first sweep ends.
-    estimates: Vec<TileEstimate>,
-    /// Whether rates are to go by what was learned.
-    splits: bool,
-    /// Whether any paths are reused.
-    pub reuses: bool,
-    /// A factor of at most 1 on all importances, which holds splitting within its cost.
-    throttle: f32,
-}
-
-impl Learned {
-    /// Where a pixel's paths are worth reusing, the pixel that stands for its square.
-    pub fn leader(&self, pixel: usize) -> Option<usize> {
-        Some(self.tiles.leader(pixel))
-            .filter(|&leader| self.reuses && self.estimates[self.tiles.of_pixel(leader)].reuses)
-    }
-
-    /// A pixel's share of the paths, about 1, and the work of one of them.
-    pub fn share_and_cost(&self, pixel: usize) -> [f32; 2] {
-        let (way, pixel) = self.leader(pixel).map_or((0, pixel), |leader| (1, leader));
-        let TileEstimate { share, cost, .. } = self.estimates[self.tiles.of_pixel(pixel)];
-        [share[way], cost[way]]
-    }
-
-    /// How much one of a pixel's paths matters, where pixels get their `shares` or else equal numbers.
-    pub fn importance(&self, pixel: usize, shares: bool) -> Option<Rgb> {
-        let estimate = self.estimates.get(self.tiles.of_pixel(pixel)).filter(|_| self.splits)?;
-        // A pixel that gets more paths needs fewer draws in each.
-        Some(estimate.importance * self.throttle / if shares { estimate.share[0].powf(0.75) } else { 1.0 })
-    }
-}
 
 /// One task's paths in a batch. It is kept for its memory.
 #[derive(Default)]
@@ -265,14 +228,6 @@ impl Training {
             self.statistics.push(child);
         }
         field.publish();
-    }
-}
-
-impl Learned {
-    /// The tile and the sweep of a visit.
-    fn visit(&self, visit: usize) -> (usize, usize) {
-        let tiles = self.tiles.count();
-        (((visit % tiles) as u64 * STRIDE % tiles as u64) as usize, visit / tiles)
     }
 }
 
