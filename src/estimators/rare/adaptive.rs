@@ -29,6 +29,8 @@ const SWEEPING: f64 = 0.4;
 const FIRST_CALLS: u64 = 20_000;
 const MAX_SWEEP: u64 = 10_000_000;
 
+/// Normals with this share of effective draws leave the flows little to gain, for a heavier tail.
+const LEAST_EFFICIENCY: f64 = 0.05;
 /// The nanoseconds that the last draws may spend in flows, for each call of a budget of at least a million.
 const DRAW_COST: f64 = 1500.0;
 
@@ -156,15 +158,13 @@ fn refine(
     let (end, count, random) = (g.spent() + budget, (budget / 10).min(20_000), &mut stream(seed, &[6]));
     let trial = weigh(g, normals, count, seed, 5)?.mean();
     let efficiency = trial.ess / count as f64;
-    let Some(log) = trial.log.filter(|_| efficiency < 0.1 || trial.verdict() != Verdict::Ok) else { return Ok(None) };
-
-    // Weights this poor leave few of the pool to learn from, so a larger descent joins them.
-    let size = ((budget / 4) as f64 / subset::cost_per_sample(log.value - 2.0)).clamp(10.0, 20_000.0);
-    let levels = subset::descend(g, size as usize, g.spent() + budget / 3, random)?;
-    let mut failures = pool.failures();
-    failures.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let points: Vec<_> =
-        levels.failures(g.dimension).chain(failures.iter().take(500).map(|failure| (failure.0, 1.0))).collect();
+    if trial.log.is_none() || (efficiency > LEAST_EFFICIENCY && trial.verdict() == Verdict::Ok) {
+        return Ok(None);
+    }
+    let mut points = pool.failures();
+    // Weights this poor would leave few to learn from, so the heaviest count alike.
+    points.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let points: Vec<_> = points.iter().take(500).map(|failure| (failure.0, 1.0)).collect();
     let density = g.density_of_failures();
     let target = Target { function: &density, dimension: g.dimension };
     let refined = Refined::from_points(target, &points, end.saturating_sub(g.spent()), random)?;
