@@ -13,7 +13,7 @@ use crate::formula::{Formula, ParseError, coordinates, shorten};
 const MAX_DIMENSION: usize = 1000;
 
 /// The nanoseconds that a point is taken to cost a caller's own code.
-const USUAL_COST: f64 = 200.0;
+const USUAL_COST: f64 = 500.0;
 
 /// An experiment on a user's function could not run.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -213,6 +213,20 @@ impl<'a> Target<'a> {
     /// For searches, in which no value is an error.
     pub fn probe(&self, points: &[f64]) -> Result<Vec<f64>, TargetError> {
         self.evaluate(points, |_| false)
+    }
+
+    /// Minus the Hessian at `x`, in units of `steps`, by central differences over them.
+    pub fn bends(&self, x: &[f64], steps: &[f64]) -> Result<Vec<Vec<f64>>, TargetError> {
+        let mut points = x.to_vec();
+        for (i, j, sign) in (0..x.len()).flat_map(|i| (0..=i).flat_map(move |j| [(i, j, -1.0), (i, j, 1.0)])) {
+            let first = points.len();
+            points.extend(x);
+            [i, j].into_iter().for_each(|axis| points[first + axis] = x[axis] + sign * steps[axis]);
+        }
+        let heights = self.probe(&points)?;
+        let bend = |i: usize, j: usize| 2.0 * heights[0] - heights[1 + i * (i + 1) + 2 * j..][..2].iter().sum::<f64>();
+        let entry = |i, j| if i == j { bend(i, i) } else { 0.5 * (bend(i, j) - bend(i, i) - bend(j, j)) };
+        Ok((0..x.len()).map(|i| (0..x.len()).map(|j| entry(i.max(j), i.min(j))).collect()).collect())
     }
 
     /// About how many points can be drawn, weighed and evaluated in `seconds`. It is counted, not timed.

@@ -98,6 +98,8 @@ impl Estimate {
             self.ci95 = self.ci95.map(|end| self.value + factor * (end - self.value));
             self.std_error *= factor;
             self.log.iter_mut().for_each(|log| log.std_error *= factor);
+        } else if self.std_error == 0.0 && self.log.is_none() && error.is_finite() {
+            (self.std_error, self.ci95) = (error.abs(), [-1.96, 1.96].map(|side| self.value + side * error.abs()));
         }
         self
     }

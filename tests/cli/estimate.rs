@@ -1,6 +1,7 @@
 //! `reweight estimate`: what all experiments share.
 #![cfg(feature = "cli")]
 
+mod hard;
 mod models;
 
 use std::path::Path;

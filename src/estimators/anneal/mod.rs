@@ -15,7 +15,7 @@ use super::function::{Target, TargetError};
 use super::options::{chosen_methods, require, require_within};
 use super::tuning::{Fitted, MIN_EVALUATIONS, Path, Pilot};
 use super::{Findings, Function, MethodResult, Variables};
-use crate::mc::{Cause, Estimate, LogValue, Verdict, Weighted};
+use crate::mc::{Cause, Estimate, LogValue, Weighted};
 use ladder::{Ladder, moves_needed};
 use tuned::{Tuned, USUAL_RUNS, usual_evaluations};
 
@@ -65,11 +65,11 @@ struct Run {
 /// A ladder that starts at the fit is blind where that is, and `bridge`, with far more draws, is the one to notice.
 fn share_the_bridges_doubts(runs: &mut [Run]) {
     let bridge = runs.iter().find(|run| run.result.method == "bridge").map(|run| &run.result.estimate);
-    let Some(error) = bridge.filter(|bridge| !bridge.reasons.is_empty()).map(|bridge| bridge.std_error) else { return };
+    let Some(bridge) = bridge.filter(|bridge| !bridge.reasons.is_empty()).cloned() else { return };
     for estimate in runs.iter_mut().filter(|run| !run.betas.is_empty()).map(|run| &mut run.result.estimate) {
-        *estimate = estimate.clone().widened(error);
+        *estimate = estimate.clone().widened(bridge.std_error);
         let cause = Cause::Other("it starts from the same fit as bridge, which is not ok".into());
-        estimate.object(Verdict::Caution, cause, "see that one's remedy");
+        estimate.object(bridge.verdict(), cause, "see that one's remedy");
     }
 }
 
@@ -126,6 +126,8 @@ impl Anneal {
                 _ => self.plain(target, seed)?,
             };
             let estimate = &mut run.result.estimate;
+            // Where the start is the target, rounding is all the error there is.
+            *estimate = estimate.clone().widened(1e-13 * (dimension as f64 + estimate.value.abs()));
             tuned.iter().for_each(|tuned| tuned.refined.check(estimate.value - 3.0 * estimate.std_error, estimate));
             runs.push(run);
         }
@@ -180,10 +182,9 @@ impl Anneal {
 
     fn bridge(&self, tuned: &Tuned, seed: u64) -> Result<Run, TargetError> {
         let (Tuned { refined, left, .. }, target) = (tuned, tuned.target());
-        let plan = fitted_bridge::Plan::new(refined);
-        let left =
-            if self.evaluations.is_some() { *left } else { plan.wanted(2 * left, refined.affordable(target, 3.0)) };
-        let (estimate, spent) = plan.run(target, self.samples(plan.draws_within(left), 1), seed)?;
+        let wanted = fitted_bridge::wanted(refined, 2 * left, refined.affordable(target, 3.0));
+        let draws = fitted_bridge::draws_within(if self.evaluations.is_some() { *left } else { wanted });
+        let (estimate, spent) = fitted_bridge::run(refined, target, self.samples(draws, 1), seed)?;
         let result = MethodResult::new("bridge", estimate, self.truth).costing(refined.evaluations + spent);
         Ok(Run { result, weights: None, betas: Vec::new() })
     }

@@ -20,12 +20,6 @@ pub enum Problem {
     NealBimodal,
 }
 
-struct Mode {
-    height: f64,
-    mean: f64,
-    sd: f64,
-}
-
 impl Problem {
     const ALL: [Self; 4] = [Self::TwoModes, Self::Shifted, Self::NealUnimodal, Self::NealBimodal];
 
@@ -34,20 +28,20 @@ impl Problem {
         ["two-modes", "shifted", "neal-unimodal", "neal-bimodal"][self as usize]
     }
 
-    fn dimension_and_modes(self) -> (usize, Vec<Mode>) {
-        let mode = |height, mean, sd| Mode { height, mean, sd };
+    /// The height, the mean and the sd of each mode.
+    fn dimension_and_modes(self) -> (usize, Vec<[f64; 3]>) {
         match self {
-            Self::TwoModes => (1, vec![mode(1.0, -5.0, 0.5), mode(2.0, 6.0, 0.5)]),
-            Self::Shifted => (1, vec![mode(0.5_f64.exp(), 1.0, 1.0)]),
-            Self::NealUnimodal => (6, vec![mode(1.0, 1.0, 0.1)]),
-            Self::NealBimodal => (6, vec![mode(1.0, 1.0, 0.1), mode(128.0, -1.0, 0.05)]),
+            Self::TwoModes => (1, vec![[1.0, -5.0, 0.5], [2.0, 6.0, 0.5]]),
+            Self::Shifted => (1, vec![[0.5_f64.exp(), 1.0, 1.0]]),
+            Self::NealUnimodal => (6, vec![[1.0, 1.0, 0.1]]),
+            Self::NealBimodal => (6, vec![[1.0, 1.0, 0.1], [128.0, -1.0, 0.05]]),
         }
     }
 
     /// The log of the target, as a user could have typed it.
     pub fn formula(self) -> Function {
         let (dimension, modes) = self.dimension_and_modes();
-        let log_bump = |Mode { height, mean, sd }: &Mode| {
+        let log_bump = |[height, mean, sd]: &[f64; 3]| {
             let squares: Vec<_> = (1..=dimension).map(|i| format!("(x{i} - ({mean}))^2")).collect();
             format!("log({height}) - ({}) / (2 * {sd}^2)", squares.join(" + "))
         };
@@ -59,7 +53,7 @@ impl Problem {
     /// The exact log Z.
     pub fn log_z(self) -> f64 {
         let (dimension, modes) = self.dimension_and_modes();
-        LogSum::of(modes.iter().map(|mode| mode.height.ln() + dimension as f64 * (mode.sd.ln() + LOG_SQRT_TAU)))
+        LogSum::of(modes.iter().map(|[height, _, sd]| height.ln() + dimension as f64 * (sd.ln() + LOG_SQRT_TAU)))
     }
 }
 

@@ -6,7 +6,7 @@
 use super::Variables;
 use crate::estimators::function::{Function, Target, TargetError};
 use crate::estimators::quantiles::Quantiles;
-use crate::estimators::tuning::{Bounds, Fitted, Path, Pilot};
+use crate::estimators::tuning::{Fitted, Path, Pilot, Structure};
 use crate::mc::stream;
 
 /// A variable is centred where the likelihood is this many times as precise as its prior.
@@ -35,7 +35,7 @@ impl Variables {
         }
         let path = Path { start: &Fitted::standard(dimension), target, probing: true };
         let counts = [(budget / 300).clamp(8, 400); 2];
-        let pilot = Pilot::run(&path, &vec![Bounds::NONE; dimension], counts, budget, &mut stream(seed, &[7]))?;
+        let pilot = Pilot::run(&path, &Structure::unknown(dimension), counts, budget, &mut stream(seed, &[7]))?;
         let values = self.values(&pilot.particles.x);
         for index in lower {
             let (mut precisions, mut sd) = (Vec::new(), [0.0]);

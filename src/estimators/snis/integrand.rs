@@ -1,7 +1,7 @@
 //! The function f that is averaged: its values, and a proposal that leans toward where it matters.
 
 use crate::estimators::function::{Function, Target, TargetError};
-use crate::estimators::tuning::{FRINGE, Fitted, Graph, Particles, Path, Tuning, effective_count, fit_mixture};
+use crate::estimators::tuning::{FRINGE, Fitted, Particles, Path, Tuning, effective_count, fit_mixture};
 use crate::mc::{LogSum, Weighted, stream};
 
 /// The share of a fitted proposal that goes where f strays from its mean.
@@ -51,7 +51,7 @@ pub(super) fn leaning_to_f(
         let mean = Weighted::of(&log_weights, Some(&values)).ratio().value;
         let pull = log_weights.iter().zip(&values).map(|(log, value)| log.exp() * (value - mean).abs());
         let pulled: Vec<_> = draws.points().zip(pull).filter(|point| point.1 > 0.0).take(10_000).collect();
-        let added = fit_mixture(&pulled, &tuning.bounds, &Graph::default()).map(|added| Fitted::new(added, 0.0));
+        let added = fit_mixture(&pulled, &tuning.structure).map(|added| Fitted::new(added, 0.0));
         let added = added.iter().flat_map(|added| added.scaled(SHARE_FOR_F));
         let components: Vec<_> = tuning.refined.fitted.scaled(1.0 - SHARE_FOR_F).chain(added).collect();
         Ok::<_, TargetError>((components, effective_count(&pulled)))

@@ -6,8 +6,8 @@ use super::fitted::{Fitted, Latent};
 use super::flow::Flow;
 use super::particles::Path;
 use crate::estimators::function::{Target, TargetError};
-use crate::estimators::vector::{add, cholesky, dot};
-use crate::mc::{LogSum, Stream};
+use crate::estimators::vector::{add, cholesky, dot, scaled};
+use crate::mc::{LogSum, Moments, Stream};
 
 /// The fractions of a step that a climb tries.
 pub(super) const FRACTIONS: [f64; 6] = [4.0, 1.0, 0.4, 0.1, 0.01, 1e-4];
@@ -24,13 +24,26 @@ pub(super) struct Summit {
     pub x: Vec<f64>,
     pub height: f64,
     pub shape: Fitted,
+    /// For each axis, what a step along it adds to the normals of `shape`: to that axis's and to those just before.
+    whitening: Vec<Vec<f64>>,
     /// The log of the factor that gives `shape` the mode's height: Laplace's figure for its mass.
     pub log_scale: f64,
     /// That, or what draws from `shape` find if it is less. On a ridge the curvature says nothing of the length.
     pub log_mass: f64,
+    /// Whether those draws weigh nearly alike.
+    pub is_normal: bool,
 }
 
 impl Summit {
+    /// The height at `x` by Laplace's approximation, several times faster than from `shape`. `z` is scratch space.
+    pub fn height_at(&self, x: &[f64], z: &mut [f64]) -> f64 {
+        for (axis, row) in self.whitening.iter().enumerate() {
+            z[axis] = 0.0;
+            add(&mut z[axis + 1 - row.len()..], x[axis] - self.x[axis], row);
+        }
+        self.height - 0.5 * dot(z, z)
+    }
+
     /// Whether it has mass that counts beside `exp(log_z)`, and `known` gives it far too little.
     pub fn is_missed_by(&self, known: &Fitted, log_z: f64) -> bool {
         let given = log_z + known.density(&self.x, &mut Latent::new(self.x.len()));
@@ -55,7 +68,7 @@ pub(super) struct Climber {
 
 /// Takes each climber one step further, with two calls of the target for all of them.
 pub(super) fn step(target: Target<'_>, climbers: &mut [Climber]) -> Result<(), TargetError> {
-    let around = |climber: &Climber| (0..target.dimension).flat_map(|i| climber.nudged(&[i])).collect::<Vec<_>>();
+    let around = |climber: &Climber| (0..target.dimension).flat_map(|i| climber.nudged(i)).collect::<Vec<_>>();
     let heights = target.probe(&climbers.iter().flat_map(around).collect::<Vec<_>>())?;
     let aim = |(climber, heights): (&mut Climber, &[f64])| climber.aim(heights);
     let tried: Vec<f64> = climbers.iter_mut().zip(heights.chunks(2 * target.dimension)).flat_map(aim).collect();
@@ -85,13 +98,11 @@ impl Climber {
         Self { x, height, sd, before: None, memory: VecDeque::new(), steps: 0, settled: false, persistent }
     }
 
-    /// The points a nudge back and a nudge ahead along these axes together.
-    fn nudged(&self, axes: &[usize]) -> Vec<f64> {
+    /// The points a nudge back and a nudge ahead along an axis.
+    fn nudged(&self, axis: usize) -> Vec<f64> {
         let mut pair = self.x.repeat(2);
-        for &axis in axes {
-            pair[axis] -= NUDGE * self.sd[axis];
-            pair[self.x.len() + axis] += NUDGE * self.sd[axis];
-        }
+        pair[axis] -= NUDGE * self.sd[axis];
+        pair[self.x.len() + axis] += NUDGE * self.sd[axis];
         pair
     }
 
@@ -151,20 +162,27 @@ impl Climber {
         let summit = |factor: &[Vec<f64>]| {
             let shape = Fitted::exactly(Flow::normal(&self.x, &self.sd, factor));
             let log_mass = self.height - shape.density(&self.x, &mut Latent::new(dimension));
-            Summit { x: self.x.clone(), height: self.height, shape, log_scale: log_mass, log_mass }
+            let row = |axis: usize| {
+                let own = factor.get(axis).map_or(&[1.0][..], Vec::as_slice);
+                own.iter().skip_while(|entry| entry.abs() < 1e-9).map(|entry| entry / self.sd[axis]).collect()
+            };
+            let whitening = (0..dimension).map(row).collect();
+            Summit {
+                x: self.x.clone(),
+                height: self.height,
+                shape,
+                whitening,
+                log_scale: log_mass,
+                log_mass,
+                is_normal: false,
+            }
         };
-        let (mut found, cost) = (summit(&[]), (dimension * (dimension + 1)) as u64);
+        let (mut found, cost) = (summit(&[]), (1 + dimension * (dimension + 1)) as u64);
         // Correlations only add mass, and seldom this much.
         if found.log_mass + 4.0 * dimension as f64 > least && *spent + cost <= budget {
             *spent += cost;
-            let pairs = (0..dimension).flat_map(|i| (0..=i).map(move |j| [i, j]));
-            let points = pairs.flat_map(|pair| self.nudged(&pair[usize::from(pair[0] == pair[1])..]));
-            let heights = target.probe(&points.collect::<Vec<_>>())?;
-            let bend = |i: usize, j: usize| {
-                (2.0 * self.height - heights[i * (i + 1) + 2 * j..][..2].iter().sum::<f64>()) / (NUDGE * NUDGE)
-            };
-            let entry = |i, j| if i == j { bend(i, i) } else { 0.5 * (bend(i, j) - bend(i, i) - bend(j, j)) };
-            let factor = cholesky(&(0..dimension).map(|i| (0..=i).map(|j| entry(i, j)).collect()).collect::<Vec<_>>());
+            let bends = target.bends(&self.x, &scaled(&self.sd, NUDGE))?;
+            let factor = cholesky(&bends.iter().map(|row| scaled(row, NUDGE.powi(-2))).collect::<Vec<_>>());
             if factor.iter().flatten().all(|entry| entry.is_finite()) {
                 found = summit(&factor);
             }
@@ -173,6 +191,7 @@ impl Climber {
             *spent += WITNESSES;
             let drawn = Path { start: &found.shape, target, probing: true }.draw(WITNESSES as usize, random)?;
             found.log_mass = found.log_mass.min(LogSum::of(drawn.gaps()) - (WITNESSES as f64).ln());
+            found.is_normal = drawn.gaps().collect::<Moments>().variance()[0] < 0.5;
         }
         Ok(Some(found).filter(|summit| summit.log_mass > least && summit.log_mass.is_finite()))
     }

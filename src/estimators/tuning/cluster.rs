@@ -1,9 +1,8 @@
 //! How many flows weighted points need: a cluster is cut in two for as long as that fits them better.
 
 use super::fitted::Component;
-use super::flow::Bounds;
-use super::graph::Graph;
 use super::points::WeightedPoint;
+use super::structure::Structure;
 use super::training::{Cloud, Trained};
 use crate::estimators::quantiles::Quantiles;
 use crate::estimators::vector::{add, dot};
@@ -17,36 +16,35 @@ const LEAST_POINTS: f64 = 8.0;
 /// A mixture for the points, or `None` where they have no spread.
 pub(in crate::estimators) fn fit_mixture(
     points: &[WeightedPoint<'_>],
-    bounds: &[Bounds],
-    graph: &Graph,
+    structure: &Structure,
 ) -> Option<Vec<Component>> {
+    let Structure { bounds, basis, links } = structure;
+    if let Some(basis) = basis {
+        let turned: Vec<_> = points.iter().map(|point| basis.coordinates(point.0)).collect();
+        let points: Vec<_> = turned.iter().zip(points).map(|(y, point)| (&y[..], point.1)).collect();
+        let parts = fit_mixture(&points, &Structure { links: links.clone(), ..Structure::unknown(bounds.len()) })?;
+        return Some(parts.iter().map(|part| Component::new(part.share, part.flow.in_basis(basis))).collect());
+    }
     let cloud = Cloud::new(points.to_vec(), bounds)?;
     let elliptical = cloud.elliptical();
-    let whole = (elliptical.score, cloud.best(elliptical, graph));
+    let whole = (elliptical.score, cloud.best(elliptical, structure));
     // In many dimensions a cluster needs more points, and costs more.
     let room = (480 / bounds.len()).clamp(10, MAX_COMPONENTS);
-    Some(components(&cloud, whole, room, bounds, graph))
+    Some(components(&cloud, whole, room, structure))
 }
 
 /// Roughly what [`fit_mixture`] takes: each level of cuts regresses each coordinate of each point.
-pub(super) fn fitting_seconds(points: u64, dimension: usize, components: usize, graph: &Graph) -> f64 {
-    let each = if graph.leaves_order_open() { 1e-6 } else { 0.35e-6 };
-    each * points as f64 * dimension as f64 * (1.5 + (components as f64).log2())
+pub(super) fn fitting_seconds(points: u64, dimension: usize, components: usize) -> f64 {
+    0.4e-6 * points as f64 * dimension as f64 * (1.5 + (components as f64).log2())
 }
 
 /// At most `room` flows for a cloud, given the score of its elliptical fit and its best single flow.
-fn components(
-    cloud: &Cloud<'_>,
-    (rough, whole): (f64, Trained),
-    room: usize,
-    bounds: &[Bounds],
-    graph: &Graph,
-) -> Vec<Component> {
+fn components(cloud: &Cloud<'_>, (rough, whole): (f64, Trained), room: usize, structure: &Structure) -> Vec<Component> {
     let in_halves = || {
         let (cut, is_gap) = (room > 1).then(|| best_cut(cloud))??;
         let half = |wanted: bool| {
             let points = cloud.points.iter().zip(&cut).filter(|(_, side)| **side == wanted).map(|(point, _)| *point);
-            Cloud::new(points.collect(), bounds)
+            Cloud::new(points.collect(), &structure.bounds)
         };
         let halves = [half(false)?, half(true)?];
         let shares = halves.each_ref().map(|half| half.mass / cloud.mass);
@@ -55,11 +53,12 @@ fn components(
         let [first, second] = halves.each_ref().map(Cloud::elliptical);
         let roughs = [first.score, second.score];
         (is_gap || joint(roughs) > rough + LEAST_GAIN).then_some(())?;
-        let fits: [Trained; 2] = rayon::join(|| halves[0].best(first, graph), || halves[1].best(second, graph)).into();
+        let fits: [Trained; 2] =
+            rayon::join(|| halves[0].best(first, structure), || halves[1].best(second, structure)).into();
         let pays = joint([fits[0].score, fits[1].score]) > whole.score + LEAST_GAIN;
         let branch = |(side, fit): (usize, Trained)| {
             let room = 1 + ((room - 2) as f64 * shares[side]).round() as usize;
-            components(&halves[side], (roughs[side], fit), room, bounds, graph)
+            components(&halves[side], (roughs[side], fit), room, structure)
         };
         pays.then(|| fits.into_iter().enumerate().flat_map(branch).collect())
     };

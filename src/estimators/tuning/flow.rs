@@ -3,12 +3,15 @@
 //! The coordinates are taken in some order. Each is freed of its bounds, loses a location and a scale that depend on
 //! the earlier ones, and is made normal by a spline. With nothing but linear locations, that is a normal distribution.
 
+use std::sync::Arc;
+
+use super::basis::Basis;
 use super::spline::Spline;
-use crate::estimators::vector::dot;
+use crate::estimators::vector::{add, dot};
 
 /// The ends of a coordinate's support, which may be infinite.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::estimators) struct Bounds {
+pub(super) struct Bounds {
     pub low: f64,
     pub high: f64,
 }
@@ -57,13 +60,6 @@ pub(super) enum Feature {
     LogSize(usize),
     /// How far a coordinate is past a knot, on the side away from 0.
     Hinge(usize, f64),
-    /// A coordinate, or else 1, faded in by a logistic function of another.
-    Gated {
-        of: Option<usize>,
-        by: usize,
-        slope: f64,
-        shift: f64,
-    },
 }
 
 impl Feature {
@@ -76,7 +72,13 @@ impl Feature {
             Self::Cube(j) => u(j).powi(3),
             Self::LogSize(j) => (u(j).powi(2) + 0.25).ln(),
             Self::Hinge(j, knot) => (knot.signum() * (u(j) - knot)).max(0.0),
-            Self::Gated { of, by, slope, shift } => of.map_or(1.0, &u) / (1.0 + (shift - slope * u(by)).exp()),
+        }
+    }
+
+    pub fn parent(self) -> Option<usize> {
+        match self {
+            Self::Linear(j) | Self::LogSize(j) | Self::Product(j, _) | Self::Cube(j) | Self::Hinge(j, _) => Some(j),
+            Self::Constant => None,
         }
     }
 }
@@ -127,6 +129,8 @@ pub(in crate::estimators) struct Flow {
     conditionals: Vec<Conditional>,
     /// Maps the log of the radius last of all, for shells and for tails that the coordinates share.
     pub(super) radial: Option<Spline>,
+    /// The axes that the conditionals are of, where they are not the user's.
+    basis: Option<Arc<Basis>>,
     log_spread: f64,
 }
 
@@ -137,7 +141,17 @@ pub(super) fn normal_shape(mean: f64, sd: f64) -> Spline {
 
 impl Flow {
     pub(super) fn new(conditionals: Vec<Conditional>) -> Self {
-        Self { log_spread: conditionals.iter().map(|step| step.spread.ln()).sum(), conditionals, radial: None }
+        Self {
+            log_spread: conditionals.iter().map(|step| step.spread.ln()).sum(),
+            conditionals,
+            radial: None,
+            basis: None,
+        }
+    }
+
+    /// Takes a flow of the coordinates in `basis` for one of the points that they stand for.
+    pub(super) fn in_basis(&self, basis: &Arc<Basis>) -> Self {
+        Self { basis: Some(basis.clone()), log_spread: self.log_spread + basis.log_volume, ..self.clone() }
     }
 
     /// A normal. `factor` has the rows of the Cholesky factor of the precision of (x - mean) / spread, or none.
@@ -159,7 +173,8 @@ impl Flow {
     pub fn cost(&self) -> f64 {
         let each = |step: &Conditional| {
             let terms = step.location.len() + step.log_scale.len() + 2 * usize::from(step.bounds != Bounds::NONE);
-            10.0 + 0.3 * step.linear.len() as f64 + 5.0 * terms as f64
+            10.0 + 0.3 * (step.linear.len() + self.basis.as_ref().map_or(0, |_| self.dimension())) as f64
+                + 5.0 * terms as f64
         };
         50.0 + self.conditionals.iter().map(each).sum::<f64>()
     }
@@ -175,7 +190,8 @@ impl Flow {
     pub fn encode(&self, x: &[f64], z: &mut [f64], u: &mut [f64]) -> f64 {
         let mut log_slope = -self.log_spread;
         for (i, step) in self.conditionals.iter().enumerate() {
-            let [released, log_release] = step.bounds.release(x[step.axis]);
+            let y = self.basis.as_ref().map_or(x[step.axis], |basis| dot(&basis.duals[step.axis], x));
+            let [released, log_release] = step.bounds.release(y);
             u[i] = (released - step.centre) / step.spread;
             let [location, scale, log_scale] = step.given(&u[..i]);
             let [normal, log_shape] = step.shape.forward((u[i] - location) / scale);
@@ -195,6 +211,7 @@ impl Flow {
     /// The inverse of [`Flow::encode`], with the same log slope.
     pub fn decode(&self, z: &[f64], x: &mut [f64], u: &mut [f64]) -> f64 {
         let (mut log_slope, mut factor) = (-self.log_spread, 1.0);
+        x.fill(0.0);
         if let Some(radial) = &self.radial {
             let after = 0.5 * dot(z, z).ln();
             let [before, log_radial] = radial.inverse(after);
@@ -206,7 +223,10 @@ impl Flow {
             let [residual, log_shape] = step.shape.inverse(factor * z[i]);
             u[i] = location + scale * residual;
             let [confined, log_release] = step.bounds.confine(step.centre + step.spread * u[i]);
-            x[step.axis] = confined;
+            match &self.basis {
+                Some(basis) => add(x, confined, &basis.directions[step.axis]),
+                None => x[step.axis] = confined,
+            }
             log_slope += log_release + log_shape - log_scale;
         }
         log_slope

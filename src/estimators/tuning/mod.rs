@@ -4,18 +4,18 @@
 //! support, and climbs. What they find is pooled and refitted until more rounds find no more. All of it is then frozen
 //! and the estimates use fresh samples, so the learning biases nothing.
 
+mod basis;
 mod climber;
 mod cluster;
 mod fitted;
 mod flow;
-mod graph;
 mod neck;
 mod particles;
 mod pilot;
 mod points;
 mod regression;
-mod shells;
 mod spline;
+mod structure;
 mod summits;
 mod support;
 #[cfg(test)]
@@ -25,11 +25,11 @@ mod training;
 pub(super) use cluster::fit_mixture;
 use fitted::Component;
 pub(super) use fitted::{Fitted, pick};
-pub(super) use flow::Bounds;
-pub(super) use graph::Graph;
-pub(super) use particles::{Kernel, Particles, Path, Tally, resample};
+use flow::Bounds;
+pub(super) use particles::{Kernel, Particles, Path, resample};
 pub(super) use pilot::{FRINGE, Pilot, Stage};
 pub(super) use points::{WeightedPoint, effective_count};
+pub(super) use structure::Structure;
 
 use super::function::{Target, TargetError};
 use crate::estimators::quantiles::Quantiles;
@@ -57,10 +57,10 @@ pub(super) struct Refined {
     pub fitted: Fitted,
     /// The last round, which ended with roughly draws from the target.
     pub last: Pilot,
-    /// Whether the rounds disagreed to the end.
+    /// By how much the last rounds differed in log Z, unless they settled.
+    pub unrest: f64,
+    /// Whether that is more than chance.
     pub is_restless: bool,
-    /// Whether they ended by finding nothing new, and not for want of evaluations.
-    pub is_settled: bool,
     /// Whether some of the mass lies as far out as any search, or any double, has got.
     is_endless: bool,
     /// All that were spent, those before the rounds included.
@@ -72,7 +72,7 @@ pub(super) struct Tuning {
     /// The pilot run from N(0, I).
     pub standard: Pilot,
     pub refined: Refined,
-    pub bounds: Vec<Bounds>,
+    pub structure: Structure,
 }
 
 impl Tuning {
@@ -84,45 +84,49 @@ impl Tuning {
         let searching = cap.map_or(target.probes(12.0), |_| budget / 2);
         let mut support = Support::find(target, searching, budget / 6, &mut random(0))?;
         let wide = support.wide_start(target, budget / 8, &mut random(1))?;
-        let (standard, bounds) = (Fitted::standard(target.dimension), support.bounds.clone());
+        let (standard, mut structure) = (Fitted::standard(target.dimension), support.structure.clone());
         // Without a cap, the searches take nothing from the tempering.
         let less = |budget: u64, search: u64| if cap.is_some() { budget.saturating_sub(search) } else { budget };
         let left = less(budget, support.evaluations);
 
         let each = left / 5;
         let count = (each / (40 + 8 * dimension)).clamp(8, 1000 + 10 * dimension);
-        let run = |start, probing, part| {
-            Pilot::run(&Path { start, target, probing }, &bounds, [count; 2], each, &mut random(part))
+        let temper = |structure: &Structure, budget: u64| {
+            let run = |start, probing, part| {
+                Pilot::run(&Path { start, target, probing }, structure, [count; 2], budget, &mut random(part))
+            };
+            let (near, far) = rayon::join(|| run(&standard, false, 2), || run(&wide, true, 3));
+            Ok::<_, TargetError>([near?, far?])
         };
-        let (near, far) = rayon::join(|| run(&standard, false, 2), || run(&wide, true, 3));
-        let pilots = [near?, far?];
+        let mut pilots = temper(&structure, each)?;
+        let mut tempering = pilots[0].evaluations + pilots[1].evaluations;
+        let best = &pilots[usize::from(pilots[1].log_z > pilots[0].log_z)];
+        let turned = structure.turned(target, &best.particles.distinct(), each / 2, &mut tempering, &mut random(7))?;
+        if let Some(turned) = turned {
+            (pilots, structure) = (temper(&turned, each / 2)?, turned);
+            tempering += pilots[0].evaluations + pilots[1].evaluations;
+        }
         let mut finds: Vec<(&Fitted, f64)> = pilots.iter().filter_map(|run| Some((run.fitted()?, run.log_z))).collect();
 
         let climbing = each.min(15_000 + 6000 * dimension);
-        // In few dimensions, far fewer points leave no gap.
-        let wanted =
-            [target.affordable(0.4).min(80_000 * dimension), target.probes(1.0).min(120_000 * dimension.pow(2))];
-        let [scattered, on_shells] =
-            if cap.is_some() { [1, 2].map(|thirds| thirds * (each - climbing) / 3) } else { wanted };
         let pooled = pool(&finds);
         let known = pooled.as_ref().map(|(fitted, log_z)| (fitted, *log_z));
         let Survey { summits, evaluations, .. } =
-            Survey::new(target, &support, [&standard, &wide], known, [climbing, scattered, on_shells], &mut random(4))?;
+            Survey::new(target, &support, [&standard, &wide], known, (climbing, cap.map(|_| each)), &mut random(4))?;
         let is_new = |summit: &&Summit| known.is_none_or(|(fitted, log_z)| summit.is_missed_by(fitted, log_z));
         finds.extend(summits.iter().filter(is_new).map(|summit| (&summit.shape, summit.log_mass)));
 
-        let tempering = pilots[0].evaluations + pilots[1].evaluations;
         let (left, spent) =
             (less(left.saturating_sub(tempering), evaluations), support.evaluations + tempering + evaluations);
         let (start, log_z) = pool(&finds).ok_or(TargetError::NoSupport(spent))?;
         // From a summit far down a neck, the search would skip the way there.
         let bulk = known.map_or(&start, |known| known.0);
-        let (neck, exploring) = neck::explore(target, bulk, &bounds, left / 2, &mut random(6))?;
+        let (neck, exploring) = neck::explore(target, bulk, &structure, left / 2, &mut random(6))?;
         let (guards, spent) = (Guards { summits, neck }, spent + exploring);
         let limits = [spent, less(left, exploring)];
-        let refined = Refined::new(target, guards.around(&start, log_z), &bounds, &guards, limits, &mut random(5))?;
+        let refined = Refined::new(target, guards.around(&start, log_z), &structure, &guards, limits, &mut random(5))?;
         let [standard, _] = pilots;
-        Ok(Self { standard, refined: refined.ok_or(TargetError::NoSupport(spent))?, bounds })
+        Ok(Self { standard, refined: refined.ok_or(TargetError::NoSupport(spent))?, structure })
     }
 }
 
@@ -134,18 +138,18 @@ impl Refined {
         budget: u64,
         random: &mut Stream,
     ) -> Result<Option<Self>, TargetError> {
-        let bounds = vec![Bounds::NONE; target.dimension];
-        let mut spent = 0;
-        let graph = Graph::of(target, points, budget / 10, &mut spent, random)?;
-        let Some(components) = fit_mixture(points, &bounds, &graph) else { return Ok(None) };
-        Self::new(target, Fitted::new(components, FRINGE), &bounds, &Guards::default(), [spent, budget - spent], random)
+        let (structure, mut spent) = (Structure::unknown(target.dimension), 0);
+        let linked = structure.linked(target, points, budget / 10, &mut spent, random)?;
+        let Some(components) = fit_mixture(points, &linked) else { return Ok(None) };
+        let (fitted, limits) = (Fitted::new(components, FRINGE), [spent, budget - spent]);
+        Self::new(target, fitted, &structure, &Guards::default(), limits, random)
     }
 
     /// Runs rounds until they find nothing new, or have spent `budget`. `None` if `fitted` misses the support.
     fn new(
         target: Target<'_>,
         mut fitted: Fitted,
-        bounds: &[Bounds],
+        structure: &Structure,
         guards: &Guards,
         [mut evaluations, budget]: [u64; 2],
         random: &mut Stream,
@@ -161,7 +165,7 @@ impl Refined {
             let (path, left) = (Path { start: &fitted, target, probing: true }, end.saturating_sub(evaluations));
             // A mixture of many parts would otherwise spend all the time on one round.
             let count = count.min((usual_seconds / (100.0 * path.cost())).max(1000.0) as u64);
-            let round = Pilot::run(&path, bounds, [count, OVERSAMPLING * count], left.min(150 * count), random)?;
+            let round = Pilot::run(&path, structure, [count, OVERSAMPLING * count], left.min(150 * count), random)?;
             seconds -= round.seconds;
             evaluations += round.evaluations;
             let Some(refitted) = round.fitted().filter(|_| round.arrived || last.is_none()) else { break };
@@ -182,25 +186,16 @@ impl Refined {
                 break;
             }
         }
-        let is_restless = |last: &Pilot| {
-            let allowance = 0.15 + 6.0 * (last.stages.len() as f64 / count as f64).sqrt();
-            // The first round starts from a rough fit, so it only counts where it is the one before the last.
-            let recent = found.iter().skip(usize::from(found.len() > 2)).rev().take(4);
-            recent.map(|log_z| (log_z - last.log_z).abs()).any(|gap| gap > allowance)
-                || (found.len() == 1 && last.unseen > 1.0)
-        };
         let Some(last) = last else { return Ok(None) };
-        let is_endless = spills(&last.particles, bounds)
+        // The first round starts from a rough fit, so it only counts where it is the one before the last.
+        let recent = found.iter().skip(usize::from(found.len() > 2)).rev().take(4);
+        let unrest = recent.map(|log_z| (log_z - last.log_z).abs()).fold(0.0, f64::max);
+        let is_restless = unrest > 0.15 + 6.0 * (last.stages.len() as f64 / count as f64).sqrt()
+            || (found.len() == 1 && last.unseen > 1.0);
+        let is_endless = spills(&last.particles, &structure.bounds)
             || guards.neck.is_endless
             || (efficiency(&last) < 0.5 && sprawls(&last.particles));
-        Ok(Some(Self {
-            fitted,
-            is_restless: is_restless(&last),
-            is_settled: found.is_empty(),
-            is_endless,
-            last,
-            evaluations,
-        }))
+        Ok(Some(Self { fitted, unrest, is_restless, is_endless, last, evaluations }))
     }
 
     /// About what share of the draws from the fit are effective.

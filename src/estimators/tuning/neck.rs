@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use super::cluster::fit_mixture;
 use super::fitted::{Component, Fitted};
-use super::flow::Bounds;
 use super::particles::{Particles, Path};
 use super::pilot::Pilot;
+use super::structure::Structure;
 use crate::estimators::Function;
 use crate::estimators::function::{Target, TargetError};
 use crate::mc::Stream;
@@ -36,7 +36,7 @@ pub(super) struct Neck {
 pub(super) fn explore(
     target: Target<'_>,
     start: &Fitted,
-    bounds: &[Bounds],
+    structure: &Structure,
     budget: u64,
     random: &mut Stream,
 ) -> Result<(Neck, u64), TargetError> {
@@ -55,7 +55,7 @@ pub(super) fn explore(
             break;
         }
         let path = Path { start: &fitted, target, probing: true };
-        let round = Pilot::run(&path, bounds, [count, 5 * count], (budget - spent).min(100 * count), random)?;
+        let round = Pilot::run(&path, structure, [count, 5 * count], (budget - spent).min(100 * count), random)?;
         seconds += round.seconds;
         spent += round.evaluations;
         is_growing = round.arrived
@@ -65,7 +65,7 @@ pub(super) fn explore(
         let met: Particles = rounds.iter().map(|round| round.particles.clone()).collect();
         let some: Vec<_> = met.distinct().into_iter().step_by(rounds.len().div_ceil(4)).collect();
         fitted =
-            fit_mixture(&some, bounds, &rounds[rounds.len() - 1].graph).map_or(fitted, |parts| Fitted::new(parts, 0.5));
+            fit_mixture(&some, &rounds[rounds.len() - 1].structure).map_or(fitted, |parts| Fitted::new(parts, 0.5));
     }
     // A round or two more than the least may only have made up for a poor start.
     let Some(last) = rounds.last().filter(|_| rounds.len() > if is_growing { 1 } else { 3 }) else {

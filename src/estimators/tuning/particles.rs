@@ -9,6 +9,7 @@ use super::fitted::{Fitted, Latent};
 use super::points::WeightedPoint;
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::quantiles::Quantiles;
+use crate::estimators::vector::add;
 use crate::mc::{LogDensity, LogSum, Stream, map_in_order, stream, weight};
 
 /// Particles in one parallel job, and so in one call of the target.
@@ -155,31 +156,28 @@ impl FromIterator<Particles> for Particles {
 #[derive(Clone, Debug)]
 pub(in crate::estimators) struct Kernel {
     pub guide: Fitted,
-    /// The share of jumps to a fresh draw.
-    jumps: f64,
-    /// The length of the other moves: 1 renews all of a point's normals.
+    /// Half of the moves jump to a fresh draw. This is the length of the others: 1 renews all of a point's normals.
     step: f64,
 }
 
-/// For local moves and then for jumps: those tried, those accepted, and the shares of their past that they forgot.
+/// The moves that were tried, the local ones that were accepted, and the shares of their past that all forgot.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::estimators) struct Tally([[f64; 3]; 2]);
+pub(in crate::estimators) struct Tally([f64; 3]);
 
 impl Tally {
     pub fn merge(&mut self, other: Self) {
-        self.0.as_flattened_mut().iter_mut().zip(other.0.as_flattened()).for_each(|(sum, part)| *sum += part);
+        add(&mut self.0, 1.0, &other.0);
     }
 
     /// About what share of its past a particle forgets in one move.
     pub fn mixing(&self) -> f64 {
-        let [local, jumps] = self.0;
-        (local[2] + jumps[2] + 0.01) / (local[0] + jumps[0] + 1.0)
+        (self.0[2] + 0.01) / (self.0[0] + 1.0)
     }
 }
 
 impl Kernel {
     pub fn new(guide: Fitted) -> Self {
-        Self { guide, jumps: 0.7, step: 0.6 }
+        Self { guide, step: 0.6 }
     }
 
     /// Moves each particle once, leaving the rung at `beta` invariant.
@@ -193,42 +191,28 @@ impl Kernel {
         let dimension = particles.dimension;
         let (mut x, mut latent) = (vec![0.0; particles.x.len()], Latent::new(dimension));
         let propose = |(to, from): (&mut [f64], &[f64])| {
-            if stream.random::<f64>() < self.jumps {
+            if stream.random() {
                 return (self.guide.density(from, &mut latent) - self.guide.draw(stream, &mut latent, to), None);
             }
             let before = self.guide.locate(from, &mut latent, stream);
-            let forgotten = self.renew(&mut latent.z, stream);
-            (before - self.guide.place(&mut latent, to), Some(forgotten))
+            // The normals turn toward fresh ones (Cotter et al. 2013): at times only a little, for narrow places.
+            let step = self.step * 0.1_f64.powf(stream.random::<f64>().powi(2));
+            let kept = (1.0 - step * step).sqrt();
+            latent.z.iter_mut().for_each(|z| *z = kept * *z + step * stream.sample::<f64, _>(StandardNormal));
+            (before - self.guide.place(&mut latent, to), Some(1.0 - kept))
         };
         let moves: Vec<_> = x.chunks_mut(dimension).zip(particles.points()).map(propose).collect();
         let log_start = vec![0.0; moves.len()];
-        let (proposed, mut tally) =
-            (path.adopt(Particles { dimension, log_target: path.target.probe(&x)?, x, log_start }), Tally::default());
+        let proposed = path.adopt(Particles { dimension, log_target: path.target.probe(&x)?, x, log_start });
+        let mut tally = Tally([moves.len() as f64, 0.0, 0.0]);
         for (i, (hastings, local)) in moves.into_iter().enumerate() {
-            let counts = &mut tally.0[usize::from(local.is_none())];
-            counts[0] += 1.0;
             let log_odds = proposed.tempered(i, beta) - particles.tempered(i, beta) + hastings;
             if -stream.sample::<f64, _>(Exp1) < log_odds && hastings.is_finite() {
-                counts[1] += 1.0;
-                counts[2] += local.unwrap_or(1.0);
+                tally.merge(Tally([0.0, f64::from(local.is_some()), local.unwrap_or(1.0)]));
                 particles.take(i, &proposed);
             }
         }
         Ok(tally)
-    }
-
-    /// Turns all the normals a little toward fresh ones (Cotter et al. 2013), or replaces a few. Returns by how much.
-    fn renew(&self, z: &mut [f64], stream: &mut Stream) -> f64 {
-        // Some steps are short, for places that are narrower than the guide knows.
-        let step = self.step * 0.1_f64.powf(stream.random::<f64>().powi(2));
-        if stream.random::<f64>() < 0.7 {
-            let kept = (1.0 - step * step).sqrt();
-            z.iter_mut().for_each(|z| *z = kept * *z + step * stream.sample::<f64, _>(StandardNormal));
-            return 1.0 - kept;
-        }
-        let count = (0.5 * step * step * z.len() as f64).ceil();
-        (0..count as usize).for_each(|_| z[stream.random_range(0..z.len())] = stream.sample(StandardNormal));
-        count / (z.len() + 1) as f64
     }
 
     /// [`Kernel::advance`] for many particles, in parallel.
@@ -250,11 +234,8 @@ impl Kernel {
     }
 
     /// Learns from past moves. Only a pilot run may do this, since it would bias an estimate.
-    pub fn adapt(&mut self, Tally([local, jumps]): Tally) {
-        let accepted = (local[1] + 0.45) / (local[0] + 1.0);
-        self.step = (self.step * (2.0 * (accepted - 0.45)).exp()).clamp(1e-6, 1.0);
-        let [local, jumps] = [local, jumps].map(|[tried, _, forgotten]| (forgotten + 0.1) / (tried + 1.0));
-        // Jumps that succeed are worth less than they seem: they leave behind the points where the guide is thin.
-        self.jumps = (jumps / (jumps + 2.0 * local)).clamp(0.1, 0.8);
+    pub fn adapt(&mut self, Tally([tried, accepted, _]): Tally) {
+        let rate = (accepted + 0.45) / (0.5 * tried + 1.0);
+        self.step = (self.step * (2.0 * (rate - 0.45)).exp()).clamp(1e-6, 1.0);
     }
 }

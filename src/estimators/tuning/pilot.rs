@@ -3,10 +3,9 @@
 use rand::RngExt;
 
 use super::cluster::{fit_mixture, fitting_seconds};
-use super::fitted::{Component, Fitted};
-use super::flow::Bounds;
-use super::graph::Graph;
+use super::fitted::Fitted;
 use super::particles::{Kernel, Particles, Path, Tally, resample};
+use super::structure::Structure;
 use crate::estimators::function::TargetError;
 use crate::mc::{Estimate, LogSum, Stream, Weighted, kish_ess};
 
@@ -46,7 +45,8 @@ pub(in crate::estimators) struct Pilot {
     pub unseen: f64,
     /// False if the evaluations ran out, and the last stage is a leap.
     pub arrived: bool,
-    pub graph: Graph,
+    /// With the links that showed among the first draws.
+    pub structure: Structure,
     pub evaluations: u64,
     /// Roughly what it took, fits included. They are counted, not timed.
     pub seconds: f64,
@@ -56,13 +56,14 @@ impl Pilot {
     /// Takes `count` particles along `path`, picked from `draws` of its start, in at most `budget` evaluations.
     pub fn run(
         path: &Path<'_>,
-        bounds: &[Bounds],
+        structure: &Structure,
         [count, draws]: [u64; 2],
         budget: u64,
         random: &mut Stream,
     ) -> Result<Self, TargetError> {
         let mut pilot = Self::enter(path, count, draws, (budget / 4).min(20 * count), random)?;
-        pilot.graph = Graph::of(path.target, &pilot.particles.distinct(), budget / 6, &mut pilot.evaluations, random)?;
+        pilot.structure =
+            structure.linked(path.target, &pilot.particles.distinct(), budget / 6, &mut pilot.evaluations, random)?;
         let (mut kernel, mut beta) = (Kernel::new(path.start.clone()), 0.0);
         while beta < 1.0 && pilot.particles.len() > 0 {
             let gaps: Vec<f64> = pilot.particles.gaps().collect();
@@ -87,9 +88,9 @@ impl Pilot {
             }
             pilot.evaluations += moves * count;
             pilot.seconds += (moves * count) as f64 * (path.cost() + 2e-9 * kernel.guide.cost());
-            if let Some(components) = fit_mixture(&pilot.particles.distinct(), bounds, &pilot.graph) {
-                pilot.seconds += fitting_seconds(count, bounds.len(), components.len(), &pilot.graph);
-                kernel.guide = evened(components);
+            if let Some(components) = fit_mixture(&pilot.particles.distinct(), &pilot.structure) {
+                pilot.seconds += fitting_seconds(count, path.target.dimension, components.len());
+                kernel.guide = Fitted::new(components, FRINGE);
             }
             pilot.stages.push(Stage { beta, length, kernel: kernel.clone(), mixing: tally.mixing() });
         }
@@ -115,7 +116,7 @@ impl Pilot {
             unseen: weights.unseen()[0],
             particles: inside,
             arrived: false,
-            graph: Graph::default(),
+            structure: Structure::unknown(path.target.dimension),
             evaluations: log_weights.len() as u64,
             seconds: log_weights.len() as f64 * path.cost(),
         })
@@ -125,13 +126,6 @@ impl Pilot {
     pub fn fitted(&self) -> Option<&Fitted> {
         self.stages.last().map(|stage| &stage.kernel.guide)
     }
-}
-
-/// A twentieth of the draws is spread evenly over the components, so that none goes unvisited.
-fn evened(mut components: Vec<Component>) -> Fitted {
-    let mean = components.iter().map(|part| part.share).sum::<f64>() / components.len() as f64;
-    components.iter_mut().for_each(|part| part.share += 0.05 * mean);
-    Fitted::new(components, FRINGE)
 }
 
 /// ESS / n after a step of `stride` in β.

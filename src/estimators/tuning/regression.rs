@@ -110,24 +110,15 @@ impl<'a> Regression<'a> {
             weights.iter().zip(&self.residuals).map(|(w, r)| w * (r.abs() + 1e-300).ln()).sum::<f64>() + 0.635;
         self.log_scale.push(self.term(Feature::Constant));
         self.rescale(&[log_size]);
-        let mut neck = None;
         for _ in 0..MAX_PICKS {
-            if let Some((j, _)) = self.neck().filter(|found| neck.replace(found.0).is_none()) {
-                self.drop_terms_in(j);
-            }
             let (scores, threshold) = (self.scores(), self.columns.threshold());
-            let refinements = self.refinements().map(|features| {
-                features.into_iter().map(|feature| (feature, self.columns.values(feature))).collect::<Vec<_>>()
-            });
+            let refinements = [self.refinements(), Vec::new()];
             let mut grown = false;
             for (side, terms) in [&mut self.location, &mut self.log_scale].into_iter().enumerate() {
-                let allowed = |candidate: &&(Feature, _)| parent(candidate.0).is_some_and(|j| parents.contains(&j));
+                let allowed = |candidate: &&(Feature, _)| candidate.0.parent().is_some_and(|j| parents.contains(&j));
                 let candidates = pools[side].iter().filter(allowed).chain(&refinements[side]);
                 let fresh = candidates.filter(|candidate| terms.iter().all(|term| term.feature != candidate.0));
-                let doubt =
-                    |feature: Feature| if side == 0 && neck.is_some() && parent(feature) == neck { 8.0 } else { 1.0 };
-                let tested =
-                    fresh.map(|candidate| (candidate, chi_square(&scores[side], &candidate.1) / doubt(candidate.0)));
+                let tested = fresh.map(|candidate| (candidate, chi_square(&scores[side], &candidate.1)));
                 if let Some(((feature, values), _)) =
                     tested.filter(|test| test.1 > threshold).max_by(|a, b| a.1.total_cmp(&b.1))
                 {
@@ -140,25 +131,6 @@ impl<'a> Regression<'a> {
             }
             self.refit();
         }
-    }
-
-    /// The coordinate along which the scale shrinks as in a funnel, and the slope of its log.
-    ///
-    /// Down the neck the location must be ever more exact. A line or a parabola in that coordinate which suits the wide
-    /// end would miss it, so such terms give way to gated ones, and come back only on strong evidence.
-    fn neck(&self) -> Option<(usize, f64)> {
-        self.log_scale.iter().find_map(|term| match term.feature {
-            Feature::Linear(j) if term.factor.abs() > 0.3 => Some((j, term.factor)),
-            _ => None,
-        })
-    }
-
-    fn drop_terms_in(&mut self, j: usize) {
-        for term in self.location.extract_if(.., |term| parent(term.feature) == Some(j)) {
-            let points = self.residuals.iter_mut().zip(self.columns.values(term.feature)).zip(&self.log_scales);
-            points.for_each(|((residual, value), log)| *residual += term.factor * value * (-log).exp());
-        }
-        self.refit();
     }
 
     /// The slope of each point's log likelihood in its location and in its log scale, bounded as Student's t has them.
@@ -174,35 +146,17 @@ impl<'a> Regression<'a> {
         [pull, points().map(|(w, &t)| w * (size(t) - usual)).collect()]
     }
 
-    /// Further shapes in the coordinates that are already known to act in more than a linear way.
-    fn refinements(&self) -> [Vec<Feature>; 2] {
-        let hinges = |j: usize| [-1.5, -0.6, 0.1, 0.8, 1.5].map(|knot| Feature::Hinge(j, knot));
-        let parents = |terms: &[Term], linear: bool, most: usize| -> Vec<usize> {
-            let features = terms.iter().map(|term| term.feature);
-            features
-                .filter(|feature| matches!(feature, Feature::Linear(_)) == linear)
-                .filter_map(parent)
-                .take(most)
-                .collect()
+    /// Further shapes of the location, in the coordinates that are already known to bend it.
+    fn refinements(&self) -> Vec<(Feature, Vec<f64>)> {
+        let parents = |linear: bool| {
+            let features = self.location.iter().map(|term| term.feature);
+            features.filter(move |feature| matches!(feature, Feature::Linear(_)) == linear).filter_map(Feature::parent)
         };
-        let (linear, mut location) = (parents(&self.location, true, 8), Vec::new());
-        for j in parents(&self.location, false, 2) {
-            location.extend(hinges(j).into_iter().chain([Feature::Cube(j)]));
-            location.extend(linear.iter().filter(|&&k| k != j).map(|&k| Feature::Product(j, k)));
-        }
-        if let Some((by, slope)) = self.neck() {
-            // These fade as the variance does, as the pull of a hierarchy's data does.
-            let gate = |of, shift| Feature::Gated {
-                of,
-                by,
-                slope: (2.0 * slope.abs()).ceil().max(2.0).copysign(slope),
-                shift,
-            };
-            location.extend([0.5, 2.0, 3.5].map(|shift| gate(None, shift)));
-            location.extend(linear.iter().map(|&k| gate(Some(k), 2.0)));
-        }
-        let scaling = [true, false].into_iter().flat_map(|linear| parents(&self.log_scale, linear, 1));
-        [location, scaling.flat_map(hinges).collect()]
+        let shapes = parents(false).take(2).flat_map(|j| {
+            let products = parents(true).take(8).filter(move |&k| k != j).map(move |k| Feature::Product(j, k));
+            products.chain([-1.5, -0.6, 0.1, 0.8, 1.5].map(|knot| Feature::Hinge(j, knot))).chain([Feature::Cube(j)])
+        });
+        shapes.map(|feature| (feature, self.columns.values(feature))).collect()
     }
 
     /// Iteratively reweighted least squares, for the location and for the log of the residuals' size in turn.
@@ -263,18 +217,8 @@ impl<'a> Regression<'a> {
     }
 }
 
-/// The coordinate of a term that grows with it without end.
-fn parent(feature: Feature) -> Option<usize> {
-    match feature {
-        Feature::Linear(j) | Feature::LogSize(j) | Feature::Product(j, _) | Feature::Cube(j) | Feature::Hinge(j, _) => {
-            Some(j)
-        }
-        Feature::Constant | Feature::Gated { .. } => None,
-    }
-}
-
 /// (Σ s·f)² / Σ (s·f)². Being self-normalized, it stays small by chance even where f has heavy tails.
-pub(super) fn chi_square(scores: &[f64], values: &[f64]) -> f64 {
+fn chi_square(scores: &[f64], values: &[f64]) -> f64 {
     let (mut sums, mut squares) = ([0.0; 4], [0.0; 4]);
     for (scores, values) in scores.as_chunks::<4>().0.iter().zip(values.as_chunks::<4>().0) {
         for lane in 0..4 {

@@ -6,18 +6,26 @@
 //! what is known, and only those that lie above it start a climb.
 
 use rand::RngExt;
+use rand::seq::IndexedRandom;
+use rand_distr::StandardNormal;
 
 use super::climber::{Climber, FRACTIONS, Summit, step};
 use super::fitted::{Component, Fitted, Latent};
-use super::shells::{SHELLS_COST, Shells};
-use super::support::{Probed, Support, any_point, inside};
+use super::support::{Probed, Support, any_point};
 use crate::estimators::function::{Target, TargetError};
-use crate::estimators::vector::dot;
+use crate::estimators::normal::normal_quantile;
+use crate::estimators::vector::{add, dot, length};
 use crate::mc::{Proposal, Stream, map_in_order, stream};
 
 const MAX_SUMMITS: usize = 64;
-/// Scattered points of one kind, of which the most surprising may start a climb.
-const BLOCK: u64 = 1024;
+/// Probes of one kind, of which the most surprising may start a climb.
+const BLOCK: usize = 1024;
+/// The probes along one ray, which share the work of drawing it.
+const PER_RAY: usize = 8;
+/// The counted seconds of probes that must find nothing, where one mode is known and where several are.
+const PATIENCE: [f64; 2] = [0.7, 4.0];
+/// The probes go out in so many waves in that time.
+const WAVES: u64 = 4;
 
 /// Points from either of the `starts`, or of any scale, as `kind` has it.
 fn scatter(starts: [&Fitted; 2], kind: u64, count: usize, random: &mut Stream) -> Vec<f64> {
@@ -39,13 +47,13 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// Spends evaluations on climbs from anywhere, on scattered points and the climbs from them, and on shells.
+    /// Spends evaluations on `climbing` from anywhere, and then on probes: as many as it takes, or to `cap` in all.
     pub fn new(
         target: Target<'a>,
         support: &Support,
         starts: [&Fitted; 2],
         known: Option<(&'a Fitted, f64)>,
-        [climbing, scattered, on_shells]: [u64; 3],
+        (climbing, cap): (u64, Option<u64>),
         random: &mut Stream,
     ) -> Result<Self, TargetError> {
         let (mut survey, dimension) = (Self { target, known, summits: Vec::new(), evaluations: 0 }, target.dimension);
@@ -71,14 +79,17 @@ impl<'a> Survey<'a> {
         };
         survey.climb(start, climbing, random)?;
 
-        let waves = (scattered / (4 * BLOCK)).min(4);
-        for _ in 0..waves {
-            if (1..MAX_SUMMITS).contains(&survey.summits.len()) {
-                let blocks = [scattered * 3 / 4 / BLOCK, on_shells / SHELLS_COST].map(|blocks| blocks / waves);
-                let mut surprises = survey.surprises(starts, blocks, random)?;
-                let limit = survey.evaluations + scattered / 4 / waves;
-                survey.climb(|_| surprises.pop().map(|x| (x, false)), limit, random)?;
+        let mut barren = 0;
+        for wave in 0..2 * WAVES {
+            let (found, left) = (survey.summits.len(), cap.map(|cap| cap.saturating_sub(survey.evaluations)));
+            let count = left.map_or(survey.patience() / WAVES, |left| left * 3 / 4 / WAVES.saturating_sub(wave).max(1));
+            if barren == WAVES || !(1..MAX_SUMMITS).contains(&found) {
+                break;
             }
+            let mut surprises = survey.surprises(starts, count / BLOCK as u64, random)?;
+            let limit = survey.evaluations + (count / 3).min(climbing / 2);
+            survey.climb(|_| surprises.pop().map(|x| (x, false)), limit, random)?;
+            barren = if survey.summits.len() > found { 0 } else { barren + 1 };
         }
         survey.summits.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
         Ok(survey)
@@ -90,50 +101,96 @@ impl<'a> Survey<'a> {
         masses.fold(f64::NEG_INFINITY, f64::max)
     }
 
-    /// The points that lie highest above what is known, the best last, from blocks of scattered ones and of shells.
+    /// The probes that must find nothing before the search ends. Several modes are a sign of more.
+    fn patience(&self) -> u64 {
+        let judging = self.target.dimension as f64 * (5.0 + 2.5 * (self.summits.len() as f64).sqrt());
+        // A ridge or an edge also stops climbs in many places, but none of them is a normal.
+        let seconds = PATIENCE[usize::from(self.summits.iter().filter(|summit| summit.is_normal).count() > 1)];
+        // In few dimensions, far fewer points leave no gap.
+        ((1e9 * seconds / (self.target.function.cost + judging)) as u64)
+            .min(100_000 * self.target.dimension.pow(2) as u64)
+    }
+
+    /// Points on rays, at the distances where another mode would show most readily.
+    fn rays(&self, random: &mut Stream) -> Vec<f64> {
+        let (dimension, count) = (self.target.dimension, self.summits.len());
+        let Some(home) = self.summits.choose(random) else { return Vec::new() };
+        let (mut latent, mut ray) = (Latent::new(dimension), vec![0.0; dimension]);
+        // The modes may be spread about the origin, or about their own mean.
+        let mut middle = vec![0.0; dimension];
+        if count > 1 && random.random::<f64>() < 0.3 {
+            self.summits.iter().for_each(|summit| add(&mut middle, 1.0 / count as f64, &summit.x));
+        }
+        let mut outward = home.x.clone();
+        add(&mut outward, -1.0, &middle);
+        let is_around_home = home.height_at(&middle, &mut ray) > home.height - 2.0
+            || random.random_range(0..dimension * count + 10) < 10;
+        // A wide mode hides a narrower one nearly everywhere, but least on the far side of the middle.
+        let width = |summit: &&Summit| summit.log_scale - summit.height;
+        let widest = self.summits.iter().max_by(|a, b| width(a).total_cmp(&width(b))).unwrap_or(home);
+        let (away, mut centre) = (random.random_range(-0.3..0.8_f64).max(0.0), middle.clone());
+        add(&mut centre, away, &middle);
+        add(&mut centre, -away, &widest.x);
+
+        let mut points = if is_around_home { &home.x } else { &centre }.repeat(BLOCK);
+        let [usual, scatter] = if is_around_home { [4.0 * (dimension as f64).sqrt(), 0.9] } else { [1.2, 0.3] };
+        let offset: f64 = random.random();
+        let distance = |step: usize| usual * (scatter * normal_quantile((step as f64 + offset) / PER_RAY as f64)).exp();
+        let distances: [f64; PER_RAY] = std::array::from_fn(distance);
+        for along in points.chunks_mut(PER_RAY * dimension) {
+            let size = if is_around_home {
+                home.shape.draw(random, &mut latent, &mut ray);
+                add(&mut ray, -1.0, &home.x);
+                length(&latent.z)
+            } else {
+                ray.fill_with(|| random.sample(StandardNormal));
+                length(&ray) / length(&outward)
+            };
+            along.chunks_mut(dimension).zip(distances).for_each(|(x, distance)| add(x, distance / size, &ray));
+        }
+        points
+    }
+
+    /// The probes that lie highest above what is known, the best last, from so many `blocks`.
     ///
     /// Laplace's approximation shows even the rim of another basin, but only where the tails are a normal's. The fit
     /// follows any tail, but its fringe hides all but the middle of a basin. So each names its own.
     fn surprises(
         &mut self,
         starts: [&Fitted; 2],
-        [scattered, on_shells]: [u64; 2],
+        blocks: u64,
         random: &mut Stream,
     ) -> Result<Vec<Vec<f64>>, TargetError> {
         let (dimension, seed) = (self.target.dimension, random.random());
         let top = self.summits.iter().map(|summit| summit.height).fold(f64::NEG_INFINITY, f64::max) + 5.0;
-        // Another known mode may be the peak of a shell, and most of all in few dimensions.
-        let watched = if self.summits.len() > 1 { 50_000 / dimension.pow(3) } else { 0 };
-        let blocks = map_in_order(scattered + on_shells, |block| {
+        self.evaluations += blocks * BLOCK as u64;
+        let blocks = map_in_order(blocks, |block| {
             let random = &mut stream(seed, &[block]);
-            let (mut probed, spent) = if block < scattered {
-                (inside(self.target, scatter(starts, block, BLOCK as usize, random))?, BLOCK)
-            } else {
-                Shells::new(&self.summits, random).peaks(self.target, watched)?
-            };
-            probed.sort_by(|a, b| b.1.total_cmp(&a.1));
+            // Those that are scattered cost ten times as much to draw.
+            let is_scattered = block % (3 * dimension as u64 + 1) == 0;
+            let points = if is_scattered { scatter(starts, random.random(), BLOCK, random) } else { self.rays(random) };
+            let probed = points.chunks(dimension).zip(self.target.probe(&points)?);
             let (mut best, latent) = ([(1.002, None), (2.0, None)], &mut Latent::new(dimension));
-            let mut summits: Vec<_> = self.summits.iter().collect();
-            for (rank, &(ref x, height)) in probed.iter().enumerate() {
-                let mut depth = |summit: &Summit| {
-                    (top - summit.log_scale - summit.shape.density(x, latent)) / (top - height).max(1.0)
-                };
+            let (mut summits, mut highest) = (self.summits.iter().collect::<Vec<_>>(), top - 30.0);
+            for (x, height) in probed.filter(|point| point.1.is_finite()) {
+                let mut depth = |summit: &Summit| (top - summit.height_at(x, &mut latent.z)) / (top - height).max(1.0);
                 // The summit that explains one point is the first to be asked about the next.
                 match summits.iter().position(|summit| depth(summit) <= best[0].0) {
                     Some(index) => summits.swap(0, index),
                     None => best[0] = (summits.iter().map(|summit| depth(summit)).fold(f64::MAX, f64::min), Some(x)),
                 }
-                if let Some((fit, log_z)) = self.known.filter(|_| rank < 16) {
+                if let Some((fit, log_z)) = self.known.filter(|_| height > highest) {
                     let excess = height - log_z - fit.density(x, latent);
-                    best[1] = if excess > best[1].0 && height > top - 30.0 { (excess, Some(x)) } else { best[1] };
+                    best[1] = if excess > best[1].0 { (excess, Some(x)) } else { best[1] };
+                    // This spares the fit all but the highest few dozen.
+                    highest += 0.1 * (height - highest);
                 }
             }
-            Ok::<_, TargetError>((best.map(|(score, x)| x.map(|x| (score, x.to_vec()))), spent))
+            Ok::<_, TargetError>(best.map(|(score, x)| x.map(|x| (score, x.to_vec()))))
         })?;
-        self.evaluations += blocks.iter().map(|block| block.1).sum::<u64>();
         let mut ranked = Vec::new();
         for judge in 0..2 {
-            let mut named: Vec<_> = blocks.iter().filter_map(|block| block.0[judge].clone()).collect();
+            let mut named: Vec<_> = blocks.iter().filter_map(|block| block[judge].clone()).collect();
             named.sort_by(|a, b| b.0.total_cmp(&a.0));
             ranked.extend(named.into_iter().enumerate());
         }

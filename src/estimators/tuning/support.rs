@@ -6,9 +6,9 @@ use rand_distr::StandardNormal;
 use super::cluster::fit_mixture;
 use super::fitted::Fitted;
 use super::flow::{Bounds, Conditional, Flow};
-use super::graph::Graph;
 use super::particles::Path;
 use super::spline::Spline;
+use super::structure::Structure;
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::quantiles::Quantiles;
 use crate::estimators::vector::add;
@@ -29,7 +29,8 @@ pub(super) type Probed = (Vec<f64>, f64);
 pub(super) struct Support {
     /// Points that have mass, the most probable first.
     pub points: Vec<Probed>,
-    pub bounds: Vec<Bounds>,
+    /// Its bounds.
+    pub structure: Structure,
     pub evaluations: u64,
 }
 
@@ -123,7 +124,7 @@ impl Support {
         found.extend(inside(target, around(&found, further, random))?);
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
         let evaluations = batches * batch + batch / 4 + further;
-        let mut support = Self { points: found, bounds: vec![Bounds::NONE; dimension], evaluations };
+        let mut support = Self { points: found, structure: Structure::unknown(dimension), evaluations };
         support.find_bounds(target, budget.saturating_sub(batch + batch / 4 + further), random)?;
         Ok(support)
     }
@@ -152,7 +153,8 @@ impl Support {
             };
             self.evaluations += CHECKS as u64;
             if inside(target, (0..CHECKS).flat_map(beyond).collect())?.is_empty() {
-                *(if sign < 0.0 { &mut self.bounds[axis].low } else { &mut self.bounds[axis].high }) = edge;
+                let bounds = &mut self.structure.bounds[axis];
+                *(if sign < 0.0 { &mut bounds.low } else { &mut bounds.high }) = edge;
             }
         }
         Ok(())
@@ -166,7 +168,7 @@ impl Support {
             let shape = Spline::through((-6..=6).map(|i| 0.5 * f64::from(i)).map(|z| [quantile(z), z]).collect());
             Conditional::new(axis, bounds, 0.0, 1.0, shape)
         };
-        let start = Fitted::exactly(Flow::new(self.bounds.iter().enumerate().map(conditional).collect()));
+        let start = Fitted::exactly(Flow::new(self.structure.bounds.iter().enumerate().map(conditional).collect()));
         let trials = (budget / 20).min(200);
         let drawn = Path { start: &start, target, probing: true }.draw(trials as usize, random)?;
         self.evaluations += trials;
@@ -175,7 +177,7 @@ impl Support {
         }
         let walkers = self.spread(target, budget - trials, random)?;
         let points: Vec<_> = walkers.iter().map(|(x, _)| (&x[..], 1.0)).collect();
-        Ok(fit_mixture(&points, &self.bounds, &Graph::default()).map_or(start, |parts| Fitted::new(parts, 0.3)))
+        Ok(fit_mixture(&points, &self.structure).map_or(start, |parts| Fitted::new(parts, 0.3)))
     }
 
     /// Walks from the known points in steps that are differences of two walkers (ter Braak 2006). Those take on the

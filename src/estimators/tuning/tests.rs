@@ -19,12 +19,12 @@ const TWISTED: &str = "if(x3 > 0, -(x4^2 + (x1/exp(x4))^2 + ((x2 - x4^2)/0.1)^2 
 fn fit(seed: u64) -> Fitted {
     let mut random = stream(seed, &[]);
     let points: Vec<_> = (0..3000).map(|_| twisted(&mut random)).collect();
-    let mut bounds = [Bounds::NONE; 4];
-    bounds[2].low = 0.0;
-    Fitted::new(
-        fit_mixture(&points.iter().map(|x| (&x[..], 1.0)).collect::<Vec<_>>(), &bounds, &Graph::default()).unwrap(),
-        FRINGE,
-    )
+    let mut structure = Structure::unknown(4);
+    structure.bounds[2].low = 0.0;
+    let (function, points): (Function, Vec<_>) =
+        (TWISTED.parse().unwrap(), points.iter().map(|x| (&x[..], 1.0)).collect());
+    let linked = structure.linked(Target::new(&function, 4).unwrap(), &points, 1000, &mut 0, &mut random).unwrap();
+    Fitted::new(fit_mixture(&points, &linked).unwrap(), FRINGE)
 }
 
 #[test]
@@ -73,8 +73,9 @@ fn the_graph_of_a_hierarchy_puts_its_upper_level_first() {
         let (function, random): (Function, _) = (text.parse().unwrap(), &mut stream(0, &[]));
         let points: Vec<_> = (0..50).map(|_| [(); 8].map(|()| random.random::<f64>())).collect();
         let points: Vec<_> = points.iter().map(|x| (&x[..], 1.0)).collect();
-        let graph = Graph::of(Target::new(&function, 8).unwrap(), &points, 1000, &mut 0, random).unwrap();
-        let order = graph.hubs_first((0..8).collect());
+        let graph =
+            Structure::unknown(8).linked(Target::new(&function, 8).unwrap(), &points, 1000, &mut 0, random).unwrap();
+        let order = graph.order();
         let named = |places: Vec<usize>| places.into_iter().map(|place| order[place] + 1).collect::<Vec<_>>();
         graph.parents(&order).into_iter().map(named).collect::<Vec<_>>()
     };
@@ -90,7 +91,7 @@ fn only_edges_that_hold_everywhere_are_bounds() {
     let bounds = |text: &str| {
         let function: Function = text.parse().unwrap();
         let support = Support::find(Target::new(&function, 2).unwrap(), 1_000_000, 10_000, &mut stream(0, &[]));
-        support.unwrap().bounds.iter().flat_map(|bounds| [bounds.low, bounds.high]).collect::<Vec<_>>()
+        support.unwrap().structure.bounds.iter().flat_map(|bounds| [bounds.low, bounds.high]).collect::<Vec<_>>()
     };
     let inf = f64::INFINITY;
     assert_eq!(bounds("if(1000 < x1 < 1010 & x2 > 0, -x2, -inf)"), [1000.0, 1010.0, 0.0, inf]);

@@ -1,13 +1,13 @@
-//! Fits a flow to weighted points: the best of an elliptical one and of autoregressive ones in two orders.
+//! Fits a flow to weighted points: the better of an elliptical and an autoregressive one.
 
 use super::flow::{Bounds, Conditional, Feature, Flow, normal_shape};
-use super::graph::Graph;
 use super::points::{WeightedPoint, effective_count};
-use super::regression::{Columns, Regression, chi_square};
+use super::regression::{Columns, Regression};
 use super::spline::Spline;
+use super::structure::Structure;
 use crate::estimators::normal::normal_cdf;
 use crate::estimators::quantiles::Quantiles;
-use crate::estimators::vector::{add, cholesky, dot, solve};
+use crate::estimators::vector::{cholesky, dot};
 
 /// The log likelihood that a parameter must gain. It is twice Akaike's, since points from chains repeat each other.
 pub(super) const PRICE: f64 = 2.0;
@@ -72,25 +72,18 @@ impl<'a> Cloud<'a> {
 
     /// A normal with a free radius: quick, and exact for shells and for Student's t.
     pub fn elliptical(&self) -> Trained {
-        self.train(&(0..self.u.len()).collect::<Vec<_>>(), None)
+        self.train(&Structure::unknown(self.u.len()), false)
     }
 
     /// The best flow, given the elliptical one.
-    pub fn best(&self, elliptical: Trained, graph: &Graph) -> Trained {
-        let natural = graph.hubs_first((0..self.u.len()).collect());
-        // Hubs are the causes, and where nothing is linked no order matters.
-        let causal = graph.leaves_order_open().then(|| self.causal_order()).flatten().filter(|order| *order != natural);
-        let trained = [Some(natural), causal].into_iter().flatten().map(|order| self.train(&order, Some(graph)));
-        trained.fold(elliptical, |best, next| if next.score > best.score { next } else { best })
+    pub fn best(&self, elliptical: Trained, structure: &Structure) -> Trained {
+        Some(self.train(structure, true)).filter(|flexible| flexible.score > elliptical.score).unwrap_or(elliptical)
     }
 
-    fn is_rich(&self) -> bool {
-        !self.covariance.is_empty() && self.count >= 60.0 && self.u.len() <= MAX_NONLINEAR
-    }
-
-    /// With a `graph` the flow is as flexible as that allows, and without one it is elliptical.
-    fn train(&self, order: &[usize], graph: Option<&Graph>) -> Trained {
-        let (flexible, parents) = (graph.is_some(), graph.unwrap_or(&Graph::default()).parents(order));
+    fn train(&self, structure: &Structure, flexible: bool) -> Trained {
+        let order = structure.order();
+        let parents = structure.parents(&order);
+        let is_rich = !self.covariance.is_empty() && self.count >= 60.0 && self.u.len() <= MAX_NONLINEAR;
         let reordered = |row: &Vec<f64>| order.iter().map(|&axis| row[axis]).collect::<Vec<_>>();
         let columns = Columns {
             u: order.iter().map(|&axis| &self.u[axis][..]).collect(),
@@ -108,7 +101,7 @@ impl<'a> Cloud<'a> {
                 &parents[place],
                 factor.get(place).map_or(1.0, |row| row[place].powi(2)),
             );
-            if flexible && self.is_rich() {
+            if flexible && is_rich {
                 regression.extend([&pools[0], &pools[1]]);
                 for (pool, curved) in pools.iter_mut().zip([Feature::Product(place, place), Feature::LogSize(place)]) {
                     pool.extend([Feature::Linear(place), curved].map(|feature| (feature, columns.values(feature))));
@@ -178,37 +171,6 @@ impl<'a> Cloud<'a> {
             }
         }
         Trained { flow, score: (score - PRICE * parameters as f64 / self.count).max(f64::NEG_INFINITY) }
-    }
-
-    /// Puts first the coordinates that bend or scale the others, as the neck of a funnel does.
-    fn causal_order(&self) -> Option<Vec<usize>> {
-        let (dimension, factor) = self.is_rich().then(|| (self.u.len(), cholesky(&self.covariance)))?;
-        let squares: Vec<Vec<f64>> = self.u.iter().map(|u| u.iter().map(|u| u * u - 1.0).collect()).collect();
-        let mut influence = vec![0.0; dimension];
-        for i in 0..dimension {
-            // What all the others leave unexplained.
-            let precision = solve(&factor, (0..dimension).map(|j| f64::from(i == j)).collect());
-            let mut residuals = vec![0.0; self.weights.len()];
-            precision.iter().zip(&self.u).for_each(|(entry, column)| add(&mut residuals, *entry, column));
-            let [low, middle, high] = Quantiles::weighted(&residuals, &self.weights, 400).at([0.16, 0.5, 0.84]);
-            let standard = || residuals.iter().map(|r| 2.0 * (r - middle) / (high - low));
-            let score = |of: &dyn Fn(f64) -> f64| {
-                let mean: f64 = standard().zip(&self.weights).map(|(t, w)| w * of(t)).sum();
-                standard().zip(&self.weights).map(|(t, w)| w * (of(t) - mean)).collect::<Vec<_>>()
-            };
-            let (pull, size) = (score(&|t| t.clamp(-2.0, 2.0)), score(&|t| t * t / (1.0 + t * t)));
-            for j in (0..dimension).filter(|&j| j != i) {
-                let strength = (chi_square(&pull, &squares[j]) + chi_square(&size, &self.u[j]) - 20.0).max(0.0);
-                influence[j] += strength;
-                influence[i] -= strength;
-            }
-        }
-        // Only the few that stand out move, so that the rest keep the order in which the user thought of them.
-        let strongest = influence.iter().copied().fold(0.0, f64::max);
-        let rank = |axis: usize| if influence[axis] > 0.1 * strongest { influence[axis] } else { 0.0 };
-        let mut order: Vec<usize> = (0..dimension).collect();
-        order.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
-        Some(order)
     }
 }
 
