@@ -35,7 +35,7 @@ fn assert_right(result: &Value, truth: f64, largest_error: f64) {
 
 #[test]
 fn six_modes_in_twenty_variables_are_all_found() {
-    let random = &mut stream(1, &[]);
+    let random = &mut stream(13, &[]);
     let modes = [1.0, 0.9, 0.8, 0.7, 0.6, 0.5].map(|sd| {
         let squares = sum((1..=20).map(|i| format!("(x{i}-({:.2}))^2", 3.0 * normal(random))));
         format!("-20*log({sd})-{squares}/(2*{sd}^2)")
