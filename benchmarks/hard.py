@@ -9,6 +9,7 @@ over five errors off, or a run takes over 20 CPU seconds.
 import argparse
 import json
 import math
+import random
 import resource
 import subprocess
 import sys
@@ -66,6 +67,14 @@ def problems() -> dict[str, tuple[list[str], float]]:
     powers = [0.5, 0.5, 1, 2, 3, 8]
     dirichlet = " + ".join(f"({a - 1})*log(x{i})" for i, a in enumerate(powers, 1))
     pairs = ", ".join(f"max(3 - x{i}, 3 - x{j})" for i, j in combinations(range(1, 13), 2))
+    places = random.Random(1)
+    modes = ", ".join(
+        f"-20*log({sd}) - ({' + '.join(f'(x{i} - ({places.gauss(0, 3):.2f}))^2' for i in range(1, 21))})/(2*{sd}^2)"
+        for sd in [1, 0.9, 0.8, 0.7, 0.6, 0.5]
+    )
+    # A reflection, which keeps volumes and blends every variable into each.
+    y = [f"(x{i} - {each('#', 1, 6)}/3)" for i in range(1, 7)]
+    bananas = " + ".join(f"{y[i]}^2/8 + 2*({y[i + 1]} - {y[i]}^2)^2" for i in [0, 2, 4])
     return {
         "funnel-10": density(f"-x1^2/18 - 4.5*x1 - exp(-x1)*{each('#^2', 2, 10)}/2", 10 * LOG_ROOT_TAU + math.log(3)),
         "cauchy-5": density(f"-{each('log1p((# - 3)^2)', 1, 5)}", 5 * math.log(math.pi)),
@@ -102,6 +111,8 @@ def problems() -> dict[str, tuple[list[str], float]]:
         "needle-2": density(
             "logsumexp(-(x1^2 + x2^2)/2, log(1e4) - ((x1 - 6)^2 + (x2 + 7)^2)/0.0002)", math.log(4 * math.pi)
         ),
+        "six-modes-20": density(f"logsumexp({modes})", 20 * LOG_ROOT_TAU + math.log(6)),
+        "askew-ridges-6": density(f"-({bananas})", 6 * LOG_ROOT_TAU),
         "schools-mean": (["snis", "--log-target", schools, "--f", "exp(x10)"], 3.597705484),
         "island-6": event(f"min(5 - x1, 20*(sqrt((x2 - 3.5)^2 + {each('#^2', 3, 6)}) - 1))", 1.792992491e-4),
         "parallel-10": event(f"max{each('1 - #', 1, 10, ', ')}", tail(1) ** 10),
