@@ -34,6 +34,8 @@ pub(in crate::render) struct LightPaths {
     pub(super) footprint: f32,
     /// Whether a light that no ray can hit may cast caustics.
     pub any_discrete: bool,
+    /// The factor on the efficiency that they promise. It is infinite where they must be traced.
+    pub promise: f64,
 }
 
 impl LightPaths {
@@ -53,6 +55,7 @@ impl LightPaths {
             per_sample: if scene.media.is_some() { 0 } else { Self::count(scene, rate) },
             footprint: targets.footprint,
             any_discrete,
+            promise: f64::INFINITY,
         })
     }
 

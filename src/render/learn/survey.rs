@@ -146,8 +146,8 @@ impl Survey {
         sums.weight += weight;
     }
 
-    /// Each tile's estimate, and the mean relative variance of one sample.
-    pub fn conclude(&self, sweeps: f32) -> (Vec<TileEstimate>, f32) {
+    /// Each tile's estimate, the mean relative variance of one sample, and what reuse promises for the whole image.
+    pub fn conclude(&self, sweeps: f32) -> (Vec<TileEstimate>, f32, f32) {
         let per_visit = |sum: Rgb, visits: &Visits| sum / visits.weight.max(1e-6);
         let means: Vec<Vec4> = self.visits.iter().map(|visits| per_visit(visits.mean, visits).extend(0.0)).collect();
         let around = self.tiles.blur(&means, 2);
@@ -190,6 +190,6 @@ impl Survey {
             share: [share(variance(tile), near[tile].y), share(variances(tile).z, near[tile].w)],
             reuses: reuse_gain(far[tile]) > LEAST_REUSE_GAIN,
         };
-        ((0..figures.len()).map(estimate).collect(), relative_variance as f32)
+        ((0..figures.len()).map(estimate).collect(), relative_variance as f32, reuse_gain(typical))
     }
 }

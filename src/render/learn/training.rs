@@ -41,8 +41,8 @@ pub(in crate::render) struct Training {
     guide_cost: f32,
     /// Whether light samples may be guided too.
     guides_lights: bool,
-    /// Whether paths may be reused.
-    may_reuse: bool,
+    /// What path reuse must promise for the whole image. Infinite where none is wanted.
+    reuse_hurdle: f32,
     /// The share of the latest scattered rays that left guided cells.
     guided: f64,
     relative_variance: f64,
@@ -59,6 +59,7 @@ impl Training {
         let cost = if insists { 0.0 } else { GUIDE_COST / scene.aggregate.bounce_cost.powf(1.5) };
         let guide_cost = if settings.without.contains(&Adaptation::Guiding) { f32::INFINITY } else { cost };
         let tiles = Tiles::new(scene.size().map(|side| side as usize));
+        let may_reuse = !insists && scene.media.is_none() && !settings.without.contains(&Adaptation::Reuse);
         let estimates = Vec::new();
         Self {
             learned: Learned {
@@ -76,7 +77,7 @@ impl Training {
             insists,
             guide_cost,
             guides_lights: !insists && scene.lights.backdrop.is_some(),
-            may_reuse: !insists && scene.media.is_none() && !settings.without.contains(&Adaptation::Reuse),
+            reuse_hurdle: if may_reuse { 0.0 } else { f32::INFINITY },
             guided: 0.0,
             relative_variance: f64::INFINITY,
             plain_variance: 0.0,
@@ -127,19 +128,19 @@ impl Training {
     }
 
     fn conclude(&mut self) {
-        let (estimates, relative_variance) = self.survey.conclude(self.sweeps() as f32);
+        let (estimates, relative_variance, promise) = self.survey.conclude(self.sweeps() as f32);
         if self.learned.estimates.is_empty() {
             self.plain_variance = relative_variance.into();
         }
-        self.learned.reuses = self.may_reuse
+        self.learned.reuses = promise > self.reuse_hurdle
             && estimates.iter().filter(|tile| tile.reuses).count() as f32 > LEAST_REUSED * estimates.len() as f32;
         (self.learned.estimates, self.relative_variance) = (estimates, relative_variance.into());
     }
 
     /// Traces a batch and learns from it. Returns its number of paths.
     pub fn batch(&mut self, tracer: &Tracer) -> u64 {
-        // Light paths weigh each path by its own first vertex.
-        self.may_reuse &= tracer.light_paths.is_none();
+        // Light paths weigh each path by its own first vertex, so reuse would have to take their place.
+        self.reuse_hurdle = self.reuse_hurdle.max(tracer.light_paths.map_or(0.0, |paths| paths.promise as f32));
         // Early batches are small, since each teaches much.
         let count = (self.visits / 4).clamp(BATCH_VISITS / 8, BATCH_VISITS).min(self.learned.tiles.count());
         let count = match self.learned.tiles.count().checked_sub(self.visits) {

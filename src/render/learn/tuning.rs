@@ -65,7 +65,7 @@ pub const RATES: [f32; 2] = [0.04, 16.0];
 /// so are usually found too low, and the noise that roulette adds is of the kind that stratification cannot remove.
 pub const CAUTION: [f32; 2] = [16.0, 8.0];
 /// By stage, the part of the variance that more draws would remove. At the first vertex, stratification has had most.
-pub const SPLITTING: [f32; STAGES] = [0.25, 0.8, 0.5];
+pub const SPLITTING: [f32; STAGES] = [0.2, 0.8, 0.5];
 /// Splitting may make a path this many times as costly as a plain one. More would do no better than more paths,
 /// and would make `--spp` no guide to the time.
 pub const MOST_COST: f32 = 1.7;

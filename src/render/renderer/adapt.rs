@@ -34,9 +34,14 @@ impl Renderer {
         self.learned()?.leader(pixel)
     }
 
+    /// Whether any pixels do. Then there are no light paths.
+    pub(super) fn reuses(&self) -> bool {
+        self.learned().is_some_and(|learned| learned.reuses)
+    }
+
     /// The tracer of the image's own samples.
     pub(super) fn image_tracer(&self) -> Tracer<'_> {
-        Tracer { reuses: self.learned().is_some_and(|learned| learned.reuses), ..self.sharing_tracer() }
+        Tracer { reuses: self.reuses(), ..self.sharing_tracer() }
     }
 
     pub(super) fn learned(&self) -> Option<&Learned> {

@@ -22,8 +22,9 @@ const RATE: f64 = 0.5;
 const RATES: [f64; 5] = [0.0625, 0.125, 0.25, 0.5, 1.0];
 /// The time of a light path, and what its weights add to a camera's path, in camera's paths.
 const COSTS: [f64; 2] = [0.7, 0.1];
-/// Guiding and allotment win back some of a caustic's variance, so light paths have to promise this gain.
-const LEAST_GAIN: f64 = 1.6;
+/// The more light paths, the more their time is in doubt. So the gain that they must promise grows with their rate, by this
+/// slope, up to this.
+const DOUBT: [f64; 2] = [1.5, 1.6];
 /// The part of the camera's other variance that stratification leaves, about. It goes into the rate alone, so as not to
 /// promise too much.
 const STRATIFIED: f64 = 0.25;
@@ -65,14 +66,19 @@ pub(super) fn choose(scene: &Scene, settings: &Settings, budget: Budget) -> Opti
     let (scouts, tasks) = (LightPaths::new(scene, RATE)?, count as u64 / TASK_PATHS);
     let first = Pilot::fly(scene, settings, &scouts, tasks);
     // However well they are aimed, light paths can only remove the variance that they help with.
-    if !needed && LEAST_GAIN * first.rest >= first.variance(0.0) {
+    if !needed && least_gain(RATES[0]) * first.rest >= first.variance(0.0) {
         return None;
     }
     let mut paths = LightPaths::aimed(scene, RATE, &first.proved(scene, settings, &scouts))?;
     let pilot = Pilot::fly(scene, settings, &paths, tasks);
     let (best, cost) = pilot.best(scene);
     paths.per_sample = LightPaths::count(scene, best);
-    (needed || LEAST_GAIN * cost < pilot.variance(0.0)).then_some(paths)
+    paths.promise = if needed { f64::INFINITY } else { pilot.variance(0.0) / cost };
+    (paths.promise > least_gain(best)).then_some(paths)
+}
+
+fn least_gain(rate: f64) -> f64 {
+    (1.0 + DOUBT[0] * rate).min(DOUBT[1])
 }
 
 impl Settings {

@@ -85,7 +85,7 @@ impl Renderer {
     pub(super) fn pass(&mut self, Pass { spp, next_pixel }: Pass, whole: bool, stop: &AtomicBool) {
         let mut pixels = std::mem::take(&mut self.pixels);
         pixels.resize(self.area() as usize, Pixel::default());
-        if self.training.is_some() && self.image_tracer().reuses {
+        if self.training.is_some() && self.reuses() {
             let shares = |pixel| self.leader(pixel).is_some() || self.shared_early.get(pixel) == Some(&true);
             self.shared_early = (0..pixels.len()).map(shares).collect();
         }
