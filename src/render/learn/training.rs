@@ -9,7 +9,7 @@ use super::statistics::{CellStatistics, Observation, Rules};
 use super::survey::{Survey, Tiles, Visit, Visits};
 use super::tuning::{
     ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, LEAST_REUSED,
-    MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
+    MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, SURE_LIGHT_GAIN, TASK_VISITS, VISIT,
 };
 use crate::bsdf::Rgb;
 use crate::mc::hash;
@@ -140,7 +140,8 @@ impl Training {
     /// Traces a batch and learns from it. Returns its number of paths.
     pub fn batch(&mut self, tracer: &Tracer) -> u64 {
         // Light paths weigh each path by its own first vertex, so reuse would have to take their place.
-        self.reuse_hurdle = self.reuse_hurdle.max(tracer.light_paths.map_or(0.0, |paths| paths.promise as f32));
+        let rival = tracer.light_paths.map(|paths| paths.promise as f32).filter(|&promise| promise > SURE_LIGHT_GAIN);
+        self.reuse_hurdle = self.reuse_hurdle.max(rival.unwrap_or(0.0));
         // Early batches are small, since each teaches much.
         let count = (self.visits / 4).clamp(BATCH_VISITS / 8, BATCH_VISITS).min(self.learned.tiles.count());
         let count = match self.learned.tiles.count().checked_sub(self.visits) {

@@ -85,6 +85,8 @@ pub const SHARED_PATHS: f32 = 8.0;
 pub const REUSE_GAIN: f32 = 2.5;
 /// The gain that it must promise, since it coarsens the allotment and ties the errors of pixels together.
 pub const LEAST_REUSE_GAIN: f32 = 1.4;
+/// Light paths that promise less than this give way wherever reuse pays, since training beside them sees less of its gain.
+pub const SURE_LIGHT_GAIN: f32 = 1.6;
 /// A few visits miss much, so each region's figures lean this far toward those of the whole image.
 pub const REUSE_PRIOR: f32 = 0.2;
 /// Where it pays in less than this part of the image, that is mostly chance.
