@@ -28,7 +28,7 @@ impl Distant {
     ) -> (Vectors<S>, Floats<S>) {
         match self {
             Self::Sky(sky) => sky.eval(from, wi),
-            Self::Environment(map) => map.eval(&wi, active),
+            Self::Environment(map) => map.eval(from, &wi, active),
             Self::Sun(sun) => sun.eval(wi),
             Self::Directional(_) => (Vectors::zero(wi.simd()), Floats::splat(wi.simd(), 0.0)),
         }
@@ -43,7 +43,7 @@ impl Distant {
     ) -> LightSamples<S> {
         match self {
             Self::Sky(sky) => sky.sample(from, square),
-            Self::Environment(map) => map.sample(&square, active),
+            Self::Environment(map) => map.sample(from, &square, active),
             Self::Directional(sun) => sun.sample(active),
             Self::Sun(sun) => sun.sample(square),
         }

@@ -29,7 +29,7 @@ pub(super) struct Distribution1d {
 impl Distribution1d {
     /// Takes the weights row by row. Also returns each row's sum.
     pub fn new(rows: usize, steps: usize, weight: impl Fn(usize, usize) -> f32 + Sync) -> (Self, Vec<f32>) {
-        let row_lines = (steps + 1).div_ceil(FAN);
+        let row_lines = steps.div_ceil(FAN).max(1);
         let mut lines = vec![Sums([1.0; FAN]); rows * row_lines];
         let fill = |(row, lines): (usize, &mut [Sums])| {
             let mut total = 0.0;
@@ -61,12 +61,14 @@ impl Distribution1d {
         let mut step = Uints::splat(active.simd(), 0);
         // Level by level, so that the lanes' cache misses overlap.
         for Level { lines, row_lines } in self.levels.iter().rev() {
-            let (line, mut passed) = (row * *row_lines as u32 + step, step);
+            let (line, u, mut passed) = ((row * *row_lines as u32 + step).to_array(), u.to_array(), [0; LANES]);
+            // Lanes are cheaper to read from memory than from a register.
+            let (line, u, passed) = std::hint::black_box((&line, &u, &mut passed));
             for lane in 0..LANES {
                 let sums = f32x16::load_array_ref(active.simd(), &lines[line[lane] as usize].0);
                 passed[lane] = sums.simd_le(u[lane]).to_bitmask().count_ones();
             }
-            step = active.select(step * FAN as u32 + passed.max(1) - 1, 0);
+            step = active.select(step * FAN as u32 + Uints::load(active.simd(), passed).max(1) - 1, 0);
         }
         let [start, probability] = self.interval(row, step);
         *u = ((*u - start) / probability).min(BELOW_ONE);
@@ -81,13 +83,13 @@ impl Distribution1d {
     /// Where a step starts, and its probability.
     #[inline(always)]
     fn interval<S: Simd>(&self, row: Uints<S>, step: Uints<S>) -> [Floats<S>; 2] {
-        let (Level { lines, row_lines }, zero) = (&self.levels[0], Floats::splat(step.simd(), 0.0));
-        let (place, sum) = (row * (row_lines * FAN) as u32 + step, |place: usize| lines[place / FAN].0[place % FAN]);
-        let (mut start, mut end) = (zero, zero);
-        for lane in 0..LANES {
-            (start[lane], end[lane]) = (sum(place[lane] as usize), sum(place[lane] as usize + 1));
-        }
-        [start, end - start]
+        let Level { lines, row_lines } = &self.levels[0];
+        let (length, sum) =
+            ((row_lines * FAN) as u32, |place: u32| lines[place as usize / FAN].0[place as usize % FAN]);
+        let (place, is_inner) = (row * length + step, (step + 1).below(length));
+        let [start] = place.fetch(|place| [sum(place)]);
+        let [end] = (place + is_inner.flag(1)).fetch(|place| [sum(place)]);
+        [start, is_inner.select(end, 1.0) - start]
     }
 }
 

@@ -3,23 +3,18 @@
 use std::f32::consts::{PI, TAU};
 use std::sync::Arc;
 
-use glam::{Mat3A, Vec3A, Vec4};
+use glam::{Mat3A, Vec3A};
 use rayon::prelude::*;
 
-use super::distribution::Distribution2d;
-use super::sample::LightSamples;
+use super::sample::{LightSamples, Receivers};
+use super::tiling::Tiling;
 use crate::bsdf::Rgb;
 use crate::geometry::sin_cos_turns;
 use crate::io::Image;
-use crate::simd::{Floats, Mask, Simd, Uints, Vectors, outlined, prefetch};
+use crate::simd::{Floats, Mask, Real, Simd, Uints, Vectors, outlined};
 
 /// The share of its radiance by which a texel below the mean is still sampled.
 const DEFENSIVE_SHARE: f32 = 0.01;
-/// A larger map is sampled in blocks of cells, so that its distribution takes little memory beside its texels.
-const MOST_COLUMNS: usize = 2048;
-/// So is a smooth one, down to this many, while that adds no more than this to the relative variance of a light sample.
-const FEWEST_COLUMNS: usize = 128;
-const MOST_LOSS: f64 = 0.03;
 
 /// Light from all around. Cells lie between four texel centres, and the first and last rows are at the poles.
 #[derive(Debug)]
@@ -31,7 +26,9 @@ pub(crate) struct Environment {
     to_local: [Vec3A; 3],
     /// The rows of cells.
     bands: usize,
-    distribution: Distribution2d,
+    /// Takes a texel to its brightness over the mean.
+    relative: Rgb,
+    tiling: Tiling,
     /// The share of the rows below which it is dark, with an edge that no texel could draw.
     horizon: f32,
     /// Roughly the irradiance that sampling it is there to find.
@@ -41,43 +38,34 @@ pub(crate) struct Environment {
 impl Environment {
     pub fn new(map: Arc<Image>, scale: Rgb, to_world: Mat3A) -> Self {
         let (width, bands) = (map.width, (map.height - 1).max(1));
-        let brightness = |band: usize, column: usize| {
-            let (upper, lower) = (band * width, (band + 1).min(map.height - 1) * width);
-            let next = if column + 1 == width { 0 } else { column + 1 };
-            let texels = [upper + column, upper + next, lower + column, lower + next].map(|texel| texel as u32);
-            (bilinear(&map, texels, 0.5, 0.5) * scale).element_sum() / 3.0
-        };
-        let height = |band: usize| (band as f64 * std::f64::consts::PI / bands as f64).cos();
-        let share = |band: usize| ((height(band) - height(band + 1)) / (2 * width) as f64) as f32;
-        let band_mean = |band| (0..width).map(|column| brightness(band, column)).sum::<f32>() * share(band);
-        let mean: f32 = (0..bands).into_par_iter().map(band_mean).collect::<Vec<_>>().iter().sum();
-        // Scattered rays find the even part of the sky, so light samples go to the rest (Karlík et al. 2019).
-        let compensated = |value: f32| (value - mean).max(value * DEFENSIVE_SHARE);
-        let shares: Vec<f32> = (0..bands).map(share).collect();
-        // Texels lie on both poles, so the bands are mostly odd in number. Rounding up lets them be halved.
-        let size =
-            [width.min(MOST_COLUMNS), bands.next_multiple_of(if bands > 256 { 32 } else { 1 }).min(MOST_COLUMNS / 2)];
-        let block = |block: usize| {
-            let (x, y) = (block % size[0], block / size[0]);
-            let cells = overlaps(y, size[1], bands).flat_map(|(band, down)| {
-                overlaps(x, size[0], width).map(move |(column, across)| (band, column, down * across))
-            });
-            cells.map(|(band, column, part)| compensated(brightness(band, column)) * shares[band] * part).sum()
-        };
-        let (size, weights) = coarsened(size, (0..size[0] * size[1]).into_par_iter().map(block).collect());
-        let (distribution, total) = Distribution2d::new(1, size, |_, [x, y]| weights[y * size[0] + x]);
         // Only the rotation counts.
         let to_world =
             Mat3A::from_cols(to_world.x_axis.normalize(), to_world.y_axis.normalize(), to_world.z_axis.normalize());
+        let cell_at = |[x, y]: [f32; 2]| {
+            let (sin_phi, cos_phi) = (TAU * (x + 0.5) / width as f32).sin_cos();
+            let (sin_theta, cos_theta) = (PI * y / bands as f32).sin_cos();
+            let direction = to_world * Vec3A::new(sin_phi * sin_theta, cos_theta, -cos_phi * sin_theta);
+            (direction, sin_theta.max(0.0) * (TAU * PI) / (width * bands) as f32)
+        };
+        let texel = |[x, y]: [usize; 2]| {
+            Rgb::from(map.pixels[y.min(map.height - 1) * width + if x == width { 0 } else { x }]).max(Rgb::ZERO)
+        };
+        let row_sum = |y| (0..width).map(|x| texel([x, y])).sum::<Rgb>().dot(scale.abs()) / 3.0;
+        let rows: Vec<f32> = (0..=bands).into_par_iter().map(row_sum).collect();
+        let band_mean = |band: usize| (rows[band] + rows[band + 1]) * cell_at([0.0, band as f32 + 0.5]).1 / (4.0 * TAU);
+        let mean = (0..bands).map(band_mean).sum::<f32>().max(1e-30);
+        let relative = scale.abs() / (3.0 * mean);
+        let (tiling, total) = Tiling::new([width, bands], |corner| compensated(texel(corner).dot(relative)), cell_at);
         Self {
             map,
             scale,
             to_world: [0, 1, 2].map(|row| to_world.row(row)),
             to_local: [0, 1, 2].map(|row| to_world.inverse().row(row)),
             bands,
-            distribution,
+            relative,
+            tiling,
             horizon: f32::INFINITY,
-            irradiance: PI * total[0],
+            irradiance: total * mean / 4.0,
         }
     }
 
@@ -88,107 +76,90 @@ impl Environment {
 
     /// The radiance from `wi`, and the density with which [`Environment::sample`] draws that direction.
     #[inline(never)]
-    pub(super) fn eval<S: Simd>(&self, wi: &Vectors<S>, active: Mask<S>) -> (Vectors<S>, Floats<S>) {
+    pub(super) fn eval<S: Simd>(
+        &self,
+        from: &Receivers<S>,
+        wi: &Vectors<S>,
+        active: Mask<S>,
+    ) -> (Vectors<S>, Floats<S>) {
         outlined!(active.simd(), {
-            let local = wi.on_axes(self.to_local);
+            let (local, [width, bands]) = (wi.on_axes(self.to_local), self.size());
             let sin_theta = local.x.mul_add(local.x, local.z * local.z).sqrt();
-            let x = local.x.atan2(-local.z) * (1.0 / TAU) - 0.5 / self.map.width as f32;
-            let point = [x.below(0.0).select(x + 1.0, x), sin_theta.atan2(local.y) * (1.0 / PI)];
-            let pdf = self.distribution.pdf(Uints::splat(active.simd(), 0), point, active);
-            (self.radiance(point, active), per_solid_angle(pdf, sin_theta))
+            let x = local.x.atan2(-local.z).mul_add(width / TAU, -0.5);
+            let (x, y) = (x.below(0.0).select(x + width, x), sin_theta.atan2(local.y) * (bands / PI));
+            let cell = [x.to_uints().min(width as u32 - 1), y.to_uints().min(bands as u32 - 1)];
+            let [across, down] = [(x - cell[0].to_floats()).min(1.0), (y - cell[1].to_floats()).min(1.0)];
+            let (texels, [a, b, c, d]) = self.corners(cell, active);
+            let pdf = self.tiling.pdf(from.normal, cell, a.lerp(b, across).lerp(c.lerp(d, across), down));
+            (self.radiance(&texels, [across, down], y), self.per_solid_angle(pdf, sin_theta))
         })
-    }
-
-    /// At a point of the unit square, which the cells fill.
-    #[inline(always)]
-    fn radiance<S: Simd>(&self, [x, y]: [Floats<S>; 2], active: Mask<S>) -> Vectors<S> {
-        let (width, mut radiance) = (self.map.width as u32, Vectors::zero(active.simd()));
-        let active = active & !y.above(self.horizon);
-        let (x, y) = (x * width as f32, y * self.bands as f32);
-        let (column, band) = (x.to_uints().min(width - 1), y.to_uints().min(self.bands as u32 - 1));
-        let (across, down) = (x - column.to_floats(), y - band.to_floats());
-        let (upper, lower) = (band * width, (band + 1).min(self.map.height as u32 - 1) * width);
-        let next = (column + 1).below(width).select(column + 1, 0);
-        let corners = [upper + column, upper + next, lower + column, lower + next];
-        for lane in active.lanes() {
-            for row in [&corners[0], &corners[2]] {
-                prefetch::<S, 1>(active.simd(), self.map.pixels.as_ptr().wrapping_add(row[lane] as usize).cast());
-            }
-        }
-        for lane in active.lanes() {
-            let texels = [corners[0][lane], corners[1][lane], corners[2][lane], corners[3][lane]];
-            radiance.set(lane, bilinear(&self.map, texels, across[lane], down[lane]) * self.scale);
-        }
-        radiance
     }
 
     #[inline(never)]
-    pub(super) fn sample<S: Simd>(&self, square: &[Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
+    pub(super) fn sample<S: Simd>(
+        &self,
+        from: &Receivers<S>,
+        square: &[Floats<S>; 2],
+        active: Mask<S>,
+    ) -> LightSamples<S> {
         outlined!(active.simd(), {
-            let ([x, y], pdf) = self.distribution.sample(Uints::splat(active.simd(), 0), *square, active);
-            let (sin_theta, cos_theta) = sin_cos_turns(y * 0.5);
-            let turns = x + 0.5 / self.map.width as f32;
+            let (drawn, [width, bands]) = (self.tiling.sample(from.normal, *square, active), self.size());
+            let (texels, weights) = self.corners(drawn.cell, active);
+            let (place, pdf) = drawn.place(weights);
+            let (x, y) = (drawn.cell[0].to_floats() + place[0], drawn.cell[1].to_floats() + place[1]);
+            let (sin_theta, cos_theta) = sin_cos_turns(y * (0.5 / bands));
+            let turns = (x + 0.5) * width.recip();
             let (sin_phi, cos_phi) = sin_cos_turns(turns.above(1.0).select(turns - 1.0, turns));
             let wi = Vectors::new(sin_phi * sin_theta, cos_theta, -cos_phi * sin_theta).on_axes(self.to_world);
-            LightSamples::distant(wi, self.radiance([x, y], active), per_solid_angle(pdf, sin_theta))
+            LightSamples::distant(wi, self.radiance(&texels, place, y), self.per_solid_angle(pdf, sin_theta))
         })
     }
-}
 
-/// Joins blocks in fours while that loses next to nothing, since a smooth sky's distribution then fits in the cache.
-fn coarsened(mut size: [usize; 2], mut weights: Vec<f32>) -> ([usize; 2], Vec<f32>) {
-    let mut loss = 0.0;
-    while size[0] > FEWEST_COLUMNS && size.iter().all(|side| side % 2 == 0) {
-        let half = size.map(|side| side / 2);
-        let four = |block: usize| {
-            let first = 2 * (block / half[0] * size[0] + block % half[0]);
-            Vec4::from([0, 1, size[0], size[0] + 1].map(|step| weights[first + step]))
-        };
-        let joined: Vec<f32> = (0..half[0] * half[1]).into_par_iter().map(|block| four(block).element_sum()).collect();
-        let second_moment =
-            |(block, &sum): (usize, &f32)| f64::from(4.0 * four(block).dot(four(block) / sum.max(1e-30)));
-        let total: f64 = joined.iter().copied().map(f64::from).sum();
-        loss += joined.iter().enumerate().map(second_moment).sum::<f64>() / total.max(1e-30) - 1.0;
-        if loss > MOST_LOSS {
-            break;
+    /// In cells.
+    #[inline(always)]
+    fn size(&self) -> [f32; 2] {
+        [self.map.width as f32, self.bands as f32]
+    }
+
+    /// The texels around some cells, row by row, and the weights by which they are drawn.
+    #[inline(always)]
+    fn corners<S: Simd>(&self, [column, band]: [Uints<S>; 2], active: Mask<S>) -> ([Vectors<S>; 4], [Floats<S>; 4]) {
+        let (width, zero) = (self.map.width as u32, Vectors::zero(active.simd()));
+        let (upper, lower) = (band * width, (band + 1).min(self.map.height as u32 - 1) * width);
+        let next = (column + 1).below(width).select(column + 1, 0);
+        let places = [upper + column, upper + next, lower + column, lower + next];
+        let (mut texels, mut weights) = ([zero; 4], [zero.x; 4]);
+        for ((texel, weight), places) in texels.iter_mut().zip(&mut weights).zip(places) {
+            // Lossy compression leaves some texels below zero, which no light is.
+            *texel = Vectors::from(active.select(places, 0).fetch(|place| self.map.pixels[place as usize])).max(zero);
+            *weight = compensated(texel.dot(self.relative));
         }
-        (size, weights) = (half, joined);
+        (texels, weights)
     }
-    (size, weights)
-}
 
-/// The cells that a block overlaps along one axis, each with the part of it that lies inside.
-fn overlaps(block: usize, blocks: usize, cells: usize) -> impl Iterator<Item = (usize, f32)> {
-    let (start, end) = (block * cells, (block + 1) * cells);
-    let part = move |cell: usize| (end.min((cell + 1) * blocks) - start.max(cell * blocks)) as f32 / blocks as f32;
-    (start / blocks..end.div_ceil(blocks)).map(move |cell| (cell, part(cell)))
-}
-
-/// From a density over the unit square.
-#[inline(always)]
-fn per_solid_angle<S: Simd>(pdf: Floats<S>, sin_theta: Floats<S>) -> Floats<S> {
-    pdf * (1.0 / (TAU * PI)) / sin_theta.max(1e-7)
-}
-
-/// Lossy compression leaves some texels below zero, which no light is.
-#[inline(always)]
-fn bilinear(map: &Image, [a, b, c, d]: [u32; 4], across: f32, down: f32) -> Rgb {
-    let texel = |place: u32| Rgb::from(map.pixels[place as usize]).max(Rgb::ZERO);
-    texel(a).lerp(texel(b), across).lerp(texel(c).lerp(texel(d), across), down)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_smooth_sky_is_drawn_from_few_blocks_and_a_sun_from_all() {
-        let smooth: Vec<f32> = (0..1024 * 512).map(|cell| 2.0 + (cell as f32 / 1e5).sin()).collect();
-        let (size, weights) = coarsened([1024, 512], smooth.clone());
-        let total = |weights: &[f32]| weights.iter().copied().map(f64::from).sum::<f64>();
-        assert!(size == [128, 64] && (total(&weights) / total(&smooth) - 1.0).abs() < 1e-6);
-        let mut sunny = smooth;
-        sunny[5000] = 1e6;
-        assert_eq!(coarsened([1024, 512], sunny).0, [1024, 512]);
+    /// At a place between four texels, which lies `y` bands from the top.
+    #[inline(always)]
+    fn radiance<S: Simd>(
+        &self,
+        &[a, b, c, d]: &[Vectors<S>; 4],
+        [across, down]: [Floats<S>; 2],
+        y: Floats<S>,
+    ) -> Vectors<S> {
+        let (upper, lower) = ((b - a).mul_add(across, a), (d - c).mul_add(across, c));
+        let radiance = (lower - upper).mul_add(down, upper).times(Vectors::splat(y.simd(), self.scale));
+        (!y.above(self.horizon * self.bands as f32)).select(radiance, 0.0)
     }
+
+    /// From a density over the cells.
+    #[inline(always)]
+    fn per_solid_angle<S: Simd>(&self, pdf: Floats<S>, sin_theta: Floats<S>) -> Floats<S> {
+        pdf * ((self.map.width * self.bands) as f32 / (TAU * PI)) / sin_theta.max(1e-7)
+    }
+}
+
+/// A texel's weight, from its brightness over the mean. Scattered rays find the even part of the sky, so light samples go
+/// to the rest (Karlík et al. 2019).
+#[inline(always)]
+fn compensated<T: Real>(brightness: T) -> T {
+    (brightness - brightness.constant(1.0)).at_least(brightness * brightness.constant(DEFENSIVE_SHARE))
 }

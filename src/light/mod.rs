@@ -21,6 +21,7 @@ mod sample;
 mod sampler;
 mod sky;
 mod sun;
+mod tiling;
 mod tree;
 
 pub(crate) use aim::{Aim, Ball};

@@ -5,7 +5,7 @@ use glam::Vec3A;
 
 use super::sample::Receivers;
 use crate::geometry::{Bounds, Item, Tree, WIDTH, build_tree};
-use crate::simd::{BELOW_ONE, Floats, Mask, Uints, Vectors, pick_lane};
+use crate::simd::{Floats, Mask, Uints, Vectors, pick_lane};
 
 const LIGHT: u32 = 1 << 31;
 /// A number that has been stretched from an interval narrower than this has too few bits left to choose fairly.
@@ -124,16 +124,9 @@ impl LightTree {
         [u, v]: &mut [Floats<S>; 2],
         active: Mask<S>,
     ) -> (Uints<S>, Floats<S>) {
-        let (simd, target) = (active.simd(), *u * root.irradiance);
-        let (mut child, mut sum) = (Uints::splat(simd, LIGHT), Floats::splat(simd, 0.0));
-        let (mut start, mut width) = (sum, sum);
-        for (&weight, &branch) in root.weights.iter().zip(&self.nodes[0].children).take(self.branches) {
-            let reached = !target.below(sum) & weight.above(0.0);
-            child = reached.select(Uints::splat(simd, branch), child);
-            (start, width, sum) = (reached.select(sum, start), reached.select(weight, width), sum + weight);
-        }
-        *u = ((target - start) / width).min(BELOW_ONE);
-        let mut probability = width / root.irradiance.max(f32::MIN_POSITIVE);
+        let (simd, (branch, mut probability)) =
+            (active.simd(), u.pick(&root.weights[..self.branches], root.irradiance));
+        let mut child = probability.above(0.0).select(branch.among(&self.nodes[0].children), LIGHT);
         let mut fresh_at = Floats::splat(simd, 1.0);
         loop {
             let spent = probability.below(fresh_at * SPENT);

@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x8, prelude::*};
 
-use super::{Floats, Mask};
+use super::{Floats, Mask, Uints};
 
 /// The largest `f32` below 1.
 pub const BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
@@ -15,6 +15,22 @@ impl<S: Simd> Floats<S> {
         let (start, width) = ((!taken).select(probability, 0.0), taken.select(probability, 1.0 - probability));
         *self = ((*self - start) / width).min(BELOW_ONE);
         taken
+    }
+
+    /// Picks one of `weights`, which sum to `total`, and stretches the number likewise. Also returns its probability, which
+    /// is 0 where all are.
+    #[inline(always)]
+    pub fn pick(&mut self, weights: &[Self], total: Self) -> (Uints<S>, Self) {
+        let (target, mut sum, mut picked) =
+            (*self * total, Self::splat(self.simd(), 0.0), Uints::splat(self.simd(), 0));
+        let (mut start, mut width) = (sum, sum);
+        for (index, &weight) in (0..).zip(weights) {
+            let reached = !target.below(sum) & weight.above(0.0);
+            picked = reached.select(Uints::splat(self.simd(), index), picked);
+            (start, width, sum) = (reached.select(sum, start), reached.select(weight, width), sum + weight);
+        }
+        *self = ((target - start) / width).min(BELOW_ONE);
+        (picked, width / total.max(f32::MIN_POSITIVE))
     }
 }
 
