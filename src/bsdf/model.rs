@@ -14,6 +14,8 @@ pub(crate) struct Traits {
     pub anisotropic: bool,
     /// Whether it surely has only delta lobes, so that no light sample is wasted on it.
     pub specular: bool,
+    /// Whether it looks the same from all sides.
+    pub matte: bool,
     /// Its albedo, if it is Lambert's surface in one colour. Those are so common that they skip reading parameters.
     pub lambertian: Option<Rgb>,
     /// Whether it scatters in a volume, where a user's sampler does not apply.
@@ -21,8 +23,14 @@ pub(crate) struct Traits {
 }
 
 impl Traits {
-    pub const OPAQUE: Self =
-        Self { transparent: false, anisotropic: false, specular: false, lambertian: None, volumetric: false };
+    pub const OPAQUE: Self = Self {
+        transparent: false,
+        anisotropic: false,
+        specular: false,
+        matte: false,
+        lambertian: None,
+        volumetric: false,
+    };
 }
 
 /// A reflection model. With a line in the list of `models`, this is all that a new material takes.

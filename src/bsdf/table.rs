@@ -101,7 +101,7 @@ impl MaterialTable {
                     (ANISOTROPIC, traits.anisotropic),
                     (PERTURBED, perturbed),
                     (LAMBERTIAN, traits.lambertian.is_some() && !perturbed),
-                    (MATTE, matches!(peeled.material, Material::Diffuse { .. }) && !perturbed),
+                    (MATTE, traits.matte && !perturbed),
                     (VOLUMETRIC, traits.volumetric),
                 ];
                 flags |= holds.iter().map(|&(flag, holds)| flag * u32::from(holds)).sum::<u32>();

@@ -8,6 +8,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, PI};
 use glam::{Mat3A, Vec3A};
 use rayon::prelude::*;
 
+use crate::mc::quantile;
 use crate::render::Picture;
 
 /// A 0.7 m wide screen of 3840 pixels, seen from 0.7 m.
@@ -53,10 +54,9 @@ fn exposures(reference: &Picture) -> impl Iterator<Item = f32> {
     /// Where [`aces`] reaches 0.85.
     const BRIGHT: f32 = 2.118_872;
     let luminance = |rgb: [f32; 3]| Vec3A::from(rgb).dot(Vec3A::new(0.2126, 0.7152, 0.0722));
-    let mut levels: Vec<f32> = reference.pixels.iter().map(|pixel| luminance(pixel.mean).clamp(0.0, 1e30)).collect();
+    let levels: Vec<f32> = reference.pixels.iter().map(|pixel| luminance(pixel.mean).clamp(0.0, 1e30)).collect();
     let most = levels.iter().copied().fold(f32::EPSILON, f32::max);
-    let middle = levels.len() / 2;
-    let median = levels.select_nth_unstable_by(middle, f32::total_cmp).1.max(f32::EPSILON);
+    let median = quantile(levels, 0.5).max(f32::EPSILON);
     let (start, stop) = ((BRIGHT / most).log2(), (BRIGHT / median).log2());
     let count = ((stop - start).ceil() as usize).max(2);
     (0..count).map(move |index| start + (stop - start) * index as f32 / (count - 1) as f32)

@@ -68,7 +68,7 @@ pub(super) fn expose(
                 rows,
                 corner: (first + offset, width),
                 wave,
-                splats: splats.as_ref().map_or(&[][..], |splats| splats.onward(offset)).iter(),
+                splats: splats.as_ref(),
                 runs: Vec::new(),
                 paths: 0,
                 faults: Faults::default(),
@@ -97,16 +97,24 @@ thread_local! {
     static WAVE: std::cell::RefCell<Wave> = std::cell::RefCell::default();
 }
 
+/// Successive samples of a pixel.
+struct Run<'a> {
+    /// Its row and column in the task.
+    place: [usize; 2],
+    indices: Range<u64>,
+    /// What any light paths add to them.
+    splats: &'a [[f32; 3]],
+}
+
 /// One task's share of a pass.
 struct Exposure<'a> {
     rows: Vec<&'a mut [Pixel]>,
     /// The number of its first pixel, and the step from one row to the next.
     corner: (usize, usize),
     wave: &'a mut Wave,
-    /// What light paths add to its samples, in order, if there are any.
-    splats: std::slice::Iter<'a, [f32; 3]>,
-    /// The row, column and indices of each run of samples in the wave.
-    runs: Vec<([usize; 2], Range<u64>)>,
+    splats: Option<&'a Splats>,
+    /// Those in the wave.
+    runs: Vec<Run<'a>>,
     paths: u64,
     faults: Faults,
 }
@@ -118,21 +126,25 @@ impl Exposure<'_> {
         for left in (0..columns).step_by(side).take_while(|_| !stop.load(Ordering::Relaxed)) {
             let places = (0..rows).flat_map(|row| (left..columns.min(left + side)).map(move |column| [row, column]));
             square.clear();
-            square.extend(places.map(|place| (place, order(self.pixel(place)), self.rows[place[0]][place[1]].end())));
+            square.extend(places.map(|place| {
+                let splats = self.splats.map_or(&[][..], |splats| splats.of(self.pixel(place)));
+                (place, order(self.pixel(place)), self.rows[place[0]][place[1]].end(), splats)
+            }));
             loop {
                 let first = self.runs.len();
-                for (place, order, next) in &mut square {
+                for (place, order, next, splats) in &mut square {
                     let Some(run) = order.run_from(*next, WAVE_PATHS / (side * side)) else { continue };
                     tracer.launch(self.wave, self.pixel(*place), run.clone(), order.importance);
                     *next = run.end;
-                    self.runs.push((*place, run));
+                    let splats = splats.split_off(..(run.end - run.start) as usize).unwrap_or_default();
+                    self.runs.push(Run { place: *place, indices: run, splats });
                 }
                 if self.runs.len() == first {
                     break;
                 }
                 if tracer.reuses {
                     self.wave.deal(
-                        self.runs[first..].iter().map(|(_, run)| (run.end - run.start) as u32),
+                        self.runs[first..].iter().map(|run| (run.indices.end - run.indices.start) as u32),
                         square[0].1.shares,
                     );
                 }
@@ -151,11 +163,11 @@ impl Exposure<'_> {
     fn flush(&mut self, tracer: &Tracer) {
         tracer.trace(self.wave);
         let mut samples = &mut self.wave.sink.radiance[..];
-        samples.iter_mut().zip(&mut self.splats).for_each(|(sample, &light)| *sample += Rgb::from(light));
         self.paths += samples.len() as u64;
         let (corner, width) = self.corner;
-        for ([row, column], indices) in self.runs.drain(..) {
+        for Run { place: [row, column], indices, splats } in self.runs.drain(..) {
             let (run, rest) = samples.split_at_mut((indices.end - indices.start) as usize);
+            run.iter_mut().zip(splats).for_each(|(sample, &light)| *sample += Rgb::from(light));
             // A sum that is finite spares a look at each.
             let suspects = if run.iter().sum::<Rgb>().is_finite() { 0..0 } else { indices.clone() };
             for (index, sample) in suspects.zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite()) {

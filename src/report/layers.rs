@@ -4,6 +4,7 @@ use image::RgbImage;
 
 use super::plot::{Color, ColorScale, Palette};
 use crate::compare::relative_squared_error;
+use crate::mc::quantile;
 use crate::render::{Picture, PixelEstimate};
 
 fn paint(picture: &Picture, color: impl Fn(&PixelEstimate) -> [u8; 3]) -> RgbImage {
@@ -23,13 +24,10 @@ fn variance_of(pixel: &PixelEstimate) -> f32 {
 
 /// A log scale in whole decades, six at most, that holds nearly all the positive `values`.
 fn decades(label: &str, palette: Palette, values: &mut dyn Iterator<Item = f32>) -> ColorScale {
-    let mut values: Vec<f32> = values.filter(|value| value.is_normal() && *value > 0.0).collect();
-    let mut quantile = |share: f64| match (values.len() as f64 * share) as usize {
-        _ if values.is_empty() => -6.0,
-        rank => f64::from(*values.select_nth_unstable_by(rank, f32::total_cmp).1).log10(),
-    };
-    let high = quantile(0.99).ceil();
-    let low = quantile(0.05).floor().clamp(high - 6.0, high - 2.0);
+    let values: Vec<f32> = values.filter(|value| value.is_normal() && *value > 0.0).collect();
+    let power = |part| if values.is_empty() { -6.0 } else { f64::from(quantile(values.iter().copied(), part)).log10() };
+    let high = power(0.99).ceil();
+    let low = power(0.05).floor().clamp(high - 6.0, high - 2.0);
     ColorScale::log(label, palette, [low, high].map(|power| 10_f64.powf(power)))
 }
 

@@ -10,6 +10,7 @@ const CULLED: u32 = 4;
 const THIN: u32 = 8;
 const DELTA: u32 = 16;
 const ROUGH: u32 = 32;
+const SHARP: u32 = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Binding {
@@ -34,6 +35,7 @@ pub(crate) struct Bindings<S: Simd> {
     pub thin: Mask<S>,
     pub delta: Mask<S>,
     pub rough: Mask<S>,
+    pub sharp: Mask<S>,
 }
 
 /// Those of all objects.
@@ -52,9 +54,9 @@ impl ObjectTable {
         let masked: Vec<bool> = materials.iter().map(|named| named.material.is_masked()).collect();
         let optics: Vec<Optics> = materials.iter().map(|named| named.material.optics()).collect();
         let row = |&Binding { material, lamp, cull_back, .. }: &Binding| {
-            let Optics { thin, delta, rough, .. } = optics[material as usize];
+            let Optics { thin, delta, rough, sharp } = optics[material as usize];
             let flags = [(lamp.is_some(), GLOWS), (masked[material as usize], MASKED), (cull_back, CULLED)];
-            let flags = flags.into_iter().chain([(thin, THIN), (delta, DELTA), (rough, ROUGH)]);
+            let flags = flags.into_iter().chain([(thin, THIN), (delta, DELTA), (rough, ROUGH), (sharp, SHARP)]);
             let flags = flags.map(|(set, flag)| u32::from(set) * flag).sum();
             Table::row(&[&[material, lamp.unwrap_or(0), flags].map(f32::from_bits)])
         };
@@ -81,6 +83,7 @@ impl ObjectTable {
             thin: flags.has(THIN),
             delta: flags.has(DELTA),
             rough: flags.has(ROUGH),
+            sharp: flags.has(SHARP),
         }
     }
 }

@@ -9,6 +9,10 @@ pub(super) const HEIGHT: usize = 512;
 
 pub(super) type Column = [u32; HEIGHT + LANES];
 
+pub(super) fn page<const N: usize>() -> Box<[Column; N]> {
+    Box::new([[0; _]; N])
+}
+
 /// Lanes that a queue or a shelf can hold. [`columns!`] implements it for a struct.
 pub trait Columns<S: Simd>: Sized {
     fn write(&self, writer: &mut Writer);

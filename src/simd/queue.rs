@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::columns::{Column, Columns, HEIGHT, Reader, Writer};
+use super::columns::{Column, Columns, HEIGHT, Reader, Writer, page};
 use super::{LANES, Mask};
 
 /// Holds lanes of up to `N` words.
@@ -14,7 +14,7 @@ pub struct WorkQueue<const N: usize> {
 
 impl<const N: usize> Default for WorkQueue<N> {
     fn default() -> Self {
-        Self { columns: Box::new([[0; HEIGHT + LANES]; N]), height: 0, aside: Vec::new() }
+        Self { columns: page(), height: 0, aside: Vec::new() }
     }
 }
 
@@ -47,7 +47,7 @@ impl<const N: usize> WorkQueue<N> {
 
     #[cold]
     fn set_aside(&mut self) {
-        let columns = std::mem::replace(&mut self.columns, Self::default().columns);
+        let columns = std::mem::replace(&mut self.columns, page());
         self.aside.push((columns, std::mem::take(&mut self.height)));
     }
 

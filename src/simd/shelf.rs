@@ -1,6 +1,6 @@
 //! A store for lanes that are read again in any order.
 
-use super::columns::{Column, Columns, HEIGHT, Reader, Writer};
+use super::columns::{Column, Columns, HEIGHT, Reader, Writer, page};
 use super::{LANES, Mask, Simd};
 
 /// Holds lanes of up to `N` words.
@@ -21,7 +21,7 @@ impl<const N: usize> Shelf<N> {
     pub fn push<S: Simd>(&mut self, lanes: &impl Columns<S>, mask: Mask<S>) -> usize {
         let place = if self.end & HEIGHT == 0 { self.end } else { self.end.next_multiple_of(2 * HEIGHT) };
         if place / (2 * HEIGHT) == self.pages.len() {
-            self.pages.push(Box::new([[0; _]; N]));
+            self.pages.push(page());
         }
         let columns = self.pages[place / (2 * HEIGHT)].iter_mut();
         lanes.write(&mut Writer { columns, height: place % HEIGHT, mask: mask.bits() });

@@ -18,6 +18,6 @@ impl<'a> Parameters<'a> for Diffuse<'a> {
     }
 
     fn traits(self) -> Traits {
-        Traits { lambertian: self.reflectance.constant(), ..Traits::OPAQUE }
+        Traits { matte: true, lambertian: self.reflectance.constant(), ..Traits::OPAQUE }
     }
 }

@@ -31,11 +31,9 @@ pub(in crate::render) struct LightPaths {
     /// They cannot cross media, so a scene that has any gets none, and manifold sampling finds all its caustics.
     pub per_sample: u64,
     /// Of a pixel, at a typical point that the camera sees.
-    pub(super) footprint: f32,
+    pub footprint: f32,
     /// Whether a light that no ray can hit may cast caustics.
     pub any_discrete: bool,
-    /// The factor on the efficiency that they promise. It is infinite where they must be traced.
-    pub promise: f64,
 }
 
 impl LightPaths {
@@ -55,8 +53,13 @@ impl LightPaths {
             per_sample: if scene.media.is_some() { 0 } else { Self::count(scene, rate) },
             footprint: targets.footprint,
             any_discrete,
-            promise: f64::INFINITY,
         })
+    }
+
+    /// For finding caustics, unless the scene has media or nothing sharp.
+    pub fn for_caustics(scene: &Scene) -> Option<Self> {
+        let any_sharp = scene.objects.optics.iter().any(|optics| optics.sharp);
+        (any_sharp && scene.media.is_none()).then(|| Self::new(scene, 1.0))?
     }
 
     pub fn count(scene: &Scene, rate: f64) -> u64 {
@@ -78,7 +81,9 @@ impl LightPaths {
         pdf: Floats<S>,
     ) -> Floats<S> {
         let slant = (normal.dot(wi) / normal.dot(wo)).abs();
-        (slant.is_finite().select(slant, 1.0).max(1e-6) * footprint * self.worth() / pdf.max(1e-9)).min(f32::MAX)
+        octave(
+            (slant.is_finite().select(slant, 1.0).max(1e-6) * footprint * self.worth() / pdf.max(1e-9)).min(f32::MAX),
+        )
     }
 
     /// A light path's odds against the camera's, over the étendue. It is infinite where only light paths can go.
@@ -99,6 +104,18 @@ impl LightPaths {
         }
         shared.select(1.0 / (1.0 + (etendue * self.gain(end, shared)).squared()), 1.0)
     }
+}
+
+/// The solid angle of a lobe that has this density.
+#[inline(always)]
+pub(in crate::render) fn lobe<S: Simd>(pdf: Floats<S>) -> Floats<S> {
+    octave(1.0 / pdf.max(1e-9))
+}
+
+/// The middle of a number's octave. Neighbouring paths then mostly have the very same shares, and can reuse each other's light.
+#[inline(always)]
+fn octave<S: Simd>(value: Floats<S>) -> Floats<S> {
+    (value.to_bits() & 0x7f80_0000).as_floats() * std::f32::consts::SQRT_2
 }
 
 /// The part that goes to a light path with these odds.

@@ -16,7 +16,7 @@ mod targets;
 #[cfg(test)]
 mod tests;
 
-pub(super) use light_paths::{End, LightPaths, light_share};
+pub(super) use light_paths::{End, LightPaths, light_share, lobe};
 pub(super) use manifold::Manifolds;
-pub(super) use photons::{LightTracer, Splat};
+pub(super) use photons::{Landing, LightTracer, Splat};
 pub(super) use splats::Splats;

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use glam::Vec3A;
 
-use super::light_paths::{End, LightPaths};
+use super::light_paths::{End, LightPaths, lobe};
 use crate::bsdf::{Blind, Bsdfs, Directions, Rgb, Variates};
 use crate::geometry::{Frames, Primitives, Query, Rays, Stacks, WithRays};
 use crate::render::options::Sampler;
@@ -41,6 +41,18 @@ pub(in crate::render) struct Splat {
     pub pixel: u32,
     /// Counted from the first of those traced.
     pub path: u32,
+}
+
+/// Where light that has met only sharp surfaces reaches a broad one.
+#[derive(Clone, Copy)]
+pub(in crate::render) struct Landing {
+    pub position: Vec3A,
+    /// On the side of `wi`, from which the light comes.
+    pub normal: Vec3A,
+    pub wi: Vec3A,
+    /// Both summed over the colours. The radiance is about what a camera's path would find along `wi`.
+    pub power: f32,
+    pub radiance: f32,
 }
 
 /// Light paths that have a ray to follow.
@@ -97,6 +109,8 @@ struct Queues {
     photons: WorkQueue<20>,
     joins: WorkQueue<17>,
     stacks: Stacks,
+    /// Where these are wanted, paths end with them and are not joined to the camera.
+    landings: Option<Vec<Landing>>,
 }
 
 thread_local! {
@@ -133,6 +147,13 @@ impl LightTracer<'_> {
             |queues| dispatch!(Level::new(), simd => self.run(simd, paths.clone(), queues, &mut splats)),
         );
         splats
+    }
+
+    /// The caustics that some paths of the sequence cast.
+    pub fn landings(&self, paths: Range<u64>) -> Vec<Landing> {
+        QUEUES.with_borrow_mut(|queues| queues.landings = Some(Vec::new()));
+        self.trace(paths);
+        QUEUES.with_borrow_mut(|queues| queues.landings.take()).unwrap_or_default()
     }
 
     /// Where some paths of the sequence first meet a surface.
@@ -227,10 +248,25 @@ impl LightTracer<'_> {
                 return;
             }
             let at = scene.surface_hits(rays, hits, photons.address.branch(Purpose::Blend).square(self.sampler)[0]);
-            if (alive & !photons.direct & at.object.rough).any() {
-                self.connect(photons, &at, alive & !photons.direct & at.object.rough, queues);
+            let (lit, mut going) =
+                (alive & !photons.direct & at.object.rough, alive & (photons.depth + 1).below(max_depth));
+            if let Some(landings) = &mut queues.landings {
+                landings.extend((lit & !at.object.sharp).lanes().map(|lane| {
+                    let (normal, wi, power) =
+                        (at.normal.get(lane), -photons.direction.get(lane), photons.power.get(lane).element_sum());
+                    let radiance = power * photons.kept[lane] * photons.gain[lane];
+                    Landing {
+                        position: at.departures.position.get(lane),
+                        normal: normal * normal.dot(wi).signum(),
+                        wi,
+                        power,
+                        radiance,
+                    }
+                }));
+                going = going & (at.object.sharp | at.object.thin);
+            } else if lit.any() {
+                self.connect(photons, &at, lit, queues);
             }
-            let going = alive & (photons.depth + 1).below(max_depth);
             if going.any() {
                 let (next, going) = self.scatter(photons, &at, photons.travelled + hits.t, going);
                 queues.photons.push(&next, going);
@@ -280,11 +316,11 @@ impl LightTracer<'_> {
         self.scene.shade(at, (&wi, &Directions::Lobes), active, &mut |bsdfs, lanes| {
             outlined!(lanes.simd(), drawn.sample(bsdfs, at, wi, variates, lanes));
         });
-        let (wo, smooth, mut weight, mut lobe) = (drawn.wo, drawn.pdf.above(0.0), drawn.weight, zero.x);
+        let (wo, smooth, mut weight, mut breadth) = (drawn.wo, drawn.pdf.above(0.0), drawn.weight, zero.x);
         if smooth.any() {
             let bsdf = self.scene.eval(at, [wo, wi], self.directions, smooth);
             weight = smooth.select(bsdf.value * (1.0 / drawn.pdf), weight);
-            lobe = smooth.select(1.0 / bsdf.pdf.max(1e-9), 0.0);
+            breadth = smooth.select(lobe(bsdf.pdf), 0.0);
         }
         let slant = (at.geometric_normal.dot(wo) / at.geometric_normal.dot(wi)).abs();
         let (going, mut weight) = (active & !weight.is_zero() & slant.is_finite(), weight * slant);
@@ -292,7 +328,7 @@ impl LightTracer<'_> {
         let (direct, mut gain) = (photons.direct & drawn.straight, photons.gain);
         let (first, mut survival) = (going & photons.direct & !direct, weight.max_element().min(1.0));
         if first.any() {
-            let end = End { position: at.departures.position, wi, lobe, source: photons.source, distance };
+            let end = End { position: at.departures.position, wi, lobe: breadth, source: photons.source, distance };
             gain = first.select(self.paths.gain(&end, first), gain);
             weight = first.select(weight * self.paths.emitters.fade(photons.source, distance), weight);
             let odds = gain * (PI * self.paths.footprint * self.paths.worth());

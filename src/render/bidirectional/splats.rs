@@ -94,8 +94,8 @@ impl Splats {
         bands
     }
 
-    /// The light for the new samples of a pixel, and then of those after it.
-    pub fn onward(&self, pixel: usize) -> &[[f32; 3]] {
-        &self.samples[self.starts[pixel]..]
+    /// The light for the new samples of a pixel.
+    pub fn of(&self, pixel: usize) -> &[[f32; 3]] {
+        &self.samples[self.starts[pixel]..self.starts[pixel + 1]]
     }
 }

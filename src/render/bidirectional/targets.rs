@@ -7,6 +7,7 @@ use glam::Vec3A;
 
 use crate::geometry::{Bounds, Item, Shape, WIDTH, build_tree};
 use crate::light::{Aim, Ball};
+use crate::mc::quantile;
 use crate::scene::{Object, Scene};
 use crate::simd::{Floats, LANES, Level, Mask, Simd, Uints, dispatch};
 
@@ -67,12 +68,6 @@ impl Targets {
     pub fn mirrors(&self) -> Aim {
         Aim::new(self.sharp.iter().copied(), 1.0)
     }
-}
-
-fn quantile(values: impl Iterator<Item = f32>, part: f32) -> f32 {
-    let mut values: Vec<f32> = values.collect();
-    let place = (values.len() as f32 * part) as usize;
-    *values.select_nth_unstable_by(place, f32::total_cmp).1
 }
 
 /// The points that a grid of camera rays meets, each with the area of a pixel there.

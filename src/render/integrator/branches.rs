@@ -25,6 +25,13 @@ pub(super) struct Spots<S: Simd> {
 
 columns!(Spots { points, departures, locations });
 
+impl<S: Simd> Spots<S> {
+    #[inline(always)]
+    pub fn parts(&self) -> (&Points<S>, &Departures<S>, &Locations<S>) {
+        (&self.points, &self.departures, &self.locations)
+    }
+}
+
 /// The first vertices of a batch of paths.
 #[derive(Clone, Copy)]
 pub(super) struct Firsts<S: Simd> {
@@ -123,6 +130,9 @@ impl Tracer<'_> {
     /// Keeps those of some new vertices that are first or second on paths that share. Second ones begin branches.
     #[inline(always)]
     pub(super) fn keep<S: Simd>(&self, at: &mut Vertices<S>, sorted: &Classified<S>, glows: Mask<S>, sink: &mut Sink) {
+        if !self.reuses && sink.log.is_none() {
+            return;
+        }
         let (Vertices { paths, points, departures, locations, last, .. }, kept) = (at, &mut sink.branches);
         let rough = sorted.lit & sorted.rough;
         let seconds = rough & !glows & paths.depth.is(2) & last.pdf.above(0.0);

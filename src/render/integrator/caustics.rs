@@ -6,17 +6,25 @@ use super::state::{Scattering, Segments};
 use super::strategy::{Drawn, Vertex};
 use super::tracer::Tracer;
 use crate::bsdf::Rgb;
+use crate::geometry::Departures;
 use crate::light::LightSamples;
-use crate::render::bidirectional::{End, Manifolds};
+use crate::render::bidirectional::{End, Manifolds, lobe};
 use crate::render::learn::NO_SITE;
 use crate::render::sequence::Purpose;
 use crate::render::technique::Technique;
-use crate::simd::{Floats, Mask, Real, Simd, Uints};
+use crate::simd::{Floats, Mask, Real, Simd, Uints, Vectors};
 
 /// The work of a search that finds light, in scattered rays.
 const MANIFOLD_COST: f32 = 40.0;
 
 impl Tracer<'_> {
+    /// At the camera's first hits, where the materials give `wi` this density. It is 0 without light paths.
+    #[inline(always)]
+    pub(super) fn etendue<S: Simd>(&self, at: &Departures<S>, [wo, wi]: [Vectors<S>; 2], pdf: Floats<S>) -> Floats<S> {
+        let Some(light_paths) = self.light_paths else { return pdf.constant(0.0) };
+        light_paths.etendue(self.scene.viewpoint.footprint(at.position, wo), [at.lift, wo, wi], pdf)
+    }
+
     /// The part that light paths leave of a `source` that rays have hit at this distance.
     #[inline(always)]
     pub(super) fn camera_share<S: Simd>(
@@ -38,7 +46,7 @@ impl<S: Simd> Vertex<'_, S> {
     #[inline(always)]
     pub(super) fn camera_share(&self, light: &LightSamples<S>, pdf: Floats<S>, active: Mask<S>) -> Floats<S> {
         let Some(light_paths) = self.tracer.light_paths else { return pdf.constant(1.0) };
-        let (position, lobe) = (self.at.departures.position, 1.0 / pdf.max(1e-9));
+        let (position, lobe) = (self.at.departures.position, lobe(pdf));
         let end = End { position, wi: light.wi, lobe, source: light.source, distance: light.distance };
         light_paths.camera_share(self.at.last.etendue, &end, active)
     }
@@ -59,15 +67,16 @@ impl<S: Simd> Vertex<'_, S> {
     #[inline(always)]
     fn against_light_paths(&self, drawn: &Drawn<S>) -> [Floats<S>; 2] {
         let (at, pdf) = (self.at, drawn.bsdf.unguided_pdf);
-        let Some(light_paths) = self.tracer.light_paths else { return [at.last.lobe, at.last.etendue] };
+        if self.tracer.light_paths.is_none() {
+            return [at.last.lobe, at.last.etendue];
+        }
         let (first, wo) = (at.paths.depth.is(1) & !drawn.delta, at.points.wo);
         let one_way = drawn.delta & !self.bsdfs.is_reversible(wo, drawn.wi);
         let mut etendue = one_way.select(-at.last.etendue.abs(), at.last.etendue);
         if first.any() {
-            let footprint = self.tracer.scene.viewpoint.footprint(at.departures.position, wo);
-            etendue = first.select(light_paths.etendue(footprint, [at.departures.lift, wo, drawn.wi], pdf), etendue);
+            etendue = first.select(self.tracer.etendue(&at.departures, [wo, drawn.wi], pdf), etendue);
         }
-        [first.select(pdf.constant(f32::INFINITY), (!drawn.delta).select(1.0 / pdf.max(1e-9), 0.0)), etendue]
+        [first.select(pdf.constant(f32::INFINITY), (!drawn.delta).select(lobe(pdf), 0.0)), etendue]
     }
 
     /// Adds to the latest light samples the caustics of points and suns, where light paths do not bring them: if the

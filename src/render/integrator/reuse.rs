@@ -4,13 +4,17 @@
 //! for a shadow ray each. Any of them might have found that light, so it is divided by multiple importance sampling. With
 //! weights in proportion to each one's own integrand F, lane i gets Fᵢ / ΣF of what the path would have kept for itself.
 //! Every sample keeps its mean, and has up to sixteen paths behind it.
+//!
+//! Light paths take a share of the light, which depends on the lobes at both ends of a path. So beside them, only those lanes
+//! take part whose shares are the same.
 
 use super::branches::{Branch, Branches, Firsts, NONE, Spots};
 use super::sink::Sink;
 use super::tracer::Tracer;
 use super::wave::Wave;
-use crate::bsdf::{Bsdfs, Directions, Rgb};
-use crate::geometry::{Departures, Query, Rays, Stacks};
+use crate::bsdf::{Bsdfs, Rgb};
+use crate::geometry::{Query, Rays, Stacks};
+use crate::render::bidirectional::lobe;
 use crate::render::learn::SHARED_IMPORTANCE;
 use crate::simd::{BATCHES, Mask, Real, Simd, Vectors, blank, outlined};
 
@@ -32,15 +36,12 @@ impl Tracer<'_> {
                     if group.count() == 1 || group.lanes().all(|lane| branches.on(sample[lane]).next().is_none()) {
                         continue;
                     }
-                    self.shade_again(&spots, group, &mut |bsdfs| {
+                    self.materials(spots.parts(), group, &mut |bsdfs| {
                         outlined!(simd, {
                             for lane in group.lanes() {
                                 let importance = starts.importance(sample[lane] as usize) * SHARED_IMPORTANCE;
                                 for (number, branch) in branches.on(sample[lane]) {
-                                    links.add(
-                                        (&spots.departures, bsdfs, group),
-                                        Found { branch, number, lane, importance },
-                                    );
+                                    links.add((&spots, bsdfs, group), Found { branch, number, lane, importance });
                                 }
                             }
                             links.trace();
@@ -55,13 +56,6 @@ impl Tracer<'_> {
             }
             branches.fold(radiance);
         });
-    }
-
-    #[inline(always)]
-    fn shade_again<S: Simd>(&self, at: &Spots<S>, active: Mask<S>, receive: &mut dyn FnMut(&Bsdfs<S>)) {
-        let locate = self.scene.aggregate.locator(&at.departures, &at.locations, &at.points.normal);
-        let drawing = (&Directions::Lobes, &at.departures.position);
-        self.scene.material_table.shade(&at.points, &locate, drawing, active, receive);
     }
 }
 
@@ -113,19 +107,23 @@ impl<'a, S: Simd> Links<'a, S> {
 
     /// The lanes that take part are those that would see the same side of the vertex.
     #[inline(always)]
-    fn add(&mut self, (at, bsdfs, group): (&Departures<S>, &Bsdfs<S>, Mask<S>), found: Found<'a>) {
+    fn add(&mut self, (first, bsdfs, group): (&Spots<S>, &Bsdfs<S>, Mask<S>), found: Found<'a>) {
         if !self.is_lit(found.number) && !self.has_lit_draws(found.number) {
             return;
         }
         let Spots { points, departures: end, .. } = self.branches.second(group.simd(), found.branch);
+        let at = &first.departures;
         let origin = at.lifted(end.position - at.position);
         let way = end.lifted(points.wo) - origin;
         let (length, wi) = (way.length_squared().sqrt(), way.normalize());
         // Any factor that all lanes have in common cancels.
         let outward = end.lift * (end.lift.dot(points.wo).signum() / end.lift.abs().max_element());
         let slant = -wi.dot(outward);
-        let integrand =
-            bsdfs.eval(wi, group).value * (slant * (length.constant(length[found.lane]) / length).squared());
+        let bsdf = bsdfs.eval(wi, group);
+        let etendue =
+            self.tracer.etendue(at, [first.points.wo, wi], bsdf.pdf * (1.0 - bsdfs.profile.delta_probability));
+        let group = group & etendue.is(etendue[found.lane]);
+        let integrand = bsdf.value * (slant * (length.constant(length[found.lane]) / length).squared());
         let linked = group & slant.above(0.0) & wi.dot(points.normal).below(0.0) & integrand.element_sum().above(0.0);
         let others = linked & !Mask::from_bits(group.simd(), 1 << found.lane);
         if linked.has(found.lane) && others.any() {
@@ -158,12 +156,16 @@ impl<'a, S: Simd> Links<'a, S> {
                 // A glossy surface sends each lane another part of what arrives.
                 let mut second = self.branches.second(simd, branch);
                 second.points.wo = reached.select(wo, second.points.wo);
-                self.tracer.shade_again(&second, reached, &mut |bsdfs| {
+                self.tracer.materials(second.parts(), reached, &mut |bsdfs| {
                     outlined!(simd, {
                         for (draw, &Branch { wi, .. }) in self.branches.on(number) {
                             if self.is_lit(draw) {
-                                let value = bsdfs.eval(Vectors::splat(simd, wi.into()), reached).value;
-                                self.divide(draw, importance, reached.select(integrand.times(value), 0.0));
+                                let (bsdf, mut alike) = (bsdfs.eval(Vectors::splat(simd, wi.into()), reached), reached);
+                                if self.tracer.light_paths.is_some() {
+                                    let lobe = lobe(bsdf.pdf * (1.0 - bsdfs.profile.delta_probability));
+                                    alike = alike & lobe.is(lobe[lane]);
+                                }
+                                self.divide(draw, importance, alike.select(integrand.times(bsdf.value), 0.0));
                             }
                         }
                     });

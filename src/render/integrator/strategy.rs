@@ -4,8 +4,8 @@ use super::log::Draws;
 use super::sink::Sink;
 use super::state::{Paths, Segments, Vertices};
 use super::tracer::Tracer;
-use crate::bsdf::{Bsdfs, Classified, Evaluations, Variates};
-use crate::geometry::{Hits, Interactions};
+use crate::bsdf::{Bsdfs, Classified, Evaluations, Points, Variates};
+use crate::geometry::{Departures, Hits, Interactions, Locations};
 use crate::light::{LightSamples, Receivers};
 use crate::render::sequence::{Addresses, Purpose};
 use crate::render::technique::Technique;
@@ -59,6 +59,18 @@ impl Tracer<'_> {
         Classified { ..materials }
     }
 
+    /// Calls `receive` with the BSDFs at points of one class.
+    #[inline(always)]
+    pub(super) fn materials<S: Simd>(
+        &self,
+        (points, departures, locations): (&Points<S>, &Departures<S>, &Locations<S>),
+        active: Mask<S>,
+        receive: &mut dyn FnMut(&Bsdfs<S>),
+    ) {
+        let locate = self.scene.aggregate.locator(departures, locations, &points.normal);
+        self.scene.material_table.shade(points, &locate, (self.directions, &departures.position), active, receive);
+    }
+
     /// Calls `receive` with the proposal at vertices of one class.
     #[inline(always)]
     pub(in crate::render) fn shade<S: Simd>(
@@ -67,9 +79,7 @@ impl Tracer<'_> {
         active: Mask<S>,
         mut receive: impl FnMut(&Vertex<S>),
     ) {
-        let locate = self.scene.aggregate.locator(&at.departures, &at.locations, &at.points.normal);
-        let drawing = (self.directions, &at.departures.position);
-        self.scene.material_table.shade(&at.points, &locate, drawing, active, &mut |bsdfs| {
+        self.materials((&at.points, &at.departures, &at.locations), active, &mut |bsdfs| {
             crate::simd::outlined!(active.simd(), {
                 let normal = (!bsdfs.profile.transmits).select(bsdfs.frames.normal, 0.0);
                 let receivers = Receivers { position: at.departures.lifted(at.points.wo), normal };

@@ -52,7 +52,7 @@ fn the_wavefront_gives_each_sample_what_the_textbook_loop_gives_it() {
             let settings = Settings { strategy, ..Settings::default() };
             let (plain, mut training) = (Tracer::new(&scene, &settings, None), Training::new(&scene, &settings));
             let learns = settings.strategy == Named::Guided;
-            (0..8 * usize::from(learns)).for_each(|_| _ = training.batch(&plain));
+            (0..8 * usize::from(learns)).for_each(|_| _ = training.batch(&plain, f64::INFINITY));
             let tracer = Tracer { field: learns.then_some(&training.learned().field), ..plain };
             let importance = learns.then_some(Rgb::splat(20.0));
             let textbook = samples(&tracer, importance, |tracer, wave| tracer.trace_one_by_one(wave));

@@ -35,14 +35,12 @@ pub(in crate::render) struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn light_tracer(&self) -> Option<LightTracer<'a>> {
+        self.light_paths.filter(|paths| paths.per_sample > 0).map(|paths| self.tracer_of(paths))
+    }
+
+    pub fn tracer_of(&self, paths: &'a LightPaths) -> LightTracer<'a> {
         let key = hash(self.seed, u64::MAX - 2);
-        Some(LightTracer {
-            scene: self.scene,
-            paths: self.light_paths.filter(|paths| paths.per_sample > 0)?,
-            directions: self.directions,
-            sampler: self.sampler,
-            key,
-        })
+        LightTracer { scene: self.scene, paths, directions: self.directions, sampler: self.sampler, key }
     }
 
     pub fn new(scene: &'a Scene, settings: &'a Settings, field: Option<&'a Field>) -> Self {

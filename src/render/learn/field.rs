@@ -83,8 +83,9 @@ impl Field {
         let side = bounds.size().max_element() * 1.0317;
         let origin =
             if bounds.is_finite() { bounds.min - side * Vec3A::new(0.0113, 0.0139, 0.0171) } else { Vec3A::ZERO };
+        let axis = |class: usize| Vec3A::AXES[class % 3] * if class % 6 < 3 { 1.0 } else { -1.0 };
         let root = |class: usize| Cell {
-            guides: [Vec3A::AXES[class % 3] * if class % 6 < 3 { 1.0 } else { -1.0 }; 2].map(Guide::new),
+            guides: [axis(class); 2].map(Guide::new),
             guided_shares: [0.0; 2],
             moments: [[Moments::UNKNOWN; 2]; STAGES],
         };
@@ -128,6 +129,16 @@ impl Field {
         for (place, child) in (8 * place..).zip(self.children[usize::from(cell)]) {
             if child == 0 { self.top[place * run..][..run].fill(cell) } else { self.fill_top(child, place, level + 1) }
         }
+    }
+
+    /// The cell of one point of a surface that is not glossy.
+    pub(super) fn matte_cell(&self, position: Vec3A, normal: Vec3A) -> u16 {
+        let along = normal.abs().max_position();
+        let (mut cell, mut level) = ((along + 3 * usize::from(normal[along] < 0.0)) as u16, 0);
+        while let child @ 1.. = self.children[usize::from(cell)][self.grid.octant(position, level)] {
+            (cell, level) = (child, level + 1);
+        }
+        cell
     }
 
     /// For vertices that may be their paths' first rough ones or their last, and whose paths have this importance.

@@ -23,22 +23,23 @@ pub(in crate::render) struct Learned {
 impl Learned {
     /// Where a pixel's paths are worth reusing, the pixel that stands for its square.
     pub fn leader(&self, pixel: usize) -> Option<usize> {
-        Some(self.tiles.leader(pixel))
-            .filter(|&leader| self.reuses && self.estimates[self.tiles.of_pixel(leader)].reuses)
+        self.reuses
+            .then(|| self.tiles.leader(pixel))
+            .filter(|&leader| self.estimates[self.tiles.of_pixel(leader)].reuses)
     }
 
     /// A pixel's share of the paths, about 1, and the work of one of them.
     pub fn share_and_cost(&self, pixel: usize) -> [f32; 2] {
-        let (way, pixel) = self.leader(pixel).map_or((0, pixel), |leader| (1, leader));
-        let TileEstimate { share, cost, .. } = self.estimates[self.tiles.of_pixel(pixel)];
-        [share[way], cost[way]]
+        let leader = self.leader(pixel);
+        let TileEstimate { share, cost, .. } = self.estimates[self.tiles.of_pixel(leader.unwrap_or(pixel))];
+        if leader.is_some() { [share.reused, cost.reused] } else { [share.alone, cost.alone] }
     }
 
     /// How much one of a pixel's paths matters, where pixels get their `shares` or else equal numbers.
     pub fn importance(&self, pixel: usize, shares: bool) -> Option<Rgb> {
         let estimate = self.estimates.get(self.tiles.of_pixel(pixel)).filter(|_| self.splits)?;
         // A pixel that gets more paths needs fewer draws in each.
-        Some(estimate.importance * self.throttle / if shares { estimate.share[0].powf(0.75) } else { 1.0 })
+        Some(estimate.importance * self.throttle / if shares { estimate.share.alone.powf(0.75) } else { 1.0 })
     }
 
     /// The tile and the sweep of a visit.

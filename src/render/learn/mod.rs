@@ -4,6 +4,7 @@
 //! and a survey, which says the same of each pixel. Then all of it is frozen and fresh paths make the image, so nothing
 //! learned can bias it. Records are merged in a fixed order: the result is the same at any thread count.
 
+mod caustics;
 mod field;
 mod fit;
 mod guide;

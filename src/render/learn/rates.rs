@@ -82,9 +82,9 @@ impl Tally {
         }
     }
 
-    /// The second moment over the squared mean, which a perfect proposal would bring down to 1.
-    pub fn unevenness(self) -> f32 {
-        self.squares.element_sum() * self.draws / self.sum.length_squared()
+    /// The second moment over the squared mean, which a perfect proposal would bring down to 1. It takes `more` squares.
+    pub fn unevenness(self, more: f32) -> f32 {
+        (self.squares.element_sum() + more) * self.draws / self.sum.length_squared()
     }
 
     /// The mean light of a draw, and what comes straight from the backdrop.

@@ -6,11 +6,15 @@ use super::field::{Cell, Grid, LEVELS, NO_SITE};
 
 use super::rates::Tally;
 use super::trials::Trials;
-use super::tuning::{LEAST_BACKDROP, STAGES};
+use super::tuning::{LEAST_BACKDROP, ROUNDS, STAGES};
 use crate::bsdf::Rgb;
+use crate::render::bidirectional::Landing;
 use crate::render::integrator::Draw;
 use crate::render::technique::Technique;
 use crate::simd::Simd;
+
+/// What a photon takes the surface to reflect.
+const TYPICAL_ALBEDO: f32 = 0.5;
 
 /// A settled [`Draw`], in fewer bytes.
 #[derive(Clone, Copy)]
@@ -19,6 +23,7 @@ pub(super) struct Observation {
     stage: u8,
     technique: Technique,
     to_backdrop: bool,
+    is_photon: bool,
     value: [f32; 3],
     cost: f32,
     position: Vec3,
@@ -38,6 +43,7 @@ impl Observation {
             stage: (site % STAGES) as u8,
             technique,
             to_backdrop,
+            is_photon: false,
             value: value.into(),
             cost,
             position,
@@ -45,6 +51,24 @@ impl Observation {
             pdf,
             unguided_pdf,
         })
+    }
+
+    /// A photon that adds this `light` to the draws in its cell. Its density is such that the second moment comes out right.
+    pub fn of_photon(cell: u16, landing: &Landing, light: f32) -> Self {
+        let unguided_pdf = landing.normal.dot(landing.wi) / std::f32::consts::PI;
+        Self {
+            cell,
+            stage: 0,
+            technique: Technique::Scatter,
+            to_backdrop: false,
+            is_photon: true,
+            value: [light / 3.0; 3],
+            cost: 0.0,
+            position: landing.position.into(),
+            wi: landing.wi.into(),
+            pdf: unguided_pdf * TYPICAL_ALBEDO * landing.radiance / light,
+            unguided_pdf,
+        }
     }
 }
 
@@ -69,6 +93,8 @@ pub(super) struct CellStatistics {
     priors: [[Tally; 2]; STAGES],
     trials: [Trials; 2],
     octants: [u32; 8],
+    /// What photons add to the sum of the scattered rays' squares.
+    unseen: f32,
     /// Scattered rays in this batch.
     pub scattered: u32,
 }
@@ -77,14 +103,18 @@ impl CellStatistics {
     pub fn begin_batch(&mut self, rules: &Rules) {
         self.tallies.as_flattened_mut().iter_mut().for_each(|tally| *tally = tally.scaled(rules.memory));
         self.trials.iter_mut().for_each(|trials| trials.fade(rules.memory));
-        self.scattered = 0;
+        (self.scattered, self.unseen) = (0, self.unseen * rules.memory);
     }
 
     #[inline(always)]
     pub fn observe<S: Simd>(&mut self, simd: S, seen: &Observation, cell: &Cell, rules: &Rules) {
         let value = Rgb::from(seen.value);
-        self.tallies[seen.stage as usize][seen.technique as usize].add(value, seen.cost, seen.to_backdrop);
-        self.scattered += u32::from(seen.technique == Technique::Scatter);
+        if seen.is_photon {
+            self.unseen += value.length_squared() * seen.pdf / seen.unguided_pdf;
+        } else {
+            self.tallies[seen.stage as usize][seen.technique as usize].add(value, seen.cost, seen.to_backdrop);
+            self.scattered += u32::from(seen.technique == Technique::Scatter);
+        }
         let (weight, position, wi) = (value.element_sum(), Vec3A::from(seen.position), Vec3A::from(seen.wi));
         if weight <= 0.0 || seen.pdf <= 0.0 {
             return;
@@ -99,7 +129,11 @@ impl CellStatistics {
                 #[inline(always)]
                 || of_scatters.pdf(simd, position, wi),
             );
-            scatters.record(of_scatters, seen.position, wi, weight);
+            // Photons say more surely where bright light comes from than a few lucky draws do.
+            let lucky = self.unseen > 0.0 && !seen.is_photon;
+            let most =
+                if lucky { self.tallies[seen.stage as usize][Technique::Scatter as usize].light().x } else { weight };
+            scatters.record(of_scatters, seen.position, wi, weight.min(most));
             self.octants[rules.grid.octant(position, self.level)] += 1;
         }
         if rules.hurdles[Technique::Light as usize].is_finite() {
@@ -137,8 +171,10 @@ impl CellStatistics {
             hurdles[Technique::Light as usize] = f32::INFINITY;
         }
         for (technique, trials) in self.trials.iter_mut().enumerate() {
-            let bounds = [hurdles[technique], tallies[technique].unevenness()];
-            cell.guided_shares[technique] = trials.conclude(simd, &mut cell.guides[technique], rules.records, bounds);
+            let rounds = ROUNDS[usize::from(self.unseen > 0.0)];
+            let bounds = [hurdles[technique], tallies[technique].unevenness([0.0, self.unseen][technique])];
+            cell.guided_shares[technique] =
+                trials.conclude(simd, &mut cell.guides[technique], rules.records, bounds, rounds);
         }
     }
 
@@ -149,7 +185,7 @@ impl CellStatistics {
         let (level, moved) = (self.level, self.octants[octant] as f32 / self.octants.iter().sum::<u32>() as f32);
         let inside = |position| rules.grid.octant(position, level) == octant;
         let trials = self.trials.each_mut().map(|trials| trials.split_off(moved, inside));
-        let mut child = Self { level: level + 1, trials, ..Self::default() };
+        let mut child = Self { level: level + 1, trials, unseen: self.unseen * moved, ..Self::default() };
         for record in &child.trials[Technique::Scatter as usize].records {
             child.octants[rules.grid.octant(record.position.into(), child.level)] += 1;
         }

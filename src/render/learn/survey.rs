@@ -1,6 +1,6 @@
 //! How bright, noisy and costly each part of the image is, and so how many paths it is worth.
 
-use glam::{Vec2, Vec4};
+use glam::Vec4;
 use rayon::prelude::*;
 
 use super::tuning::{
@@ -8,25 +8,34 @@ use super::tuning::{
     SHARED_PATHS, SQUARE, VISIT,
 };
 use crate::bsdf::Rgb;
+use crate::mc::quantile;
 use crate::render::picture::DARK;
 
-/// Weighted sums over the visits to one tile.
+/// A figure for a path by itself, and for one whose light is reused.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Visits {
-    mean: Rgb,
-    /// The variance of one sample, in effect, and its cost: by itself, and where paths are reused.
-    variance: [Rgb; 2],
-    cost: Vec2,
-    weight: f32,
+pub(super) struct Ways<T> {
+    pub alone: T,
+    pub reused: T,
 }
 
-/// What a visit has found.
-#[derive(Clone, Copy)]
+impl<T> Ways<T> {
+    fn zip<U, V>(self, other: Ways<U>, join: impl Fn(T, U) -> V) -> Ways<V> {
+        Ways { alone: join(self.alone, other.alone), reused: join(self.reused, other.reused) }
+    }
+
+    fn map<V>(self, change: impl Fn(T) -> V) -> Ways<V> {
+        Ways { alone: change(self.alone), reused: change(self.reused) }
+    }
+}
+
+/// What a visit to a tile has found, or a weighted sum of several.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Visit {
-    /// The part of each sample that other pixels could use.
-    pub reusable: [Rgb; VISIT],
-    /// The work of all its paths, and what reuse would add.
-    pub cost: Vec2,
+    mean: Rgb,
+    /// The variance of one sample, in effect, and the work of one.
+    variance: Ways<Rgb>,
+    pub cost: Ways<f32>,
+    weight: f32,
 }
 
 fn variance(samples: &[Rgb; VISIT]) -> Rgb {
@@ -38,23 +47,28 @@ fn variance(samples: &[Rgb; VISIT]) -> Rgb {
     independent.lerp((first - second) * (first - second) / VISIT as f32, 0.7)
 }
 
-impl Visits {
-    /// One visit. Samples that are not finite are reported when the image meets them.
-    pub fn of(samples: &[Rgb; VISIT], Visit { reusable, cost }: &Visit) -> Self {
+impl Visit {
+    /// Takes the part of each sample that other pixels could use, and the work of all. Samples that are not finite are
+    /// reported when the image meets them.
+    pub fn new(samples: &[Rgb; VISIT], reusable: &[Rgb; VISIT], cost: Ways<f32>) -> Self {
         let rest = std::array::from_fn(|sample| samples[sample] - reusable[sample]);
-        let variance = [variance(samples), variance(&rest) + variance(reusable) / SHARED_PATHS];
-        let (mean, cost) =
-            (samples.iter().sum::<Rgb>() / VISIT as f32, Vec2::new(cost.x, cost.x + cost.y) / VISIT as f32);
-        if (variance[0] + variance[1]).is_finite() {
+        let variance = Ways { alone: variance(samples), reused: variance(&rest) + variance(reusable) / SHARED_PATHS };
+        let (mean, cost) = (samples.iter().sum::<Rgb>() / VISIT as f32, cost.map(|cost| cost / VISIT as f32));
+        if (variance.alone + variance.reused).is_finite() {
             Self { mean, variance, cost, weight: 1.0 }
         } else {
             Self::default()
         }
     }
 
-    /// Of one visit, the mean work of a path.
-    pub fn cost(&self) -> f32 {
-        self.cost.x
+    /// This sum, and another times a factor.
+    fn plus(self, other: Self, factor: f32) -> Self {
+        Self {
+            mean: self.mean + other.mean * factor,
+            variance: self.variance.zip(other.variance, |own, other| own + other * factor),
+            cost: self.cost.zip(other.cost, |own, other| own + other * factor),
+            weight: self.weight + other.weight * factor,
+        }
     }
 }
 
@@ -63,11 +77,20 @@ impl Visits {
 pub(super) struct TileEstimate {
     /// The factor from throughput to the importance that sets rates, at an even share of the paths.
     pub importance: Rgb,
-    /// Its share of the paths, about 1, and the work of one of them: by themselves, and where they are reused.
-    pub share: [f32; 2],
-    pub cost: [f32; 2],
+    /// Its share of the paths, about 1, and the work of one of them.
+    pub share: Ways<f32>,
+    pub cost: Ways<f32>,
     /// Whether reuse pays.
     pub reuses: bool,
+}
+
+/// What it concludes of the image.
+pub(super) struct Conclusion {
+    pub estimates: Vec<TileEstimate>,
+    /// The mean for one sample.
+    pub relative_variance: f32,
+    /// The median of what the variances are relative to, summed over the colours.
+    pub brightness: f32,
 }
 
 /// How pixels are grouped in tiles.
@@ -129,67 +152,75 @@ impl Tiles {
 
 pub(super) struct Survey {
     pub tiles: Tiles,
-    visits: Vec<Visits>,
+    visits: Vec<Visit>,
+}
+
+/// Relative variances and costs, side by side for blurring.
+fn figures(variance: Ways<f32>, cost: Ways<f32>) -> Vec4 {
+    Vec4::new(variance.alone, variance.reused, cost.alone, cost.reused)
+}
+
+fn variances(figures: Vec4) -> Ways<f32> {
+    Ways { alone: figures.x, reused: figures.y }
+}
+
+fn costs(figures: Vec4) -> Ways<f32> {
+    Ways { alone: figures.z, reused: figures.w }
 }
 
 impl Survey {
     pub fn new(tiles: Tiles) -> Self {
-        Self { tiles, visits: vec![Visits::default(); tiles.count()] }
+        Self { tiles, visits: vec![Visit::default(); tiles.count()] }
     }
 
     /// Later sweeps count for more, since they are drawn more like the image will be.
-    pub fn add(&mut self, tile: usize, visit: Visits, sweep: usize) {
-        let (sums, weight) = (&mut self.visits[tile], visit.weight * (sweep as f32 + 0.5).powf(1.5));
-        sums.mean += visit.mean * weight;
-        sums.variance = [0, 1].map(|way| sums.variance[way] + visit.variance[way] * weight);
-        sums.cost += visit.cost * weight;
-        sums.weight += weight;
+    pub fn add(&mut self, tile: usize, visit: Visit, sweep: usize) {
+        self.visits[tile] = self.visits[tile].plus(visit, (sweep as f32 + 0.5).powf(1.5));
     }
 
-    /// Each tile's estimate, the mean relative variance of one sample, and what reuse promises for the whole image.
-    pub fn conclude(&self, sweeps: f32) -> (Vec<TileEstimate>, f32, f32) {
-        let per_visit = |sum: Rgb, visits: &Visits| sum / visits.weight.max(1e-6);
-        let means: Vec<Vec4> = self.visits.iter().map(|visits| per_visit(visits.mean, visits).extend(0.0)).collect();
-        let around = self.tiles.blur(&means, 2);
-        let (mut scales, mut figures) = (Vec::new(), Vec::new());
-        for ((visits, own), around) in self.visits.iter().zip(means).zip(around) {
+    pub fn conclude(&self, sweeps: f32) -> Conclusion {
+        let tiles = || (0..self.visits.len()).into_par_iter().with_min_len(1024);
+        let mean = |tile: usize| Visit::default().plus(self.visits[tile], self.visits[tile].weight.max(1e-6).recip());
+        let around = self.tiles.blur(&tiles().map(|tile| mean(tile).mean.extend(0.0)).collect::<Vec<_>>(), 2);
+        let relative = |tile: usize| {
             // The neighbours say more of the brightness than a few samples do, unless these contradict them.
-            let (variance, own) = (per_visit(visits.variance[0], visits), Rgb::from_vec4(own));
-            let doubt = (variance / (VISIT as f32 * sweeps)).sqrt() * 2.5 + 0.1 * own.abs();
-            let brightness = Rgb::from_vec4(around).max(own - doubt).min(own + doubt);
+            let Visit { mean: own, variance, cost, .. } = mean(tile);
+            let doubt = (variance.alone / (VISIT as f32 * sweeps)).sqrt() * 2.5 + 0.1 * own.abs();
+            let brightness = Rgb::from_vec4(around[tile]).max(own - doubt).min(own + doubt);
             let scale = (brightness * brightness + DARK).recip();
-            scales.push(scale.sqrt());
-            // The variance and the cost, and then the same with reuse.
-            let (cost, reusing) =
-                ((visits.cost / visits.weight.max(1e-6)).max(Vec2::ONE), per_visit(visits.variance[1], visits));
-            figures.push(Vec4::new(variance.dot(scale) / 3.0, cost.x, reusing.dot(scale) / 3.0, cost.y));
-        }
-        let relative_variance = figures.iter().map(|figure| f64::from(figure.x)).sum::<f64>() / figures.len() as f64;
-        let (near, far) = (self.tiles.blur(&figures, 1), self.tiles.blur(&figures, 4));
+            (scale.sqrt(), figures(variance.map(|variance| variance.dot(scale) / 3.0), cost.map(|cost| cost.max(1.0))))
+        };
+        let (scales, own): (Vec<Rgb>, Vec<Vec4>) = tiles().map(relative).unzip();
+        let (near, far) = (self.tiles.blur(&own, 1), self.tiles.blur(&own, 4));
 
-        let variances = |tile: usize| 0.3 * figures[tile] + 0.4 * near[tile] + 0.3 * far[tile];
-        let variance = |tile: usize| variances(tile).x;
+        let variance = |tile: usize| variances(0.3 * own[tile] + 0.4 * near[tile] + 0.3 * far[tile]);
         // The image's error for a unit of cost is the price against which every draw is weighed.
-        let (work, cost) = (0..near.len()).fold((0.0, 0.0), |(work, cost), tile| {
-            (work + f64::from(variance(tile) * near[tile].y).sqrt(), cost + f64::from(near[tile].y))
+        let (work, cost) = (0..own.len()).fold((0.0, 0.0), |(work, cost), tile| {
+            let own = costs(near[tile]).alone;
+            (work + f64::from((variance(tile).alone * own).sqrt()), cost + f64::from(own))
         });
         let price = ((work / cost) as f32).max(LEAST_PRICE);
 
-        let share = |variance: f32, cost: f32| (variance / cost / (price * price) + 0.02).powf(SHARE_POWER);
-        let mut noises: Vec<f32> = figures.iter().map(|figure| figure.x).collect();
-        let most = *noises.select_nth_unstable_by(figures.len() * 199 / 200, f32::total_cmp).1;
         // A firefly or two must not speak for the whole image.
-        let typical = figures.iter().map(|figure| figure.min(Vec4::splat(most))).sum::<Vec4>() / figures.len() as f32;
-        let reuse_gain = |own: Vec4| {
-            let noise = own.lerp(typical, REUSE_PRIOR);
-            (1.0 + REUSE_GAIN * (noise.x / noise.z - 1.0)) * own.y / own.w
+        let most = quantile(own.iter().map(|&own| variances(own).alone), 0.995);
+        let typical = own.iter().map(|own| own.min(Vec4::splat(most))).sum::<Vec4>() / own.len() as f32;
+        let estimate = |tile: usize| {
+            let (noise, work) = (variances(far[tile].lerp(typical, REUSE_PRIOR)), costs(far[tile]));
+            let gain = (1.0 + REUSE_GAIN * (noise.alone / noise.reused - 1.0)) * work.alone / work.reused;
+            let share = |variance: f32, cost: f32| (variance / cost / (price * price) + 0.02).powf(SHARE_POWER);
+            let cost = costs(near[tile]);
+            TileEstimate {
+                importance: scales[tile] / price,
+                share: variance(tile).zip(cost, share),
+                cost,
+                reuses: gain > LEAST_REUSE_GAIN,
+            }
         };
-        let estimate = |tile: usize| TileEstimate {
-            importance: scales[tile] / price,
-            cost: [near[tile].y, near[tile].w],
-            share: [share(variance(tile), near[tile].y), share(variances(tile).z, near[tile].w)],
-            reuses: reuse_gain(far[tile]) > LEAST_REUSE_GAIN,
-        };
-        ((0..figures.len()).map(estimate).collect(), relative_variance as f32, reuse_gain(typical))
+        Conclusion {
+            estimates: tiles().map(estimate).collect(),
+            relative_variance: (own.iter().map(|&own| f64::from(variances(own).alone)).sum::<f64>() / own.len() as f64)
+                as f32,
+            brightness: quantile(scales.iter().map(|scale| scale.recip().element_sum()), 0.5),
+        }
     }
 }

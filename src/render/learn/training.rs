@@ -1,15 +1,15 @@
 //! Training: batches of paths that sweep the image, each drawn with what the earlier ones taught.
 
-use glam::Vec2;
 use rayon::prelude::*;
 
+use super::caustics::{Caustics, Probe};
 use super::field::{Field, ROOTS};
 use super::learned::Learned;
 use super::statistics::{CellStatistics, Observation, Rules};
-use super::survey::{Survey, Tiles, Visit, Visits};
+use super::survey::{Conclusion, Survey, Tiles, Visit, Ways};
 use super::tuning::{
     ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, LEAST_REUSED,
-    MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, SURE_LIGHT_GAIN, TASK_VISITS, VISIT,
+    MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
 };
 use crate::bsdf::Rgb;
 use crate::mc::hash;
@@ -25,7 +25,8 @@ const GROUPS: usize = 64;
 /// One task's paths in a batch. It is kept for its memory.
 #[derive(Default)]
 struct Task {
-    visits: Vec<Visits>,
+    visits: Vec<Visit>,
+    probes: Vec<Probe>,
     groups: Vec<Vec<Observation>>,
 }
 
@@ -33,6 +34,8 @@ pub(in crate::render) struct Training {
     learned: Learned,
     statistics: Vec<CellStatistics>,
     survey: Survey,
+    /// Unless photons have proved needless.
+    caustics: Option<Caustics>,
     tasks: Vec<Task>,
     visits: usize,
     /// Whether guiding was asked for by name, and so need not pay for itself.
@@ -41,13 +44,13 @@ pub(in crate::render) struct Training {
     guide_cost: f32,
     /// Whether light samples may be guided too.
     guides_lights: bool,
-    /// What path reuse must promise for the whole image. Infinite where none is wanted.
-    reuse_hurdle: f32,
+    may_reuse: bool,
     /// The share of the latest scattered rays that left guided cells.
     guided: f64,
     relative_variance: f64,
-    /// The same in the first sweep.
+    /// The same in the first sweep, or more where photons show light that it has missed.
     plain_variance: f64,
+    brightness: f32,
     /// The mean work of a path of the first sweep, which does not split, and the number of batches since.
     plain_cost: f32,
     rated_batches: usize,
@@ -72,15 +75,17 @@ impl Training {
             },
             statistics: vec![CellStatistics::default(); ROOTS],
             survey: Survey::new(tiles),
+            caustics: guide_cost.is_finite().then(|| Caustics::new(scene, tiles.count() * VISIT)).flatten(),
             tasks: Vec::new(),
             visits: 0,
             insists,
             guide_cost,
             guides_lights: !insists && scene.lights.backdrop.is_some(),
-            reuse_hurdle: if may_reuse { 0.0 } else { f32::INFINITY },
+            may_reuse,
             guided: 0.0,
             relative_variance: f64::INFINITY,
             plain_variance: 0.0,
+            brightness: 0.0,
             plain_cost: 0.0,
             rated_batches: 0,
         }
@@ -98,7 +103,11 @@ impl Training {
 
     /// About 0.2 in a well-lit scene, up to 4 where light is hard to find; 0 until the first sweep ends.
     fn difficulty(&self) -> f64 {
-        if self.relative_variance.is_finite() { self.relative_variance.min(4.0) } else { 0.0 }
+        match (self.relative_variance.is_finite(), &self.caustics) {
+            (false, _) => 0.0,
+            (true, None) => self.relative_variance.min(4.0),
+            (true, Some(_)) => 4.0,
+        }
     }
 
     fn sweeps(&self) -> f64 {
@@ -128,20 +137,24 @@ impl Training {
     }
 
     fn conclude(&mut self) {
-        let (estimates, relative_variance, promise) = self.survey.conclude(self.sweeps() as f32);
+        let Conclusion { estimates, relative_variance, brightness } = self.survey.conclude(self.sweeps() as f32);
         if self.learned.estimates.is_empty() {
             self.plain_variance = relative_variance.into();
         }
-        self.learned.reuses = promise > self.reuse_hurdle
+        self.learned.reuses = self.may_reuse
             && estimates.iter().filter(|tile| tile.reuses).count() as f32 > LEAST_REUSED * estimates.len() as f32;
-        (self.learned.estimates, self.relative_variance) = (estimates, relative_variance.into());
+        (self.learned.estimates, self.relative_variance, self.brightness) =
+            (estimates, relative_variance.into(), brightness);
     }
 
-    /// Traces a batch and learns from it. Returns its number of paths.
-    pub fn batch(&mut self, tracer: &Tracer) -> u64 {
-        // Light paths weigh each path by its own first vertex, so reuse would have to take their place.
-        let rival = tracer.light_paths.map(|paths| paths.promise as f32).filter(|&promise| promise > SURE_LIGHT_GAIN);
-        self.reuse_hurdle = self.reuse_hurdle.max(rival.unwrap_or(0.0));
+    /// Traces a batch and learns from it, where the image will have this many paths. Returns its own number of them.
+    pub fn batch(&mut self, tracer: &Tracer, image_paths: f64) -> u64 {
+        let seed = hash(tracer.seed, u64::MAX);
+        if self.visits == self.learned.tiles.count() {
+            self.caustics
+                .take_if(|caustics| !caustics.matter(&Tracer { seed, ..*tracer }, self.brightness, image_paths));
+            self.plain_variance = self.plain_variance.max(if self.caustics.is_some() { HARD_VARIANCE } else { 0.0 });
+        }
         // Early batches are small, since each teaches much.
         let count = (self.visits / 4).clamp(BATCH_VISITS / 8, BATCH_VISITS).min(self.learned.tiles.count());
         let count = match self.learned.tiles.count().checked_sub(self.visits) {
@@ -151,20 +164,24 @@ impl Training {
         };
         let (first, tasks) = (self.visits, count.div_ceil(TASK_VISITS));
         self.tasks.resize_with(tasks, Task::default);
-        let tracer = Tracer { field: Some(&self.learned.field), seed: hash(tracer.seed, u64::MAX), ..*tracer };
+        let tracer = Tracer { field: Some(&self.learned.field), seed, ..*tracer };
         let group = self.statistics.len().div_ceil(GROUPS);
         self.tasks.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, task)| {
             let start = first + index * TASK_VISITS;
+            let visits = start..(start + TASK_VISITS).min(first + count);
             WAVE.with_borrow_mut(|wave| {
-                task.run(&tracer, &self.learned, wave, start..(start + TASK_VISITS).min(first + count), group)
+                task.run(&tracer, (&self.learned, self.caustics.as_ref()), wave, visits, group)
             });
         });
+        if let Some(caustics) = &mut self.caustics {
+            self.tasks.iter().flat_map(|task| &task.probes).for_each(|&probe| caustics.add(probe));
+        }
         let level = tracer.level;
         for (visit, &found) in (first..).zip(self.tasks.iter().flat_map(|task| &task.visits)) {
             let (tile, sweep) = self.learned.visit(visit);
             self.survey.add(tile, found, sweep);
         }
-        let cost = self.tasks.iter().flat_map(|task| &task.visits).map(Visits::cost).sum::<f32>();
+        let cost = self.tasks.iter().flat_map(|task| &task.visits).map(|visit| visit.cost.alone).sum::<f32>();
         if self.learned.estimates.is_empty() {
             self.plain_cost += cost / self.learned.tiles.count() as f32;
         } else {
@@ -241,37 +258,47 @@ impl Task {
     fn run(
         &mut self,
         tracer: &Tracer,
-        learned: &Learned,
+        (learned, caustics): (&Learned, Option<&Caustics>),
         wave: &mut Wave,
         visits: std::ops::Range<usize>,
         group: usize,
     ) {
         wave.clear();
-        for visit in visits {
+        for visit in visits.clone() {
             let (tile, sweep) = learned.visit(visit);
             let (pixel, first) = (learned.tiles.pixel(tile, hash(visit as u64, 0)), (sweep * VISIT) as u64);
             tracer.launch(wave, pixel, first..first + VISIT as u64, learned.importance(pixel, false));
         }
         tracer.trace(wave);
-        let mut visits = [Visit { reusable: [Rgb::ZERO; VISIT], cost: Vec2::new(VISIT as f32, 0.0) }; TASK_VISITS];
+        let mut reusable = [[Rgb::ZERO; VISIT]; TASK_VISITS];
+        let mut costs = [Ways { alone: VISIT as f32, reused: VISIT as f32 }; TASK_VISITS];
+        let draws = wave.sink.log.iter().flat_map(|log| &log.draws);
         self.groups.resize_with(GROUPS, Vec::new);
         self.groups.iter_mut().for_each(Vec::clear);
-        for draw in wave.sink.log.iter().flat_map(|log| &log.draws) {
+        let mut file = |seen: Observation| self.groups[(u32::from(seen.cell) / group as u32) as usize].push(seen);
+        for draw in draws.clone() {
             if draw.parent == NO_DRAW {
-                let visit = &mut visits[draw.sample as usize / VISIT];
-                visit.cost.x += draw.cost;
-                if let Some(cost) = draw.reuse_cost.filter(|_| draw.value() != Rgb::ZERO) {
-                    visit.reusable[draw.sample as usize % VISIT] += draw.value() / draw.rate;
-                    visit.cost.y += f32::from(cost);
+                let cost = &mut costs[draw.sample as usize / VISIT];
+                (cost.alone, cost.reused) = (cost.alone + draw.cost, cost.reused + draw.cost);
+                if let Some(more) = draw.reuse_cost.filter(|_| draw.value() != Rgb::ZERO) {
+                    reusable.as_flattened_mut()[draw.sample as usize] += draw.value() / draw.rate;
+                    cost.reused += f32::from(more);
                 }
             }
-            if let Some(seen) = Observation::of(draw) {
-                self.groups[(u32::from(seen.cell) / group as u32) as usize].push(seen);
-            }
+            Observation::of(draw).into_iter().for_each(&mut file);
         }
+        self.probes.clear();
+        match caustics {
+            Some(caustics) if learned.estimates.is_empty() => {
+                self.probes.extend(draws.filter_map(|draw| caustics.probe(tracer, draw)))
+            }
+            Some(caustics) => {
+                caustics.observe(tracer, &learned.field, visits.start * VISIT..visits.end * VISIT).for_each(file)
+            }
+            None => {}
+        }
+        let found = wave.sink.radiance.as_chunks().0.iter().zip(&reusable).zip(costs);
         self.visits.clear();
-        self.visits.extend(
-            wave.sink.radiance.as_chunks().0.iter().zip(&visits).map(|(samples, visit)| Visits::of(samples, visit)),
-        );
+        self.visits.extend(found.map(|((samples, reusable), cost)| Visit::new(samples, reusable, cost)));
     }
 }

@@ -42,8 +42,8 @@ impl Trials {
         self.fresh += 1;
     }
 
-    /// Fits the guide to the latest records, of which it keeps `most`, and returns the share of the draws that it is to
-    /// get: none unless it lowers their second moment by the factor `hurdle`. A perfect one would by their `unevenness`.
+    /// Fits the guide in some `rounds` to the latest records, of which it keeps `most`. Returns the share of the draws that it
+    /// is to get: none unless it lowers their second moment by the factor `hurdle`. A perfect one would by their `unevenness`.
     #[inline(always)]
     pub fn conclude<S: Simd>(
         &mut self,
@@ -51,6 +51,7 @@ impl Trials {
         guide: &mut Guide,
         most: usize,
         [hurdle, unevenness]: [f32; 2],
+        rounds: usize,
     ) -> f32 {
         // Light as bright as the brightest that was found may well come from where the guide does not look.
         let unseen = UNSEEN * self.squares / self.moments[0].max(f32::MIN_POSITIVE);
@@ -65,7 +66,7 @@ impl Trials {
         }
         self.is_even = !pays && unevenness < hurdle * SHORTFALL;
         if !self.is_even && hurdle.is_finite() && self.fresh >= 16.max(self.records.len() / 3) {
-            fit(simd, guide, &self.records, 2);
+            fit(simd, guide, &self.records, rounds);
             self.fresh = 0;
         }
         if pays { GUIDED_SHARES[best] } else { 0.0 }

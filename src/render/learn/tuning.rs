@@ -54,6 +54,25 @@ pub const BREADTH: f32 = 0.3;
 /// A lobe with less than this share is put to better use.
 pub const IDLE_SHARE: f32 = 0.01;
 
+// Photons.
+
+/// The camera's draws are counted in voxels that hold about this many, in a table of this size.
+pub const DRAWS_IN_A_VOXEL: f32 = 32.0;
+pub const VOXELS: usize = 1 << 16;
+/// A lobe of no more than this density is taken for a matte one.
+pub const BROAD_PDF: f32 = 0.5;
+/// Light is hard to find where its source is this many times as bright as the image.
+pub const HARD_RADIANCE: f32 = 200.0;
+/// This many photons judge how much of it there is. Fewer than that many of them must not decide.
+pub const TRIAL_PHOTONS: u64 = 4096;
+pub const LEAST_PHOTONS: usize = 30;
+/// It must be this share of the image's light, and this many times the share of the budget that [`HARD_PATHS`] would take.
+pub const LEAST_CAUSTICS: [f64; 2] = [0.01, 0.25];
+/// Photons end at their first broad surface, so they are cheap beside a path of the training.
+pub const PHOTONS_A_PATH: u64 = 2;
+/// Rounds of expectation-maximization in a batch, and where there are photons, whose lobes have far to narrow.
+pub const ROUNDS: [usize; 2] = [2, 4];
+
 // Roulette and splitting.
 
 /// What a vertex's draws find differs enough by its stage to keep the figures apart: the first rough surface, the middle
@@ -85,8 +104,6 @@ pub const SHARED_PATHS: f32 = 8.0;
 pub const REUSE_GAIN: f32 = 2.5;
 /// The gain that it must promise, since it coarsens the allotment and ties the errors of pixels together.
 pub const LEAST_REUSE_GAIN: f32 = 1.4;
-/// Light paths that promise less than this give way wherever reuse pays, since training beside them sees less of its gain.
-pub const SURE_LIGHT_GAIN: f32 = 1.6;
 /// A few visits miss much, so each region's figures lean this far toward those of the whole image.
 pub const REUSE_PRIOR: f32 = 0.2;
 /// Where it pays in less than this part of the image, that is mostly chance.

@@ -1,5 +1,6 @@
 //! How a render adapts to its scene: training, then a pilot, and how much of the budget each may take.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{FEW_SAMPLES, Renderer};
@@ -9,6 +10,7 @@ use crate::render::allotment::Allotment;
 use crate::render::exposure::{Order, expose};
 use crate::render::film::Pixel;
 use crate::render::integrator::Tracer;
+use crate::render::interleaving::Interleaving;
 use crate::render::learn::{Learned, MOST_SHARE, Training};
 use crate::render::pilot::{self, Pilot};
 use crate::render::{Adaptation, Budget, Shard, Strategy};
@@ -34,7 +36,16 @@ impl Renderer {
         self.learned()?.leader(pixel)
     }
 
-    /// Whether any pixels do. Then there are no light paths.
+    /// Whether it does so, or has done while training was still making up its mind.
+    pub(super) fn has_shared(&self, pixel: usize) -> bool {
+        self.leader(pixel).is_some() || self.shared_early.get(pixel) == Some(&true)
+    }
+
+    pub(super) fn order(&self, pixel: usize, samples: Range<u64>, interleaving: Option<Interleaving>) -> Order {
+        Order { samples, interleaving, importance: self.importance(pixel), shares: self.leader(pixel).is_some() }
+    }
+
+    /// Whether any pixels share.
     pub(super) fn reuses(&self) -> bool {
         self.learned().is_some_and(|learned| learned.reuses)
     }
@@ -95,7 +106,7 @@ impl Renderer {
         let expected = self.expected_paths(&training);
         let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(MOST_SHARE));
         if training.is_worth_more(expected) && !late {
-            self.paths += training.batch(&self.sharing_tracer());
+            self.paths += training.batch(&self.sharing_tracer(), expected);
             self.training = Some(training);
             return;
         }
@@ -153,12 +164,7 @@ impl Renderer {
         } else {
             let length = self.band((self.pass_paths() / pilot.spp) as usize);
             let mut band = vec![Pixel::default(); length.min(area - pilot.seen())];
-            let order = |pixel| Order {
-                samples: 0..self.allotment.samples(pixel, level),
-                interleaving: None,
-                importance: self.importance(pixel),
-                shares: self.leader(pixel).is_some(),
-            };
+            let order = |pixel| self.order(pixel, 0..self.allotment.samples(pixel, level), None);
             let paths = (band.len() as f64 * pilot.spp) as u64;
             // An earlier run may have shared the image's own samples in other squares.
             let tracer = Tracer { seed: hash(self.settings.seed, u64::MAX - 3), ..self.image_tracer() };
@@ -169,8 +175,10 @@ impl Renderer {
             self.pilot = Some(pilot);
             return;
         }
-        let shared = |pixel| learned.leader(pixel).is_some() || self.shared_early.get(pixel) == Some(&true);
-        let shares = pilot.shares(self.scene.size()[0] as usize, learned, shared).into_iter().enumerate();
+        let shares = pilot
+            .shares(self.scene.size()[0] as usize, learned, |pixel| self.has_shared(pixel))
+            .into_iter()
+            .enumerate();
         let fewest = |pixel| self.allotment.samples(pixel, level).max(self.early_samples().unwrap_or(0));
         self.allotment = self.allot(shares.map(|(pixel, share)| (share, fewest(pixel))));
     }

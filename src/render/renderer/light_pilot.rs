@@ -8,7 +8,7 @@ use glam::Vec3A;
 use rayon::prelude::*;
 
 use crate::bsdf::Rgb;
-use crate::mc::hash;
+use crate::mc::{hash, quantile};
 use crate::render::bidirectional::{LightPaths, LightTracer, Splat, light_share};
 use crate::render::integrator::{Tracer, Wave};
 use crate::render::picture::DARK;
@@ -29,7 +29,7 @@ const DOUBT: [f64; 2] = [1.5, 1.6];
 /// promise too much.
 const STRATIFIED: f64 = 0.25;
 /// The noisiest runs, which mostly lie on the edges of lamps, count as no noisier than this quantile. Allotment deals with them.
-const TYPICAL: f64 = 0.99;
+const TYPICAL: f32 = 0.99;
 /// The pilot's paths of each kind: as a share of the budget, at least, and at most.
 const BUDGET_SHARE: f64 = 1.0 / 128.0;
 const PATHS: [f64; 2] = [1024.0, 65_536.0];
@@ -73,8 +73,7 @@ pub(super) fn choose(scene: &Scene, settings: &Settings, budget: Budget) -> Opti
     let pilot = Pilot::fly(scene, settings, &paths, tasks);
     let (best, cost) = pilot.best(scene);
     paths.per_sample = LightPaths::count(scene, best);
-    paths.promise = if needed { f64::INFINITY } else { pilot.variance(0.0) / cost };
-    (paths.promise > least_gain(best)).then_some(paths)
+    (needed || pilot.variance(0.0) > least_gain(best) * cost).then_some(paths)
 }
 
 fn least_gain(rate: f64) -> f64 {
@@ -179,8 +178,8 @@ impl Pilot {
             let mean = run.iter().sum::<f64>() / RUN as f64;
             run.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (RUN - 1) as f64 / unit(*pixel).powi(2)
         };
-        let mut spreads: Vec<f64> = runs.iter().map(spread).collect();
-        let most = *spreads.select_nth_unstable_by((runs.len() as f64 * TYPICAL) as usize, f64::total_cmp).1;
+        let spreads: Vec<f64> = runs.iter().map(spread).collect();
+        let most = quantile(spreads.iter().map(|&spread| spread as f32), TYPICAL).into();
         let measured = spreads.iter().map(|spread| spread.min(most)).sum::<f64>() / runs.len() as f64;
         let helped: f64 = splats.iter().map(|splat| splat.variances(paths.per_sample as f64)[0]).sum();
         Self { rest: (measured - helped).max(0.5 * measured), splats }

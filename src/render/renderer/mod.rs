@@ -73,7 +73,7 @@ pub struct Renderer {
     allotment: Allotment,
     /// Until it has refined the allotment.
     pilot: Option<Pilot>,
-    /// The pixels that shared their samples while training was still making up its mind.
+    /// See [`Renderer::has_shared`].
     shared_early: Vec<bool>,
     /// Whether its pixels held samples before it began.
     resumed: bool,
@@ -285,8 +285,7 @@ impl Renderer {
     }
 
     fn light_paths(&self) -> Option<&LightPaths> {
-        let chosen = self.light_paths.get_or_init(|| light_pilot::choose(&self.scene, &self.settings, self.budget));
-        chosen.as_ref().filter(|_| !self.reuses())
+        self.light_paths.get_or_init(|| light_pilot::choose(&self.scene, &self.settings, self.budget)).as_ref()
     }
 
     /// Its paths leave their share of the light to any light paths.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Renderer;
 use crate::render::allotment::Allotment;
-use crate::render::exposure::{Order, expose};
+use crate::render::exposure::expose;
 use crate::render::film::Pixel;
 use crate::render::learn::SQUARE;
 use crate::render::{Budget, Shard};
@@ -86,8 +86,7 @@ impl Renderer {
         let mut pixels = std::mem::take(&mut self.pixels);
         pixels.resize(self.area() as usize, Pixel::default());
         if self.training.is_some() && self.reuses() {
-            let shares = |pixel| self.leader(pixel).is_some() || self.shared_early.get(pixel) == Some(&true);
-            self.shared_early = (0..pixels.len()).map(shares).collect();
+            self.shared_early = (0..pixels.len()).map(|pixel| self.has_shared(pixel)).collect();
         }
         let (allotment, goal) = self.early_goal().map_or((&self.allotment, self.goal), |goal| (&Allotment::Even, goal));
         let (split, level, interleaving) = (self.split(), allotment.level(spp), self.interleaving);
@@ -110,12 +109,7 @@ impl Renderer {
                         part.start..part.end.min(part.start + so_far)
                     }
                 };
-                Order {
-                    samples,
-                    interleaving,
-                    importance: self.importance(pixel),
-                    shares: self.leader(pixel).is_some(),
-                }
+                self.order(pixel, samples, interleaving)
             });
         let stopped = stop.load(Ordering::Relaxed);
         self.unfinished = (band.end < area && !stopped).then_some(Pass { spp, next_pixel: band.end });
