@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::InvalidOption;
 use super::options::{require, require_within};
@@ -111,6 +112,18 @@ impl Function {
         Self { text: text.into(), dimension, cost, is_condition: false, fill: Arc::new(fill), describe }
     }
 
+    /// The same with its values changed by `adjust`, which takes what `fill` does.
+    pub(super) fn then(
+        &self,
+        adjust: impl Fn(&[f64], usize, &mut [f64]) -> Result<(), TargetError> + Send + Sync + 'static,
+    ) -> Self {
+        let first = self.fill.clone();
+        let fill = move |points: &[f64], dimension, values: &mut [f64]| {
+            first(points, dimension, values).and_then(|()| adjust(points, dimension, values))
+        };
+        Self { fill: Arc::new(fill), ..self.clone() }
+    }
+
     /// The number of the highest variable that it reads.
     pub fn dimension(&self) -> usize {
         self.dimension
@@ -175,18 +188,49 @@ impl fmt::Debug for Function {
     }
 }
 
-/// The log of an unnormalized density over `dimension` coordinates.
+/// The log of an unnormalized density over `dimension` coordinates, with its evaluations counted against a budget.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Target<'a> {
     pub function: &'a Function,
     pub dimension: usize,
+    spent: &'a AtomicU64,
+    /// The count at which the budget ends. Those who spend keep to it themselves.
+    end: u64,
 }
 
 impl<'a> Target<'a> {
-    pub fn new(function: &'a Function, dimension: usize) -> Result<Self, InvalidOption> {
-        require_within("--dim", dimension, 1, MAX_DIMENSION)?;
-        function.check_dimension(dimension)?;
-        Ok(Self { function, dimension })
+    pub fn new(function: &'a Function, dimension: usize, spent: &'a AtomicU64) -> Self {
+        Self { function, dimension, spent, end: u64::MAX }
+    }
+
+    /// Another density, on the same count and budget.
+    pub fn of(self, function: &'a Function) -> Self {
+        Self { function, ..self }
+    }
+
+    /// The same with at most `budget` evaluations from now on.
+    pub fn within(self, budget: u64) -> Self {
+        Self { end: self.spent() + self.left().min(budget), ..self }
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent.load(Ordering::Relaxed)
+    }
+
+    pub fn left(&self) -> u64 {
+        self.end.saturating_sub(self.spent())
+    }
+
+    /// Fails if there are too many coordinates, or fewer than the function reads.
+    pub fn check(&self) -> Result<(), InvalidOption> {
+        require_within("--dim", self.dimension, 1, MAX_DIMENSION)?;
+        self.function.check_dimension(self.dimension)
+    }
+
+    /// The function's own values, NaN included.
+    pub fn values(&self, points: &[f64]) -> Result<Vec<f64>, TargetError> {
+        self.spent.fetch_add((points.len() / self.dimension) as u64, Ordering::Relaxed);
+        self.function.values(points, self.dimension)
     }
 
     /// Fails if the density is flat along the last coordinate, since it then has no normalizer.
@@ -200,7 +244,7 @@ impl<'a> Target<'a> {
     /// The log density at each of `points`. NaN and +inf are errors at the points whose index `matters`; the others
     /// have strayed where the function was never meant to go, and have no mass.
     pub fn evaluate(&self, points: &[f64], matters: impl Fn(usize) -> bool) -> Result<Vec<f64>, TargetError> {
-        let mut logs = self.function.values(points, self.dimension)?;
+        let mut logs = self.values(points)?;
         for (i, log) in logs.iter_mut().enumerate().filter(|(_, log)| log.is_nan() || **log == f64::INFINITY) {
             if matters(i) {
                 return Err(self.function.fault(&points[i * self.dimension..][..self.dimension], *log));
@@ -227,6 +271,11 @@ impl<'a> Target<'a> {
         let bend = |i: usize, j: usize| 2.0 * heights[0] - heights[1 + i * (i + 1) + 2 * j..][..2].iter().sum::<f64>();
         let entry = |i, j| if i == j { bend(i, i) } else { 0.5 * (bend(i, j) - bend(i, i) - bend(j, j)) };
         Ok((0..x.len()).map(|i| (0..x.len()).map(|j| entry(i.max(j), i.min(j))).collect()).collect())
+    }
+
+    /// The evaluations that [`Target::bends`] takes.
+    pub fn bends_cost(&self) -> u64 {
+        (1 + self.dimension * (self.dimension + 1)) as u64
     }
 
     /// About how many points can be drawn, weighed and evaluated in `seconds`. It is counted, not timed.

@@ -29,8 +29,8 @@ pub(super) fn draws_within(evaluations: u64) -> u64 {
     evaluations / (RATIO + 1) * RATIO
 }
 
-/// Estimates log Z, and returns the evaluations too.
-pub(super) fn run(tuning: &Refined, target: Target<'_>, draws: u64, seed: u64) -> Result<(Estimate, u64), TargetError> {
+/// Estimates log Z.
+pub(super) fn run(tuning: &Refined, target: Target<'_>, draws: u64, seed: u64) -> Result<Estimate, TargetError> {
     let (path, draws) = (Path { start: &tuning.fitted, target, probing: false }, draws.min(MAX_DRAWS));
     let from_proposal = map_in_order(draws.div_ceil(BLOCK), |block| {
         let drawn = path.draw((draws - BLOCK * block).min(BLOCK) as usize, &mut stream(seed, &[4, block]))?;
@@ -45,8 +45,7 @@ pub(super) fn run(tuning: &Refined, target: Target<'_>, draws: u64, seed: u64) -
     for _ in 0..length {
         kernel.advance(&path, 1.0, &mut particles, random)?;
     }
-    let estimate = solve(&from_proposal.concat(), &particles.gaps().collect::<Vec<_>>(), tuning);
-    Ok((estimate, draws + chains * length))
+    Ok(solve(&from_proposal.concat(), &particles.gaps().collect::<Vec<_>>(), tuning))
 }
 
 fn solve(from_proposal: &[f64], from_target: &[f64], tuning: &Refined) -> Estimate {

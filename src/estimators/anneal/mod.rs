@@ -8,6 +8,8 @@ mod problems;
 mod tests;
 mod tuned;
 
+use std::sync::atomic::AtomicU64;
+
 pub use problems::Problem;
 
 use super::findings::cross_check;
@@ -105,7 +107,9 @@ impl Anneal {
     pub fn run(&self, seed: u64) -> Result<Findings, TargetError> {
         let joint = self.prior.as_ref().map(|prior| prior.joint_density(&self.log_target)).transpose()?;
         let dimension = joint.as_ref().map_or(self.dimension, Function::dimension);
-        let target = Target::new(joint.as_ref().unwrap_or(&self.log_target), dimension)?;
+        let spent = AtomicU64::new(0);
+        let target = Target::new(joint.as_ref().unwrap_or(&self.log_target), dimension, &spent);
+        target.check()?;
         target.require_proper()?;
         let methods = chosen_methods(&self.methods, &METHODS)?;
         require_within("--evaluations", self.evaluations.unwrap_or(MIN_EVALUATIONS), MIN_EVALUATIONS, MAX_EVALUATIONS)?;
@@ -120,11 +124,13 @@ impl Anneal {
             .transpose()?;
         let mut runs = Vec::new();
         for method in methods {
-            let mut run = match &tuned {
-                Some(tuned) if method == "bridge" => self.bridge(tuned, seed)?,
-                Some(tuned) if method != "is" => self.climb(method, tuned, seed)?,
-                _ => self.plain(target, seed)?,
+            let (own, before) = (tuned.as_ref().filter(|_| method != "is"), target.spent());
+            let mut run = match own {
+                Some(tuned) if method == "bridge" => self.bridge(tuned, target.of(&tuned.density), seed)?,
+                Some(tuned) => self.climb(method, tuned, target.of(&tuned.density), seed)?,
+                None => self.plain(target, seed)?,
             };
+            run.result.evaluations = own.map_or(0, |tuned| tuned.spent) + target.spent() - before;
             let estimate = &mut run.result.estimate;
             // Where the start is the target, rounding is all the error there is.
             *estimate = estimate.clone().widened(1e-13 * (dimension as f64 + estimate.value.abs()));
@@ -180,17 +186,16 @@ impl Anneal {
         Ok(Run { result: MethodResult::new("is", estimate, self.truth), weights: Some(weights), betas: Vec::new() })
     }
 
-    fn bridge(&self, tuned: &Tuned, seed: u64) -> Result<Run, TargetError> {
-        let (Tuned { refined, left, .. }, target) = (tuned, tuned.target());
+    fn bridge(&self, tuned: &Tuned, target: Target<'_>, seed: u64) -> Result<Run, TargetError> {
+        let Tuned { refined, left, .. } = tuned;
         let wanted = fitted_bridge::wanted(refined, 2 * left, refined.affordable(target, 3.0));
         let draws = fitted_bridge::draws_within(if self.evaluations.is_some() { *left } else { wanted });
-        let (estimate, spent) = fitted_bridge::run(refined, target, self.samples(draws, 1), seed)?;
-        let result = MethodResult::new("bridge", estimate, self.truth).costing(refined.evaluations + spent);
-        Ok(Run { result, weights: None, betas: Vec::new() })
+        let estimate = fitted_bridge::run(refined, target, self.samples(draws, 1), seed)?;
+        Ok(Run { result: MethodResult::new("bridge", estimate, self.truth), weights: None, betas: Vec::new() })
     }
 
-    fn climb(&self, method: &'static str, tuned: &Tuned, seed: u64) -> Result<Run, TargetError> {
-        let (Pilot { start, stages, .. }, target, left) = (tuned.pilot(), tuned.target(), tuned.left);
+    fn climb(&self, method: &'static str, tuned: &Tuned, target: Target<'_>, seed: u64) -> Result<Run, TargetError> {
+        let (Pilot { start, stages, .. }, left) = (tuned.pilot(), tuned.left);
         let moves = self.moves.unwrap_or(if method == "linked" { 8 } else { 2 });
         let each = left / self.n.filter(|_| self.evaluations.is_some()).unwrap_or(USUAL_RUNS);
         let wanted = (moves_needed(stages) as u64).max(16).min(each) / moves.max(1);
@@ -211,9 +216,8 @@ impl Anneal {
         if let Some(ess) = particle_ess {
             (estimate.n, estimate.ess, estimate.weight_ess) = (n, ess, ess);
         }
-        let result = MethodResult::new(method, estimate, self.truth).costing(tuned.refined.evaluations + n * cost);
         Ok(Run {
-            result: result.with("rungs", rungs as f64),
+            result: MethodResult::new(method, estimate, self.truth).with("rungs", rungs as f64),
             weights: particle_ess.is_none().then_some(weights),
             betas: ladder.rungs.iter().map(|rung| rung.beta).collect(),
         })

@@ -4,7 +4,7 @@ use super::exhibits;
 use super::ladder::moves_needed;
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::quantiles::Quantiles;
-use crate::estimators::tuning::{Pilot, Refined, Tuning};
+use crate::estimators::tuning::{Fitted, Pilot, Refined, Tuning};
 use crate::estimators::{Findings, Function, Listing, Variables};
 use crate::mc::Moments;
 
@@ -14,11 +14,12 @@ pub(super) const USUAL_RUNS: u64 = 300;
 pub(super) struct Tuned {
     /// A model's variables, centred where that suits its likelihood.
     prior: Option<Variables>,
-    density: Function,
+    pub density: Function,
     pub refined: Refined,
     /// The pilot run from N(0, I), if the ladder starts there and not at the fit.
     pub standard: Option<Pilot>,
-    /// The evaluations that each method has.
+    /// The evaluations that tuning took, and those that each method has.
+    pub spent: u64,
     pub left: u64,
 }
 
@@ -36,25 +37,21 @@ impl Tuned {
         (cap, rungs): (Option<u64>, bool),
         seed: u64,
     ) -> Result<Self, TargetError> {
-        let (mut prior, mut density, mut centring) = (None, target.function.clone(), 0);
+        let (mut prior, mut density) = (None, target.function.clone());
         if let Some((given, log_likelihood)) = model {
-            let (centred, spent) = given.centred_for(log_likelihood, cap, seed)?;
-            (density, centring, prior) = (centred.joint_density(log_likelihood)?, spent, Some(centred));
+            let centred = given.centred_for(log_likelihood, target, cap, seed)?;
+            (density, prior) = (centred.joint_density(log_likelihood)?, Some(centred));
         }
-        let target = Target { function: &density, ..target };
-        let Tuning { standard, mut refined, .. } = Tuning::new(target, cap, seed)?;
-        refined.evaluations += centring;
+        let (target, origin) = (target.of(&density), Fitted::standard(target.dimension));
+        let Tuning { near: standard, refined } = Tuning::new(&origin, target, cap, seed)?;
         let usual = usual_evaluations(target).min(refined.affordable(target, 0.3).max(5000));
-        let left = cap.map_or(usual, |cap| cap.saturating_sub(refined.evaluations));
+        let spent = target.spent();
+        let left = cap.map_or(usual, |cap| cap.saturating_sub(spent));
         let serves = standard.arrived
             && (standard.log_z - refined.last.log_z).abs() < 0.5
             && moves_needed(&standard.stages) < 2.0 * (left / USUAL_RUNS) as f64;
         let standard = (serves || (rungs && !standard.stages.is_empty())).then_some(standard);
-        Ok(Self { prior, density, refined, standard, left })
-    }
-
-    pub fn target(&self) -> Target<'_> {
-        Target { function: &self.density, dimension: self.density.dimension() }
+        Ok(Self { prior, density, refined, standard, spent, left })
     }
 
     /// The run that lays the ladder.
@@ -72,7 +69,7 @@ impl Tuned {
         findings.notes.push(format!(
             "Tuning took {} of the evaluations, and fitted a mixture of {} to the target. \
              No verdict can speak for a mode that it never saw.",
-            self.refined.evaluations,
+            self.spent,
             self.refined.fitted.components.len()
         ));
         if self.standard.is_none() && findings.results.iter().any(|result| !["is", "bridge"].contains(&result.method)) {

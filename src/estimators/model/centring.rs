@@ -15,27 +15,27 @@ const LEAST_PRECISION: f64 = 3.0;
 const WITNESSES: usize = 9;
 
 impl Variables {
-    /// The same, with those normal variables centred that `log_likelihood` pins down; and the evaluations spent.
+    /// The same, with those normal variables centred that `log_likelihood` pins down. `joint` is their density with it.
     pub(in crate::estimators) fn centred_for(
         &self,
         log_likelihood: &Function,
+        joint: Target<'_>,
         cap: Option<u64>,
         seed: u64,
-    ) -> Result<(Self, u64), TargetError> {
-        let (dimension, joint, mut centred) = (self.names.len(), self.joint_density(log_likelihood)?, self.clone());
+    ) -> Result<Self, TargetError> {
+        let (dimension, mut centred) = (joint.dimension, self.clone());
         let is_lower = |&index: &usize| {
             self.variables[index].family == "normal"
                 && self.variables[index].arguments.iter().any(|argument| argument.dimension() > 0)
         };
-        let (lower, target): (Vec<_>, _) = ((0..dimension).filter(is_lower).collect(), Target::new(&joint, dimension)?);
-        let (budget, measuring) =
-            (cap.map_or(target.affordable(0.5), |cap| cap / 20), (3 * WITNESSES * lower.len()) as u64);
-        if lower.is_empty() || measuring > budget {
-            return Ok((centred, 0));
+        let lower: Vec<_> = (0..dimension).filter(is_lower).collect();
+        let budget = cap.map_or(joint.affordable(0.5), |cap| cap / 20);
+        if lower.is_empty() || (3 * WITNESSES * lower.len()) as u64 > budget {
+            return Ok(centred);
         }
-        let path = Path { start: &Fitted::standard(dimension), target, probing: true };
+        let path = Path { start: &Fitted::standard(dimension), target: joint.within(budget), probing: true };
         let counts = [(budget / 300).clamp(8, 400); 2];
-        let pilot = Pilot::run(&path, &Structure::unknown(dimension), counts, budget, &mut stream(seed, &[7]))?;
+        let pilot = Pilot::run(&path, &Structure::unknown(dimension), counts, &mut stream(seed, &[7]))?;
         let values = self.values(&pilot.particles.x);
         for index in lower {
             let (mut precisions, mut sd) = (Vec::new(), [0.0]);
@@ -44,7 +44,7 @@ impl Variables {
                 let mut around = point.repeat(3);
                 around[index] -= 0.1 * sd[0];
                 around[2 * dimension + index] += 0.1 * sd[0];
-                let heights = log_likelihood.values(&around, dimension)?;
+                let heights = joint.of(log_likelihood).values(&around)?;
                 precisions.push(100.0 * (2.0 * heights[1] - heights[0] - heights[2]));
             }
             let [low, middle, high] = Quantiles::of(values.chunks(dimension).map(|x| x[index])).at([0.16, 0.5, 0.84]);
@@ -52,6 +52,6 @@ impl Variables {
             centred.centres[index] =
                 (precision > LEAST_PRECISION && high > low).then_some([middle, 0.5 * (high - low)]);
         }
-        Ok((centred, pilot.evaluations + measuring))
+        Ok(centred)
     }
 }

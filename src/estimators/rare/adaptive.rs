@@ -9,7 +9,6 @@ use super::pool::Pool;
 use super::scout::{DesignPoint, MAX_DESIGN_POINTS, Search};
 use super::subset;
 use crate::estimators::TargetError;
-use crate::estimators::function::Target;
 use crate::estimators::tuning::{Fitted, Refined, effective_count};
 use crate::estimators::vector::scaled;
 use crate::mc::{Cause, Estimate, LogDensity, Mixture, Proposal, Stream, Verdict, Weighted, stream, weight};
@@ -27,12 +26,14 @@ const MAX_LEARNING_BUDGET: u64 = 120_000;
 /// This share of the budget beyond the first calls goes to the blind sweep, up to a limit.
 const SWEEPING: f64 = 0.4;
 const FIRST_CALLS: u64 = 20_000;
+/// Without a cap, the budget grows until plain sampling would fail this often.
+const SWEPT_HITS: f64 = 30.0;
 const MAX_SWEEP: u64 = 10_000_000;
 
 /// Normals with this share of effective draws leave the flows little to gain, for a heavier tail.
 const LEAST_EFFICIENCY: f64 = 0.05;
-/// The nanoseconds that the last draws may spend in flows, for each call of a budget of at least a million.
-const DRAW_COST: f64 = 1500.0;
+/// The nanoseconds that the last draws may spend in densities, for each call of a budget of at least a million.
+const DRAW_COST: f64 = 3000.0;
 
 pub(super) struct Adaptive {
     pub estimate: Estimate,
@@ -62,20 +63,26 @@ impl Adaptive {
     }
 }
 
-pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, TargetError> {
+/// Spends `budget` calls, or up to `most` on a very rare event.
+pub(super) fn run(g: &LimitState, [budget, most]: [u64; 2], seed: u64) -> Result<Adaptive, TargetError> {
     let random = &mut stream(seed, &[1]);
-    let blind = ((SWEEPING * budget.saturating_sub(FIRST_CALLS) as f64) as u64).min(MAX_SWEEP);
-    let share = |share: f64| (share * (budget - blind).min(MAX_LEARNING_BUDGET) as f64) as u64;
+    let sweep = |budget: u64| ((SWEEPING * budget.saturating_sub(FIRST_CALLS) as f64) as u64).min(MAX_SWEEP);
+    let share = move |share: f64| (share * (budget - sweep(budget)).min(MAX_LEARNING_BUDGET) as f64) as u64;
     let mut search = Search::new(g, share(SCOUTING), random)?;
     let nearest = search.design_points().first().map(DesignPoint::log_probability);
     // With a design point in hand the descent is a second opinion, and not worth much more than was planned.
-    let limit = share(LEARNING - 2.0 * ROUND).min(nearest.map_or(u64::MAX, |_| g.spent() + 2 * share(DESCENT)));
+    let most_descent = share(LEARNING - 2.0 * ROUND);
+    let limit = nearest.map_or(most_descent.max(budget / 4), |_| most_descent.min(g.spent() + 2 * share(DESCENT)));
     let size = share(DESCENT) as f64 / subset::cost_per_sample(nearest.unwrap_or(-8.0)).min(5.5);
     let levels = subset::descend(g, size as usize, limit, random)?;
     let log_probability = levels.log_probability();
     while log_probability.or(nearest).is_some_and(|log_total| search.is_unfinished(log_total))
         && search.attempt(g, share(LEARNING - ROUND), random)?
     {}
+    let drawing = budget.max(1_000_000) as f64 * DRAW_COST;
+    // The rarer the event, the smaller an island that matters.
+    let budget = ((SWEPT_HITS / log_probability.or(nearest).map_or(0.0, f64::exp)) as u64).clamp(budget, most);
+    let blind = sweep(budget);
     let mut guards = guards(&search.design_points());
 
     let descended: Vec<_> = levels.failures(g.dimension).collect();
@@ -109,13 +116,11 @@ pub(super) fn run(g: &LimitState, budget: u64, seed: u64) -> Result<Adaptive, Ta
         [(0.6, &learned.flattened(0.9)), (0.28, &learned.widened().flattened(0.6)), (0.12, &guards.flattened(0.5))];
     let proposal = or_wide(g, &guarded);
     let flows = if blind > 0 { refine(g, &proposal, &pool, (budget - g.spent()) * 3 / 5, seed)? } else { None };
-    let draws = match &flows {
-        Some(first) => {
-            let affordable = (budget.max(1_000_000) as f64 * DRAW_COST / first.cost()) as u64;
-            let blend = Mixture { first: first.clone(), second: proposal.clone(), share: 0.7 };
-            weigh(g, &blend, affordable.min(budget - g.spent()), seed, 3)?
-        }
-        None => weigh(g, &proposal, budget - g.spent(), seed, 3)?,
+    let cost = proposal.cost() + flows.as_ref().map_or(0.0, Fitted::cost);
+    let count = ((drawing / cost) as u64).min(budget - g.spent());
+    let draws = match flows.clone() {
+        Some(first) => weigh(g, &Mixture { first, second: proposal.clone(), share: 0.7 }, count, seed, 3)?,
+        None => weigh(g, &proposal, count, seed, 3)?,
     };
     let flows = flows.map_or(0, |fitted| fitted.components.len());
     let mut estimate =
@@ -155,7 +160,7 @@ fn refine(
     budget: u64,
     seed: u64,
 ) -> Result<Option<Fitted>, TargetError> {
-    let (end, count, random) = (g.spent() + budget, (budget / 10).min(20_000), &mut stream(seed, &[6]));
+    let (target, count, random) = (g.target().within(budget), (budget / 10).min(20_000), &mut stream(seed, &[6]));
     let trial = weigh(g, normals, count, seed, 5)?.mean();
     let efficiency = trial.ess / count as f64;
     if trial.log.is_none() || (efficiency > LEAST_EFFICIENCY && trial.verdict() == Verdict::Ok) {
@@ -165,9 +170,7 @@ fn refine(
     // Weights this poor would leave few to learn from, so the heaviest count alike.
     points.sort_by(|a, b| b.1.total_cmp(&a.1));
     let points: Vec<_> = points.iter().take(500).map(|failure| (failure.0, 1.0)).collect();
-    let density = g.density_of_failures();
-    let target = Target { function: &density, dimension: g.dimension };
-    let refined = Refined::from_points(target, &points, end.saturating_sub(g.spent()), random)?;
+    let refined = Refined::from_points(target.of(&g.density_of_failures()), &points, random)?;
     let is_better = |refined: &Refined| refined.efficiency() > efficiency || trial.verdict() != Verdict::Ok;
     Ok(refined.filter(is_better).map(|refined| refined.fitted))
 }

@@ -91,6 +91,11 @@ impl GaussianMixture {
         Self::new(self.parts.iter().map(|(share, part)| (share.powf(power), part.clone())))
     }
 
+    /// Roughly the nanoseconds of one density. It is counted, not timed.
+    pub fn cost(&self) -> f64 {
+        self.parts.iter().map(|part| 10.0 + 0.2 * part.1.direction.len() as f64).sum()
+    }
+
     /// What each part adds to the density at `x`, as logs.
     pub fn heights(&self, x: &[f64]) -> impl Iterator<Item = f64> {
         let squared = dot(x, x);

@@ -1,10 +1,9 @@
 //! The user's function, with its calls counted.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 
 use super::gaussian::log_standard;
-use crate::estimators::{Function, TargetError};
+use crate::estimators::function::{Function, Target, TargetError};
 
 /// No sample that counts has a coordinate beyond this, unless failure lies there.
 const PLAUSIBLE: f64 = 7.0;
@@ -12,17 +11,22 @@ const PLAUSIBLE: f64 = 7.0;
 pub(super) struct LimitState<'a> {
     function: &'a Function,
     pub dimension: usize,
-    spent: Arc<AtomicU64>,
+    spent: AtomicU64,
 }
 
 impl<'a> LimitState<'a> {
     pub fn new(function: &'a Function) -> Self {
-        Self { function, dimension: function.dimension().max(1), spent: Arc::default() }
+        Self { function, dimension: function.dimension().max(1), spent: AtomicU64::new(0) }
+    }
+
+    /// What counts the calls.
+    pub fn target(&self) -> Target<'_> {
+        Target::new(self.function, self.dimension, &self.spent)
     }
 
     /// The calls so far.
     pub fn spent(&self) -> u64 {
-        self.spent.load(Ordering::Relaxed)
+        self.target().spent()
     }
 
     /// g at points that lie one after another.
@@ -35,12 +39,9 @@ impl<'a> LimitState<'a> {
         self.evaluate(points, PLAUSIBLE)
     }
 
-    /// The log of the standard normal density, cut to where g fails. Its calls count too.
+    /// The log of the standard normal density, cut to where g fails.
     pub fn density_of_failures(&self) -> Function {
-        let (g, spent) = (self.function.fill.clone(), self.spent.clone());
-        Function::new(&self.function.text, self.dimension, self.function.cost, move |points, dimension, logs| {
-            g(points, dimension, logs)?;
-            spent.fetch_add(logs.len() as u64, Ordering::Relaxed);
+        self.function.then(|points, dimension, logs| {
             for (log, x) in logs.iter_mut().zip(points.chunks(dimension)) {
                 *log = if *log <= 0.0 { log_standard(x) } else { f64::NEG_INFINITY };
             }
@@ -49,8 +50,7 @@ impl<'a> LimitState<'a> {
     }
 
     fn evaluate(&self, points: &[f64], reach: f64) -> Result<Vec<f64>, TargetError> {
-        let mut values = self.function.values(points, self.dimension)?;
-        self.spent.fetch_add(values.len() as u64, Ordering::Relaxed);
+        let mut values = self.target().values(points)?;
         for (value, point) in values.iter_mut().zip(points.chunks(self.dimension)).filter(|pair| pair.0.is_nan()) {
             if point.iter().all(|x| x.abs() <= reach) {
                 return Err(self.function.fault(point, *value));

@@ -80,14 +80,17 @@ impl RareEvent {
         let of_normals = self.inputs.as_ref().map(|inputs| inputs.of_normals(&self.limit_state)).transpose()?;
         let function = of_normals.as_ref().unwrap_or(&self.limit_state);
         let affordable = 2.4e9 / (function.cost + 100.0 + 30.0 * function.dimension() as f64);
-        let budget = self.evaluations.unwrap_or((affordable as u64).clamp(15_000, 1_000_000) / 1000 * 1000);
+        let most = self.evaluations.unwrap_or(
+            (affordable as u64).clamp(15_000, 100_000 * function.dimension().pow(2).max(10) as u64) / 1000 * 1000,
+        );
+        let budget = self.evaluations.unwrap_or(most.min(1_000_000));
         let (mut results, mut notes, mut exhibits) = (Vec::new(), Vec::new(), Vec::new());
         for method in chosen_methods(&self.methods, &["crude", "adaptive", "subset"])? {
             let g = LimitState::new(function);
             let estimate = match method {
                 "crude" => crude(&g, budget, seed)?,
                 "adaptive" => {
-                    let run = adaptive::run(&g, budget, seed)?;
+                    let run = adaptive::run(&g, [budget, most], seed)?;
                     notes.extend(run.describe());
                     exhibits.extend(exhibits::of_adaptive(&run, self.inputs.as_ref(), self.truth));
                     run.estimate

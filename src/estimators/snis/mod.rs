@@ -6,10 +6,12 @@ mod integrand;
 mod tests;
 mod typed;
 
+use std::sync::atomic::AtomicU64;
+
 use super::function::{Target, TargetError};
 use super::normal::LOG_SQRT_TAU;
 use super::options::{require, require_samples, require_within};
-use super::tuning::{Fitted, MIN_EVALUATIONS, Path, Tuning};
+use super::tuning::{FRINGE, Fitted, MIN_EVALUATIONS, Path, Refined, Tuning};
 use super::{Exhibit, Findings, Function, Mark, MethodResult, Series};
 use crate::mc::{
     Cause, Density, Estimate, LogDensity, LogSum, Proposal, Stream, Sums, Verdict, Weighted, stream, weight,
@@ -20,6 +22,8 @@ use typed::Typed;
 type Points<'a> = dyn Proposal<Point = Vec<f64>, Density = LogDensity, Source = Stream> + Sync + 'a;
 
 const DEFAULT_SAMPLES: u64 = 100_000;
+/// The share of a fitted proposal that goes where f strays from its mean.
+const SHARE_FOR_F: f64 = 0.3;
 
 /// Estimates E\[f\] by plain (`is`), self-normalized (`snis`) and Pareto-smoothed (`psis`) importance sampling, and
 /// the target's normalizer (`log_z`), all from one set of draws.
@@ -55,14 +59,15 @@ pub struct Snis {
 struct Chosen {
     source: Source,
     name: String,
-    evaluations: u64,
     /// The log of the target's mass where the proposal never goes.
     log_missed: f64,
+    /// Whether the integral of target · |f| seems to be infinite.
+    lacks_mean: bool,
 }
 
 enum Source {
     Typed(Typed),
-    Tuned(Fitted, Box<Tuning>),
+    Tuned(Fitted, Box<Refined>),
 }
 
 impl Snis {
@@ -72,10 +77,12 @@ impl Snis {
         let dimension = self.dimension.unwrap_or(used.unwrap_or(1).max(1));
         let built_in = |text: String| text.parse::<Function>().expect("the built-in formulas are well formed");
         let f = self.f.clone().unwrap_or_else(|| built_in("x".into()));
-        Target::new(&f, dimension)?;
+        let spent = AtomicU64::new(0);
+        Target::new(&f, dimension, &spent).check()?;
         let shifted = || (1..=dimension).map(|i| format!("x{i} - x{i}^2/2")).collect::<Vec<_>>().join(" + ");
         let log_target = self.log_target.clone().unwrap_or_else(|| built_in(shifted()));
-        let target = Target::new(&log_target, dimension)?;
+        let target = Target::new(&log_target, dimension, &spent);
+        target.check()?;
         let constant = self.constant.unwrap_or(1.0);
         require(constant > 0.0 && constant.is_finite(), "--constant", constant, "a finite number above 0")?;
         require_samples(self.n.unwrap_or(2))?;
@@ -83,7 +90,7 @@ impl Snis {
         self.truth.map(|mean| require(mean.is_finite(), "--truth", mean, "a finite number")).transpose()?;
 
         let chosen = self.choose(target, &f, seed)?;
-        let left = self.evaluations.map(|cap| cap - chosen.evaluations);
+        let left = self.evaluations.map(|cap| cap - target.spent());
         let n = self.n.into_iter().chain(left).min().unwrap_or_else(|| chosen.usual_samples(target));
         let weighted = Weighted::sample(n, seed, 0, |stream, log_weights, values| {
             let (points, drawn) = chosen.weigh(target, log_weights.len(), stream)?;
@@ -106,8 +113,12 @@ impl Snis {
             MethodResult::new("log_z", log_z.clone(), log_z_truth),
         ];
         for result in &mut results {
-            result.evaluations += chosen.evaluations;
+            result.evaluations = target.spent();
             chosen.check(&mut result.estimate, log_z.value - constant.ln());
+            if chosen.lacks_mean && result.method != "log_z" {
+                let cause = Cause::Other("f·target goes on for as far as it can be followed, so f has no mean".into());
+                result.estimate.object(Verdict::Unreliable, cause, "average a bounded f, such as x > 0");
+            }
         }
 
         // Smoothing trades a little bias for less variance, which pays only where the tail is heavy. Under a
@@ -135,11 +146,18 @@ impl Snis {
                 cap,
                 format_args!("at least {MIN_EVALUATIONS} to fit a proposal"),
             )?;
-            let tuning = Tuning::new(target, self.evaluations, seed)?;
-            let (fitted, spent) = leaning_to_f(&tuning, target, f, (cap / 10).min(30_000), seed)?;
-            let name = format!("a fitted mixture of {}", fitted.components.len());
-            let (evaluations, log_missed) = (tuning.refined.evaluations + spent, f64::NEG_INFINITY);
-            return Ok(Chosen { source: Source::Tuned(fitted, Box::new(tuning)), name, evaluations, log_missed });
+            let (origin, own_cap) = (Fitted::standard(target.dimension), self.evaluations.map(|cap| cap / 4 * 3));
+            let refined = Tuning::new(&origin, target, own_cap, seed)?.refined;
+            let spare = (cap / 4).min(refined.affordable(target, 3.0)).min(200_000 * target.dimension as u64);
+            let leaning = leaning_to_f(&refined, target, f, spare, seed)?;
+            let added = leaning.iter().flat_map(|leaning| leaning.fitted.scaled(SHARE_FOR_F));
+            let fitted = Fitted::new(refined.fitted.scaled(1.0 - SHARE_FOR_F).chain(added).collect(), 2.0 * FRINGE);
+            return Ok(Chosen {
+                name: format!("a fitted mixture of {}", fitted.components.len()),
+                source: Source::Tuned(fitted, Box::new(refined)),
+                log_missed: f64::NEG_INFINITY,
+                lacks_mean: leaning.is_some_and(|leaning| leaning.is_endless),
+            });
         }
         let typed = Typed::parse(text, target.dimension)?;
         let opened = typed.opened();
@@ -151,7 +169,7 @@ impl Snis {
         let outside = probed.filter(|(x, _)| typed.pdf(&x.to_vec()) == LogDensity::ZERO);
         let log_missed =
             LogSum::of(outside.map(|(_, (log, pdf))| weight(LogDensity(log), pdf).0)) - (probes.max(1) as f64).ln();
-        Ok(Chosen { source: Source::Typed(typed), name: text.into(), evaluations: probes, log_missed })
+        Ok(Chosen { source: Source::Typed(typed), name: text.into(), log_missed, lacks_mean: false })
     }
 }
 
@@ -165,9 +183,9 @@ impl Chosen {
 
     /// Enough that a fit's draws are worth half of [`DEFAULT_SAMPLES`] exact ones, if some seconds buy them.
     fn usual_samples(&self, target: Target<'_>) -> u64 {
-        let Source::Tuned(_, tuning) = &self.source else { return DEFAULT_SAMPLES };
-        let wanted = (0.5 * DEFAULT_SAMPLES as f64 / tuning.refined.efficiency()) as u64;
-        wanted.max(DEFAULT_SAMPLES).min(tuning.refined.affordable(target, 3.0).max(20_000))
+        let Source::Tuned(_, refined) = &self.source else { return DEFAULT_SAMPLES };
+        let wanted = (0.5 * DEFAULT_SAMPLES as f64 / refined.efficiency()) as u64;
+        wanted.max(DEFAULT_SAMPLES).min(refined.affordable(target, 3.0).max(20_000))
     }
 
     /// The points of `count` draws, one after another, and their log weights. Failed draws are left out.
@@ -189,8 +207,8 @@ impl Chosen {
 
     /// Adds the objections that no weight can reveal.
     fn check(&self, estimate: &mut Estimate, log_z: f64) {
-        if let Source::Tuned(_, tuning) = &self.source {
-            tuning.refined.check(log_z, estimate);
+        if let Source::Tuned(_, refined) = &self.source {
+            refined.check(log_z, estimate);
         }
         let missed = 1.0 / (1.0 + (log_z - self.log_missed).exp());
         let cause = format!("about {:.2}% of the target's mass lies where the proposal never goes", 100.0 * missed);

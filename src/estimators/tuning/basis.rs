@@ -8,7 +8,7 @@ use std::f64::consts::PI;
 use super::points::WeightedPoint;
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::quantiles::Quantiles;
-use crate::estimators::vector::{dot, length, scaled};
+use crate::estimators::vector::{dot, scaled};
 
 /// The points at which the Hessian is measured.
 const WITNESSES: usize = 12;
@@ -31,19 +31,13 @@ pub(super) struct Basis {
 }
 
 impl Basis {
-    /// The simplest around `points`, unless the target is a normal or `budget` is too small.
-    pub fn of(
-        target: Target<'_>,
-        points: &[WeightedPoint<'_>],
-        budget: u64,
-        spent: &mut u64,
-    ) -> Result<Option<Self>, TargetError> {
+    /// The simplest around `points`, unless the target is a normal or the budget is too small.
+    pub fn of(target: Target<'_>, points: &[WeightedPoint<'_>]) -> Result<Option<Self>, TargetError> {
         let dimension = target.dimension;
-        let cost = (WITNESSES * (1 + dimension * (dimension + 1))) as u64;
-        if !(2..=MAX_DIMENSION).contains(&dimension) || cost > budget || points.len() < WITNESSES {
+        let cost = WITNESSES as u64 * target.bends_cost();
+        if !(2..=MAX_DIMENSION).contains(&dimension) || cost > target.left() || points.len() < WITNESSES {
             return Ok(None);
         }
-        *spent += cost;
         let quartiles = |axis: usize| Quantiles::of(points.iter().map(|point| point.0[axis])).at([0.25, 0.75]);
         let steps: Vec<f64> = (0..dimension).map(quartiles).map(|[low, high]| STEP * (high - low)).collect();
         let witnesses = points.chunks_exact(points.len() / WITNESSES).take(WITNESSES);
@@ -101,7 +95,7 @@ impl Basis {
 }
 
 fn size(matrix: &Matrix) -> f64 {
-    length(&matrix.concat())
+    matrix.iter().map(|row| dot(row, row)).sum::<f64>().sqrt()
 }
 
 fn normalized(matrix: &Matrix) -> Matrix {

@@ -32,6 +32,8 @@ pub(super) struct Summit {
     pub log_mass: f64,
     /// Whether those draws weigh nearly alike.
     pub is_normal: bool,
+    /// The climbs that ended here.
+    pub arrivals: u32,
 }
 
 impl Summit {
@@ -145,15 +147,8 @@ impl Climber {
         FRACTIONS.iter().flat_map(|part| self.x.iter().zip(&step).map(move |(x, step)| x + part * step)).collect()
     }
 
-    /// The summit where it stands, unless its log mass is below `least`. Correlations are measured if `budget` allows.
-    pub fn summit(
-        self,
-        target: Target<'_>,
-        least: f64,
-        budget: u64,
-        spent: &mut u64,
-        random: &mut Stream,
-    ) -> Result<Option<Summit>, TargetError> {
+    /// The summit where it stands, unless its log mass is below `least`. Correlations are measured if the budget allows.
+    pub fn summit(self, target: Target<'_>, least: f64, random: &mut Stream) -> Result<Option<Summit>, TargetError> {
         // Far down a neck, rounding alone makes peaks.
         if self.x.iter().zip(&self.sd).any(|(x, sd)| *sd < 1e-13 * x.abs()) {
             return Ok(None);
@@ -175,20 +170,19 @@ impl Climber {
                 log_scale: log_mass,
                 log_mass,
                 is_normal: false,
+                arrivals: 1,
             }
         };
-        let (mut found, cost) = (summit(&[]), (1 + dimension * (dimension + 1)) as u64);
+        let mut found = summit(&[]);
         // Correlations only add mass, and seldom this much.
-        if found.log_mass + 4.0 * dimension as f64 > least && *spent + cost <= budget {
-            *spent += cost;
+        if found.log_mass + 4.0 * dimension as f64 > least && target.bends_cost() <= target.left() {
             let bends = target.bends(&self.x, &scaled(&self.sd, NUDGE))?;
             let factor = cholesky(&bends.iter().map(|row| scaled(row, NUDGE.powi(-2))).collect::<Vec<_>>());
             if factor.iter().flatten().all(|entry| entry.is_finite()) {
                 found = summit(&factor);
             }
         }
-        if found.log_mass > least && *spent + WITNESSES <= budget {
-            *spent += WITNESSES;
+        if found.log_mass > least && WITNESSES <= target.left() {
             let drawn = Path { start: &found.shape, target, probing: true }.draw(WITNESSES as usize, random)?;
             found.log_mass = found.log_mass.min(LogSum::of(drawn.gaps()) - (WITNESSES as f64).ln());
             found.is_normal = drawn.gaps().collect::<Moments>().variance()[0] < 0.5;

@@ -7,7 +7,7 @@ use super::training::{Cloud, Trained};
 use crate::estimators::quantiles::Quantiles;
 use crate::estimators::vector::{add, dot};
 
-const MAX_COMPONENTS: usize = 64;
+const MAX_COMPONENTS: usize = 200;
 /// The log density that a cut must gain at each point, since every component slows every draw.
 const LEAST_GAIN: f64 = 0.03;
 /// The fewest effective points of a cluster.

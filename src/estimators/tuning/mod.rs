@@ -1,4 +1,4 @@
-//! What `anneal` and `snis` learn about a target before they estimate anything.
+//! What `anneal`, `snis` and, where normals will not do, `rare` learn about a target before they estimate anything.
 //!
 //! Three independent searches look for its mass: tempering from N(0, I), tempering from a start that spans the
 //! support, and climbs. What they find is pooled and refitted until more rounds find no more. All of it is then frozen
@@ -22,11 +22,12 @@ mod support;
 mod tests;
 mod training;
 
-pub(super) use cluster::fit_mixture;
+use cluster::fit_mixture;
 use fitted::Component;
 pub(super) use fitted::{Fitted, pick};
 use flow::Bounds;
-pub(super) use particles::{Kernel, Particles, Path, resample};
+use particles::Particles;
+pub(super) use particles::{Kernel, Path, resample};
 pub(super) use pilot::{FRINGE, Pilot, Stage};
 pub(super) use points::{WeightedPoint, effective_count};
 pub(super) use structure::Structure;
@@ -45,6 +46,8 @@ const MAX_ROUNDS: usize = 14;
 /// The most evaluations of tuning unless a cap allows more, and the counted seconds that rounds may take for so many.
 const USUAL_BUDGET: u64 = 4_000_000;
 const USUAL_SECONDS: f64 = 7.0;
+/// The counted seconds of blind guesses after which a support is given up.
+const SUPPORT_SECONDS: f64 = 24.0;
 /// The share of the draws that goes down a neck.
 const NECK_SHARE: f64 = 0.1;
 /// A round draws this many points for each particle, so that it sees further into the tails than they reach.
@@ -62,112 +65,109 @@ pub(super) struct Refined {
     /// Whether that is more than chance.
     pub is_restless: bool,
     /// Whether some of the mass lies as far out as any search, or any double, has got.
-    is_endless: bool,
-    /// All that were spent, those before the rounds included.
-    pub evaluations: u64,
+    pub is_endless: bool,
+    /// What the searches had to leave undone for want of evaluations.
+    shortfall: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Tuning {
-    /// The pilot run from N(0, I).
-    pub standard: Pilot,
+    /// The pilot run from the given start.
+    pub near: Pilot,
     pub refined: Refined,
-    pub structure: Structure,
 }
 
 impl Tuning {
-    /// Spends what the target needs, up to half of `cap` or, without one, to what takes some seconds.
-    pub fn new(target: Target<'_>, cap: Option<u64>, seed: u64) -> Result<Self, TargetError> {
+    /// Spends what the target needs, up to four fifths of `cap` or, without one, to what takes some seconds.
+    pub fn new(start: &Fitted, target: Target<'_>, cap: Option<u64>, seed: u64) -> Result<Self, TargetError> {
         let (dimension, random) = (target.dimension as u64, |part: u64| stream(seed, &[u64::MAX, part]));
         let least = if dimension <= 100 { 20_000 * dimension.min(8) } else { 100 * dimension };
+        // The steps take shares of this. Without a cap, the searches may take more, and none of it from the others.
         let budget = cap.map_or(target.affordable(7.0).clamp(least, USUAL_BUDGET), |cap| cap / 2);
-        let searching = cap.map_or(target.probes(12.0), |_| budget / 2);
-        let mut support = Support::find(target, searching, budget / 6, &mut random(0))?;
-        let wide = support.wide_start(target, budget / 8, &mut random(1))?;
-        let (standard, mut structure) = (Fitted::standard(target.dimension), support.structure.clone());
-        // Without a cap, the searches take nothing from the tempering.
-        let less = |budget: u64, search: u64| if cap.is_some() { budget.saturating_sub(search) } else { budget };
-        let left = less(budget, support.evaluations);
+        let target = target.within(cap.map_or(u64::MAX, |cap| cap / 5 * 4));
+        let searching = cap.map_or(target.probes(SUPPORT_SECONDS), |_| budget / 2);
+        let support = Support::find(target, searching, budget / 6, &mut random(0))?;
+        let wide = support.wide_start(target.within(budget / 8), &mut random(1))?;
 
-        let each = left / 5;
-        let count = (each / (40 + 8 * dimension)).clamp(8, 1000 + 10 * dimension);
+        let (each, ample) = (budget.min(target.left()) / 5, 1000 + 10 * dimension);
+        // Under a hundred particles fit no shape but a normal's, so moves give way first.
+        let count = (each / (40 + 8 * dimension)).max((each / 25).min(100)).clamp(8, ample);
         let temper = |structure: &Structure, budget: u64| {
             let run = |start, probing, part| {
-                Pilot::run(&Path { start, target, probing }, structure, [count; 2], budget, &mut random(part))
+                let path = Path { start, target: target.within(budget), probing };
+                Pilot::run(&path, structure, [count; 2], &mut random(part))
             };
-            let (near, far) = rayon::join(|| run(&standard, false, 2), || run(&wide, true, 3));
-            Ok::<_, TargetError>([near?, far?])
+            Ok::<_, TargetError>([run(start, false, 2)?, run(&wide, true, 3)?])
         };
+        let mut structure = support.structure.clone();
         let mut pilots = temper(&structure, each)?;
-        let mut tempering = pilots[0].evaluations + pilots[1].evaluations;
         let best = &pilots[usize::from(pilots[1].log_z > pilots[0].log_z)];
-        let turned = structure.turned(target, &best.particles.distinct(), each / 2, &mut tempering, &mut random(7))?;
-        if let Some(turned) = turned {
+        if let Some(turned) = structure.turned(target.within(each / 2), &best.particles.distinct(), &mut random(7))? {
             (pilots, structure) = (temper(&turned, each / 2)?, turned);
-            tempering += pilots[0].evaluations + pilots[1].evaluations;
         }
         let mut finds: Vec<(&Fitted, f64)> = pilots.iter().filter_map(|run| Some((run.fitted()?, run.log_z))).collect();
 
         let climbing = each.min(15_000 + 6000 * dimension);
         let pooled = pool(&finds);
         let known = pooled.as_ref().map(|(fitted, log_z)| (fitted, *log_z));
-        let Survey { summits, evaluations, .. } =
-            Survey::new(target, &support, [&standard, &wide], known, (climbing, cap.map(|_| each)), &mut random(4))?;
-        let is_new = |summit: &&Summit| known.is_none_or(|(fitted, log_z)| summit.is_missed_by(fitted, log_z));
-        finds.extend(summits.iter().filter(is_new).map(|summit| (&summit.shape, summit.log_mass)));
+        let (surveyed, limits) = (target.within(target.left() / 5 * 3), (climbing, cap.map(|_| each - climbing)));
+        let survey = Survey::new(surveyed, &support, [start, &wide], known, limits, &mut random(4))?;
+        finds.extend(survey.news().map(|summit| (&summit.shape, summit.log_mass)));
+        let (fitted, log_z) = pool(&finds).ok_or(TargetError::NoSupport(target.spent()))?;
 
-        let (left, spent) =
-            (less(left.saturating_sub(tempering), evaluations), support.evaluations + tempering + evaluations);
-        let (start, log_z) = pool(&finds).ok_or(TargetError::NoSupport(spent))?;
+        let target = target.within(cap.unwrap_or(budget / 4 * 3));
         // From a summit far down a neck, the search would skip the way there.
-        let bulk = known.map_or(&start, |known| known.0);
-        let (neck, exploring) = neck::explore(target, bulk, &structure, left / 2, &mut random(6))?;
-        let (guards, spent) = (Guards { summits, neck }, spent + exploring);
-        let limits = [spent, less(left, exploring)];
-        let refined = Refined::new(target, guards.around(&start, log_z), &structure, &guards, limits, &mut random(5))?;
-        let [standard, _] = pilots;
-        Ok(Self { standard, refined: refined.ok_or(TargetError::NoSupport(spent))?, structure })
+        let bulk = known.map_or(&fitted, |known| known.0);
+        let is_suspected = survey.hints_at_neck(bulk, log_z);
+        let neck = neck::explore(target.within(target.left() / 2), bulk, &structure, is_suspected, &mut random(6))?;
+        let guards = Guards { summits: &survey.summits, neck };
+        let refined = Refined::new(target, guards.around(&fitted, log_z), &structure, &guards, &mut random(5))?;
+        let mut refined = refined.ok_or(TargetError::NoSupport(target.spent()))?;
+        if count < ample && survey.expects_more(refined.last.log_z) {
+            refined.shortfall = Some("the search was still meeting new modes when its evaluations ran out");
+        } else if !guards.neck.is_explored && survey.hints_at_neck(&refined.fitted, refined.last.log_z) {
+            refined.shortfall = Some("the density rises down a neck that tuning could not afford to follow");
+        }
+        let [near, _] = pilots;
+        Ok(Self { near, refined })
     }
 }
 
 impl Refined {
-    /// Fits `points` that are roughly draws from the target, and refines that within `budget` evaluations.
+    /// Fits `points` that are roughly draws from the target, and refines that.
     pub fn from_points(
         target: Target<'_>,
         points: &[WeightedPoint<'_>],
-        budget: u64,
         random: &mut Stream,
     ) -> Result<Option<Self>, TargetError> {
-        let (structure, mut spent) = (Structure::unknown(target.dimension), 0);
-        let linked = structure.linked(target, points, budget / 10, &mut spent, random)?;
+        let structure = Structure::unknown(target.dimension);
+        let linked = structure.linked(target.within(target.left() / 10), points, random)?;
         let Some(components) = fit_mixture(points, &linked) else { return Ok(None) };
-        let (fitted, limits) = (Fitted::new(components, FRINGE), [spent, budget - spent]);
-        Self::new(target, fitted, &structure, &Guards::default(), limits, random)
+        Self::new(target, Fitted::new(components, FRINGE), &structure, &Guards::default(), random)
     }
 
-    /// Runs rounds until they find nothing new, or have spent `budget`. `None` if `fitted` misses the support.
+    /// Runs rounds until they find nothing new, or the budget ends. `None` if `fitted` misses the support.
     fn new(
         target: Target<'_>,
         mut fitted: Fitted,
         structure: &Structure,
-        guards: &Guards,
-        [mut evaluations, budget]: [u64; 2],
+        guards: &Guards<'_>,
         random: &mut Stream,
     ) -> Result<Option<Self>, TargetError> {
-        let (end, count) = (evaluations + budget, (budget / 40).clamp(8, 4000 + 100 * target.dimension as u64));
+        let count = (target.left() / 40).clamp(8, 4000 + 100 * target.dimension as u64);
         let (mut last, mut found) = (None::<Pilot>, Vec::new());
-        let usual_seconds = USUAL_SECONDS * (budget as f64 / USUAL_BUDGET as f64).max(1.0);
+        let usual_seconds = USUAL_SECONDS * (target.left() as f64 / USUAL_BUDGET as f64).max(1.0);
         let mut seconds = usual_seconds - guards.neck.seconds;
-        let has_room = |rounds: usize, evaluations: u64, seconds: f64| {
-            rounds < MAX_ROUNDS && evaluations + (OVERSAMPLING + 8) * count <= end && (seconds > 0.0 || rounds < 2)
+        let has_room = |rounds: usize, seconds: f64| {
+            rounds < MAX_ROUNDS && (OVERSAMPLING + 8) * count <= target.left() && (seconds > 0.0 || rounds < 2)
         };
-        while found.is_empty() || has_room(found.len(), evaluations, seconds) {
-            let (path, left) = (Path { start: &fitted, target, probing: true }, end.saturating_sub(evaluations));
+        while found.is_empty() || has_room(found.len(), seconds) {
+            let mut path = Path { start: &fitted, target, probing: true };
             // A mixture of many parts would otherwise spend all the time on one round.
             let count = count.min((usual_seconds / (100.0 * path.cost())).max(1000.0) as u64);
-            let round = Pilot::run(&path, structure, [count, OVERSAMPLING * count], left.min(150 * count), random)?;
+            path.target = target.within(150 * count);
+            let round = Pilot::run(&path, structure, [count, OVERSAMPLING * count], random)?;
             seconds -= round.seconds;
-            evaluations += round.evaluations;
             let Some(refitted) = round.fitted().filter(|_| round.arrived || last.is_none()) else { break };
             found.push(round.log_z);
             // Such as Laplace's fit to a normal, to which a refit could only add noise.
@@ -195,7 +195,7 @@ impl Refined {
         let is_endless = spills(&last.particles, &structure.bounds)
             || guards.neck.is_endless
             || (efficiency(&last) < 0.5 && sprawls(&last.particles));
-        Ok(Some(Self { fitted, unrest, is_restless, is_endless, last, evaluations }))
+        Ok(Some(Self { fitted, unrest, is_restless, is_endless, shortfall: None, last }))
     }
 
     /// About what share of the draws from the fit are effective.
@@ -217,6 +217,8 @@ impl Refined {
             "tuning ran out of evaluations before it reached the target"
         } else if self.is_restless || log_z > self.last.log_z + allowance {
             "the mass that is found keeps changing from run to run, as it does where Z is infinite"
+        } else if let Some(shortfall) = self.shortfall {
+            shortfall
         } else {
             return;
         };
@@ -260,19 +262,19 @@ fn has_settled(before: &Pilot, round: &Pilot) -> bool {
 /// alone, so any fit that may matter gets a fair share.
 fn pool(finds: &[(&Fitted, f64)]) -> Option<(Fitted, f64)> {
     let top = finds.iter().map(|find| find.1).filter(|log| log.is_finite()).max_by(f64::total_cmp)?;
-    let kept = finds.iter().filter(|find| find.1 > top - 12.0);
+    let kept = finds.iter().filter(|find| (top - 12.0..=top).contains(&find.1));
     let components = kept.flat_map(|(fitted, log_mass)| fitted.scaled((0.2 * (log_mass - top)).exp()));
     Some((Fitted::new(components.collect(), FRINGE), top))
 }
 
 /// What the searches found that may be too light for a particle to stand on.
 #[derive(Default)]
-struct Guards {
-    summits: Vec<Summit>,
+struct Guards<'a> {
+    summits: &'a [Summit],
     neck: Neck,
 }
 
-impl Guards {
+impl Guards<'_> {
     /// A fit, with the summits that it misses and the neck.
     fn around(&self, fitted: &Fitted, log_z: f64) -> Fitted {
         let mut missed: Vec<_> = self.summits.iter().filter(|summit| summit.is_missed_by(fitted, log_z)).collect();

@@ -3,14 +3,11 @@
 //! In a neck the density grows as the volume shrinks. A power of the target a little above 1 keeps the shape of each
 //! cross-section, but moves the mass down, so that round after round of tempering follows it there.
 
-use std::sync::Arc;
-
 use super::cluster::fit_mixture;
 use super::fitted::{Component, Fitted};
 use super::particles::{Particles, Path};
 use super::pilot::Pilot;
 use super::structure::Structure;
-use crate::estimators::Function;
 use crate::estimators::function::{Target, TargetError};
 use crate::mc::Stream;
 
@@ -20,6 +17,8 @@ const MAX_SECONDS: f64 = 3.5;
 const LEAST_GROWTH: f64 = 0.25;
 /// It ends where the log of the target's own mass has fallen by this much.
 const DEPTH: f64 = 10.0;
+/// From this depth on, a fit to what was met carries the taper on by itself.
+const LEAST_DEPTH: f64 = 3.0;
 
 /// What lies down from the target's bulk.
 #[derive(Default)]
@@ -28,36 +27,39 @@ pub(super) struct Neck {
     pub components: Vec<Component>,
     /// Whether the target has as much mass far down as near the top, and so no finite integral.
     pub is_endless: bool,
+    /// False if the evaluations ran out near its top.
+    pub is_explored: bool,
     /// What the search took, as [`Pilot::seconds`] counts.
     pub seconds: f64,
 }
 
-/// Goes down from `start`, and returns the evaluations too, which are at most `budget`.
+/// Goes down from `start`. Only a neck that `is_suspected` is worth a search with fewer particles than usual.
 pub(super) fn explore(
     target: Target<'_>,
     start: &Fitted,
     structure: &Structure,
-    budget: u64,
+    is_suspected: bool,
     random: &mut Stream,
-) -> Result<(Neck, u64), TargetError> {
-    let (fill, power) = (target.function.fill.clone(), 1.0 + 1.6 / (target.dimension.max(10) as f64).sqrt());
-    let raise = move |points: &[f64], dimension, logs: &mut [f64]| {
-        fill(points, dimension, logs).map(|()| logs.iter_mut().for_each(|log| *log *= power))
-    };
-    let target = Target { function: &Function { fill: Arc::new(raise), ..target.function.clone() }, ..target };
-    let (count, mut spent, mut rounds) = (500 + 20 * target.dimension as u64, 0, Vec::<Pilot>::new());
-    let (mut is_growing, mut seconds, mut fitted) = (true, 0.0, start.clone());
+) -> Result<Neck, TargetError> {
+    let power = 1.0 + 1.6 / (target.dimension.max(10) as f64).sqrt();
+    let raised = target.function.then(move |_, _, logs| {
+        logs.iter_mut().for_each(|log| *log *= power);
+        Ok(())
+    });
+    let (target, usual) = (target.of(&raised), 500 + 20 * target.dimension as u64);
+    let count = if is_suspected { (target.left() / 150).clamp(60, usual) } else { usual };
+    let (mut is_growing, mut seconds, mut fitted, mut rounds) = (true, 0.0, start.clone(), Vec::<Pilot>::new());
     let height = |round: &Pilot| round.particles.log_target.iter().sum::<f64>() / (power * count as f64);
     // The target's own mass at a round is the power's, less what the power has added.
     let log_mass = |round: &Pilot| round.log_z - (power - 1.0) * height(round);
-    while is_growing && rounds.len() < MAX_ROUNDS && seconds < MAX_SECONDS && spent + 40 * count <= budget {
-        if rounds.last().is_some_and(|last| rounds.iter().any(|round| log_mass(round) > log_mass(last) + DEPTH)) {
-            break;
-        }
-        let path = Path { start: &fitted, target, probing: true };
-        let round = Pilot::run(&path, structure, [count, 5 * count], (budget - spent).min(100 * count), random)?;
+    let is_below = |rounds: &[Pilot], depth: f64| {
+        rounds.last().is_some_and(|last| rounds.iter().any(|round| log_mass(round) > log_mass(last) + depth))
+    };
+    let can_pay = || 40 * count <= target.left();
+    while is_growing && rounds.len() < MAX_ROUNDS && seconds < MAX_SECONDS && can_pay() && !is_below(&rounds, DEPTH) {
+        let path = Path { start: &fitted, target: target.within(100 * count), probing: true };
+        let round = Pilot::run(&path, structure, [count, 5 * count], random)?;
         seconds += round.seconds;
-        spent += round.evaluations;
         is_growing = round.arrived
             && rounds.iter().rev().take(2).next_back().is_none_or(|old| round.log_z > old.log_z + LEAST_GROWTH);
         rounds.push(round);
@@ -67,12 +69,13 @@ pub(super) fn explore(
         fitted =
             fit_mixture(&some, &rounds[rounds.len() - 1].structure).map_or(fitted, |parts| Fitted::new(parts, 0.5));
     }
+    let is_explored = !is_growing || can_pay() || is_below(&rounds, LEAST_DEPTH);
     // A round or two more than the least may only have made up for a poor start.
     let Some(last) = rounds.last().filter(|_| rounds.len() > if is_growing { 1 } else { 3 }) else {
-        return Ok((Neck::default(), spent));
+        return Ok(Neck { is_explored, ..Neck::default() });
     };
     let early = rounds.get(2).unwrap_or(last);
     let is_endless =
         height(last) - height(early) > 3.0 * target.dimension as f64 && log_mass(last) > log_mass(early) - 1.0;
-    Ok((Neck { components: fitted.components, is_endless, seconds }, spent))
+    Ok(Neck { components: fitted.components, is_endless, is_explored, seconds })
 }

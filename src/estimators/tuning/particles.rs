@@ -48,10 +48,15 @@ impl Path<'_> {
             x.chunks_mut(dimension).map(|x| self.start.draw(stream, &mut latent, x)).collect();
         // The tails of a fit reach far beyond the mass, to where any function overflows.
         let usual = LazyCell::new(|| Quantiles::of(log_start.iter().copied()).at([0.5])[0]);
-        let is_in_bulk =
-            |i: usize| !self.start.has_fringe() || log_start[i] > *usual - 4.0 - 2.0 * (dimension as f64).sqrt();
-        let is_finite = |i: usize| x[i * dimension..][..dimension].iter().all(|x| x.is_finite());
-        let mut log_target = self.target.evaluate(&x, |i| !self.probing && is_in_bulk(i) && is_finite(i))?;
+        let span = |axis: usize| Quantiles::of(x[axis..].iter().step_by(dimension).copied()).at([0.1, 0.9]);
+        let spans = LazyCell::new(|| (0..dimension).map(span).collect::<Vec<_>>());
+        let is_near = |(x, [low, high]): (&f64, &[f64; 2])| (x - 0.5 * (low + high)).abs() <= 2.5 * (high - low);
+        let is_in_bulk = |i: usize| {
+            log_start[i] > *usual - 4.0 - 2.0 * (dimension as f64).sqrt()
+                && x[i * dimension..].iter().zip(&*spans).all(is_near)
+        };
+        let mut log_target =
+            self.target.evaluate(&x, |i| !self.probing && (!self.start.has_fringe() || is_in_bulk(i)))?;
         // A draw that overflowed has no weight.
         for (start, target) in log_start.iter_mut().zip(&mut log_target).filter(|pair| !pair.0.is_finite()) {
             (*start, *target) = (0.0, f64::NEG_INFINITY);

@@ -47,27 +47,25 @@ pub(in crate::estimators) struct Pilot {
     pub arrived: bool,
     /// With the links that showed among the first draws.
     pub structure: Structure,
-    pub evaluations: u64,
     /// Roughly what it took, fits included. They are counted, not timed.
     pub seconds: f64,
 }
 
 impl Pilot {
-    /// Takes `count` particles along `path`, picked from `draws` of its start, in at most `budget` evaluations.
+    /// Takes `count` particles along `path`, picked from `draws` of its start, within its target's budget.
     pub fn run(
         path: &Path<'_>,
         structure: &Structure,
         [count, draws]: [u64; 2],
-        budget: u64,
         random: &mut Stream,
     ) -> Result<Self, TargetError> {
+        let budget = path.target.left();
         let mut pilot = Self::enter(path, count, draws, (budget / 4).min(20 * count), random)?;
-        pilot.structure =
-            structure.linked(path.target, &pilot.particles.distinct(), budget / 6, &mut pilot.evaluations, random)?;
+        pilot.structure = structure.linked(path.target.within(budget / 6), &pilot.particles.distinct(), random)?;
         let (mut kernel, mut beta) = (Kernel::new(path.start.clone()), 0.0);
         while beta < 1.0 && pilot.particles.len() > 0 {
             let gaps: Vec<f64> = pilot.particles.gaps().collect();
-            let affordable = budget.saturating_sub(pilot.evaluations) / count;
+            let affordable = path.target.left() / count;
             let stride = longest_stride(&gaps, 1.0 - beta);
             pilot.arrived = stride == 1.0 - beta;
             let stuck = affordable < 2 || pilot.stages.len() >= MAX_STAGES || beta + stride == beta;
@@ -86,7 +84,6 @@ impl Pilot {
                 tally.merge(moved);
                 moves += 1;
             }
-            pilot.evaluations += moves * count;
             pilot.seconds += (moves * count) as f64 * (path.cost() + 2e-9 * kernel.guide.cost());
             if let Some(components) = fit_mixture(&pilot.particles.distinct(), &pilot.structure) {
                 pilot.seconds += fitting_seconds(count, path.target.dimension, components.len());
@@ -117,7 +114,6 @@ impl Pilot {
             particles: inside,
             arrived: false,
             structure: Structure::unknown(path.target.dimension),
-            evaluations: log_weights.len() as u64,
             seconds: log_weights.len() as f64 * path.cost(),
         })
     }

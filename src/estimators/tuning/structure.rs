@@ -35,17 +35,15 @@ impl Structure {
 
     /// The same with the links between `known` points: changing two coordinates does other than the sum of changing
     /// each, or a third difference along one is not 0. They stay unmeasured where that leaves the support, or might
-    /// cost more than `budget`.
+    /// cost more than the budget.
     pub(super) fn linked(
         &self,
         target: Target<'_>,
         known: &[WeightedPoint<'_>],
-        budget: u64,
-        spent: &mut u64,
         random: &mut Stream,
     ) -> Result<Self, TargetError> {
         let (dimension, unmeasured) = (target.dimension, Self { links: None, ..self.clone() });
-        if known.is_empty() || TRIALS * (1 + dimension * (dimension + 5) / 2) as u64 > budget {
+        if known.is_empty() || TRIALS * (1 + dimension * (dimension + 5) / 2) as u64 > target.left() {
             return Ok(unmeasured);
         }
         // A basis is only as exact as the differences that it came from.
@@ -67,7 +65,6 @@ impl Structure {
                 });
             }
             let heights = target.probe(&points)?;
-            *spent += heights.len() as u64;
             if heights.contains(&f64::NEG_INFINITY) {
                 return Ok(unmeasured);
             }
@@ -90,18 +87,16 @@ impl Structure {
         &self,
         target: Target<'_>,
         points: &[WeightedPoint<'_>],
-        budget: u64,
-        spent: &mut u64,
         random: &mut Stream,
     ) -> Result<Option<Self>, TargetError> {
-        let given = self.linked(target, points, budget / 4, spent, random)?;
+        let quarter = target.left() / 4;
+        let given = self.linked(target.within(quarter), points, random)?;
         let before: usize = given.degrees().iter().sum();
         if before == 0 || given.hubs().contains(&true) {
             return Ok(None);
         }
-        let Some(basis) = Basis::of(target, points, budget / 2, spent)? else { return Ok(None) };
-        let turned =
-            Self { basis: Some(Arc::new(basis)), ..given }.linked(target, points, budget / 4, spent, random)?;
+        let Some(basis) = Basis::of(target.within(2 * quarter), points)? else { return Ok(None) };
+        let turned = Self { basis: Some(Arc::new(basis)), ..given }.linked(target, points, random)?;
         // In the plane a ridge has its one link in any basis.
         let is_simpler = 10 * turned.degrees().iter().sum::<usize>() < 7 * before || target.dimension == 2;
         Ok((is_simpler && turned.links.is_some()).then_some(Self { links: None, ..turned }))

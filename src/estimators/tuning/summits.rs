@@ -15,9 +15,10 @@ use super::support::{Probed, Support, any_point};
 use crate::estimators::function::{Target, TargetError};
 use crate::estimators::normal::normal_quantile;
 use crate::estimators::vector::{add, dot, length};
-use crate::mc::{Proposal, Stream, map_in_order, stream};
+use crate::mc::{LogSum, Proposal, Stream, map_in_order, stream};
 
-const MAX_SUMMITS: usize = 64;
+/// Blind climbs go on for up to so many times their budget, while they meet modes for the first time.
+const CLIMBING_TURNS: usize = 3;
 /// Probes of one kind, of which the most surprising may start a climb.
 const BLOCK: usize = 1024;
 /// The probes along one ray, which share the work of drawing it.
@@ -36,27 +37,29 @@ fn scatter(starts: [&Fitted; 2], kind: u64, count: usize, random: &mut Stream) -
     (0..count).flat_map(point).collect()
 }
 
-/// The summits found so far, and the evaluations spent on them.
+/// The summits found so far.
 pub(super) struct Survey<'a> {
     target: Target<'a>,
     /// A fit to the target, and its log mass.
     known: Option<(&'a Fitted, f64)>,
     /// The heaviest first.
     pub summits: Vec<Summit>,
-    pub evaluations: u64,
+    /// The highest point that any climb reached.
+    peak: Probed,
 }
 
 impl<'a> Survey<'a> {
-    /// Spends evaluations on `climbing` from anywhere, and then on probes: as many as it takes, or to `cap` in all.
+    /// Spends evaluations on `climbing` from anywhere, and then on probes: as many as it takes, or `probing`.
     pub fn new(
         target: Target<'a>,
         support: &Support,
         starts: [&Fitted; 2],
         known: Option<(&'a Fitted, f64)>,
-        (climbing, cap): (u64, Option<u64>),
+        (climbing, probing): (u64, Option<u64>),
         random: &mut Stream,
     ) -> Result<Self, TargetError> {
-        let (mut survey, dimension) = (Self { target, known, summits: Vec::new(), evaluations: 0 }, target.dimension);
+        let (peak, dimension) = (support.points[0].clone(), target.dimension);
+        let mut survey = Self { target, known, summits: Vec::new(), peak };
         let centre = |part: &Component| part.flow.centre();
         let mut first: Vec<_> = known.iter().flat_map(|known| &known.0.components).map(centre).collect();
         let mut latent = Latent::new(dimension);
@@ -68,7 +71,7 @@ impl<'a> Survey<'a> {
         let apart: Vec<_> = support.points.iter().filter(is_apart).collect();
         first.splice(..0, apart.iter().step_by(apart.len() / 24 + 1).map(|point| point.0.clone()));
         first.push(support.points[0].0.clone());
-        let start = |random: &mut Stream| {
+        let mut start = |random: &mut Stream| {
             let x = match random.random_range(0..7) {
                 _ if !first.is_empty() => return first.pop().map(|x| (x, true)),
                 0 => support.points[random.random_range(0..support.points.len())].0.clone(),
@@ -77,22 +80,51 @@ impl<'a> Survey<'a> {
             // A few go all the way, for a spike that stands on a known slab.
             Some((x, random.random::<f64>() < 0.1))
         };
-        survey.climb(start, climbing, random)?;
+        for _ in 0..CLIMBING_TURNS {
+            survey.climb(&mut start, climbing, random)?;
+            if survey.summits.len() < 2 || survey.summits.iter().all(|summit| summit.arrivals > 1) {
+                break;
+            }
+        }
 
+        survey.target = target.within(probing.unwrap_or(u64::MAX));
         let mut barren = 0;
         for wave in 0..2 * WAVES {
-            let (found, left) = (survey.summits.len(), cap.map(|cap| cap.saturating_sub(survey.evaluations)));
-            let count = left.map_or(survey.patience() / WAVES, |left| left * 3 / 4 / WAVES.saturating_sub(wave).max(1));
-            if barren == WAVES || !(1..MAX_SUMMITS).contains(&found) {
+            let (found, share) =
+                (survey.summits.len(), survey.target.left() / 4 * 3 / WAVES.saturating_sub(wave).max(1));
+            let count = probing.map_or(survey.patience() / WAVES, |_| share);
+            if barren == WAVES || found == 0 || survey.is_full() {
                 break;
             }
             let mut surprises = survey.surprises(starts, count / BLOCK as u64, random)?;
-            let limit = survey.evaluations + (count / 3).min(climbing / 2);
-            survey.climb(|_| surprises.pop().map(|x| (x, false)), limit, random)?;
+            survey.climb(|_| surprises.pop().map(|x| (x, false)), (count / 3).min(climbing / 2), random)?;
             barren = if survey.summits.len() > found { 0 } else { barren + 1 };
         }
         survey.summits.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
         Ok(survey)
+    }
+
+    /// The summits that were not known before.
+    pub fn news(&self) -> impl Iterator<Item = &Summit> {
+        self.summits.iter().filter(|summit| self.known.is_none_or(|(fitted, log_z)| summit.is_missed_by(fitted, log_z)))
+    }
+
+    /// Modes that were met only once are a sign of others that were not met at all (Good 1953). That says nothing
+    /// against a `log_z` far above what the summits hold, which comes from a fit that has filled in the others.
+    pub fn expects_more(&self, log_z: f64) -> bool {
+        self.news().filter(|summit| summit.arrivals == 1).count() > 1
+            && LogSum::of(self.summits.iter().map(|summit| summit.log_mass)) > log_z - 2.0
+    }
+
+    /// Each summit slows the search, and the more so in many dimensions.
+    fn is_full(&self) -> bool {
+        self.summits.len() >= (500 / self.target.dimension).max(64)
+    }
+
+    /// Whether a climb went past every summit to where `fitted` is far too thin, as one down a funnel's neck does.
+    pub fn hints_at_neck(&self, fitted: &Fitted, log_z: f64) -> bool {
+        let (x, height) = &self.peak;
+        self.summits.iter().all(|summit| *height > summit.height + 1.0) && *height > log_z + fitted.pdf(x).0 + 5.0
     }
 
     /// That of the largest find so far.
@@ -155,15 +187,9 @@ impl<'a> Survey<'a> {
     ///
     /// Laplace's approximation shows even the rim of another basin, but only where the tails are a normal's. The fit
     /// follows any tail, but its fringe hides all but the middle of a basin. So each names its own.
-    fn surprises(
-        &mut self,
-        starts: [&Fitted; 2],
-        blocks: u64,
-        random: &mut Stream,
-    ) -> Result<Vec<Vec<f64>>, TargetError> {
+    fn surprises(&self, starts: [&Fitted; 2], blocks: u64, random: &mut Stream) -> Result<Vec<Vec<f64>>, TargetError> {
         let (dimension, seed) = (self.target.dimension, random.random());
         let top = self.summits.iter().map(|summit| summit.height).fold(f64::NEG_INFINITY, f64::max) + 5.0;
-        self.evaluations += blocks * BLOCK as u64;
         let blocks = map_in_order(blocks, |block| {
             let random = &mut stream(seed, &[block]);
             // Those that are scattered cost ten times as much to draw.
@@ -172,14 +198,17 @@ impl<'a> Survey<'a> {
             let probed = points.chunks(dimension).zip(self.target.probe(&points)?);
             let (mut best, latent) = ([(1.002, None), (2.0, None)], &mut Latent::new(dimension));
             let (mut summits, mut highest) = (self.summits.iter().collect::<Vec<_>>(), top - 30.0);
-            for (x, height) in probed.filter(|point| point.1.is_finite()) {
+            let mut before = f64::INFINITY;
+            for (index, (x, height)) in probed.enumerate().filter(|point| point.1.1.is_finite()) {
+                // However heavy its tail, a mode falls along a ray.
+                let rises = height > std::mem::replace(&mut before, height) && index % PER_RAY > 0;
                 let mut depth = |summit: &Summit| (top - summit.height_at(x, &mut latent.z)) / (top - height).max(1.0);
                 // The summit that explains one point is the first to be asked about the next.
                 match summits.iter().position(|summit| depth(summit) <= best[0].0) {
                     Some(index) => summits.swap(0, index),
                     None => best[0] = (summits.iter().map(|summit| depth(summit)).fold(f64::MAX, f64::min), Some(x)),
                 }
-                if let Some((fit, log_z)) = self.known.filter(|_| height > highest) {
+                if let Some((fit, log_z)) = self.known.filter(|_| rises && height > highest) {
                     let excess = height - log_z - fit.density(x, latent);
                     best[1] = if excess > best[1].0 { (excess, Some(x)) } else { best[1] };
                     // This spares the fit all but the highest few dozen.
@@ -198,41 +227,45 @@ impl<'a> Survey<'a> {
         Ok(ranked.into_iter().map(|(_, (_, x))| x).collect())
     }
 
-    /// Climbs from each `start`, until `limit` evaluations are spent in all. A start says whether to go all the way.
+    /// Climbs from each `start`, within `budget` evaluations. A start says whether to go all the way.
     fn climb(
         &mut self,
         mut start: impl FnMut(&mut Stream) -> Option<(Vec<f64>, bool)>,
-        limit: u64,
+        budget: u64,
         random: &mut Stream,
     ) -> Result<(), TargetError> {
-        let dimension = self.target.dimension;
+        let (target, dimension) = (self.target.within(budget), self.target.dimension);
         let (step_cost, most_steps) = ((2 * dimension + FRACTIONS.len()) as u64, 30 + 3 * dimension.min(100) as u64);
-        let company = (limit.saturating_sub(self.evaluations) / (step_cost * most_steps)).clamp(1, 64) as usize;
+        let company = (target.left() / (step_cost * most_steps)).clamp(1, 64) as usize;
         let (mut climbers, mut latent) = (Vec::new(), Latent::new(dimension));
-        while self.evaluations + company as u64 * (step_cost + 1) <= limit && self.summits.len() < MAX_SUMMITS {
+        while company as u64 * (step_cost + 1) <= target.left() && !self.is_full() {
             let fresh: Vec<_> = (climbers.len()..company).map_while(|_| start(random)).collect();
             if fresh.is_empty() && climbers.is_empty() {
                 break;
             }
             let heights = self.target.probe(&fresh.iter().flat_map(|start| &start.0).copied().collect::<Vec<_>>())?;
-            self.evaluations += fresh.len() as u64;
             let inside = fresh.into_iter().zip(heights).filter(|start| start.1.is_finite());
             climbers.extend(inside.map(|((x, persistent), height)| Climber::new(x, height, persistent)));
 
-            self.evaluations += climbers.len() as u64 * step_cost;
             step(self.target, &mut climbers)?;
             for climber in std::mem::take(&mut climbers) {
                 let mut explains = |(fit, log_mass): (&Fitted, f64)| {
                     log_mass + fit.locate(&climber.x, &mut latent, random) > climber.height - 2.0
                         && dot(&latent.z, &latent.z) < 2.0 + 1.5 * dimension as f64
                 };
-                let is_repeat = self.summits.iter().any(|summit| explains((&summit.shape, summit.log_scale)));
-                if !climber.settled {
-                    let goes_on = climber.persistent || !(is_repeat || self.known.is_some_and(explains));
-                    climbers.extend((goes_on && climber.steps < most_steps).then_some(climber));
-                } else if !is_repeat {
+                let reached = self.summits.iter().position(|summit| explains((&summit.shape, summit.log_scale)));
+                if climber.height > self.peak.1 {
+                    self.peak = (climber.x.clone(), climber.height);
+                }
+                let goes_on = !climber.settled
+                    && (climber.persistent || !(reached.is_some() || self.known.is_some_and(explains)));
+                if goes_on && climber.steps < most_steps {
+                    climbers.push(climber);
+                } else if let Some(index) = reached {
+                    self.summits[index].arrivals += 1;
+                } else if climber.settled {
                     let least = self.log_mass() - 12.0;
-                    self.summits.extend(climber.summit(self.target, least, limit, &mut self.evaluations, random)?);
+                    self.summits.extend(climber.summit(target, least, random)?);
                 }
             }
         }

@@ -31,18 +31,17 @@ pub(super) struct Support {
     pub points: Vec<Probed>,
     /// Its bounds.
     pub structure: Structure,
-    pub evaluations: u64,
 }
 
-/// A number of a size that people's variables have. Half are near a round one, as the edges of their boxes are.
+/// A number of a size that people's variables have. Most lie just beside a round one, as the edges of their boxes do.
 fn any_number(random: &mut Stream) -> f64 {
-    let decade = 0.5 + [1.0, 3.0][random.random_range(0..2)] * random.sample::<f64, _>(StandardNormal);
-    let size = if random.random() {
-        10_f64.powf(decade)
-    } else {
-        let offset = 10_f64.powf(-4.0 * random.random::<f64>().powi(2)) * random.random::<f64>();
-        (f64::from(random.random_range(1..10)) + offset) * 10_f64.powf(decade.floor())
-    };
+    let decade = 1.0 + [1.5, 1.5, 3.5][random.random_range(0..3)] * random.sample::<f64, _>(StandardNormal);
+    let mut size = 10_f64.powf(decade);
+    if random.random::<f64>() < 0.8 {
+        let unit = 10_f64.powf(decade.floor()) / [0.2, 1.0, 1.0, 1.0, 1.0, 2.0][random.random_range(0..6)];
+        let offset = 1e-2 * 1e-3_f64.powf(random.random()) * [1.0, 1.0, -1.0][random.random_range(0..3)];
+        size = ((size / unit).round() * unit).max(10_f64.powf(decade.floor())) * (1.0 + offset);
+    }
     if random.random::<f64>() < 0.75 { size } else { -size }
 }
 
@@ -95,7 +94,7 @@ impl Support {
         while found.is_empty() {
             let wave = (batches / 4 + 1).min((limit / batch).saturating_sub(batches));
             if wave == 0 {
-                return Err(TargetError::NoSupport(batches * batch));
+                return Err(TargetError::NoSupport(target.spent()));
             }
             // Points with a pattern are few in kind, and soon exhausted.
             stock.resize_with(if batches > 200 { STOCK } else { 0 }, || any_coordinate(random));
@@ -111,6 +110,7 @@ impl Support {
             batches += wave;
         }
 
+        let target = target.within(budget);
         let is_cut = (found.len() as u64) < batches * batch * 3 / 4;
 
         // More points, at all distances from those, that differ in every coordinate.
@@ -123,23 +123,22 @@ impl Support {
         let further = if is_cut { (budget / 8).min(30_000).min(1_000_000 / dimension as u64) } else { 0 };
         found.extend(inside(target, around(&found, further, random))?);
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let evaluations = batches * batch + batch / 4 + further;
-        let mut support = Self { points: found, structure: Structure::unknown(dimension), evaluations };
-        support.find_bounds(target, budget.saturating_sub(batch + batch / 4 + further), random)?;
+        let mut support = Self { points: found, structure: Structure::unknown(dimension) };
+        support.find_bounds(target, random)?;
         Ok(support)
     }
 
     /// An edge is a bound if it lies at the same place from different points, and nothing is found beyond it.
-    fn find_bounds(&mut self, target: Target<'_>, budget: u64, random: &mut Stream) -> Result<(), TargetError> {
+    fn find_bounds(&mut self, target: Target<'_>, random: &mut Stream) -> Result<(), TargetError> {
         const CHECKS: usize = 64;
         let sides = || (0..target.dimension).flat_map(|axis| [(axis, -1.0), (axis, 1.0)]);
         let cost = 2 * target.dimension as u64 * (WITNESSES as u64 * EDGE_COST + CHECKS as u64);
-        if cost > budget || self.points.len() < WITNESSES {
+        if cost > target.left() || self.points.len() < WITNESSES {
             return Ok(());
         }
         let witnesses = (0..WITNESSES).map(|i| &self.points[i * (self.points.len() / WITNESSES).min(8)].0[..]);
         let rays = sides().flat_map(|(axis, sign)| witnesses.clone().map(move |from| (from, axis, sign)));
-        let edges = edges(target, &rays.collect::<Vec<_>>(), &mut self.evaluations)?;
+        let edges = edges(target, &rays.collect::<Vec<_>>())?;
         for ((axis, sign), edges) in sides().zip(edges.chunks(WITNESSES)) {
             let edge = edges[0];
             let is_common = edges.iter().all(|other| (other - edge).abs() <= 1e-13 * edge.abs());
@@ -151,7 +150,6 @@ impl Support {
                 point[axis] = edge + (edge - point[axis]) * 30_f64.powf(random.random_range(-1.0..1.0));
                 point
             };
-            self.evaluations += CHECKS as u64;
             if inside(target, (0..CHECKS).flat_map(beyond).collect())?.is_empty() {
                 let bounds = &mut self.structure.bounds[axis];
                 *(if sign < 0.0 { &mut bounds.low } else { &mut bounds.high }) = edge;
@@ -161,33 +159,32 @@ impl Support {
     }
 
     /// Even over a box and heavy-tailed without one. Where that mostly misses, it is a fit to points that have spread
-    /// over the support within `budget` evaluations.
-    pub fn wide_start(&mut self, target: Target<'_>, budget: u64, random: &mut Stream) -> Result<Fitted, TargetError> {
+    /// over the support.
+    pub fn wide_start(&self, target: Target<'_>, random: &mut Stream) -> Result<Fitted, TargetError> {
         let conditional = |(axis, &bounds): (usize, &Bounds)| {
             let quantile = |z: f64| if bounds == Bounds::NONE { 3.0 * z.sinh() } else { 1.6 * z + 0.07 * z.powi(3) };
             let shape = Spline::through((-6..=6).map(|i| 0.5 * f64::from(i)).map(|z| [quantile(z), z]).collect());
             Conditional::new(axis, bounds, 0.0, 1.0, shape)
         };
         let start = Fitted::exactly(Flow::new(self.structure.bounds.iter().enumerate().map(conditional).collect()));
-        let trials = (budget / 20).min(200);
+        let trials = (target.left() / 20).min(200);
         let drawn = Path { start: &start, target, probing: true }.draw(trials as usize, random)?;
-        self.evaluations += trials;
         if 10 * drawn.gaps().filter(|gap| gap.is_finite()).count() >= trials as usize {
             return Ok(start);
         }
-        let walkers = self.spread(target, budget - trials, random)?;
+        let walkers = self.spread(target, random)?;
         let points: Vec<_> = walkers.iter().map(|(x, _)| (&x[..], 1.0)).collect();
         Ok(fit_mixture(&points, &self.structure).map_or(start, |parts| Fitted::new(parts, 0.3)))
     }
 
     /// Walks from the known points in steps that are differences of two walkers (ter Braak 2006). Those take on the
     /// shape of a cone or a sliver and grow with it, where tempering from a small start would take many rounds.
-    fn spread(&mut self, target: Target<'_>, budget: u64, random: &mut Stream) -> Result<Vec<Probed>, TargetError> {
-        let (dimension, count) = (target.dimension, WALKERS.min(budget.isqrt() as usize));
+    fn spread(&self, target: Target<'_>, random: &mut Stream) -> Result<Vec<Probed>, TargetError> {
+        let (dimension, count) = (target.dimension, (target.left().isqrt() as usize).clamp(1, WALKERS));
         let lowest = self.points[0].1 - 10.0 * dimension as f64;
         let fair = self.points.partition_point(|point| point.1 > lowest).max(count).min(self.points.len());
         let mut walkers: Vec<Probed> = (0..count).map(|walker| self.points[walker * fair / count].clone()).collect();
-        for _ in 0..(budget as usize / count).min(40 * dimension) {
+        for _ in 0..(target.left() as usize / count).min(40 * dimension) {
             let mut moved: Vec<f64> = walkers.iter().flat_map(|walker| &walker.0).copied().collect();
             for x in moved.chunks_mut(dimension) {
                 let length = 0.03_f64.powf(random.random());
@@ -200,7 +197,6 @@ impl Support {
                     *walker = (x.to_vec(), height);
                 }
             }
-            self.evaluations += count as u64;
         }
         Ok(walkers)
     }
@@ -230,7 +226,7 @@ pub(super) fn inside(target: Target<'_>, points: Vec<f64>) -> Result<Vec<Probed>
 }
 
 /// Where the support ends on each ray from a point along an axis, or NaN. All rays are bisected in step.
-fn edges(target: Target<'_>, rays: &[(&[f64], usize, f64)], spent: &mut u64) -> Result<Vec<f64>, TargetError> {
+fn edges(target: Target<'_>, rays: &[(&[f64], usize, f64)]) -> Result<Vec<f64>, TargetError> {
     // The last place known to be inside, and the first known to be outside.
     let mut brackets: Vec<[f64; 2]> = rays.iter().map(|&(from, axis, _)| [from[axis], f64::NAN]).collect();
     // Doubles in the order of their values, so that 64 halvings find any edge exactly.
@@ -251,7 +247,6 @@ fn edges(target: Target<'_>, rays: &[(&[f64], usize, f64)], spent: &mut u64) -> 
         for (&(ray, place), log) in tried.iter().zip(target.probe(&points)?) {
             brackets[ray][usize::from(!log.is_finite())] = place;
         }
-        *spent += tried.len() as u64;
     }
     // A density that overflows just inside 0 still has its edge at 0.
     Ok(brackets.into_iter().map(|[_, far]| if far.abs() < 1e-100 { 0.0 } else { far }).collect())

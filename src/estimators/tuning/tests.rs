@@ -1,3 +1,5 @@
+use std::sync::atomic::AtomicU64;
+
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
@@ -23,7 +25,7 @@ fn fit(seed: u64) -> Fitted {
     structure.bounds[2].low = 0.0;
     let (function, points): (Function, Vec<_>) =
         (TWISTED.parse().unwrap(), points.iter().map(|x| (&x[..], 1.0)).collect());
-    let linked = structure.linked(Target::new(&function, 4).unwrap(), &points, 1000, &mut 0, &mut random).unwrap();
+    let linked = structure.linked(Target::new(&function, 4, &AtomicU64::new(0)), &points, &mut random).unwrap();
     Fitted::new(fit_mixture(&points, &linked).unwrap(), FRINGE)
 }
 
@@ -47,8 +49,8 @@ fn a_flow_learns_a_twisted_funnel_and_draws_what_its_density_says() {
 #[test]
 fn moves_leave_the_target_as_it_is() {
     let function: Function = "-(x1^2 + x2^2)/2".parse().unwrap();
-    let (start, target) = (Fitted::standard(2), Target::new(&function, 2).unwrap());
-    let path = Path { start: &start, target, probing: false };
+    let (start, spent) = (Fitted::standard(2), AtomicU64::new(0));
+    let path = Path { start: &start, target: Target::new(&function, 2, &spent), probing: false };
     // A guide that is off centre and all fringe tries every part of the acceptance ratio.
     let guide = Fitted::new(vec![fitted::Component::new(1.0, flow::Flow::normal(&[1.0, 0.0], &[0.4, 0.7], &[]))], 0.9);
     let mut particles = path.draw_many(20_000, 0).unwrap();
@@ -74,7 +76,7 @@ fn the_graph_of_a_hierarchy_puts_its_upper_level_first() {
         let points: Vec<_> = (0..50).map(|_| [(); 8].map(|()| random.random::<f64>())).collect();
         let points: Vec<_> = points.iter().map(|x| (&x[..], 1.0)).collect();
         let graph =
-            Structure::unknown(8).linked(Target::new(&function, 8).unwrap(), &points, 1000, &mut 0, random).unwrap();
+            Structure::unknown(8).linked(Target::new(&function, 8, &AtomicU64::new(0)), &points, random).unwrap();
         let order = graph.order();
         let named = |places: Vec<usize>| places.into_iter().map(|place| order[place] + 1).collect::<Vec<_>>();
         graph.parents(&order).into_iter().map(named).collect::<Vec<_>>()
@@ -90,7 +92,8 @@ fn the_graph_of_a_hierarchy_puts_its_upper_level_first() {
 fn only_edges_that_hold_everywhere_are_bounds() {
     let bounds = |text: &str| {
         let function: Function = text.parse().unwrap();
-        let support = Support::find(Target::new(&function, 2).unwrap(), 1_000_000, 10_000, &mut stream(0, &[]));
+        let support =
+            Support::find(Target::new(&function, 2, &AtomicU64::new(0)), 1_000_000, 10_000, &mut stream(0, &[]));
         support.unwrap().structure.bounds.iter().flat_map(|bounds| [bounds.low, bounds.high]).collect::<Vec<_>>()
     };
     let inf = f64::INFINITY;
