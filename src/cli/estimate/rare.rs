@@ -25,7 +25,8 @@ pub(super) struct RareArgs {
     /// The number of standard normals [default: the formula's highest variable]
     #[arg(long, value_name = "D")]
     dim: Option<usize>,
-    /// The most calls of g for each method, its search and tuning included [default: 1e6, or fewer for a costly g]
+    /// The most calls of g for each method, its search and tuning included [default: 1e6; fewer for a costly g,
+    /// more for a very rare event]
     #[arg(long, short = 'n', alias = "samples", value_name = "N", value_parser = count)]
     evaluations: Option<u64>,
     /// Run only these of crude, adaptive and subset

@@ -60,7 +60,7 @@ fn solve(from_proposal: &[f64], from_target: &[f64], tuning: &Refined) -> Estima
     let largest = from_proposal.iter().copied().fold(f64::NEG_INFINITY, f64::max) - tail.value;
     let unfitted = (6.0 / tuning.last.particles.len() as f64).min(0.5 * WANTED_ERROR);
     let unfitted = unfitted * (largest.exp() / 40.0).powi(2).min(1.0);
-    let unseen = (tail.value - found.log_ratio).hypot(weights.unseen()[0]).hypot(unfitted);
+    let unseen = (tail.value - found.log_ratio).hypot(weights.unseen()[0]).hypot(unfitted).hypot(tuning.unreached);
     let mut estimate = Estimate {
         ess: tail.ess,
         weight_ess: tail.ess,

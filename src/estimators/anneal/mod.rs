@@ -202,7 +202,7 @@ impl Anneal {
         let rungs = self.rungs.unwrap_or(wanted.clamp(1, MAX_RUNGS));
         let cost = if method == "linked" { 1 + (rungs + 1) * moves } else { 1 + (rungs - 1) * moves };
         let n = self.samples(left, cost);
-        let enough = format_args!("at least {} for {rungs} rungs", 2 * (8 * cost).max(MIN_EVALUATIONS));
+        let enough = format_args!("at least {} for {rungs} rungs", (7 * 8 * cost).max(2 * MIN_EVALUATIONS));
         require(n >= 8, "--evaluations", self.evaluations.unwrap_or(left), enough)?;
 
         let ladder = Ladder::new(Path { start, target, probing: false }, stages, rungs, moves);

@@ -63,29 +63,26 @@ impl Adaptive {
     }
 }
 
-/// Spends `budget` calls, or up to `most` on a very rare event.
-pub(super) fn run(g: &LimitState, [budget, most]: [u64; 2], seed: u64) -> Result<Adaptive, TargetError> {
+/// Spends the `usual` number of calls or, on a very rare event, up to all that `g` has.
+pub(super) fn run(g: LimitState, usual: u64, seed: u64) -> Result<Adaptive, TargetError> {
     let random = &mut stream(seed, &[1]);
     let sweep = |budget: u64| ((SWEEPING * budget.saturating_sub(FIRST_CALLS) as f64) as u64).min(MAX_SWEEP);
-    let share = move |share: f64| (share * (budget - sweep(budget)).min(MAX_LEARNING_BUDGET) as f64) as u64;
-    let mut search = Search::new(g, share(SCOUTING), random)?;
+    let share = |share: f64| (share * (usual - sweep(usual)).min(MAX_LEARNING_BUDGET) as f64) as u64;
+    let [for_descent, for_search] = [2.0, 1.0].map(|rounds| g.within(share(LEARNING - rounds * ROUND)));
+    let mut search = Search::new(g.within(share(SCOUTING)), random)?;
     let nearest = search.design_points().first().map(DesignPoint::log_probability);
     // With a design point in hand the descent is a second opinion, and not worth much more than was planned.
-    let most_descent = share(LEARNING - 2.0 * ROUND);
-    let limit = nearest.map_or(most_descent.max(budget / 4), |_| most_descent.min(g.spent() + 2 * share(DESCENT)));
+    let descent = nearest.map_or(for_descent.left().max(usual / 4), |_| for_descent.left().min(2 * share(DESCENT)));
     let size = share(DESCENT) as f64 / subset::cost_per_sample(nearest.unwrap_or(-8.0)).min(5.5);
-    let levels = subset::descend(g, size as usize, limit, random)?;
-    let log_probability = levels.log_probability();
-    while log_probability.or(nearest).is_some_and(|log_total| search.is_unfinished(log_total))
-        && search.attempt(g, share(LEARNING - ROUND), random)?
-    {}
-    let drawing = budget.max(1_000_000) as f64 * DRAW_COST;
+    let levels = subset::descend(g.within(descent), size as usize, random)?;
+    let log_total = levels.log_probability().or(nearest);
+    while log_total.is_some_and(|log_total| search.is_unfinished(log_total)) && search.attempt(for_search, random)? {}
     // The rarer the event, the smaller an island that matters.
-    let budget = ((SWEPT_HITS / log_probability.or(nearest).map_or(0.0, f64::exp)) as u64).clamp(budget, most);
-    let blind = sweep(budget);
+    let g = g.within(((SWEPT_HITS / log_total.map_or(1.0, f64::exp)) as u64).max(usual).saturating_sub(g.0.spent()));
+    let blind = sweep(g.0.spent() + g.left());
     let mut guards = guards(&search.design_points());
 
-    let descended: Vec<_> = levels.failures(g.dimension).collect();
+    let descended: Vec<_> = levels.failures(g.dimension()).collect();
     let (mut pool, mut learned, mut seen) = (Pool::default(), fit(&descended, &guards), Vec::new());
     let mut rounds = 3;
     for round in 1.. {
@@ -95,7 +92,7 @@ pub(super) fn run(g: &LimitState, [budget, most]: [u64; 2], seed: u64) -> Result
         seen = pool.draw(g, or_wide(g, &blend), share(ROUND), random)?;
         if round == 1 && blind > 0 {
             let strays = pool.strays(g, blind, seed)?;
-            if search.follow(g, strays, g.spent() + share(SCOUTING), random)? {
+            if search.follow(g.within(share(SCOUTING)), strays, random)? {
                 (guards, rounds) = (self::guards(&search.design_points()), rounds + 3);
             }
         }
@@ -105,8 +102,8 @@ pub(super) fn run(g: &LimitState, [budget, most]: [u64; 2], seed: u64) -> Result
         if effective > 0.2 * descended.len().min(100) as f64 {
             learned = fit(&failures, &guards);
         }
-        let wanted = (3 * g.dimension * learned.parts.len().min(3)).max(200);
-        if (round >= rounds && effective > wanted as f64) || g.spent() - blind + share(ROUND) > share(LEARNING) {
+        let wanted = (3 * g.dimension() * learned.parts.len().min(3)).max(200);
+        if (round >= rounds && effective > wanted as f64) || g.0.spent() - blind + share(ROUND) > share(LEARNING) {
             break;
         }
     }
@@ -115,9 +112,9 @@ pub(super) fn run(g: &LimitState, [budget, most]: [u64; 2], seed: u64) -> Result
     let guarded =
         [(0.6, &learned.flattened(0.9)), (0.28, &learned.widened().flattened(0.6)), (0.12, &guards.flattened(0.5))];
     let proposal = or_wide(g, &guarded);
-    let flows = if blind > 0 { refine(g, &proposal, &pool, (budget - g.spent()) * 3 / 5, seed)? } else { None };
+    let flows = if blind > 0 { refine(g.within(g.left() / 5 * 3), &proposal, &pool, seed)? } else { None };
     let cost = proposal.cost() + flows.as_ref().map_or(0.0, Fitted::cost);
-    let count = ((drawing / cost) as u64).min(budget - g.spent());
+    let count = ((usual.max(1_000_000) as f64 * DRAW_COST / cost) as u64).min(g.left());
     let draws = match flows.clone() {
         Some(first) => weigh(g, &Mixture { first, second: proposal.clone(), share: 0.7 }, count, seed, 3)?,
         None => weigh(g, &proposal, count, seed, 3)?,
@@ -133,7 +130,7 @@ pub(super) fn run(g: &LimitState, [budget, most]: [u64; 2], seed: u64) -> Result
 }
 
 /// Importance sampling from `proposal`.
-fn weigh<P>(g: &LimitState, proposal: &P, count: u64, seed: u64, address: u64) -> Result<Weighted, TargetError>
+fn weigh<P>(g: LimitState, proposal: &P, count: u64, seed: u64, address: u64) -> Result<Weighted, TargetError>
 where
     P: Proposal<Point = Vec<f64>, Density = LogDensity, Source = Stream> + Sync,
 {
@@ -152,15 +149,9 @@ where
 }
 
 /// Corners, and regions by the hundred, defeat normals. Where a trial shows that, the tuner of `anneal` takes the
-/// failures for a density of their own. Its fit comes back if it does better, after at most `budget` calls.
-fn refine(
-    g: &LimitState,
-    normals: &GaussianMixture,
-    pool: &Pool,
-    budget: u64,
-    seed: u64,
-) -> Result<Option<Fitted>, TargetError> {
-    let (target, count, random) = (g.target().within(budget), (budget / 10).min(20_000), &mut stream(seed, &[6]));
+/// failures for a density of their own. Its fit comes back if it does better.
+fn refine(g: LimitState, normals: &GaussianMixture, pool: &Pool, seed: u64) -> Result<Option<Fitted>, TargetError> {
+    let (count, random) = ((g.left() / 10).min(20_000), &mut stream(seed, &[6]));
     let trial = weigh(g, normals, count, seed, 5)?.mean();
     let efficiency = trial.ess / count as f64;
     if trial.log.is_none() || (efficiency > LEAST_EFFICIENCY && trial.verdict() == Verdict::Ok) {
@@ -170,7 +161,7 @@ fn refine(
     // Weights this poor would leave few to learn from, so the heaviest count alike.
     points.sort_by(|a, b| b.1.total_cmp(&a.1));
     let points: Vec<_> = points.iter().take(500).map(|failure| (failure.0, 1.0)).collect();
-    let refined = Refined::from_points(target.of(&g.density_of_failures()), &points, random)?;
+    let refined = Refined::from_points(g.0.of(&g.density_of_failures()), &points, random)?;
     let is_better = |refined: &Refined| refined.efficiency() > efficiency || trial.verdict() != Verdict::Ok;
     Ok(refined.filter(is_better).map(|refined| refined.fitted))
 }
@@ -185,7 +176,7 @@ fn guards(design_points: &[DesignPoint]) -> GaussianMixture {
 }
 
 /// The blend of `mixtures`, or a wide normal where nothing has been found.
-fn or_wide(g: &LimitState, mixtures: &[(f64, &GaussianMixture)]) -> GaussianMixture {
+fn or_wide(g: LimitState, mixtures: &[(f64, &GaussianMixture)]) -> GaussianMixture {
     let blend = GaussianMixture::blend(mixtures);
-    if blend.parts.is_empty() { GaussianMixture::blind(g.dimension) } else { blend }
+    if blend.parts.is_empty() { GaussianMixture::blind(g.dimension()) } else { blend }
 }

@@ -1,32 +1,26 @@
 //! The user's function, with its calls counted.
 
-use std::sync::atomic::AtomicU64;
-
 use super::gaussian::log_standard;
 use crate::estimators::function::{Function, Target, TargetError};
 
 /// No sample that counts has a coordinate beyond this, unless failure lies there.
 const PLAUSIBLE: f64 = 7.0;
 
-pub(super) struct LimitState<'a> {
-    function: &'a Function,
-    pub dimension: usize,
-    spent: AtomicU64,
-}
+#[derive(Clone, Copy)]
+pub(super) struct LimitState<'a>(pub Target<'a>);
 
-impl<'a> LimitState<'a> {
-    pub fn new(function: &'a Function) -> Self {
-        Self { function, dimension: function.dimension().max(1), spent: AtomicU64::new(0) }
+impl LimitState<'_> {
+    pub fn dimension(&self) -> usize {
+        self.0.dimension
     }
 
-    /// What counts the calls.
-    pub fn target(&self) -> Target<'_> {
-        Target::new(self.function, self.dimension, &self.spent)
+    /// See [`Target::within`].
+    pub fn within(self, budget: u64) -> Self {
+        Self(self.0.within(budget))
     }
 
-    /// The calls so far.
-    pub fn spent(&self) -> u64 {
-        self.target().spent()
+    pub fn left(&self) -> u64 {
+        self.0.left()
     }
 
     /// g at points that lie one after another.
@@ -41,7 +35,7 @@ impl<'a> LimitState<'a> {
 
     /// The log of the standard normal density, cut to where g fails.
     pub fn density_of_failures(&self) -> Function {
-        self.function.then(|points, dimension, logs| {
+        self.0.function.then(|points, dimension, logs| {
             for (log, x) in logs.iter_mut().zip(points.chunks(dimension)) {
                 *log = if *log <= 0.0 { log_standard(x) } else { f64::NEG_INFINITY };
             }
@@ -50,10 +44,10 @@ impl<'a> LimitState<'a> {
     }
 
     fn evaluate(&self, points: &[f64], reach: f64) -> Result<Vec<f64>, TargetError> {
-        let mut values = self.target().values(points)?;
-        for (value, point) in values.iter_mut().zip(points.chunks(self.dimension)).filter(|pair| pair.0.is_nan()) {
+        let mut values = self.0.values(points)?;
+        for (value, point) in values.iter_mut().zip(points.chunks(self.dimension())).filter(|pair| pair.0.is_nan()) {
             if point.iter().all(|x| x.abs() <= reach) {
-                return Err(self.function.fault(point, *value));
+                return Err(self.0.function.fault(point, *value));
             }
             *value = f64::INFINITY;
         }

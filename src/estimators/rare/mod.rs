@@ -11,11 +11,14 @@ mod subset;
 #[cfg(test)]
 mod tests;
 
+use std::sync::atomic::AtomicU64;
+
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use statrs::function::gamma::checked_gamma_lr;
 
 use super::findings::cross_check;
+use super::function::Target;
 use super::normal::{log_normal_tail, standard_normal};
 use super::options::{chosen_methods, require, require_within};
 use super::{Findings, Function, MethodResult, TargetError, Variables};
@@ -45,7 +48,8 @@ pub struct RareEvent {
     pub inputs: Option<Variables>,
     /// The number of variables, as a check on the formula. Those beyond its highest cost nothing.
     pub dimension: Option<usize>,
-    /// The most calls of g for each method. Unless given: a million, or down to 15,000 for a costly g.
+    /// The most calls of g for each method. Unless given: a million, down to 15,000 for a costly g, and more for
+    /// `adaptive` on a very rare event.
     pub evaluations: Option<u64>,
     /// The methods to run; all if empty.
     pub methods: Vec<String>,
@@ -80,28 +84,29 @@ impl RareEvent {
         let of_normals = self.inputs.as_ref().map(|inputs| inputs.of_normals(&self.limit_state)).transpose()?;
         let function = of_normals.as_ref().unwrap_or(&self.limit_state);
         let affordable = 2.4e9 / (function.cost + 100.0 + 30.0 * function.dimension() as f64);
-        let most = self.evaluations.unwrap_or(
-            (affordable as u64).clamp(15_000, 100_000 * function.dimension().pow(2).max(10) as u64) / 1000 * 1000,
-        );
+        // In few dimensions, far fewer points leave no gap.
+        let useful = 100_000 * function.dimension().pow(2).max(10) as u64;
+        let most = self.evaluations.unwrap_or((affordable as u64).clamp(15_000, useful) / 1000 * 1000);
         let budget = self.evaluations.unwrap_or(most.min(1_000_000));
         let (mut results, mut notes, mut exhibits) = (Vec::new(), Vec::new(), Vec::new());
         for method in chosen_methods(&self.methods, &["crude", "adaptive", "subset"])? {
-            let g = LimitState::new(function);
+            let spent = AtomicU64::new(0);
+            let g = LimitState(Target::new(function, function.dimension().max(1), &spent));
             let estimate = match method {
-                "crude" => crude(&g, budget, seed)?,
+                "crude" => crude(g, budget, seed)?,
                 "adaptive" => {
-                    let run = adaptive::run(&g, [budget, most], seed)?;
+                    let run = adaptive::run(g.within(most), budget, seed)?;
                     notes.extend(run.describe());
                     exhibits.extend(exhibits::of_adaptive(&run, self.inputs.as_ref(), self.truth));
                     run.estimate
                 }
                 _ => {
-                    let (estimate, levels) = subset::run(&g, budget, &mut stream(seed, &[2]))?;
+                    let (estimate, levels) = subset::run(g.within(budget), &mut stream(seed, &[2]))?;
                     exhibits.push(exhibits::of_levels(&levels));
                     estimate
                 }
             };
-            let result = MethodResult::new(method, estimate, self.truth).costing(g.spent());
+            let result = MethodResult::new(method, estimate, self.truth).costing(spent.into_inner());
             results.push(MethodResult { log_truth: self.truth.map(f64::ln), ..result });
         }
         cross_check(&mut results, |estimate| estimate.log);
@@ -130,9 +135,9 @@ impl RareEvent {
     }
 }
 
-fn crude(g: &LimitState, n: u64, seed: u64) -> Result<Estimate, TargetError> {
+fn crude(g: LimitState, n: u64, seed: u64) -> Result<Estimate, TargetError> {
     let weighted = Weighted::sample(n, seed, 0, |random, log_weights, failed| {
-        let points: Vec<f64> = (0..failed.len() * g.dimension).map(|_| random.sample(StandardNormal)).collect();
+        let points: Vec<f64> = (0..failed.len() * g.dimension()).map(|_| random.sample(StandardNormal)).collect();
         log_weights.fill(0.0);
         failed.iter_mut().zip(g.values(&points)?).for_each(|(failed, value)| *failed = f64::from(value <= 0.0));
         Ok::<_, TargetError>(())

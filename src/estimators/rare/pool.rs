@@ -19,7 +19,7 @@ impl Pool {
     /// Draws a round, and says of each point whether it failed.
     pub fn draw(
         &mut self,
-        g: &LimitState,
+        g: LimitState,
         proposal: GaussianMixture,
         count: u64,
         random: &mut Stream,
@@ -34,9 +34,9 @@ impl Pool {
 
     /// Looks blindly for regions that no slope and no ray leads to, such as a small island. Returns failures that are
     /// no trifles and that the rounds so far would seldom reach, the heaviest last.
-    pub fn strays(&self, g: &LimitState, count: u64, seed: u64) -> Result<Vec<Vec<f64>>, TargetError> {
+    pub fn strays(&self, g: LimitState, count: u64, seed: u64) -> Result<Vec<Vec<f64>>, TargetError> {
         let (known, blind) =
-            (LogSum::of(self.points.iter().map(|x| self.log_weight(x))), GaussianMixture::blind(g.dimension));
+            (LogSum::of(self.points.iter().map(|x| self.log_weight(x))), GaussianMixture::blind(g.dimension()));
         let log_mass = |x: &[f64]| log_standard(x) - blind.log_pdf(x) - (count as f64).ln();
         let blocks = map_in_order(count.div_ceil(BLOCK), |block| {
             let random = &mut stream(seed, &[4, block]);

@@ -44,12 +44,6 @@ impl DesignPoint {
     }
 }
 
-struct Scout<'a> {
-    g: &'a LimitState<'a>,
-    /// The count of calls at which to stop.
-    limit: u64,
-}
-
 /// The regions found so far, and the failures that are still to be explained.
 #[derive(Default)]
 pub(super) struct Search {
@@ -66,16 +60,16 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// Scatters points and follows them, within `budget` calls. It finds nothing where the origin itself fails.
-    pub fn new(g: &LimitState, budget: u64, random: &mut Stream) -> Result<Self, TargetError> {
-        let scout = Scout { g, limit: g.spent() + budget.min(40_000) };
-        let mut search = Self { batch: (budget as usize / 40).min(300), ..Self::default() };
-        if search.batch == 0 || scout.fails(&vec![0.0; g.dimension])? {
+    /// Scatters points and follows them. It finds nothing where the origin itself fails.
+    pub fn new(g: LimitState, random: &mut Stream) -> Result<Self, TargetError> {
+        let g = g.within(40_000);
+        let mut search = Self { batch: (g.left() as usize / 40).min(300), ..Self::default() };
+        if search.batch == 0 || g.fails(&vec![0.0; g.dimension()])? {
             return Ok(search);
         }
         let mut most = 0;
         for spread in SPREADS {
-            let failures = search.scatter(&scout, spread, random)?;
+            let failures = search.scatter(g, spread, random)?;
             if failures > most || most == 0 {
                 // Where nothing fails at all, a region of small extent is most likely to be hit from nearby.
                 (most, search.spread) = (failures, if failures > 0 { spread } else { SPREADS[2] });
@@ -84,17 +78,17 @@ impl Search {
                 break;
             }
         }
-        while search.barren < BARREN_BATCHES && search.attempt(g, scout.limit, random)? {}
+        while search.barren < BARREN_BATCHES && search.attempt(g, random)? {}
         Ok(search)
     }
 
     /// Draws where no known region lies, and counts the failures.
-    fn scatter(&mut self, scout: &Scout, spread: f64, random: &mut Stream) -> Result<usize, TargetError> {
-        let (before, dimension) = (self.unexplained.len(), scout.g.dimension);
+    fn scatter(&mut self, g: LimitState, spread: f64, random: &mut Stream) -> Result<usize, TargetError> {
+        let (before, dimension) = (self.unexplained.len(), g.dimension());
         let draw = |_| (0..dimension).map(|_| spread * random.sample::<f64, _>(StandardNormal)).collect::<Vec<_>>();
         let is_new = |point: &Vec<f64>| !self.found.iter().any(|known| known.explains(point));
         let points: Vec<_> = (0..10 * self.batch).map(draw).filter(is_new).take(self.batch).collect();
-        let values = scout.g.probe(&points.concat())?;
+        let values = g.probe(&points.concat())?;
         self.unexplained.extend(points.into_iter().zip(values).filter(|pair| pair.1 <= 0.0).map(|pair| pair.0));
         self.unexplained.sort_by(|a, b| dot(b, b).total_cmp(&dot(a, a)));
         Ok(self.unexplained.len() - before)
@@ -103,53 +97,48 @@ impl Search {
     /// Slides failures that were met elsewhere to their design points, the last first. Returns whether any was new.
     pub fn follow(
         &mut self,
-        g: &LimitState,
+        g: LimitState,
         mut failures: Vec<Vec<f64>>,
-        limit: u64,
         random: &mut Stream,
     ) -> Result<bool, TargetError> {
         let before = self.found.len();
         failures.retain(|point| !self.found.iter().any(|known| known.explains(point)));
         self.unexplained = failures;
-        while !self.unexplained.is_empty() && self.attempt(g, limit, random)? {}
+        while !self.unexplained.is_empty() && self.attempt(g, random)? {}
         Ok(self.found.len() > before)
     }
 
-    /// Slides one failure to its design point, or scatters for more. False once that might pass `limit` calls in all.
-    pub fn attempt(&mut self, g: &LimitState, limit: u64, random: &mut Stream) -> Result<bool, TargetError> {
-        let scout = Scout { g, limit };
-        if !scout.can_slide() || g.spent() + self.batch as u64 > limit {
+    /// Slides one failure to its design point, or scatters for more. False once that might pass the budget.
+    pub fn attempt(&mut self, g: LimitState, random: &mut Stream) -> Result<bool, TargetError> {
+        if !g.can_slide() || self.batch as u64 > g.left() {
             return Ok(false);
         }
         let Some(point) = self.unexplained.pop() else {
             let spread = self.spread * [1.0, 1.3, 0.8][self.barren % 3];
-            self.barren = if self.scatter(&scout, spread, random)? == 0 { self.barren + 1 } else { 0 };
+            self.barren = if self.scatter(g, spread, random)? == 0 { self.barren + 1 } else { 0 };
             return Ok(true);
         };
         self.recent.rotate_right(1);
         self.recent[0] = None;
         let Some(direction) = unit(&point) else { return Ok(true) };
-        let distance = scout.boundary(&direction, length(&point))?;
-        let new = scout.slide(DesignPoint { direction, distance }, &self.found)?;
+        let distance = g.boundary(&direction, length(&point))?;
+        let new = g.slide(DesignPoint { direction, distance }, &self.found)?;
         if !self.found.iter().any(|known| known.explains(&scaled(&new.direction, new.distance))) {
             self.recent[0] = Some(new.log_probability());
             self.unexplained.retain(|point| !new.explains(point));
             self.found.push(new);
-            self.mirror(&scout, random)?;
+            self.mirror(g, random)?;
         }
         Ok(true)
     }
 
     /// Adds the images of the last design point that are design points too. Systems of like parts have them by the
     /// hundred, and each costs two calls where a slide costs many. It gives up soon where none is.
-    fn mirror(&mut self, scout: &Scout, random: &mut Stream) -> Result<(), TargetError> {
-        let (first, dimension) = (self.found.len() - 1, scout.g.dimension);
+    fn mirror(&mut self, g: LimitState, random: &mut Stream) -> Result<(), TargetError> {
+        let (first, dimension) = (self.found.len() - 1, g.dimension());
         let (distance, mut misses) = (self.found[first].distance, 0);
         for _ in 0..40 * MAX_DESIGN_POINTS {
-            if misses > 4 * (self.found.len() - first) + 4
-                || self.found.len() >= MAX_DESIGN_POINTS
-                || !scout.can_slide()
-            {
+            if misses > 4 * (self.found.len() - first) + 4 || self.found.len() >= MAX_DESIGN_POINTS || !g.can_slide() {
                 break;
             }
             let mut direction = self.found[random.random_range(first..self.found.len())].direction.clone();
@@ -164,7 +153,7 @@ impl Search {
                 continue;
             }
             let image = DesignPoint { direction, distance };
-            if scout.fails(&point)? && !scout.fails(&scaled(&image.direction, distance - 2.0 * PRECISION))? {
+            if g.fails(&point)? && !g.fails(&scaled(&image.direction, distance - 2.0 * PRECISION))? {
                 self.unexplained.retain(|point| !image.explains(point));
                 self.found.push(image);
             } else {
@@ -190,14 +179,14 @@ impl Search {
     }
 }
 
-impl Scout<'_> {
+impl LimitState<'_> {
     fn fails(&self, point: &[f64]) -> Result<bool, TargetError> {
-        Ok(self.g.probe(point)?[0] <= 0.0)
+        Ok(self.probe(point)?[0] <= 0.0)
     }
 
     /// Whether the calls that are left pay for a gradient and the searches around it.
     fn can_slide(&self) -> bool {
-        self.g.spent() + self.g.dimension as u64 + 40 <= self.limit
+        self.dimension() as u64 + 40 <= self.left()
     }
 
     /// Bisects the ray from the origin to a failure at distance `far`.
@@ -270,7 +259,7 @@ impl Scout<'_> {
     fn normal(&self, point: &[f64]) -> Result<Option<Vec<f64>>, TargetError> {
         let mut around = point.repeat(point.len() + 1);
         around.iter_mut().step_by(point.len() + 1).for_each(|x| *x += 1e-5);
-        let mut fall = self.g.probe(&around)?;
+        let mut fall = self.probe(&around)?;
         let here = fall.pop().unwrap_or_default();
         fall.iter_mut().for_each(|value| *value = here - *value);
         Ok(unit(&fall))

@@ -49,9 +49,9 @@ pub(super) fn cost_per_sample(log_probability: f64) -> f64 {
     1.0 + 0.9 * (-log_probability / (KEEP_ONE_IN as f64).ln()).floor()
 }
 
-/// Descends with `size` samples a level, until it reaches failure, stalls, or would have spent more than `limit`.
-pub(super) fn descend(g: &LimitState, size: usize, limit: u64, random: &mut Stream) -> Result<Levels, TargetError> {
-    let (dimension, size) = (g.dimension, size.clamp(10, MAX_COORDINATES / g.dimension));
+/// Descends with `size` samples a level, until it reaches failure, stalls, or would pass the budget.
+pub(super) fn descend(g: LimitState, size: usize, random: &mut Stream) -> Result<Levels, TargetError> {
+    let (dimension, size) = (g.dimension(), size.clamp(10, MAX_COORDINATES / g.dimension()));
     let points: Vec<f64> = (0..size * dimension).map(|_| random.sample(StandardNormal)).collect();
     let mut values = g.values(&points)?;
     let mut levels = Levels { thresholds: Vec::new(), points, roots: (0..size).collect(), size };
@@ -63,7 +63,7 @@ pub(super) fn descend(g: &LimitState, size: usize, limit: u64, random: &mut Stre
         levels.thresholds.push([threshold, log_probability]);
         levels.points = kept.iter().flat_map(|&i| &levels.points[i * dimension..][..dimension]).copied().collect();
         (values, levels.roots) = kept.iter().map(|&i| (values[i], levels.roots[i])).unzip();
-        if threshold == 0.0 || g.spent() + (size - kept.len()) as u64 > limit {
+        if threshold == 0.0 || (size - kept.len()) as u64 > g.left() {
             break;
         }
         grow(g, &mut levels, &mut values, threshold, &mut stride, random)?;
@@ -84,14 +84,14 @@ fn next_threshold(values: &[f64]) -> Option<f64> {
 
 /// Runs a Markov chain from each point, all in step, until the level is full again.
 fn grow(
-    g: &LimitState,
+    g: LimitState,
     levels: &mut Levels,
     values: &mut Vec<f64>,
     threshold: f64,
     stride: &mut f64,
     random: &mut Stream,
 ) -> Result<(), TargetError> {
-    let (dimension, chains) = (g.dimension, values.len());
+    let (dimension, chains) = (g.dimension(), values.len());
     let spread = |axis: usize| {
         let moments: Moments = levels.points[axis..].iter().step_by(dimension).copied().collect();
         if moments.variance()[0] > 0.0 { moments.variance()[0].sqrt().min(1.0) } else { 1.0 }
@@ -122,17 +122,18 @@ fn grow(
 }
 
 /// The method `subset`: a pilot to count the levels, then one descent as large as the budget allows.
-pub(super) fn run(g: &LimitState, budget: u64, random: &mut Stream) -> Result<(Estimate, Levels), TargetError> {
-    let design_points = Search::new(g, budget / 12, random)?.design_points();
-    let pilot = descend(g, (budget as usize / 100).clamp(10, 1_000), budget / 4, random)?;
+pub(super) fn run(g: LimitState, random: &mut Stream) -> Result<(Estimate, Levels), TargetError> {
+    let (budget, opening) = (g.left(), g.within(g.left() / 4));
+    let design_points = Search::new(g.within(budget / 12), random)?.design_points();
+    let pilot = descend(opening, (budget as usize / 100).clamp(10, 1_000), random)?;
     let cost = match pilot.log_probability() {
         // The pilot is rough, and a descent that runs out of calls is worthless.
         Some(log_probability) => cost_per_sample(1.1 * log_probability - 1.2),
         None => 2.0 * cost_per_sample(pilot.thresholds.last().map_or(0.0, |last| last[1])),
     };
-    let levels = descend(g, ((budget - g.spent()) as f64 / cost) as usize, budget, random)?;
+    let levels = descend(g, (g.left() as f64 / cost) as usize, random)?;
     let mut estimate = estimate(&levels);
-    check_regions(&mut estimate, &levels, &design_points, g.dimension);
+    check_regions(&mut estimate, &levels, &design_points, g.dimension());
     Ok((estimate, levels))
 }
 

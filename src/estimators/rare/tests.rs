@@ -64,7 +64,10 @@ fn a_larger_budget_finds_an_island_and_fills_a_corner() {
 fn every_corner_of_a_system_of_like_parts_is_found() {
     let pairs: Vec<_> = (2..=12).map(|last| joined(&format!("max(3 - #, 3 - x{last})"), ",", 1, last - 1)).collect();
     let function: Function = format!("min({})", pairs.join(",")).parse().unwrap();
-    let points = scout::Search::new(&LimitState::new(&function), 5000, &mut stream(0, &[])).unwrap().design_points();
+    let spent = AtomicU64::new(0);
+    let points = scout::Search::new(LimitState(Target::new(&function, 12, &spent)).within(5000), &mut stream(0, &[]))
+        .unwrap()
+        .design_points();
     assert_eq!(points.len(), 66);
     assert!(points.iter().all(|point| (point.distance - 18_f64.sqrt()).abs() < 0.1), "{points:?}");
 }

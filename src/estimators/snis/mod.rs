@@ -103,8 +103,8 @@ impl Snis {
         let truth = self.truth.or((is_default && matches!(f.text.trim(), "x" | "x1")).then_some(1.0));
         let log_z_truth = is_default.then(|| dimension as f64 * (0.5 + LOG_SQRT_TAU) + constant.ln());
         // A fit is thin just where tuning saw little, so its error takes in what the draws may have missed too.
-        let is_fitted = matches!(chosen.source, Source::Tuned(..));
-        let [unseen, f_there] = if is_fitted { weighted.unseen() } else { [0.0; 2] };
+        let (is_fitted, [unseen, f_there]) = (matches!(chosen.source, Source::Tuned(..)), weighted.unseen());
+        let unseen = if let Source::Tuned(_, refined) = &chosen.source { unseen.hypot(refined.unreached) } else { 0.0 };
         let (log_z, shift) = (weighted.log_mean_weight().widened(unseen), unseen * (f_there - weighted.ratio().value));
         let mut results = vec![
             MethodResult::new("is", plain(&weighted, &log_z), truth),

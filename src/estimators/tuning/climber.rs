@@ -30,8 +30,8 @@ pub(super) struct Summit {
     pub log_scale: f64,
     /// That, or what draws from `shape` find if it is less. On a ridge the curvature says nothing of the length.
     pub log_mass: f64,
-    /// Whether those draws weigh nearly alike.
-    pub is_normal: bool,
+    /// The variance of those draws' log weights: 0 for a normal, and NaN where some left the support.
+    pub misfit: f64,
     /// The climbs that ended here.
     pub arrivals: u32,
 }
@@ -169,7 +169,7 @@ impl Climber {
                 whitening,
                 log_scale: log_mass,
                 log_mass,
-                is_normal: false,
+                misfit: f64::NAN,
                 arrivals: 1,
             }
         };
@@ -185,7 +185,7 @@ impl Climber {
         if found.log_mass > least && WITNESSES <= target.left() {
             let drawn = Path { start: &found.shape, target, probing: true }.draw(WITNESSES as usize, random)?;
             found.log_mass = found.log_mass.min(LogSum::of(drawn.gaps()) - (WITNESSES as f64).ln());
-            found.is_normal = drawn.gaps().collect::<Moments>().variance()[0] < 0.5;
+            found.misfit = drawn.gaps().collect::<Moments>().variance()[0];
         }
         Ok(Some(found).filter(|summit| summit.log_mass > least && summit.log_mass.is_finite()))
     }

@@ -1,6 +1,6 @@
 //! What `anneal`, `snis` and, where normals will not do, `rare` learn about a target before they estimate anything.
 //!
-//! Three independent searches look for its mass: tempering from N(0, I), tempering from a start that spans the
+//! Three independent searches look for its mass: tempering from N(0, I) or a fit, tempering from a start that spans the
 //! support, and climbs. What they find is pooled and refitted until more rounds find no more. All of it is then frozen
 //! and the estimates use fresh samples, so the learning biases nothing.
 
@@ -46,8 +46,6 @@ const MAX_ROUNDS: usize = 14;
 /// The most evaluations of tuning unless a cap allows more, and the counted seconds that rounds may take for so many.
 const USUAL_BUDGET: u64 = 4_000_000;
 const USUAL_SECONDS: f64 = 7.0;
-/// The counted seconds of blind guesses after which a support is given up.
-const SUPPORT_SECONDS: f64 = 24.0;
 /// The share of the draws that goes down a neck.
 const NECK_SHARE: f64 = 0.1;
 /// A round draws this many points for each particle, so that it sees further into the tails than they reach.
@@ -66,8 +64,10 @@ pub(super) struct Refined {
     pub is_restless: bool,
     /// Whether some of the mass lies as far out as any search, or any double, has got.
     pub is_endless: bool,
-    /// What the searches had to leave undone for want of evaluations.
-    shortfall: Option<&'static str>,
+    /// Whether the search was still meeting new modes when its evaluations ran out.
+    expects_modes: bool,
+    /// See [`Neck::unreached`].
+    pub unreached: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -85,7 +85,7 @@ impl Tuning {
         // The steps take shares of this. Without a cap, the searches may take more, and none of it from the others.
         let budget = cap.map_or(target.affordable(7.0).clamp(least, USUAL_BUDGET), |cap| cap / 2);
         let target = target.within(cap.map_or(u64::MAX, |cap| cap / 5 * 4));
-        let searching = cap.map_or(target.probes(SUPPORT_SECONDS), |_| budget / 2);
+        let searching = cap.map_or(target.probes(12.0), |_| budget / 2);
         let support = Support::find(target, searching, budget / 6, &mut random(0))?;
         let wide = support.wide_start(target.within(budget / 8), &mut random(1))?;
 
@@ -123,11 +123,7 @@ impl Tuning {
         let guards = Guards { summits: &survey.summits, neck };
         let refined = Refined::new(target, guards.around(&fitted, log_z), &structure, &guards, &mut random(5))?;
         let mut refined = refined.ok_or(TargetError::NoSupport(target.spent()))?;
-        if count < ample && survey.expects_more(refined.last.log_z) {
-            refined.shortfall = Some("the search was still meeting new modes when its evaluations ran out");
-        } else if !guards.neck.is_explored && survey.hints_at_neck(&refined.fitted, refined.last.log_z) {
-            refined.shortfall = Some("the density rises down a neck that tuning could not afford to follow");
-        }
+        refined.expects_modes = count < ample && survey.expects_more(refined.last.log_z);
         let [near, _] = pilots;
         Ok(Self { near, refined })
     }
@@ -195,7 +191,15 @@ impl Refined {
         let is_endless = spills(&last.particles, &structure.bounds)
             || guards.neck.is_endless
             || (efficiency(&last) < 0.5 && sprawls(&last.particles));
-        Ok(Some(Self { fitted, unrest, is_restless, is_endless, shortfall: None, last }))
+        Ok(Some(Self {
+            fitted,
+            unrest,
+            is_restless,
+            is_endless,
+            expects_modes: false,
+            unreached: guards.neck.unreached,
+            last,
+        }))
     }
 
     /// About what share of the draws from the fit are effective.
@@ -217,8 +221,10 @@ impl Refined {
             "tuning ran out of evaluations before it reached the target"
         } else if self.is_restless || log_z > self.last.log_z + allowance {
             "the mass that is found keeps changing from run to run, as it does where Z is infinite"
-        } else if let Some(shortfall) = self.shortfall {
-            shortfall
+        } else if self.expects_modes {
+            "the search was still meeting new modes when its evaluations ran out"
+        } else if self.unreached > 0.1 {
+            "the density rises down a neck that tuning could not afford to follow"
         } else {
             return;
         };

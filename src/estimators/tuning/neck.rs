@@ -11,14 +11,12 @@ use super::structure::Structure;
 use crate::estimators::function::{Target, TargetError};
 use crate::mc::Stream;
 
-const MAX_ROUNDS: usize = 14;
-const MAX_SECONDS: f64 = 3.5;
+const MAX_ROUNDS: usize = 20;
+const MAX_SECONDS: f64 = 5.0;
 /// The search goes on while the log of the power's mass grows by this much in two rounds.
 const LEAST_GROWTH: f64 = 0.25;
 /// It ends where the log of the target's own mass has fallen by this much.
 const DEPTH: f64 = 10.0;
-/// From this depth on, a fit to what was met carries the taper on by itself.
-const LEAST_DEPTH: f64 = 3.0;
 
 /// What lies down from the target's bulk.
 #[derive(Default)]
@@ -27,8 +25,8 @@ pub(super) struct Neck {
     pub components: Vec<Component>,
     /// Whether the target has as much mass far down as near the top, and so no finite integral.
     pub is_endless: bool,
-    /// False if the evaluations ran out near its top.
-    pub is_explored: bool,
+    /// About what share of the mass lies below where the search had to end. No fit reaches far past that.
+    pub unreached: f64,
     /// What the search took, as [`Pilot::seconds`] counts.
     pub seconds: f64,
 }
@@ -47,16 +45,17 @@ pub(super) fn explore(
         Ok(())
     });
     let (target, usual) = (target.of(&raised), 500 + 20 * target.dimension as u64);
-    let count = if is_suspected { (target.left() / 150).clamp(60, usual) } else { usual };
+    let count = if is_suspected { (target.left() / 200).clamp(60, usual) } else { usual };
     let (mut is_growing, mut seconds, mut fitted, mut rounds) = (true, 0.0, start.clone(), Vec::<Pilot>::new());
     let height = |round: &Pilot| round.particles.log_target.iter().sum::<f64>() / (power * count as f64);
     // The target's own mass at a round is the power's, less what the power has added.
     let log_mass = |round: &Pilot| round.log_z - (power - 1.0) * height(round);
-    let is_below = |rounds: &[Pilot], depth: f64| {
-        rounds.last().is_some_and(|last| rounds.iter().any(|round| log_mass(round) > log_mass(last) + depth))
+    let depth = |rounds: &[Pilot]| {
+        let last = rounds.last().map_or(0.0, log_mass);
+        rounds.iter().map(log_mass).fold(last, f64::max) - last
     };
     let can_pay = || 40 * count <= target.left();
-    while is_growing && rounds.len() < MAX_ROUNDS && seconds < MAX_SECONDS && can_pay() && !is_below(&rounds, DEPTH) {
+    while is_growing && rounds.len() < MAX_ROUNDS && seconds < MAX_SECONDS && can_pay() && depth(&rounds) < DEPTH {
         let path = Path { start: &fitted, target: target.within(100 * count), probing: true };
         let round = Pilot::run(&path, structure, [count, 5 * count], random)?;
         seconds += round.seconds;
@@ -69,13 +68,15 @@ pub(super) fn explore(
         fitted =
             fit_mixture(&some, &rounds[rounds.len() - 1].structure).map_or(fitted, |parts| Fitted::new(parts, 0.5));
     }
-    let is_explored = !is_growing || can_pay() || is_below(&rounds, LEAST_DEPTH);
+    // Few particles may stall by chance.
+    let is_open = is_suspected && (is_growing || 4 * count < usual);
+    let unreached = if is_open { (-depth(&rounds)).exp() } else { 0.0 };
     // A round or two more than the least may only have made up for a poor start.
     let Some(last) = rounds.last().filter(|_| rounds.len() > if is_growing { 1 } else { 3 }) else {
-        return Ok(Neck { is_explored, ..Neck::default() });
+        return Ok(Neck { unreached, ..Neck::default() });
     };
     let early = rounds.get(2).unwrap_or(last);
     let is_endless =
         height(last) - height(early) > 3.0 * target.dimension as f64 && log_mass(last) > log_mass(early) - 1.0;
-    Ok(Neck { components: fitted.components, is_endless, is_explored, seconds })
+    Ok(Neck { components: fitted.components, is_endless, unreached, seconds })
 }

@@ -82,7 +82,7 @@ impl<'a> Survey<'a> {
         };
         for _ in 0..CLIMBING_TURNS {
             survey.climb(&mut start, climbing, random)?;
-            if survey.summits.len() < 2 || survey.summits.iter().all(|summit| summit.arrivals > 1) {
+            if survey.summits.len() < 2 || survey.singles() == 0 {
                 break;
             }
         }
@@ -109,11 +109,16 @@ impl<'a> Survey<'a> {
         self.summits.iter().filter(|summit| self.known.is_none_or(|(fitted, log_z)| summit.is_missed_by(fitted, log_z)))
     }
 
+    /// The new modes that only one climb has met. Where all lie on an edge, that stops each climb in another place.
+    fn singles(&self) -> usize {
+        let has_modes = self.summits.iter().any(|summit| summit.misfit.is_finite());
+        self.news().filter(|summit| has_modes && summit.arrivals == 1).count()
+    }
+
     /// Modes that were met only once are a sign of others that were not met at all (Good 1953). That says nothing
     /// against a `log_z` far above what the summits hold, which comes from a fit that has filled in the others.
     pub fn expects_more(&self, log_z: f64) -> bool {
-        self.news().filter(|summit| summit.arrivals == 1).count() > 1
-            && LogSum::of(self.summits.iter().map(|summit| summit.log_mass)) > log_z - 2.0
+        self.singles() > 1 && LogSum::of(self.summits.iter().map(|summit| summit.log_mass)) > log_z - 2.0
     }
 
     /// Each summit slows the search, and the more so in many dimensions.
@@ -124,7 +129,9 @@ impl<'a> Survey<'a> {
     /// Whether a climb went past every summit to where `fitted` is far too thin, as one down a funnel's neck does.
     pub fn hints_at_neck(&self, fitted: &Fitted, log_z: f64) -> bool {
         let (x, height) = &self.peak;
-        self.summits.iter().all(|summit| *height > summit.height + 1.0) && *height > log_z + fitted.pdf(x).0 + 5.0
+        // A climb may also stall in a neck, at a place that is nothing like a normal.
+        self.summits.iter().all(|summit| *height > summit.height + 1.0 || summit.misfit > 4.0)
+            && *height > log_z + fitted.pdf(x).0 + 5.0
     }
 
     /// That of the largest find so far.
@@ -137,7 +144,7 @@ impl<'a> Survey<'a> {
     fn patience(&self) -> u64 {
         let judging = self.target.dimension as f64 * (5.0 + 2.5 * (self.summits.len() as f64).sqrt());
         // A ridge or an edge also stops climbs in many places, but none of them is a normal.
-        let seconds = PATIENCE[usize::from(self.summits.iter().filter(|summit| summit.is_normal).count() > 1)];
+        let seconds = PATIENCE[usize::from(self.summits.iter().filter(|summit| summit.misfit < 0.5).count() > 1)];
         // In few dimensions, far fewer points leave no gap.
         ((1e9 * seconds / (self.target.function.cost + judging)) as u64)
             .min(100_000 * self.target.dimension.pow(2) as u64)
@@ -186,7 +193,7 @@ impl<'a> Survey<'a> {
     /// The probes that lie highest above what is known, the best last, from so many `blocks`.
     ///
     /// Laplace's approximation shows even the rim of another basin, but only where the tails are a normal's. The fit
-    /// follows any tail, but its fringe hides all but the middle of a basin. So each names its own.
+    /// follows any tail, but is slow, and so judges only where the density rises along a ray. Each names its own.
     fn surprises(&self, starts: [&Fitted; 2], blocks: u64, random: &mut Stream) -> Result<Vec<Vec<f64>>, TargetError> {
         let (dimension, seed) = (self.target.dimension, random.random());
         let top = self.summits.iter().map(|summit| summit.height).fold(f64::NEG_INFINITY, f64::max) + 5.0;
@@ -200,7 +207,6 @@ impl<'a> Survey<'a> {
             let (mut summits, mut highest) = (self.summits.iter().collect::<Vec<_>>(), top - 30.0);
             let mut before = f64::INFINITY;
             for (index, (x, height)) in probed.enumerate().filter(|point| point.1.1.is_finite()) {
-                // However heavy its tail, a mode falls along a ray.
                 let rises = height > std::mem::replace(&mut before, height) && index % PER_RAY > 0;
                 let mut depth = |summit: &Summit| (top - summit.height_at(x, &mut latent.z)) / (top - height).max(1.0);
                 // The summit that explains one point is the first to be asked about the next.

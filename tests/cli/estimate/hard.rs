@@ -90,6 +90,47 @@ fn two_failures_among_twelve_parts_are_left_to_the_normals_that_fit_them() {
 }
 
 #[test]
+fn an_island_of_one_in_a_million_is_swept_up_beside_a_rarer_half_space() {
+    let squares = sum((2..=7).map(|i| format!("x{i}^2")));
+    let found = best("rare --method adaptive --limit-state", &format!("min(6-x8,20*(sqrt((x1+4.5)^2+{squares})-1))"));
+    // The half-space, and a noncentral chi-square's lower tail.
+    assert_right(&found, 9.866e-10 + 5.7047e-07, 1e-8);
+}
+
+#[test]
+fn snis_finds_the_mass_of_f_far_out_in_ten_variables() {
+    let (total, normal) = (sum((1..=10).map(|i| format!("x{i}"))), sum((1..=10).map(|i| format!("x{i}^2"))));
+    for (f, mean) in [(format!("{total}>15"), 1.050_718e-6), (format!("exp(1.5*{total})"), 11.25_f64.exp())] {
+        let found = best(&format!("snis --evaluations 6e5 -n 50000 --f {f} --log-target"), &format!("-{normal}/2"));
+        assert_right(&found, mean, 0.02 * mean);
+    }
+}
+
+#[test]
+fn a_run_that_its_cap_cuts_short_is_right_or_says_so() {
+    let wells = sum((1..=12).map(|i| format!("8*(x{i}^2-1)^2-x{i}/2")));
+    // Twenty means x ~ N(0, τ²), each seen as 1 with a unit error, and τ = exp(x21) ~ exponential(1).
+    let means = sum((1..=20).map(|i| format!("exp(-2*x21)*x{i}^2+(x{i}-1)^2")));
+    for (formula, log_z) in [
+        (format!("-{wells}"), -3.881_126),
+        (format!("-19*x21-exp(x21)-{means}/2"), 7.680_830),
+        ("if(0<x1<10*pi&0<x2<10*pi,(2+cos(x1/2)*cos(x2/2))^5,-inf)".into(), 242.750_570),
+    ] {
+        for seed in 1..=6 {
+            let found = best(&format!("anneal --method bridge --evaluations 3e4 --seed {seed} --log-target"), &formula);
+            let [value, error] = ["estimate", "std_error"].map(|key| found[key].as_f64().unwrap());
+            assert!((value - log_z).abs() < 4.0 * error || found["verdict"] == "unreliable", "{formula}: {found}");
+        }
+    }
+}
+
+#[test]
+fn a_box_with_three_narrow_far_sides_is_found() {
+    let found = best("anneal --method bridge --log-target", "if(1000<x1<1010&500<x2<505&-20<x3<-19,0,-inf)");
+    assert_right(&found, 50_f64.ln(), 0.002);
+}
+
+#[test]
 fn an_easy_function_of_the_callers_own_is_called_sparingly() {
     let calls = Arc::new(AtomicUsize::new(0));
     let counter = calls.clone();
