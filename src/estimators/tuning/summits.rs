@@ -129,9 +129,7 @@ impl<'a> Survey<'a> {
     /// Whether a climb went past every summit to where `fitted` is far too thin, as one down a funnel's neck does.
     pub fn hints_at_neck(&self, fitted: &Fitted, log_z: f64) -> bool {
         let (x, height) = &self.peak;
-        // A climb may also stall in a neck, at a place that is nothing like a normal.
-        self.summits.iter().all(|summit| *height > summit.height + 1.0 || summit.misfit > 4.0)
-            && *height > log_z + fitted.pdf(x).0 + 5.0
+        self.summits.iter().all(|summit| *height > summit.height + 1.0) && *height > log_z + fitted.pdf(x).0 + 5.0
     }
 
     /// That of the largest find so far.
