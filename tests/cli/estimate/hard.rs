@@ -92,7 +92,8 @@ fn two_failures_among_twelve_parts_are_left_to_the_normals_that_fit_them() {
 #[test]
 fn an_island_of_one_in_a_million_is_swept_up_beside_a_rarer_half_space() {
     let squares = sum((2..=7).map(|i| format!("x{i}^2")));
-    let found = best("rare --method adaptive --limit-state", &format!("min(6-x8,20*(sqrt((x1+4.5)^2+{squares})-1))"));
+    let found =
+        best("rare --method adaptive --seed 1 --limit-state", &format!("min(6-x8,20*(sqrt((x1+4.5)^2+{squares})-1))"));
     // The half-space, and a noncentral chi-square's lower tail.
     assert_right(&found, 9.866e-10 + 5.7047e-07, 1e-8);
 }
