@@ -64,32 +64,30 @@ impl Distribution1d {
             let (line, u, mut passed) = ((row * *row_lines as u32 + step).to_array(), u.to_array(), [0; LANES]);
             // Lanes are cheaper to read from memory than from a register.
             let (line, u, passed) = std::hint::black_box((&line, &u, &mut passed));
-            for lane in 0..LANES {
+            for lane in active.lanes().map(|lane| lane % LANES) {
                 let sums = f32x16::load_array_ref(active.simd(), &lines[line[lane] as usize].0);
                 passed[lane] = sums.simd_le(u[lane]).to_bitmask().count_ones();
             }
-            step = active.select(step * FAN as u32 + Uints::load(active.simd(), passed).max(1) - 1, 0);
+            step = step * FAN as u32 + Uints::load(active.simd(), passed).max(1) - 1;
         }
-        let [start, probability] = self.interval(row, step);
+        let [start, probability] = self.interval(row, step, active);
         *u = ((*u - start) / probability).min(BELOW_ONE);
         (step, probability)
     }
 
     #[inline(always)]
     pub fn probability<S: Simd>(&self, row: Uints<S>, step: Uints<S>) -> Floats<S> {
-        self.interval(row, step)[1]
+        self.interval(row, step, Mask::splat(step.simd(), true))[1]
     }
 
     /// Where a step starts, and its probability.
     #[inline(always)]
-    fn interval<S: Simd>(&self, row: Uints<S>, step: Uints<S>) -> [Floats<S>; 2] {
+    fn interval<S: Simd>(&self, row: Uints<S>, step: Uints<S>, active: Mask<S>) -> [Floats<S>; 2] {
         let Level { lines, row_lines } = &self.levels[0];
         let (length, sum) =
-            ((row_lines * FAN) as u32, |place: u32| lines[place as usize / FAN].0[place as usize % FAN]);
-        let (place, is_inner) = (row * length + step, (step + 1).below(length));
-        let [start] = place.fetch(|place| [sum(place)]);
-        let [end] = (place + is_inner.flag(1)).fetch(|place| [sum(place)]);
-        [start, is_inner.select(end, 1.0) - start]
+            ((row_lines * FAN) as u32, |place: usize| lines.get(place / FAN).map_or(1.0, |sums| sums.0[place % FAN]));
+        let [start, end] = (row * length + step).fetch(active, |place| [sum(place as usize), sum(place as usize + 1)]);
+        [start, active.select((step + 1).below(length).select(end, 1.0) - start, 1.0)]
     }
 }
 

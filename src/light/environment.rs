@@ -90,7 +90,7 @@ impl Environment {
             let cell = [x.to_uints().min(width as u32 - 1), y.to_uints().min(bands as u32 - 1)];
             let [across, down] = [(x - cell[0].to_floats()).min(1.0), (y - cell[1].to_floats()).min(1.0)];
             let (texels, [a, b, c, d]) = self.corners(cell, active);
-            let pdf = self.tiling.pdf(from.normal, cell, a.lerp(b, across).lerp(c.lerp(d, across), down));
+            let pdf = self.tiling.pdf(from.normal, cell, a.lerp(b, across).lerp(c.lerp(d, across), down), active);
             (self.radiance(&texels, [across, down], y), self.per_solid_angle(pdf, sin_theta))
         })
     }
@@ -124,15 +124,19 @@ impl Environment {
     /// The texels around some cells, row by row, and the weights by which they are drawn.
     #[inline(always)]
     fn corners<S: Simd>(&self, [column, band]: [Uints<S>; 2], active: Mask<S>) -> ([Vectors<S>; 4], [Floats<S>; 4]) {
-        let (width, zero) = (self.map.width as u32, Vectors::zero(active.simd()));
-        let (upper, lower) = (band * width, (band + 1).min(self.map.height as u32 - 1) * width);
-        let next = (column + 1).below(width).select(column + 1, 0);
-        let places = [upper + column, upper + next, lower + column, lower + next];
+        let (Image { width, height, pixels }, zero) = (&*self.map, Vectors::zero(active.simd()));
+        let (below, (columns, last)) = (if *height > 1 { *width } else { 0 }, (*width as u32, width - 1));
+        // The top bit marks the last column, whose neighbour is the first.
+        let found: [_; 12] = (band * columns + column | column.is(columns - 1).flag(1 << 31)).fetch(active, |place| {
+            let left = (place & !(1 << 31)) as usize;
+            let right = if place >> 31 == 1 { left - last } else { left + 1 };
+            bytemuck::cast([pixels[left], pixels[right], pixels[left + below], pixels[right + below]])
+        });
         let (mut texels, mut weights) = ([zero; 4], [zero.x; 4]);
-        for ((texel, weight), places) in texels.iter_mut().zip(&mut weights).zip(places) {
+        for corner in 0..4 {
             // Lossy compression leaves some texels below zero, which no light is.
-            *texel = Vectors::from(active.select(places, 0).fetch(|place| self.map.pixels[place as usize])).max(zero);
-            *weight = compensated(texel.dot(self.relative));
+            texels[corner] = Vectors::at(&found, 3 * corner).max(zero);
+            weights[corner] = compensated(texels[corner].dot(self.relative));
         }
         (texels, weights)
     }

@@ -140,7 +140,7 @@ impl Tiling {
         u = spent.select((u.to_bits().hashed() ^ v.to_bits()).hashed().to_unit(), u);
         let (step, _) = self.tiles.sample(region, &mut u, active);
         let tile = (region * (TILES / REGIONS) as u32 + step).look_up(&self.curve);
-        let [_, row, share] = tile.fetch(|tile| self.entries[tile as usize]);
+        let [_, row, share] = tile.fetch(active, |tile| self.entries[tile as usize]);
 
         let ([width, height], uneven) = (self.tile.map(|side| side as f32), active & !row.below(0.0));
         let (left, top) = ((tile & (SIDE - 1) as u32).to_floats() * width, (tile >> SIDE.ilog2()).to_floats() * height);
@@ -160,10 +160,16 @@ impl Tiling {
 
     /// The density of [`Tiling::sample`] at a place in a cell whose corners have these weights.
     #[inline(always)]
-    pub fn pdf<S: Simd>(&self, normal: Vectors<S>, [x, y]: [Uints<S>; 2], weight: Floats<S>) -> Floats<S> {
+    pub fn pdf<S: Simd>(
+        &self,
+        normal: Vectors<S>,
+        [x, y]: [Uints<S>; 2],
+        weight: Floats<S>,
+        active: Mask<S>,
+    ) -> Floats<S> {
         let column = ((x.to_floats() + 0.5) * (self.tile[0] as f32).recip()).to_uints();
         let band = ((y.to_floats() + 0.5) * (self.tile[1] as f32).recip()).to_uints();
-        let [region, row, share] = (band * SIDE as u32 + column).fetch(|tile| self.entries[tile as usize]);
+        let [region, row, share] = (band * SIDE as u32 + column).fetch(active, |tile| self.entries[tile as usize]);
         let (weights, total) = self.weigh(normal);
         let mut own = weights[0];
         for (index, &weight) in weights.iter().enumerate() {

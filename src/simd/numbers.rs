@@ -243,13 +243,13 @@ impl<S: Simd> Uints<S> {
         Self::load(self.simd(), &found)
     }
 
-    /// What `read` finds at each lane's index.
+    /// What `read` finds at the index of each lane of `active`; 0 in the others.
     #[inline(always)]
-    pub fn fetch<const N: usize>(self, read: impl Fn(u32) -> [f32; N]) -> [Floats<S>; N] {
+    pub fn fetch<const N: usize>(self, active: Mask<S>, read: impl Fn(u32) -> [f32; N]) -> [Floats<S>; N] {
         let (index, mut rows) = (self.to_array(), [[0.0; LANES]; N]);
         let (index, rows) = std::hint::black_box((&index, &mut rows));
-        for (lane, &index) in index.iter().enumerate() {
-            rows.iter_mut().zip(read(index)).for_each(|(row, value)| row[lane] = value);
+        for lane in active.lanes().map(|lane| lane % LANES) {
+            rows.iter_mut().zip(read(index[lane])).for_each(|(row, value)| row[lane] = value);
         }
         let mut found = [Floats::splat(self.simd(), 0.0); N];
         for (found, row) in found.iter_mut().zip(rows) {
@@ -258,10 +258,10 @@ impl<S: Simd> Uints<S> {
         found
     }
 
-    /// For the lanes of `active`, the `N` entries of a table from each lane's index on; the first in the others.
+    /// For the lanes of `active`, the `N` entries of a table from each lane's index on; 0 in the others.
     #[inline(always)]
     pub fn entries<const N: usize>(self, table: &[f32], active: Mask<S>) -> [Floats<S>; N] {
-        active.select(self, 0).fetch(|index| {
+        self.fetch(active, |index| {
             let entries = &table[index as usize..][..N];
             std::array::from_fn(|place| entries[place])
         })

@@ -34,6 +34,10 @@ pub(in crate::render) struct LightPaths {
     pub footprint: f32,
     /// Whether a light that no ray can hit may cast caustics.
     pub any_discrete: bool,
+    /// Whether they promise so little that they end once any pixels reuse paths.
+    pub give_way: bool,
+    /// What a pilot has found those that stay to add to the relative variance of a sample.
+    pub variance: f32,
 }
 
 impl LightPaths {
@@ -53,6 +57,8 @@ impl LightPaths {
             per_sample: if scene.media.is_some() { 0 } else { Self::count(scene, rate) },
             footprint: targets.footprint,
             any_discrete,
+            give_way: false,
+            variance: 0.0,
         })
     }
 
@@ -81,7 +87,7 @@ impl LightPaths {
         pdf: Floats<S>,
     ) -> Floats<S> {
         let slant = (normal.dot(wi) / normal.dot(wo)).abs();
-        octave(
+        rounded(
             (slant.is_finite().select(slant, 1.0).max(1e-6) * footprint * self.worth() / pdf.max(1e-9)).min(f32::MAX),
         )
     }
@@ -109,13 +115,13 @@ impl LightPaths {
 /// The solid angle of a lobe that has this density.
 #[inline(always)]
 pub(in crate::render) fn lobe<S: Simd>(pdf: Floats<S>) -> Floats<S> {
-    octave(1.0 / pdf.max(1e-9))
+    rounded(1.0 / pdf.max(1e-9))
 }
 
-/// The middle of a number's octave. Neighbouring paths then mostly have the very same shares, and can reuse each other's light.
+/// The middle of a number's half octave. Neighbouring paths then mostly have the very same shares, and can reuse each other's light.
 #[inline(always)]
-fn octave<S: Simd>(value: Floats<S>) -> Floats<S> {
-    (value.to_bits() & 0x7f80_0000).as_floats() * std::f32::consts::SQRT_2
+fn rounded<S: Simd>(value: Floats<S>) -> Floats<S> {
+    (value.to_bits() & 0x7fc0_0000).as_floats() * 1.2
 }
 
 /// The part that goes to a light path with these odds.

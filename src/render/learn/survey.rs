@@ -178,7 +178,7 @@ impl Survey {
         self.visits[tile] = self.visits[tile].plus(visit, (sweep as f32 + 0.5).powf(1.5));
     }
 
-    pub fn conclude(&self, sweeps: f32) -> Conclusion {
+    pub fn conclude(&self, sweeps: f32, light_variance: f32) -> Conclusion {
         let tiles = || (0..self.visits.len()).into_par_iter().with_min_len(1024);
         let mean = |tile: usize| Visit::default().plus(self.visits[tile], self.visits[tile].weight.max(1e-6).recip());
         let around = self.tiles.blur(&tiles().map(|tile| mean(tile).mean.extend(0.0)).collect::<Vec<_>>(), 2);
@@ -206,7 +206,8 @@ impl Survey {
         let typical = own.iter().map(|own| own.min(Vec4::splat(most))).sum::<Vec4>() / own.len() as f32;
         let estimate = |tile: usize| {
             let (noise, work) = (variances(far[tile].lerp(typical, REUSE_PRIOR)), costs(far[tile]));
-            let gain = (1.0 + REUSE_GAIN * (noise.alone / noise.reused - 1.0)) * work.alone / work.reused;
+            let gain = (1.0 + REUSE_GAIN * (noise.alone - noise.reused) / (noise.reused + light_variance)) * work.alone
+                / work.reused;
             let share = |variance: f32, cost: f32| (variance / cost / (price * price) + 0.02).powf(SHARE_POWER);
             let cost = costs(near[tile]);
             TileEstimate {

@@ -9,7 +9,7 @@ use super::statistics::{CellStatistics, Observation, Rules};
 use super::survey::{Conclusion, Survey, Tiles, Visit, Ways};
 use super::tuning::{
     ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, LEAST_REUSED,
-    MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, TASK_VISITS, VISIT,
+    MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, STRATIFICATION, TASK_VISITS, VISIT,
 };
 use crate::bsdf::Rgb;
 use crate::mc::hash;
@@ -51,6 +51,8 @@ pub(in crate::render) struct Training {
     /// The same in the first sweep, or more where photons show light that it has missed.
     plain_variance: f64,
     brightness: f32,
+    /// That of any light paths, which the survey does not see.
+    light_variance: f32,
     /// The mean work of a path of the first sweep, which does not split, and the number of batches since.
     plain_cost: f32,
     rated_batches: usize,
@@ -86,6 +88,7 @@ impl Training {
             relative_variance: f64::INFINITY,
             plain_variance: 0.0,
             brightness: 0.0,
+            light_variance: 0.0,
             plain_cost: 0.0,
             rated_batches: 0,
         }
@@ -137,7 +140,8 @@ impl Training {
     }
 
     fn conclude(&mut self) {
-        let Conclusion { estimates, relative_variance, brightness } = self.survey.conclude(self.sweeps() as f32);
+        let Conclusion { estimates, relative_variance, brightness } =
+            self.survey.conclude(self.sweeps() as f32, self.light_variance);
         if self.learned.estimates.is_empty() {
             self.plain_variance = relative_variance.into();
         }
@@ -149,6 +153,7 @@ impl Training {
 
     /// Traces a batch and learns from it, where the image will have this many paths. Returns its own number of them.
     pub fn batch(&mut self, tracer: &Tracer, image_paths: f64) -> u64 {
+        self.light_variance = tracer.light_paths.map_or(0.0, |paths| paths.variance);
         let seed = hash(tracer.seed, u64::MAX);
         if self.visits == self.learned.tiles.count() {
             self.caustics
@@ -202,8 +207,10 @@ impl Training {
 
     fn update_cells(&mut self, level: fearless_simd::Level, group: usize, growth: f32) {
         let (difficulty, field) = (self.difficulty() as f32, &mut self.learned.field);
+        let is_judged = !self.insists && !self.learned.estimates.is_empty();
+        let stratification = if is_judged { STRATIFICATION / self.plain_variance as f32 } else { 0.0 };
         // The noisier a scene, the less stratification it has to lose.
-        let hurdle = 1.0 + self.guide_cost / (4.0 * difficulty).max(1.0);
+        let hurdle = 1.0 + stratification + self.guide_cost / (4.0 * difficulty).max(1.0);
         let rules = Rules {
             grid: field.grid,
             memory: growth.powf(1.5),

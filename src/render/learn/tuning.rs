@@ -37,6 +37,9 @@ pub const PRIOR_DRAWS: f32 = 24.0;
 
 /// What guiding adds to the cheapest bounces, in time and in lost stratification.
 pub const GUIDE_COST: f32 = 6.0;
+/// Among meshes the time counts for less, but a guide still spoils the stratification that makes an easy scene easy. So it must
+/// also gain this, over the relative variance of plain paths.
+pub const STRATIFICATION: f32 = 0.5;
 /// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
 pub const GUIDED_SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
 /// A real guide falls at least this far short of a perfect one. Where that would not pay, none is fitted.

@@ -25,6 +25,10 @@ const COSTS: [f64; 2] = [0.7, 0.1];
 /// The more light paths, the more their time is in doubt. So the gain that they must promise grows with their rate, by this
 /// slope, up to this.
 const DOUBT: [f64; 2] = [1.5, 1.6];
+/// With less gain than this they give way to reuse, which removes much the same noise and links fewer paths beside them.
+const LASTING_GAIN: f64 = 3.0;
+/// So many splats count for no more than the next, lest one firefly decide.
+const LUCKY: f32 = 3.5;
 /// The part of the camera's other variance that stratification leaves, about. It goes into the rate alone, so as not to
 /// promise too much.
 const STRATIFIED: f64 = 0.25;
@@ -73,7 +77,12 @@ pub(super) fn choose(scene: &Scene, settings: &Settings, budget: Budget) -> Opti
     let pilot = Pilot::fly(scene, settings, &paths, tasks);
     let (best, cost) = pilot.best(scene);
     paths.per_sample = LightPaths::count(scene, best);
-    (needed || pilot.variance(0.0) > least_gain(best) * cost).then_some(paths)
+    let promise = if needed { f64::INFINITY } else { pilot.variance(0.0) / cost };
+    paths.give_way = promise < LASTING_GAIN;
+    if !paths.give_way {
+        paths.variance = (pilot.variance(paths.per_sample as f64) - pilot.rest) as f32;
+    }
+    (promise > least_gain(best)).then_some(paths)
 }
 
 fn least_gain(rate: f64) -> f64 {
@@ -215,7 +224,9 @@ impl Pilot {
 
     /// With this many light paths for each sample of the image.
     fn variance(&self, paths: f64) -> f64 {
-        self.rest + self.splats.iter().flat_map(|splat| splat.variances(paths)).sum::<f64>()
+        let terms = self.splats.iter().map(|splat| splat.variances(paths).iter().sum::<f64>());
+        let most = quantile(terms.clone().map(|term| term as f32), 1.0 - LUCKY / self.splats.len().max(8) as f32);
+        self.rest + terms.map(|term| term.min(most.into())).sum::<f64>()
     }
 }
 

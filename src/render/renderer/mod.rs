@@ -285,7 +285,8 @@ impl Renderer {
     }
 
     fn light_paths(&self) -> Option<&LightPaths> {
-        self.light_paths.get_or_init(|| light_pilot::choose(&self.scene, &self.settings, self.budget)).as_ref()
+        let chosen = self.light_paths.get_or_init(|| light_pilot::choose(&self.scene, &self.settings, self.budget));
+        chosen.as_ref().filter(|paths| !(paths.give_way && self.reuses()))
     }
 
     /// Its paths leave their share of the light to any light paths.
