@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use glam::Vec3A;
+use glam::Vec4;
 use rayon::prelude::*;
 
 use super::Bounds;
@@ -15,6 +15,8 @@ const HEURISTIC_DEPTH: usize = 20;
 /// Splitting by count takes 11 more levels for 2³² items.
 pub(super) const MAX_DEPTH: usize = HEURISTIC_DEPTH + 12;
 const BINS: usize = 16;
+/// The halves of a split by size overlap, which their areas do not show. So it must be this much cheaper than one by place.
+const OVERLAP: f32 = 1.3;
 const PARALLEL_ITEMS: usize = 4096;
 
 /// A box and what it holds, in 32 bytes.
@@ -35,6 +37,12 @@ impl Item {
     fn bounds(&self) -> Bounds {
         Bounds { min: self.min.into(), max: self.max.into() }
     }
+
+    /// What splits go by: its center, and roughly the logarithm of its size, which parts a floor from what stands on it.
+    #[inline]
+    fn key(&self) -> Vec4 {
+        self.bounds().center().extend(self.bounds().size().element_sum().to_bits() as i32 as f32)
+    }
 }
 
 /// A subtree over a range of the reordered items. A leaf has no children.
@@ -53,15 +61,17 @@ struct Group<'a> {
     items: &'a mut [Item],
     start: usize,
     bounds: Bounds,
-    centers: Bounds,
+    /// The least and the greatest keys.
+    keys: [Vec4; 2],
 }
 
 impl<'a> Group<'a> {
     fn new(items: &'a mut [Item], start: usize) -> Self {
-        let (bounds, centers) = items.iter().fold((Bounds::EMPTY, Bounds::EMPTY), |(bounds, centers), item| {
-            (bounds.union(item.bounds()), centers.with(item.bounds().center()))
+        let empty = (Bounds::EMPTY, [Vec4::INFINITY, Vec4::NEG_INFINITY]);
+        let (bounds, keys) = items.iter().fold(empty, |(bounds, [least, most]), item| {
+            (bounds.union(item.bounds()), [least.min(item.key()), most.max(item.key())])
         });
-        Self { items, start, bounds, centers }
+        Self { items, start, bounds, keys }
     }
 
     fn into_tree(self, leaf_size: usize, depth: usize) -> Tree {
@@ -94,7 +104,7 @@ impl<'a> Group<'a> {
     fn split(mut self, leaf_size: usize, by_count: bool) -> [Self; 2] {
         let cut = if by_count { None } else { self.partition_by_area(leaf_size) };
         let cut = cut.unwrap_or_else(|| {
-            let (axis, middle) = (self.centers.size().max_position(), self.items.len() / 2);
+            let (axis, middle) = ((self.keys[1] - self.keys[0]).truncate().max_position(), self.items.len() / 2);
             self.items.select_nth_unstable_by(middle, |a, b| a.min[axis].total_cmp(&b.min[axis]));
             middle
         });
@@ -102,14 +112,14 @@ impl<'a> Group<'a> {
         [Self::new(left, self.start), Self::new(right, self.start + cut)]
     }
 
-    /// Moves the cheapest split's left side to the front and returns its length, unless all centers coincide.
+    /// Moves the cheapest split's left side to the front and returns its length, unless all keys coincide.
     fn partition_by_area(&mut self, leaf_size: usize) -> Option<usize> {
-        let (origin, size) = (self.centers.min, self.centers.size());
-        let scale = Vec3A::select(size.cmpgt(Vec3A::splat(1e-30)), BINS as f32 / size, Vec3A::ZERO);
+        let (origin, size) = (self.keys[0], self.keys[1] - self.keys[0]);
+        let scale = Vec4::select(size.cmpgt(Vec4::splat(1e-30)), BINS as f32 / size, Vec4::ZERO);
         let bins_of = |item: &Item| {
-            ((item.bounds().center() - origin) * scale).to_array().map(|place| usize::from(place as u8).min(BINS - 1))
+            ((item.key() - origin) * scale).to_array().map(|place| usize::from(place as u8).min(BINS - 1))
         };
-        let mut bins = [[(Bounds::EMPTY, 0_usize); BINS]; 3];
+        let mut bins = [[(Bounds::EMPTY, 0_usize); BINS]; 4];
         for item in self.items.iter() {
             for (axis, bin) in bins_of(item).into_iter().enumerate() {
                 let (bounds, count) = &mut bins[axis][bin];
@@ -119,7 +129,7 @@ impl<'a> Group<'a> {
         // A leaf costs the same however full it is, and a ray meets fewer than all the leaves of a subtree.
         let cost = |(bounds, count): (Bounds, usize)| {
             let root = (count.div_ceil(leaf_size) as f32).sqrt();
-            bounds.half_area() * root * root.sqrt()
+            bounds.half_area() * root * root.sqrt().sqrt()
         };
         let join = |a: (Bounds, usize), b: (Bounds, usize)| (a.0.union(b.0), a.1 + b.1);
         let (mut least, mut best) = (f32::INFINITY, None);
@@ -130,7 +140,7 @@ impl<'a> Group<'a> {
             for bin in 1..BINS {
                 if left.1 > 0
                     && bins[bin].1 > 0
-                    && let both = cost(left) + cost(rights[bin])
+                    && let both = (cost(left) + cost(rights[bin])) * if axis == 3 { OVERLAP } else { 1.0 }
                     && both < least
                 {
                     (least, best) = (both, Some((axis, bin)));
