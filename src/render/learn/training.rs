@@ -208,7 +208,7 @@ impl Training {
     fn update_cells(&mut self, level: fearless_simd::Level, group: usize, growth: f32) {
         let (difficulty, field) = (self.difficulty() as f32, &mut self.learned.field);
         let is_judged = !self.insists && !self.learned.estimates.is_empty();
-        let stratification = if is_judged { STRATIFICATION / self.plain_variance as f32 } else { 0.0 };
+        let stratification = if is_judged { (STRATIFICATION / self.plain_variance as f32).powi(2) } else { 0.0 };
         // The noisier a scene, the less stratification it has to lose.
         let hurdle = 1.0 + stratification + self.guide_cost / (4.0 * difficulty).max(1.0);
         let rules = Rules {

@@ -10,7 +10,7 @@ pub const BATCH_VISITS: usize = 8192;
 pub const TASK_VISITS: usize = 128;
 /// The part of the budget that training gets, and what is added where all rays are guided. Rates and shares are soon
 /// learned; guides repay more.
-pub const ALLOWANCE: [f64; 2] = [0.025, 0.17];
+pub const ALLOWANCE: [f64; 2] = [0.02, 0.15];
 /// Where plain paths have this relative variance, guides need this many paths to find the way to the light, whatever the
 /// budget. Until then they seem useless.
 pub const HARD_VARIANCE: f64 = 6.0;
@@ -38,8 +38,8 @@ pub const PRIOR_DRAWS: f32 = 24.0;
 /// What guiding adds to the cheapest bounces, in time and in lost stratification.
 pub const GUIDE_COST: f32 = 6.0;
 /// Among meshes the time counts for less, but a guide still spoils the stratification that makes an easy scene easy. So it must
-/// also gain this, over the relative variance of plain paths.
-pub const STRATIFICATION: f32 = 0.5;
+/// also gain the square of this over the relative variance of plain paths.
+pub const STRATIFICATION: f32 = 0.7;
 /// The probabilities of a guided direction to choose from. The rest always goes to the material, which bounds weights.
 pub const GUIDED_SHARES: [f32; 8] = [0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.88];
 /// A real guide falls at least this far short of a perfect one. Where that would not pay, none is fitted.
@@ -86,8 +86,9 @@ pub const RATES: [f32; 2] = [0.04, 16.0];
 /// Roulette overrates the second moments of light samples and of scattered rays by these factors. Those have heavy tails,
 /// so are usually found too low, and the noise that roulette adds is of the kind that stratification cannot remove.
 pub const CAUTION: [f32; 2] = [16.0, 8.0];
-/// By stage, the part of the variance that more draws would remove. At the first vertex, stratification has had most.
-pub const SPLITTING: [f32; STAGES] = [0.2, 0.8, 0.5];
+/// By stage, the part of the variance that more draws would remove. At the first vertex, more paths do better: they are
+/// stratified over the pixel too.
+pub const SPLITTING: [f32; STAGES] = [0.0, 0.8, 0.5];
 /// Splitting may make a path this many times as costly as a plain one. More would do no better than more paths,
 /// and would make `--spp` no guide to the time.
 pub const MOST_COST: f32 = 1.7;

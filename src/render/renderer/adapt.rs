@@ -19,6 +19,8 @@ use crate::render::{Adaptation, Budget, Shard, Strategy};
 const FEWEST_SAMPLES: u64 = 8;
 /// Shards that share them out give every pixel this part of the budget, which they can draw before they have trained.
 const EARLY_PART: u64 = 16;
+/// The time of a path of the training, over that of one of the image.
+const TRAINING_COST: f64 = 1.5;
 
 impl Renderer {
     /// How much a pixel's paths matter, where that has been learned.
@@ -91,11 +93,12 @@ impl Renderer {
             Budget::Samples(spp) => spp as f64 * self.area() * (4.0 / f64::from(self.shard.count)).min(1.0),
             _ if self.paths == 0 => f64::INFINITY,
             // The first batches are too short to judge the speed by.
-            Budget::Time(limit) if self.elapsed < limit / 16 && training.relative_variance().is_infinite() => {
+            Budget::Time(limit) if self.elapsed < limit / 32 && training.relative_variance().is_infinite() => {
                 f64::INFINITY
             }
             Budget::Time(limit) => {
-                self.paths as f64 * limit.saturating_sub(self.setup).div_duration_f64(self.elapsed - self.setup)
+                let times = limit.saturating_sub(self.setup).div_duration_f64(self.elapsed - self.setup);
+                self.paths as f64 * times * if self.reached == 0.0 { TRAINING_COST } else { 1.0 }
             }
             Budget::Error(error) => training.relative_variance() / self.squared_target(error) * self.area(),
         }
