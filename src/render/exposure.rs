@@ -55,11 +55,11 @@ pub(super) fn expose(
     if let Some(lights) =
         tracer.light_tracer().filter(|_| pixels.len() as u32 == tracer.scene.size().iter().product::<u32>())
     {
-        let new = pixels.iter().enumerate().map(|(index, pixel)| order(index).runs(pixel).collect());
-        let Some(traced) = Splats::trace(lights, new, stop) else { return Default::default() };
+        let new = pixels.par_iter().enumerate().map(|(index, pixel)| order(index).runs(pixel).collect());
+        let Some(traced) = Splats::trace(lights, &new.collect::<Vec<_>>(), stop) else { return Default::default() };
         splats = Some(traced);
     }
-    let task_pixels = pixels.len().div_ceil((paths / (2 * WAVE_PATHS as u64)).clamp(2, TASKS) as usize);
+    let task_pixels = pixels.len().div_ceil((paths / WAVE_PATHS as u64).clamp(2, TASKS) as usize);
     let (side, width) = if tracer.reuses { (SQUARE, tracer.scene.size()[0] as usize) } else { (1, pixels.len()) };
     let tasks = rectangles(pixels, width, [task_pixels.div_ceil(side).next_multiple_of(side), side]);
     let exposed = tasks.into_par_iter().with_max_len(1).map(|(offset, rows)| {

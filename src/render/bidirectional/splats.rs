@@ -45,9 +45,9 @@ impl FromIterator<Range<u64>> for NewSamples {
 
 impl Splats {
     /// `None` if `stop` was set before the end.
-    pub fn trace(mut tracer: LightTracer, pixels: impl Iterator<Item = NewSamples>, stop: &AtomicBool) -> Option<Self> {
+    pub fn trace(mut tracer: LightTracer, pixels: &[NewSamples], stop: &AtomicBool) -> Option<Self> {
         let (mut starts, mut total, mut name, mut common, mut even) = (vec![0], 0, 0, None, true);
-        for new in pixels {
+        for &new in pixels {
             even &= *common.get_or_insert(new) == new;
             (total, name) = (total + new.count, hash(name, new.end));
             starts.push(total as usize);

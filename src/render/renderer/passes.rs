@@ -16,7 +16,7 @@ const PASS_PATHS: f64 = (1 << 23) as f64;
 const COHERENT_SAMPLES: f64 = 16.0;
 /// Light paths need a place for each sample of a pass. Short passes keep those in the cache, and in memory that is reused, but
 /// each should give samples to all pixels.
-const SPLAT_PATHS: f64 = (1 << 19) as f64;
+const SPLAT_PATHS: f64 = (1 << 20) as f64;
 const SPLAT_SAMPLES: f64 = 8.0;
 /// An error budget aims this far under the squared target, since the estimate of the error is itself noisy.
 const ERROR_MARGIN: f64 = 0.9;
