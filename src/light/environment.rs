@@ -167,3 +167,81 @@ impl Environment {
 fn compensated<T: Real>(brightness: T) -> T {
     (brightness - brightness.constant(1.0)).at_least(brightness * brightness.constant(DEFENSIVE_SHARE))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mc::{Moments, hash};
+    use crate::simd::{LANES, Level, dispatch};
+
+    /// Coloured noise, with a sun of a few texels.
+    fn sunny([width, height]: [usize; 2]) -> Environment {
+        let texel = |index: usize| {
+            let (x, y) = (index % width, index / width);
+            let gain = if x.abs_diff(width / 3) < 2 && y == height / 3 { (width * height) as f32 } else { 1.0 };
+            [0, 1, 2].map(|channel| gain * ((hash(index as u64, channel) % 100) as f32 / 50.0).powi(3))
+        };
+        let map = Image { width, height, pixels: (0..width * height).map(texel).collect() };
+        Environment::new(map.into(), Rgb::ONE, Mat3A::from_rotation_x(1.0))
+    }
+
+    /// For draws from numbers raised to the power `skew`: the radiance, the density as drawn, and that as evaluated.
+    fn draws(sky: &Environment, normal: Vec3A, skew: f32) -> Vec<[f32; 3]> {
+        let batch = |batch: usize| {
+            dispatch!(Level::new(), simd => {
+                let (all, mut square) = (Mask::splat(simd, true), [Floats::splat(simd, 0.0); 2]);
+                for place in 0..2 * LANES {
+                    let bits = hash(batch as u64, place as u64) >> 40;
+                    square[place / LANES][place % LANES] = (bits as f32 / (1 << 24) as f32).powf(skew);
+                }
+                let from = Receivers { position: Vectors::zero(simd), normal: Vectors::splat(simd, normal) };
+                let drawn = sky.sample(&from, &square, all);
+                let pdf = sky.eval(&from, &drawn.wi, all).1;
+                std::array::from_fn::<_, LANES, _>(|lane| [drawn.radiance.get(lane).element_sum(), drawn.pdf[lane], pdf[lane]])
+            })
+        };
+        (0..20_000).flat_map(batch).collect()
+    }
+
+    /// The integral of the bilinear map, row by row.
+    fn power(sky: &Environment) -> f64 {
+        let Image { width, height, pixels } = &*sky.map;
+        let row = |y: usize| pixels[y.min(height - 1) * width..][..*width].as_flattened().iter().sum::<f32>();
+        let steps = 16 * sky.bands;
+        let strip = |step: usize| {
+            let down = (step as f32 + 0.5) / 16.0;
+            let sum = row(down as usize) * (1.0 - down.fract()) + row(down as usize + 1) * down.fract();
+            f64::from(sum * (PI * down / sky.bands as f32).sin() * TAU * PI / (width * steps) as f32)
+        };
+        (0..steps).map(strip).sum()
+    }
+
+    /// The sizes give tiles of one cell, tiles that are cut short, and tiles that are empty.
+    #[test]
+    fn draws_have_the_density_that_rays_are_told_and_find_all_the_light_unless_skewed() {
+        for size in [[2, 1], [7, 3], [64, 65], [333, 131], [1030, 70]] {
+            let sky = sunny(size);
+            let z = |draws: &[[f32; 3]]| {
+                let found: Moments = draws.iter().map(|[radiance, pdf, _]| f64::from(radiance / pdf)).collect();
+                (found.mean[0] - power(&sky)).abs() / (found.variance_of_mean()[0].sqrt() + 1e-3 * power(&sky))
+            };
+            for normal in [Vec3A::ZERO, Vec3A::new(0.6, 0.0, 0.8)] {
+                let draws = draws(&sky, normal, 1.0);
+                let differing = draws.iter().filter(|[_, drawn, told]| (drawn / told - 1.0).abs() > 0.02).count();
+                assert!(differing < draws.len() / 200 && z(&draws) < 4.0, "{size:?}: {differing}, {}", z(&draws));
+            }
+            assert!(size[0] < 64 || z(&draws(&sky, Vec3A::ZERO, 3.0)) > 4.0, "{size:?}");
+        }
+    }
+
+    #[test]
+    fn draws_in_a_sun_follow_its_slopes() {
+        let mut bright: Vec<f32> = draws(&sunny([333, 131]), Vec3A::ZERO, 1.0)
+            .iter()
+            .filter(|[radiance, ..]| *radiance > 1e3)
+            .map(|[radiance, pdf, _]| radiance / pdf)
+            .collect();
+        bright.sort_by(f32::total_cmp);
+        assert!(bright.len() > 100_000 && bright[bright.len() * 19 / 20] < 1.1 * bright[bright.len() / 20]);
+    }
+}

@@ -194,6 +194,16 @@ fn the_default_reuses_paths_where_the_light_is_indirect_and_nowhere_else() {
 }
 
 #[test]
+fn light_paths_stay_beside_reuse_where_they_bring_caustics_and_give_way_elsewhere() {
+    let run = |name| {
+        let mut renderer = Renderer::new(&built_in(name, [96, 64]), Settings::default(), Budget::Samples(128));
+        while renderer.step() {}
+        [renderer.light_path_rate(), renderer.reuse_share()].map(|figure| figure > 0.0)
+    };
+    assert_eq!([run("glass"), run("box")], [[true, true], [false, true]]);
+}
+
+#[test]
 fn only_the_default_strategy_shares_out_its_paths() {
     let scene = built_in("plates", [32, 24]);
     assert!(picture(&scene, &Strategy::Guided, 300, 0).pixels.iter().all(|pixel| pixel.samples == 300.0));

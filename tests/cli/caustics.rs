@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use glam::{Affine3A, Vec2, Vec3, Vec3A};
 use reweight::bsdf::{Conductor, Dielectric, Material, Rgb};
 use reweight::geometry::Shape;
-use reweight::render::{Budget, Picture, Settings, Strategy, render};
+use reweight::render::{Adaptation, Budget, Picture, Settings, Strategy, render};
 use reweight::scene::{Description, Light, Object, Scene};
 
 use crate::lights::{ALBEDO, assert_pixels, facing_down, floor, glowing, lit_by, picture};
@@ -119,6 +119,34 @@ fn the_sun_shines_through_a_glass_roof_and_into_a_pool() {
         assert_mean(&picture(&roof, strategy.clone(), 512), f64::from(lit * entering * entering));
         assert_mean(&picture(&pool, strategy, 128), f64::from(lit * entering * 0.96 / 2.25));
     }
+}
+
+/// A ray from the pool's bottom finds this lamp once in 3,000 tries, and no path from the lamp reaches the camera.
+#[test]
+fn photons_teach_guides_the_way_to_a_small_lamp_over_a_pool() {
+    let (radius, distance) = (0.5, 20.0);
+    let mut pool = Description { size: [64; 2], max_depth: Some(4), ..floor(1.0) };
+    add_sheet(&mut pool, 1.0, glass(1.0 / 1.5));
+    pool.camera.to_world.translation.z = 2.0;
+    let lamp = Affine3A::from_translation(-Vec3::from(SUN) * distance) * Affine3A::from_scale(Vec3::splat(radius));
+    pool.objects.push(glowing(Shape::Sphere, lamp, ((distance / radius).powi(2) / PI).into()));
+    // For a ray from the lamp at this sine from the vertical: how far out it lands, and the irradiance there.
+    let lit = |sine: f32| {
+        let (cosines, inside) = ([(1.0 - sine * sine).sqrt(), (1.0 - sine * sine / 2.25).sqrt()], sine / 1.5);
+        let reach = 15.0 * sine / cosines[0] + inside / cosines[1];
+        let slope = 15.0 / cosines[0].powi(3) + 1.0 / 1.5 / cosines[1].powi(3);
+        (reach, distance * distance * sine / cosines[0] / (reach * slope) * (1.0 - reflectance(cosines[0], 1.5)))
+    };
+    let expected = mean_of(|at| {
+        let wanted = at.distance(Vec2::new(0.0, -12.0));
+        let sine = (0..24).fold(0.5, |sine, step| sine + 0.25 / (1 << step) as f32 * (wanted - lit(sine).0).signum());
+        ALBEDO / PI * lit(sine).1 * 0.96 / 2.25
+    });
+    let [guided, plain] = [vec![], vec![Adaptation::Guiding]].map(|without| {
+        render(&Scene::new(&pool).unwrap(), &Settings { without, ..Settings::default() }, Budget::Samples(512))
+    });
+    assert_mean(&guided, expected);
+    assert!(guided.rel_mse() < 0.1 * plain.rel_mse(), "{} against {}", guided.rel_mse(), plain.rel_mse());
 }
 
 #[test]

@@ -8,6 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::{Tracer, Wave};
 use crate::bsdf::{Material, Rgb};
 use crate::mc::Moments;
+use crate::render::bidirectional::LightPaths;
 use crate::render::learn::Training;
 use crate::render::{Settings, Strategy as Named};
 use crate::scene::{Overrides, Scene, load};
@@ -81,9 +82,9 @@ fn every_simd_level_traces_the_same_paths() {
 }
 
 /// For each pixel of an image of two squares, the means of some independent sets of samples.
-fn means(scene: &Scene, reuses: bool) -> Vec<[Moments; 3]> {
+fn means(scene: &Scene, reuses: bool, light_paths: Option<&LightPaths>) -> Vec<[Moments; 3]> {
     let settings = Settings { strategy: Named::Mis, seed: reuses.into(), ..Settings::default() };
-    let (tracer, mut wave) = (Tracer { reuses, ..Tracer::new(scene, &settings, None) }, Wave::default());
+    let (tracer, mut wave) = (Tracer { reuses, light_paths, ..Tracer::new(scene, &settings, None) }, Wave::default());
     let mut means = vec![[Moments::default(); 3]; 32];
     for (square, set) in (0..2).flat_map(|square| (0..96).map(move |set| (square, set))) {
         // The last pixel has fewer samples, so that lanes are idle and batches uneven.
@@ -116,10 +117,16 @@ fn reuse_leaves_each_pixel_its_mean_on_every_material_and_a_blur_does_not() {
     let cut_out = |material| Material::Mask { opacity: 0.7.into(), cutoff: None, material: Arc::new(material) };
     let others = (0..7).map(|first| showing(&room, first, Material::two_sided));
     for (index, scene) in [room.clone(), showing(&room, 0, cut_out)].into_iter().chain(others).enumerate() {
-        let [plain, mut reused] = [false, true].map(|reuses| means(&scene, reuses));
+        let [plain, mut reused] = [false, true].map(|reuses| means(&scene, reuses, None));
         let [mean, most] = squared_z(&plain, &reused);
         assert!(mean < 1.9 && most < 25.0, "scene {index}: {mean}, {most}");
+        // Beside light paths, the camera's paths must give up the same share of the light.
+        let light_paths = LightPaths::new(&scene, 8.0);
+        let [alone, shared] = [false, true].map(|reuses| means(&scene, reuses, light_paths.as_ref()));
+        let [mean, most] = squared_z(&alone, &shared);
+        assert!(mean < 1.9 && most < 25.0, "scene {index} with light paths: {mean}, {most}");
         if index == 0 {
+            assert!(squared_z(&plain, &shared)[0] > 10.0);
             let noise = |means: &[[Moments; 3]]| means[10][1].variance_of_mean()[0];
             assert!(noise(&reused) < 0.7 * noise(&plain), "{} against {}", noise(&reused), noise(&plain));
             (0..31).for_each(|pixel| {
