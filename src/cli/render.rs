@@ -136,13 +136,11 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
     }
     let (seconds, strategy) = (elapsed.as_secs_f64(), args.strategy.name());
     let (rate, reused) = (renderer.light_path_rate(), renderer.reuse_share());
-    let joined = if rate > 0.0 {
-        format!(", with {} light paths to a camera path", significant(rate, 2))
-    } else if reused > 0.0 {
-        format!(", with paths reused in {:.0}% of the pixels", 100.0 * reused)
-    } else {
-        String::new()
-    };
+    let ways = [
+        (rate, format!(", with {} light paths to a camera path", significant(rate, 2))),
+        (reused, format!(", with paths reused in {:.0}% of the pixels", 100.0 * reused)),
+    ];
+    let joined: String = ways.into_iter().filter_map(|(amount, words)| (amount > 0.0).then_some(words)).collect();
     let own = serde_json::json!({
         "scene": description.name, "strategy": strategy, "seed": common.seed, "seconds": seconds, "paths": paths,
         "finished": finished, "non_finite_paths": faults.count, "light_path_rate": rate,
