@@ -72,6 +72,16 @@ impl Viewpoint {
         Rays { origin, direction: toward * (1.0 / length), near, far, leaves: Primitives::none(simd) }
     }
 
+    /// The width that a pixel covers at a point.
+    pub fn pixel_width(&self, position: Vec3A) -> f32 {
+        match self.camera.projection {
+            Projection::Orthographic { .. } => self.pitch,
+            Projection::Perspective { .. } => {
+                (position - self.camera.to_world.translation).dot(self.axes[2]) * self.pitch
+            }
+        }
+    }
+
     /// The area that a pixel covers at some points, across the directions `wo` from them to the camera.
     #[inline(always)]
     pub fn footprint<S: Simd>(&self, position: Vectors<S>, wo: Vectors<S>) -> Floats<S> {

@@ -104,6 +104,8 @@ pub const EXPLAINED: f32 = 0.15;
 pub const SQUARE: usize = 4;
 /// How many paths then stand behind a sample, in effect. It is less than 16, since they differ in what they see.
 pub const SHARED_PATHS: f32 = 8.0;
+/// Where the narrower lobe of a path spans this many pixels, half of its light counts as shared.
+pub const HALF_SHARED: f32 = 40.0;
 /// Stratification goes on to remove much of the noise that reuse does not, so its gain is this many times what a visit shows.
 pub const REUSE_GAIN: f32 = 2.5;
 /// The gain that it must promise, since it coarsens the allotment and ties the errors of pixels together.
