@@ -81,8 +81,9 @@ pub const ROUNDS: [usize; 2] = [2, 4];
 /// What a vertex's draws find differs enough by its stage to keep the figures apart: the first rough surface, the middle
 /// of a path, or the vertex whose scattered ray is the path's last segment.
 pub const STAGES: usize = 3;
-/// No estimate of a second moment is good enough for a lower rate, or needs a higher.
-pub const RATES: [f32; 2] = [0.04, 16.0];
+/// No estimate of a second moment is good enough for a lower rate, or for a higher: where fireflies decide it, one of them
+/// would have its whole cell split.
+pub const RATES: [f32; 2] = [0.1, 4.0];
 /// Roulette overrates the second moments of light samples and of scattered rays by these factors. Those have heavy tails,
 /// so are usually found too low, and the noise that roulette adds is of the kind that stratification cannot remove.
 pub const CAUTION: [f32; 2] = [16.0, 8.0];
