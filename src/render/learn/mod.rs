@@ -12,6 +12,7 @@ mod learned;
 mod rates;
 mod statistics;
 mod survey;
+mod task;
 mod training;
 mod trials;
 mod tuning;
