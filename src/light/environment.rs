@@ -127,7 +127,8 @@ impl Environment {
         let (Image { width, height, pixels }, zero) = (&*self.map, Vectors::zero(active.simd()));
         let (below, (columns, last)) = (if *height > 1 { *width } else { 0 }, (*width as u32, width - 1));
         // The top bit marks the last column, whose neighbour is the first.
-        let found: [_; 12] = (band * columns + column | column.is(columns - 1).flag(1 << 31)).fetch(active, |place| {
+        let places = (band * columns + column) | column.is(columns - 1).flag(1 << 31);
+        let found: [_; 12] = places.fetch(active, |place| {
             let left = (place & !(1 << 31)) as usize;
             let right = if place >> 31 == 1 { left - last } else { left + 1 };
             bytemuck::cast([pixels[left], pixels[right], pixels[left + below], pixels[right + below]])
