@@ -121,10 +121,10 @@ fn the_sun_shines_through_a_glass_roof_and_into_a_pool() {
     }
 }
 
-/// A ray from the pool's bottom finds this lamp once in 3,000 tries, and no path from the lamp reaches the camera.
+/// A ray from the pool's bottom finds this lamp once in 60,000 tries, and no path from the lamp reaches the camera.
 #[test]
 fn photons_teach_guides_the_way_to_a_small_lamp_over_a_pool() {
-    let (radius, distance) = (0.5, 20.0);
+    let (radius, distance) = (0.12, 20.0);
     let mut pool = Description { size: [64; 2], max_depth: Some(4), ..floor(1.0) };
     add_sheet(&mut pool, 1.0, glass(1.0 / 1.5));
     pool.camera.to_world.translation.z = 2.0;
