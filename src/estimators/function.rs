@@ -188,6 +188,11 @@ impl fmt::Debug for Function {
     }
 }
 
+/// The blind points beyond which more gain nothing: in few dimensions, these already leave no gap.
+pub(super) fn gapless_points(dimension: usize) -> u64 {
+    100_000 * dimension.pow(2) as u64
+}
+
 /// The log of an unnormalized density over `dimension` coordinates, with its evaluations counted against a budget.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Target<'a> {

@@ -18,7 +18,7 @@ use rand_distr::StandardNormal;
 use statrs::function::gamma::checked_gamma_lr;
 
 use super::findings::cross_check;
-use super::function::Target;
+use super::function::{Target, gapless_points};
 use super::normal::{log_normal_tail, standard_normal};
 use super::options::{chosen_methods, require, require_within};
 use super::{Findings, Function, MethodResult, TargetError, Variables};
@@ -84,8 +84,7 @@ impl RareEvent {
         let of_normals = self.inputs.as_ref().map(|inputs| inputs.of_normals(&self.limit_state)).transpose()?;
         let function = of_normals.as_ref().unwrap_or(&self.limit_state);
         let affordable = 2.4e9 / (function.cost + 100.0 + 30.0 * function.dimension() as f64);
-        // In few dimensions, far fewer points leave no gap.
-        let useful = 100_000 * function.dimension().pow(2).max(10) as u64;
+        let useful = gapless_points(function.dimension()).max(1_000_000);
         let most = self.evaluations.unwrap_or((affordable as u64).clamp(15_000, useful) / 1000 * 1000);
         let budget = self.evaluations.unwrap_or(most.min(1_000_000));
         let (mut results, mut notes, mut exhibits) = (Vec::new(), Vec::new(), Vec::new());

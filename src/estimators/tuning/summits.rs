@@ -12,7 +12,7 @@ use rand_distr::StandardNormal;
 use super::climber::{Climber, FRACTIONS, Summit, step};
 use super::fitted::{Component, Fitted, Latent};
 use super::support::{Probed, Support, any_point};
-use crate::estimators::function::{Target, TargetError};
+use crate::estimators::function::{Target, TargetError, gapless_points};
 use crate::estimators::normal::normal_quantile;
 use crate::estimators::vector::{add, dot, length};
 use crate::mc::{LogSum, Proposal, Stream, map_in_order, stream};
@@ -143,9 +143,7 @@ impl<'a> Survey<'a> {
         let judging = self.target.dimension as f64 * (5.0 + 2.5 * (self.summits.len() as f64).sqrt());
         // A ridge or an edge also stops climbs in many places, but none of them is a normal.
         let seconds = PATIENCE[usize::from(self.summits.iter().filter(|summit| summit.misfit < 0.5).count() > 1)];
-        // In few dimensions, far fewer points leave no gap.
-        ((1e9 * seconds / (self.target.function.cost + judging)) as u64)
-            .min(100_000 * self.target.dimension.pow(2) as u64)
+        ((1e9 * seconds / (self.target.function.cost + judging)) as u64).min(gapless_points(self.target.dimension))
     }
 
     /// Points on rays, at the distances where another mode would show most readily.
