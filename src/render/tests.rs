@@ -178,7 +178,7 @@ fn a_render_that_was_saved_within_a_pass_resumes_to_even_counts() {
 }
 
 #[test]
-fn the_default_reuses_paths_where_the_light_is_indirect_and_nowhere_else() {
+fn the_default_reuses_paths_where_that_pays_and_nowhere_else() {
     let run = |name, without| {
         // The size leaves squares that are cut short.
         let settings = Settings { without, ..Settings::default() };

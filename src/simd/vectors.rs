@@ -120,6 +120,12 @@ impl<S: Simd> Vectors<S> {
         Self::new(self.x.max(other.x), self.y.max(other.y), self.z.max(other.z))
     }
 
+    /// The sum over the lanes.
+    #[inline(always)]
+    pub fn total(self) -> Vec3A {
+        Vec3A::new(self.x.sum(), self.y.sum(), self.z.sum())
+    }
+
     #[inline(always)]
     pub fn element_sum(self) -> Floats<S> {
         self.x + self.y + self.z

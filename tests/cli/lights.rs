@@ -212,11 +212,14 @@ fn the_default_finds_a_skylight_and_leaves_a_lamp_beside_it_as_bright() {
     let slant = half / half.hypot(1.0);
     let expected = ALBEDO * (20.0 * 4.0 / PI * slant * slant.atan() + 0.2 * 0.04 * lamp.z / lamp.length().powi(3));
     let scene = Scene::new(&scene).unwrap();
-    let [guided, unguided] = [vec![], vec![Adaptation::Guiding]].map(|without| {
+    // Reuse ties the errors of pixels together, in squares of this side.
+    let runs = [(vec![], 4.0), (vec![Adaptation::Reuse], 1.0), (vec![Adaptation::Reuse, Adaptation::Guiding], 1.0)];
+    let [reused, guided, unguided] = runs.map(|(without, side)| {
         let picture = render(&scene, &Settings { without, ..Settings::default() }, Budget::Samples(512));
-        let (mean, error) = (picture.average(|pixel| pixel.mean[0]), picture.rel_mse().sqrt() / 48.0);
+        let (mean, error) = (picture.average(|pixel| pixel.mean[0]), picture.rel_mse().sqrt() * side / 48.0);
         assert!((mean / f64::from(expected) - 1.0).abs() < 5.0 * error + 2e-4, "{mean} ± {error:.1e}, not {expected}");
         picture.rel_mse()
     });
     assert!(guided < 0.1 * unguided, "{guided} against {unguided}");
+    assert!(reused < 0.2 * guided, "{reused} against {guided}");
 }

@@ -62,7 +62,8 @@ fn a_signal_or_a_kill_leaves_a_checkpoint_that_resumes() {
         }
         std::process::Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
         assert_eq!(child.wait().unwrap().code(), code);
-        let spp = read(&sandbox, "a.exr").spp() + 50.0;
+        // A signal may end a pass that has reached only some pixels.
+        let spp = read(&sandbox, "a.exr").pixels.iter().map(|pixel| pixel.samples).fold(0.0, f32::max) + 50.0;
         sandbox.run(&format!("{SMALL} --spp {spp} -o a.exr --resume"), 0);
         sandbox.run(&format!("{SMALL} --spp {spp} -o whole.exr"), 0);
         assert_alike(&read(&sandbox, "a.exr"), &read(&sandbox, "whole.exr"));

@@ -43,16 +43,25 @@ pub(super) struct Firsts<S: Simd> {
 
 columns!(Firsts { spots, class, sample });
 
-/// A part of a path whose light is kept apart: all that follows a second vertex, or one draw there.
+/// Where the light of a branch comes from.
 #[derive(Clone, Copy)]
-pub(super) struct Branch {
-    /// The direction of a draw. It is zero for a delta lobe, whose light is of no use to other paths.
-    pub wi: [f32; 3],
-    /// The vertex's place on the shelf, and the sample that it belongs to.
-    place: u32,
+pub(super) enum Source {
+    /// The sky in this direction from a first vertex.
+    Sky([f32; 3]),
+    /// The second vertex at this place on the shelf. A `matte` one looks the same from all sides, so that its draws need not
+    /// be told apart.
+    Vertex { place: u32, matte: bool },
+    /// One draw there. Its direction is zero for a delta lobe, whose light is of no use to other paths.
+    Draw([f32; 3]),
+    /// A delta lobe there that has led straight to the sky, which other paths can look up for themselves.
+    Glint,
+}
+
+/// A part of a path whose light is kept apart.
+#[derive(Clone, Copy)]
+struct Branch {
+    source: Source,
     sample: u32,
-    /// Whether the vertex looks the same from all sides, so that its draws need not be told apart.
-    matte: bool,
     /// The one before it on the same stem.
     earlier: u32,
 }
@@ -85,10 +94,15 @@ impl Branches {
     }
 
     #[inline(always)]
-    fn grow(&mut self, stem: u32, branch: Branch) -> u32 {
+    pub(super) fn samples(&self) -> usize {
+        self.samples
+    }
+
+    #[inline(always)]
+    fn grow(&mut self, stem: u32, sample: u32, source: Source) -> u32 {
         let number = self.latest.len() as u32;
         let earlier = std::mem::replace(&mut self.latest[stem as usize], number);
-        self.branches.push(Branch { earlier, ..branch });
+        self.branches.push(Branch { source, sample, earlier });
         self.latest.push(NONE);
         number
     }
@@ -100,9 +114,18 @@ impl Branches {
 
     /// Those that leave a sample or a branch, with their numbers.
     #[inline(always)]
-    pub(super) fn on(&self, stem: u32) -> impl Iterator<Item = (u32, &Branch)> {
+    pub(super) fn on(&self, stem: u32) -> impl Iterator<Item = (u32, Source)> {
         let numbered = |number| Some((number, self.get(number)?));
         successors(numbered(self.latest[stem as usize]), move |(_, branch)| numbered(branch.earlier))
+            .map(|(number, branch)| (number, branch.source))
+    }
+
+    /// Notes that some draws at second vertices, by their places in the sink, are [glints](Source::Glint).
+    #[inline(always)]
+    pub(super) fn mark_glints<S: Simd>(&mut self, places: Uints<S>, active: Mask<S>) {
+        for lane in (active & !places.below(self.samples as u32)).lanes() {
+            self.branches[places[lane] as usize - self.samples].source = Source::Glint;
+        }
     }
 
     #[inline(always)]
@@ -110,10 +133,10 @@ impl Branches {
         Some(self.firsts.batch(simd, *self.batches.get(batch)?))
     }
 
-    /// The second vertex of a branch, in every lane.
+    /// A second vertex, in every lane.
     #[inline(always)]
-    pub(super) fn second<S: Simd>(&self, simd: S, branch: &Branch) -> Spots<S> {
-        self.seconds.splat(simd, branch.place as usize)
+    pub(super) fn second<S: Simd>(&self, simd: S, place: u32) -> Spots<S> {
+        self.seconds.splat(simd, place as usize)
     }
 
     /// Gives each sample the light that is still in its own branches.
@@ -123,6 +146,26 @@ impl Branches {
             samples[branch.sample as usize] += *light / SHARED_IMPORTANCE;
         }
         radiance.truncate(self.samples);
+    }
+}
+
+impl Sink {
+    /// Keeps apart the light that has come to first vertices from the sky, along `wi`. Returns the lanes whose samples share.
+    #[inline(always)]
+    pub(super) fn keep_sky<S: Simd>(
+        &mut self,
+        samples: Uints<S>,
+        wi: &Vectors<S>,
+        light: Vectors<S>,
+        active: Mask<S>,
+    ) -> Mask<S> {
+        let active = active.filter(|lane| self.branches.latest[samples[lane] as usize] != ALONE);
+        let light = light * SHARED_IMPORTANCE;
+        for lane in active.lanes() {
+            self.branches.grow(samples[lane], samples[lane], Source::Sky(wi.get(lane).into()));
+            self.radiance.push(light.get(lane));
+        }
+        active
     }
 }
 
@@ -151,7 +194,7 @@ impl Tracer<'_> {
         if seconds.any() {
             for (place, lane) in (kept.seconds.push(&spots, seconds) as u32..).zip(seconds.lanes()) {
                 let (sample, matte) = (paths.sample[lane], sorted.matte.has(lane));
-                paths.sample[lane] = kept.grow(sample, Branch { wi: [0.0; 3], place, sample, matte, earlier: NONE });
+                paths.sample[lane] = kept.grow(sample, sample, Source::Vertex { place, matte });
             }
             paths.throughput = seconds.select(paths.throughput * SHARED_IMPORTANCE, paths.throughput);
             sink.radiance.resize(kept.latest.len(), Rgb::ZERO);
@@ -166,8 +209,10 @@ impl<S: Simd> Vertex<'_, S> {
         let (mut places, Sink { branches, radiance, .. }) = (self.at.paths.sample, sink);
         if self.tracer.reuses {
             for lane in (active & self.at.paths.depth.is(2)).lanes() {
-                if let Some(&vertex) = branches.get(places[lane]).filter(|vertex| !vertex.matte) {
-                    places[lane] = branches.grow(places[lane], Branch { wi: wi.get(lane).into(), ..vertex });
+                if let Some(&Branch { source: Source::Vertex { matte: false, .. }, sample, .. }) =
+                    branches.get(places[lane])
+                {
+                    places[lane] = branches.grow(places[lane], sample, Source::Draw(wi.get(lane).into()));
                 }
             }
             radiance.resize(branches.latest.len(), Rgb::ZERO);

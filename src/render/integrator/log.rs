@@ -43,6 +43,8 @@ pub(in crate::render) struct Draw {
     pub primary: bool,
     /// Whether it leads straight to the environment map, or would if nothing were in the way.
     pub to_backdrop: bool,
+    /// The same for any distant light.
+    pub to_sky: bool,
     pub technique: Technique,
     /// The work of [sharing](super::reuse) what it has found with other pixels, if that could be done.
     pub reuse_cost: Option<u8>,
@@ -65,6 +67,7 @@ pub(in crate::render) struct Draws<S: Simd> {
     pub unguided_pdf: Floats<S>,
     pub cost: Floats<S>,
     pub to_backdrop: Mask<S>,
+    pub to_sky: Mask<S>,
 }
 
 impl<S: Simd> Draws<S> {
@@ -85,6 +88,7 @@ impl<S: Simd> Draws<S> {
             pdf,
             unguided_pdf,
             to_backdrop,
+            to_sky: light.reach.is(f32::MAX),
             cost: aimed.select(pdf.constant(LIGHT_COST[1]), LIGHT_COST[0]),
         }
     }
@@ -102,6 +106,7 @@ impl<S: Simd> Draws<S> {
             unguided_pdf,
             cost: pdf.constant(1.0),
             to_backdrop: Mask::splat(going.simd(), false),
+            to_sky: Mask::splat(going.simd(), false),
         }
     }
 }
@@ -135,6 +140,7 @@ impl DrawLog {
                 site: at.quota.site[lane],
                 primary: primary >> lane & 1 == 1,
                 to_backdrop: draws.to_backdrop.has(lane),
+                to_sky: draws.to_sky.has(lane),
                 technique: draws.technique,
                 reuse_cost: None,
             });
@@ -163,6 +169,7 @@ impl DrawLog {
                 site: NO_SITE,
                 primary: false,
                 to_backdrop: false,
+                to_sky: false,
                 technique: Technique::Scatter,
                 reuse_cost: None,
             });
@@ -184,7 +191,10 @@ impl DrawLog {
     #[inline(always)]
     pub fn escape<S: Simd>(&mut self, places: &Uints<S>, active: Mask<S>) {
         for lane in active.lanes() {
-            self.draws.get_mut(places[lane] as usize).into_iter().for_each(|draw| draw.to_backdrop = true);
+            self.draws
+                .get_mut(places[lane] as usize)
+                .into_iter()
+                .for_each(|draw| (draw.to_backdrop, draw.to_sky) = (true, true));
         }
     }
 

@@ -9,7 +9,7 @@
 //! | `roulette` | how many draws a vertex gets |
 //! | `volume` | what media do to a ray between surfaces |
 //! | `caustics` | what MIS keeps across thin glass, and what is left to paths from the lights |
-//! | `reuse`, `branches` | how neighbouring pixels share the light that their paths find, and what is kept for that |
+//! | `reuse`, `links`, `branches` | how neighbouring pixels share the light that their paths find, the shadow rays between them, and what is kept for that |
 //! | `log` | the draws that were made, for learning and for the inspector |
 //! | `reference` | the textbook loop over those steps, one path at a time |
 //! | `wavefront` | the same steps with every lane full; it knows no optics |
@@ -18,10 +18,13 @@ mod branches;
 mod candidates;
 mod caustics;
 mod guiding;
+mod links;
 mod log;
 mod path;
 mod reference;
 mod reuse;
+#[cfg(test)]
+mod reuse_tests;
 mod roulette;
 mod shadows;
 mod sink;

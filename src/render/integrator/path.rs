@@ -33,6 +33,7 @@ impl Tracer<'_> {
 
         let escaped = active & !hits.found();
         if escaped.any() && !(from_camera && scene.description().hide_emitters) {
+            let mut sky = Vectors::zero(wi.simd());
             self.lights.background(
                 &from,
                 wi,
@@ -40,9 +41,17 @@ impl Tracer<'_> {
                 #[inline(always)]
                 |source, radiance, light_pdf| {
                     let found = (Uints::splat(wi.simd(), source), hits.t, light_pdf);
-                    sink.gather(paths, radiance * self.scatter_share(segments, found, escaped), escaped);
+                    sky = radiance.mul_add(self.scatter_share(segments, found, escaped), sky);
                 },
             );
+            let mut own = escaped;
+            if self.reuses {
+                let (lit, smooth) = (escaped & !sky.is_zero(), segments.last.pdf.above(0.0));
+                let light = paths.throughput.times(sky);
+                own = own & !sink.keep_sky(paths.sample, &wi, light, lit & smooth & paths.depth.is(2));
+                sink.branches.mark_glints(paths.sample, lit & !smooth & paths.depth.is(3));
+            }
+            sink.gather(paths, sky, own);
             sink.escape(paths, escaped);
         }
         if !hits.found().any() {

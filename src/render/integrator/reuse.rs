@@ -1,22 +1,24 @@
 //! Path reuse (Bekaert, Sbert and Halton 2002): neighbouring pixels share the light that their paths find.
 //!
-//! Once a path has found the light at its second vertex, the first vertices of the other paths in its batch can have it
-//! for a shadow ray each. Any of them might have found that light, so it is divided by multiple importance sampling. With
-//! weights in proportion to each one's own integrand F, lane i gets Fᵢ / ΣF of what the path would have kept for itself.
-//! Every sample keeps its mean, and has up to sixteen paths behind it.
+//! Once a path has found the light at its second vertex, or in the sky, the first vertices of the other paths in its batch can
+//! have it too. Any of them might have found that light, so it is divided in proportion to each one's own integrand F: lane j
+//! gets Fⱼ / ΣF of it, unless its [link](super::links) is blocked. What lane i gives lane j then has the same mean as what
+//! it gets back. Every sample keeps its mean, and has up to sixteen paths behind it.
 //!
 //! Light paths take a share of the light, which depends on the lobes at both ends of a path. So beside them, only those lanes
 //! take part whose shares are the same.
 
-use super::branches::{Branch, Branches, Firsts, NONE, Spots};
+use super::branches::{Branches, Firsts, NONE, Source, Spots};
+use super::links::Links;
 use super::sink::Sink;
 use super::tracer::Tracer;
 use super::wave::Wave;
 use crate::bsdf::{Bsdfs, Rgb};
-use crate::geometry::{Query, Rays, Stacks};
+use crate::geometry::{Departures, Rays};
+use crate::light::Receivers;
 use crate::render::bidirectional::lobe;
 use crate::render::learn::SHARED_IMPORTANCE;
-use crate::simd::{BATCHES, Mask, Real, Simd, Vectors, blank, outlined};
+use crate::simd::{BELOW_ONE, Floats, Mask, Real, Simd, Vectors, outlined};
 
 /// A shadow ray stops this much of its length short.
 const SHORTFALL: f32 = 1e-5;
@@ -27,8 +29,11 @@ impl Tracer<'_> {
     pub(super) fn reuse<S: Simd>(&self, simd: S, Wave { starts, sink, .. }: &mut Wave) {
         outlined!(simd, {
             let Sink { radiance, branches, stacks, .. } = sink;
-            let (mut links, mut batch) = (Links::new(simd, self, branches, radiance, stacks), 0);
+            let (samples, light) = radiance.split_at_mut(branches.samples());
+            let mut links = Links::new(simd, self.scene, starts, stacks);
+            let mut batch = 0;
             while let Some(Firsts { spots, class, sample }) = branches.firsts(simd, batch) {
+                links.begin(sample);
                 let mut left = !class.is(NONE);
                 while let Some(lane) = left.lanes().next() {
                     let group = left & class.is(class[lane]);
@@ -40,150 +45,157 @@ impl Tracer<'_> {
                         outlined!(simd, {
                             for lane in group.lanes() {
                                 let importance = starts.importance(sample[lane] as usize) * SHARED_IMPORTANCE;
-                                for (number, branch) in branches.on(sample[lane]) {
-                                    links.add((&spots, bsdfs, group), Found { branch, number, lane, importance });
+                                let mut gift = Gift {
+                                    tracer: self,
+                                    branches,
+                                    light,
+                                    first: &spots,
+                                    bsdfs,
+                                    group,
+                                    lane,
+                                    importance,
+                                };
+                                for (number, source) in branches.on(sample[lane]) {
+                                    match source {
+                                        Source::Sky(wi) => gift.of_sky(number, wi, &mut links),
+                                        Source::Vertex { place, .. } => gift.of_vertex(number, place, &mut links),
+                                        Source::Draw(_) | Source::Glint => {}
+                                    }
                                 }
                             }
-                            links.trace();
                         });
                     });
-                    let light = std::mem::replace(&mut links.light, Vectors::zero(simd));
-                    for (lane, sample) in group.lanes().map(|lane| (lane, sample[lane] as usize)) {
-                        links.radiance[sample] += light.get(lane) * starts.importance(sample);
-                    }
                 }
                 batch += 1;
             }
+            links.settle(samples);
             branches.fold(radiance);
         });
     }
 }
 
-/// A second vertex, with the lane and the importance of the path that found it.
-#[derive(Clone, Copy)]
-struct Found<'a> {
-    branch: &'a Branch,
-    number: u32,
+/// What one path of a batch has for the others.
+struct Gift<'a, S: Simd> {
+    tracer: &'a Tracer<'a>,
+    branches: &'a Branches,
+    /// That of the branches.
+    light: &'a mut [Rgb],
+    first: &'a Spots<S>,
+    bsdfs: &'a Bsdfs<'a, S>,
+    /// The lanes that those BSDFs hold for, and the path's own.
+    group: Mask<S>,
     lane: usize,
     importance: Rgb,
 }
 
-/// Shadow rays from the first vertices of a batch to each of some second ones.
-struct Links<'a, S: Simd> {
-    tracer: &'a Tracer<'a>,
-    branches: &'a Branches,
-    radiance: &'a mut [Rgb],
-    stacks: &'a mut Stacks,
-    found: Vec<Found<'a>>,
-    stream: [Query<S>; BATCHES],
-    /// Each lane's integrand as far as the second vertex.
-    integrands: [Vectors<S>; BATCHES],
-    /// What each lane has got so far.
-    light: Vectors<S>,
-}
-
-impl<'a, S: Simd> Links<'a, S> {
-    #[inline(always)]
-    fn new(
-        simd: S,
-        tracer: &'a Tracer,
-        branches: &'a Branches,
-        radiance: &'a mut [Rgb],
-        stacks: &'a mut Stacks,
-    ) -> Self {
-        let (stream, light) = ([Query::new(blank(simd), Mask::splat(simd, false)); _], Vectors::zero(simd));
-        Self { tracer, branches, radiance, stacks, found: Vec::new(), stream, integrands: [light; _], light }
-    }
-
+impl<S: Simd> Gift<'_, S> {
     #[inline(always)]
     fn is_lit(&self, number: u32) -> bool {
-        self.radiance[number as usize] != Rgb::ZERO
+        self.light[number as usize - self.branches.samples()] != Rgb::ZERO
     }
 
+    /// Distant light is the same for all lanes.
     #[inline(always)]
-    fn has_lit_draws(&self, number: u32) -> bool {
-        self.branches.on(number).any(|(draw, _)| self.is_lit(draw))
+    fn of_sky(&mut self, number: u32, wi: [f32; 3], links: &mut Links<S>) {
+        let (at, wi) = (&self.first.departures, Vectors::splat(self.group.simd(), wi.into()));
+        let (rays, integrand) = (Rays::new(at.lifted(wi), wi, at.leaves), self.bsdfs.eval(wi, self.group).value);
+        let linked = links.screen(&rays, self.group & !integrand.is_zero(), self.lane);
+        links.add([rays], self.divide(number, linked.select(integrand, 0.0)), self.lane);
     }
 
     /// The lanes that take part are those that would see the same side of the vertex.
     #[inline(always)]
-    fn add(&mut self, (first, bsdfs, group): (&Spots<S>, &Bsdfs<S>, Mask<S>), found: Found<'a>) {
-        if !self.is_lit(found.number) && !self.has_lit_draws(found.number) {
+    fn of_vertex(&mut self, number: u32, place: u32, links: &mut Links<S>) {
+        let (simd, lane, branches) = (self.group.simd(), self.lane, self.branches);
+        let has_lit_draws = branches.on(number).any(|(draw, _)| self.is_lit(draw));
+        if !self.is_lit(number) && !has_lit_draws {
             return;
         }
-        let Spots { points, departures: end, .. } = self.branches.second(group.simd(), found.branch);
-        let at = &first.departures;
+        let mut second = branches.second(simd, place);
+        let (at, end, points) = (&self.first.departures, &second.departures, &second.points);
         let origin = at.lifted(end.position - at.position);
         let way = end.lifted(points.wo) - origin;
         let (length, wi) = (way.length_squared().sqrt(), way.normalize());
         // Any factor that all lanes have in common cancels.
         let outward = end.lift * (end.lift.dot(points.wo).signum() / end.lift.abs().max_element());
         let slant = -wi.dot(outward);
-        let bsdf = bsdfs.eval(wi, group);
-        let etendue =
-            self.tracer.etendue(at, [first.points.wo, wi], bsdf.pdf * (1.0 - bsdfs.profile.delta_probability));
-        let group = group & etendue.is(etendue[found.lane]);
-        let integrand = bsdf.value * (slant * (length.constant(length[found.lane]) / length).squared());
-        let linked = group & slant.above(0.0) & wi.dot(points.normal).below(0.0) & integrand.element_sum().above(0.0);
-        let others = linked & !Mask::from_bits(group.simd(), 1 << found.lane);
-        if linked.has(found.lane) && others.any() {
-            let rays = Rays { far: length * (1.0 - SHORTFALL), ..Rays::new(origin, wi, at.leaves) };
-            let place = self.found.len() % BATCHES;
-            (self.stream[place], self.integrands[place]) = (Query::new(rays, others), integrand);
-            self.found.push(found);
-            if self.found.len() == BATCHES {
-                self.trace();
-            }
+        let bsdf = self.bsdfs.eval(wi, self.group);
+        let pdf = bsdf.pdf * (1.0 - self.bsdfs.profile.delta_probability);
+        let etendue = self.tracer.etendue(at, [self.first.points.wo, wi], pdf);
+        let integrand = bsdf.value * (slant * (length.constant(length[lane]) / length).squared());
+        let facing = slant.above(0.0) & wi.dot(points.normal).below(0.0) & integrand.element_sum().above(0.0);
+        let linked = self.group & etendue.is(etendue[lane]) & facing;
+        if !linked.has(lane) || linked.count() == 1 {
+            return;
         }
-    }
-
-    /// Traces the rays that wait, and divides the light among the lanes that they reach.
-    #[inline(never)]
-    fn trace(&mut self) {
-        let (simd, count) = (self.light.simd(), self.found.len());
-        outlined!(simd, {
-            if count > 0 {
-                self.tracer.scene.find_blockers(&mut self.stream[..count], self.stacks);
-            }
-            while let Some(Found { branch, number, lane, importance }) = self.found.pop() {
-                let Query { rays, active, hits } = &self.stream[self.found.len()];
-                let (reached, wo) = (*active & !hits.found() | Mask::from_bits(simd, 1 << lane), -rays.direction);
-                let integrand = reached.select(self.integrands[self.found.len()], 0.0);
-                self.divide(number, importance, integrand);
-                if reached.count() == 1 || !self.has_lit_draws(number) {
-                    continue;
-                }
-                // A glossy surface sends each lane another part of what arrives.
-                let mut second = self.branches.second(simd, branch);
-                second.points.wo = reached.select(wo, second.points.wo);
-                self.tracer.materials(second.parts(), reached, &mut |bsdfs| {
-                    outlined!(simd, {
-                        for (draw, &Branch { wi, .. }) in self.branches.on(number) {
-                            if self.is_lit(draw) {
-                                let (bsdf, mut alike) = (bsdfs.eval(Vectors::splat(simd, wi.into()), reached), reached);
+        let link = Rays { far: length * (1.0 - SHORTFALL), ..Rays::new(origin, wi, at.leaves) };
+        let linked = links.screen(&link, linked, lane);
+        let integrand = linked.select(integrand, 0.0);
+        let mut shares = self.divide(number, integrand);
+        if has_lit_draws {
+            // A glossy surface sends each lane another part of what arrives.
+            second.points.wo = linked.select(-wi, second.points.wo);
+            self.tracer.materials(second.parts(), linked, &mut |bsdfs| {
+                outlined!(simd, {
+                    for (draw, source) in branches.on(number) {
+                        match source {
+                            Source::Draw(wi) if self.is_lit(draw) => {
+                                let (bsdf, mut alike) = (bsdfs.eval(Vectors::splat(simd, wi.into()), linked), linked);
                                 if self.tracer.light_paths.is_some() {
                                     let lobe = lobe(bsdf.pdf * (1.0 - bsdfs.profile.delta_probability));
                                     alike = alike & lobe.is(lobe[lane]);
                                 }
-                                self.divide(draw, importance, alike.select(integrand.times(bsdf.value), 0.0));
+                                shares = shares + self.divide(draw, alike.select(integrand.times(bsdf.value), 0.0));
                             }
+                            Source::Glint if self.tracer.light_paths.is_none() => {
+                                let (mirrored, light) = self.glints(&second.departures, bsdfs, linked);
+                                let lit = links.screen(&mirrored, !light.is_zero(), lane);
+                                if lit.has(lane) {
+                                    links.add(
+                                        [link, mirrored],
+                                        self.divide(draw, lit.select(integrand.times(light), 0.0)),
+                                        lane,
+                                    );
+                                }
+                            }
+                            _ => {}
                         }
-                    });
+                    }
                 });
-            }
-        });
+            });
+        }
+        links.add([link], shares, lane);
     }
 
-    /// Hands out a branch's light in proportion to the lanes' integrands. It keeps a channel in which they have none.
+    /// Each lane's own mirrored ray at a second vertex, and what it would bring from the sky. Only lanes with a single delta
+    /// lobe take part, since a weight would otherwise include the chance of its lobe.
     #[inline(always)]
-    fn divide(&mut self, number: u32, importance: Rgb, integrand: Vectors<S>) {
-        let total = Rgb::new(integrand.x.sum(), integrand.y.sum(), integrand.z.sum());
-        if total.is_finite() {
-            let light = &mut self.radiance[number as usize];
-            let unit = *light / (importance * total);
-            *light = Rgb::select(unit.is_finite_mask(), Rgb::ZERO, *light);
-            let unit = Rgb::select(unit.is_finite_mask(), unit, Rgb::ZERO);
-            self.light = self.light + integrand.times(Vectors::splat(integrand.simd(), unit));
+    fn glints(&self, at: &Departures<S>, bsdfs: &Bsdfs<S>, linked: Mask<S>) -> (Rays<S>, Vectors<S>) {
+        let zero = Floats::splat(linked.simd(), 0.0);
+        let (first, last) = (bsdfs.sample_delta(zero), bsdfs.sample_delta(zero + BELOW_ONE));
+        let single = (first.wi - last.wi).is_zero() & (first.weight - last.weight).is_zero();
+        let active = linked & single & bsdfs.profile.delta_probability.above(0.0) & !bsdfs.profile.transmits;
+        let (rays, mut sky) = (Rays::new(at.lifted(first.wi), first.wi, at.leaves), Vectors::zero(linked.simd()));
+        self.tracer.lights.background(
+            &Receivers { position: rays.origin, normal: sky },
+            first.wi,
+            active,
+            #[inline(always)]
+            |_, radiance, _| sky = sky + radiance,
+        );
+        (rays, active.select(first.weight.times(sky), 0.0))
+    }
+
+    /// Takes a branch's light, in proportion to the lanes' integrands. It keeps a channel in which they have none.
+    #[inline(always)]
+    fn divide(&mut self, number: u32, integrand: Vectors<S>) -> Vectors<S> {
+        let total = integrand.total();
+        if !total.is_finite() {
+            return Vectors::zero(integrand.simd());
         }
+        let light = &mut self.light[number as usize - self.branches.samples()];
+        let unit = *light / (self.importance * total);
+        *light = Rgb::select(unit.is_finite_mask(), Rgb::ZERO, *light);
+        integrand.times(Vectors::splat(integrand.simd(), Rgb::select(unit.is_finite_mask(), unit, Rgb::ZERO)))
     }
 }

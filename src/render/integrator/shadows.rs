@@ -28,9 +28,14 @@ impl Tracer<'_> {
         if behind_panes.any() {
             through = through + self.scene.through_panes(rays, panes, behind_panes, &mut sink.stacks);
         }
-        let visible = clear | behind_panes & !through.is_zero();
+        let mut visible = clear | behind_panes & !through.is_zero();
         if let Some(media) = self.scene.media.as_ref().filter(|_| visible.any()) {
             through = through.times(media.transmittance(rays, (nesting, key), visible, &mut sink.stacks).0);
+        }
+        if self.reuses {
+            // The panes that a ray may pass tell the depth of its vertex.
+            let first = panes.is(self.max_depth.wrapping_sub(2));
+            visible = visible & !sink.keep_sky(*sample, &rays.direction, *light, clear & first & rays.far.is(f32::MAX));
         }
         sink.deposit(*sample, light.times(through), visible);
         if let Some(log) = &mut sink.log {

@@ -7,8 +7,6 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::{Tracer, Wave};
 use crate::bsdf::{Material, Rgb};
-use crate::mc::Moments;
-use crate::render::bidirectional::LightPaths;
 use crate::render::learn::Training;
 use crate::render::{Settings, Strategy as Named};
 use crate::scene::{Overrides, Scene, load};
@@ -34,7 +32,7 @@ fn differing(a: &[Rgb], b: &[Rgb], tolerance: f32) -> f32 {
 }
 
 /// A scene with the specimens from `first` on in place of its materials.
-fn showing(scene: &Scene, first: usize, change: impl Fn(Material) -> Material) -> Scene {
+pub(super) fn showing(scene: &Scene, first: usize, change: impl Fn(Material) -> Material) -> Scene {
     let specimens: Vec<_> = Material::specimens().collect();
     let specimen = |index: usize| change(specimens[(first + 7 * index) % specimens.len()].1.clone());
     (0..scene.materials().len()).fold(scene.clone(), |scene, index| scene.with_material(index, specimen(index)))
@@ -77,62 +75,6 @@ fn every_simd_level_traces_the_same_paths() {
         for level in levels() {
             let found = samples(&Tracer { level, ..tracer }, None, |tracer, wave| tracer.trace(wave));
             assert!(differing(&best, &found, 1e-2) < 0.03, "{level:?} on {}", scene.description().name);
-        }
-    }
-}
-
-/// For each pixel of an image of two squares, the means of some independent sets of samples.
-fn means(scene: &Scene, reuses: bool, light_paths: Option<&LightPaths>) -> Vec<[Moments; 3]> {
-    let settings = Settings { strategy: Named::Mis, seed: reuses.into(), ..Settings::default() };
-    let (tracer, mut wave) = (Tracer { reuses, light_paths, ..Tracer::new(scene, &settings, None) }, Wave::default());
-    let mut means = vec![[Moments::default(); 3]; 32];
-    for (square, set) in (0..2).flat_map(|square| (0..96).map(move |set| (square, set))) {
-        // The last pixel has fewer samples, so that lanes are idle and batches uneven.
-        let pixels =
-            || (0..16).map(|place| (place / 4 * 8 + place % 4 + 4 * square, if place == 15 { 40 } else { 64 }));
-        let tracer = Tracer { seed: 2 * set + tracer.seed, ..tracer };
-        wave.clear();
-        pixels().for_each(|(pixel, count)| tracer.launch(&mut wave, pixel, 0..count, None));
-        wave.deal(pixels().map(|(_, count)| count as u32), reuses);
-        tracer.trace(&mut wave);
-        for ((pixel, count), samples) in pixels().zip(wave.sink.radiance.chunks(64)) {
-            let mean = samples.iter().sum::<Rgb>() / count as f32;
-            (0..3).for_each(|channel| means[pixel][channel].push([mean[channel].into()]));
-        }
-    }
-    means
-}
-
-/// Pixels this large see very different surfaces, from which many second vertices are hidden.
-#[test]
-fn reuse_leaves_each_pixel_its_mean_on_every_material_and_a_blur_does_not() {
-    let squared_z = |a: &[[Moments; 3]], b: &[[Moments; 3]]| {
-        let squares = a.as_flattened().iter().zip(b.as_flattened()).map(|(a, b)| {
-            (a.mean[0] - b.mean[0]).powi(2) / (a.variance_of_mean()[0] + b.variance_of_mean()[0] + 1e-14)
-        });
-        squares.fold([0.0, 0.0], |[mean, most]: [f64; 2], square| [mean + square / 96.0, most.max(square)])
-    };
-    let room =
-        Scene::new(&load("box".as_ref(), &Overrides { size: Some([8, 4]), ..Overrides::default() }).unwrap()).unwrap();
-    let cut_out = |material| Material::Mask { opacity: 0.7.into(), cutoff: None, material: Arc::new(material) };
-    let others = (0..7).map(|first| showing(&room, first, Material::two_sided));
-    for (index, scene) in [room.clone(), showing(&room, 0, cut_out)].into_iter().chain(others).enumerate() {
-        let [plain, mut reused] = [false, true].map(|reuses| means(&scene, reuses, None));
-        let [mean, most] = squared_z(&plain, &reused);
-        assert!(mean < 1.9 && most < 25.0, "scene {index}: {mean}, {most}");
-        // Beside light paths, the camera's paths must give up the same share of the light.
-        let light_paths = LightPaths::new(&scene, 8.0);
-        let [alone, shared] = [false, true].map(|reuses| means(&scene, reuses, light_paths.as_ref()));
-        let [mean, most] = squared_z(&alone, &shared);
-        assert!(mean < 1.9 && most < 25.0, "scene {index} with light paths: {mean}, {most}");
-        if index == 0 {
-            assert!(squared_z(&plain, &shared)[0] > 10.0);
-            let noise = |means: &[[Moments; 3]]| means[10][1].variance_of_mean()[0];
-            assert!(noise(&reused) < 0.7 * noise(&plain), "{} against {}", noise(&reused), noise(&plain));
-            (0..31).for_each(|pixel| {
-                reused[pixel][1].mean[0] += 0.02 * (plain[pixel + 1][1].mean[0] - plain[pixel][1].mean[0])
-            });
-            assert!(squared_z(&plain, &reused)[1] > 25.0);
         }
     }
 }

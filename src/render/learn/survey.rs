@@ -206,8 +206,9 @@ impl Survey {
         let typical = own.iter().map(|own| own.min(Vec4::splat(most))).sum::<Vec4>() / own.len() as f32;
         let estimate = |tile: usize| {
             let (noise, work) = (variances(far[tile].lerp(typical, REUSE_PRIOR)), costs(far[tile]));
-            let gain = (1.0 + REUSE_GAIN * (noise.alone - noise.reused) / (noise.reused + light_variance)) * work.alone
-                / work.reused;
+            // Sharing would only spoil an image that has next to no noise.
+            let left = noise.reused + light_variance + LEAST_PRICE * LEAST_PRICE;
+            let gain = (1.0 + REUSE_GAIN * (noise.alone - noise.reused) / left) * work.alone / work.reused;
             let share = |variance: f32, cost: f32| (variance / cost / (price * price) + 0.02).powf(SHARE_POWER);
             let cost = costs(near[tile]);
             TileEstimate {

@@ -4,7 +4,7 @@ use super::caustics::{Caustics, Probe};
 use super::learned::Learned;
 use super::statistics::Observation;
 use super::survey::{Visit, Ways};
-use super::tuning::{HALF_SHARED, TASK_VISITS, VISIT};
+use super::tuning::{HALF_SHARED, SHARED_SKY, SKY_COST, TASK_VISITS, VISIT};
 use crate::bsdf::Rgb;
 use crate::mc::hash;
 use crate::render::integrator::{Draw, NO_DRAW, Tracer, Wave};
@@ -49,6 +49,10 @@ impl Task {
                     let cost = &mut costs[draw.sample as usize / VISIT];
                     let more = draw.reuse_cost.filter(|_| draw.value() != Rgb::ZERO).map_or(0.0, f32::from);
                     (cost.alone, cost.reused) = (cost.alone + draw.cost, cost.reused + draw.cost + more);
+                    if draw.to_sky && draw.value() != Rgb::ZERO {
+                        cost.reused += SKY_COST;
+                        reusable.as_flattened_mut()[draw.sample as usize] += draw.value() * (SHARED_SKY / draw.rate);
+                    }
                 }
                 Some(first) if first.parent == NO_DRAW && first.reuse_cost.is_some() => {
                     reusable.as_flattened_mut()[first.sample as usize] += shareable(tracer.scene, first, draw);

@@ -107,6 +107,10 @@ pub const SQUARE: usize = 4;
 pub const SHARED_PATHS: f32 = 8.0;
 /// Where the narrower lobe of a path spans this many pixels, half of its light counts as shared.
 pub const HALF_SHARED: f32 = 40.0;
+/// Of the light that comes straight from the sky, this part counts as shared. Stratification does much for the rest.
+pub const SHARED_SKY: f32 = 0.22;
+/// The work of sharing it, in scattered rays.
+pub const SKY_COST: f32 = 0.7;
 /// Stratification goes on to remove much of the noise that reuse does not, so its gain is this many times what a visit shows.
 pub const REUSE_GAIN: f32 = 2.5;
 /// The gain that it must promise, since it coarsens the allotment and ties the errors of pixels together.
@@ -116,7 +120,7 @@ pub const REUSE_PRIOR: f32 = 0.2;
 /// Where it pays in less than this part of the image, that is mostly chance.
 pub const LEAST_REUSED: f32 = 0.2;
 /// The noise of shared light is spread over many samples. So roulette and splitting take it to matter this much.
-pub const SHARED_IMPORTANCE: f32 = 0.45;
+pub const SHARED_IMPORTANCE: f32 = 0.7;
 
 // Allotment.
 
