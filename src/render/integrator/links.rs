@@ -7,11 +7,10 @@
 use super::starts::{IDLE, Starts};
 use crate::bsdf::Rgb;
 use crate::geometry::{Query, Rays, Stacks};
+use crate::render::learn::CHEAP_BOUNCE;
 use crate::scene::Scene;
 use crate::simd::{BATCHES, Floats, LANES, Mask, Simd, Uints, Vectors, blank, outlined};
 
-/// Below this [cost](crate::geometry::Aggregate::bounce_cost), which about 70 shapes reach, a ray saved is not worth its noise.
-const CHEAP_BOUNCE: f32 = 1.6;
 /// A link's chance is this many times the standard deviation that its share would have without a ray, in importance.
 const STAKE: f32 = 4.0;
 const LEAST_CHANCE: f32 = 0.03;

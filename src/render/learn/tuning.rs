@@ -108,9 +108,13 @@ pub const SHARED_PATHS: f32 = 8.0;
 /// Where the narrower lobe of a path spans this many pixels, half of its light counts as shared.
 pub const HALF_SHARED: f32 = 40.0;
 /// Of the light that comes straight from the sky, this part counts as shared. Stratification does much for the rest.
-pub const SHARED_SKY: f32 = 0.22;
-/// The work of sharing it, in scattered rays.
+pub const SHARED_SKY: f32 = 0.3;
+/// Light samples of more than this density have found a sun.
+pub const SUN_PDF: f32 = 30.0;
+/// The work of sharing the sky's light, in scattered rays.
 pub const SKY_COST: f32 = 0.7;
+/// Below this cost of a bounce, which about 70 shapes reach, all links are traced: a ray saved is not worth its noise.
+pub const CHEAP_BOUNCE: f32 = 1.6;
 /// Stratification goes on to remove much of the noise that reuse does not, so its gain is this many times what a visit shows.
 pub const REUSE_GAIN: f32 = 2.5;
 /// The gain that it must promise, since it coarsens the allotment and ties the errors of pixels together.
