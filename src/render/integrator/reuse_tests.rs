@@ -128,3 +128,18 @@ fn no_light_leaks_into_a_shadow_by_links_that_are_taken_on_trust() {
     assert!(dark[square.clone()].contains(&true) && dark[square].contains(&false), "{dark:?}");
     assert_eq!(dark, black(&reused));
 }
+
+/// The floor at the foot of a mirror, where each pixel sees another part of a wide sun in it, past a lid.
+#[test]
+fn each_pixel_looks_up_its_own_glint() {
+    let text = "max_depth = 3
+        lights.sun = { type = 'sunsky', sun_direction = [-1, 1, 0], sun_aperture = 40, sky_scale = 0 }
+        materials.coat = { type = 'plastic', color = 0.01, roughness = 0, ior = 30 }
+        objects.wall = { shape = 'cube', scale = [0.01, 0.6, 2], position = [0.8, 0.6, 0], material = 'coat' }
+        objects.lid = { shape = 'cube', scale = [0.15, 0.01, 2], position = [0.5, 0.8, 0], material = { color = 0 } }";
+    for ballast in [false, true] {
+        let [plain, reused] = [false, true].map(|reuses| means(&yard(text, ballast), reuses, None));
+        let [mean, most] = squared_z(&plain, &reused);
+        assert!(mean < 1.9 && most < 25.0, "{ballast}: {mean}, {most}");
+    }
+}
