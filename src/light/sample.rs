@@ -35,6 +35,11 @@ impl<S: Simd> LightSamples<S> {
         Self { wi, source, distance, reach: distance, radiance, pdf, discrete: Mask::splat(wi.simd(), false) }
     }
 
+    #[inline(always)]
+    pub fn are_distant(&self) -> Mask<S> {
+        self.reach.is(f32::MAX)
+    }
+
     /// Takes the lanes of `mask` from `other`, whose light was picked with this probability.
     #[inline(always)]
     pub fn replace(&mut self, mask: Mask<S>, other: &Self, probability: Floats<S>) {

@@ -67,6 +67,11 @@ impl Lights {
             || self.distant.iter().any(|light| light.is_discrete() && light.irradiance() > 0.0)
     }
 
+    /// What all distant lights send.
+    pub fn distant_irradiance(&self) -> f32 {
+        self.distant.iter().map(Distant::irradiance).sum()
+    }
+
     /// Its tables are built on first use, in parallel: call this outside rayon's tasks.
     pub fn sampler(&self, coverage: Coverage, choice: LightChoice) -> LightSampler<'_> {
         let selection = self.selections[coverage as usize][choice as usize].get_or_init(|| {

@@ -8,8 +8,9 @@ use super::strategy::Vertex;
 use super::tracer::Tracer;
 use crate::bsdf::{Classified, Points, Rgb};
 use crate::geometry::{Departures, Locations};
+use crate::light::LightSamples;
 use crate::render::learn::SHARED_IMPORTANCE;
-use crate::simd::{Mask, Shelf, Simd, Uints, Vectors, columns};
+use crate::simd::{Floats, Mask, Real, Shelf, Simd, Uints, Vectors, columns};
 
 pub(super) const NONE: u32 = u32::MAX;
 /// In place of the latest branch of a sample that does not share.
@@ -150,7 +151,7 @@ impl Branches {
 }
 
 impl Sink {
-    /// Keeps apart the light that has come to first vertices from the sky, along `wi`. Returns the lanes whose samples share.
+    /// Keeps apart the light that has come to first vertices from the sky, along `wi`, and returns the lanes whose samples share.
     #[inline(always)]
     pub(super) fn keep_sky<S: Simd>(
         &mut self,
@@ -159,7 +160,7 @@ impl Sink {
         light: Vectors<S>,
         active: Mask<S>,
     ) -> Mask<S> {
-        let active = active.filter(|lane| self.branches.latest[samples[lane] as usize] != ALONE);
+        let active = (active & !light.is_zero()).filter(|lane| self.branches.latest[samples[lane] as usize] != ALONE);
         let light = light * SHARED_IMPORTANCE;
         for lane in active.lanes() {
             self.branches.grow(samples[lane], samples[lane], Source::Sky(wi.get(lane).into()));
@@ -170,6 +171,20 @@ impl Sink {
 }
 
 impl Tracer<'_> {
+    /// The part of a distant light's radiance that pixels share. A sun's noise is that of its shadows, whose links would all have
+    /// to be traced. A sudden end would itself be an edge in the integrand.
+    #[inline(always)]
+    pub(super) fn shared_part<S: Simd>(&self, radiance: Floats<S>) -> Floats<S> {
+        (2.0 - radiance * self.brightest_shared.max(f32::MIN_POSITIVE).recip()).clamp(0.0, 1.0)
+    }
+
+    /// The same for light samples.
+    #[inline(always)]
+    pub(super) fn shared_part_of<S: Simd>(&self, light: &LightSamples<S>) -> Floats<S> {
+        let radiance = (!light.discrete).select(light.radiance.max_element(), f32::MAX);
+        light.are_distant().select(self.shared_part(radiance), 0.0)
+    }
+
     /// Keeps those of some new vertices that are first or second on paths that share. Second ones begin branches.
     #[inline(always)]
     pub(super) fn keep<S: Simd>(&self, at: &mut Vertices<S>, sorted: &Classified<S>, glows: Mask<S>, sink: &mut Sink) {

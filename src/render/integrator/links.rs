@@ -17,6 +17,12 @@ const LEAST_CHANCE: f32 = 0.03;
 /// Each lane begins as if this many links had been blocked.
 const DISTRUST: f32 = 0.3;
 
+/// Whether rays cost so little that all links are traced before any light is divided.
+#[inline(always)]
+pub(super) fn are_cheap(scene: &Scene) -> bool {
+    scene.aggregate.bounce_cost < CHEAP_BOUNCE
+}
+
 /// What goes back to a giver from each lane that proves blocked.
 #[derive(Clone, Copy)]
 struct Stake<S: Simd> {
@@ -72,6 +78,10 @@ impl<'a, S: Simd> Links<'a, S> {
     pub fn begin(&mut self, samples: Uints<S>) {
         let simd = samples.simd();
         let is_same_square = self.batches.last().is_some_and(|(last, _)| last[0] + 1 == samples[0]);
+        self.batches.push((samples, Vectors::zero(simd)));
+        if are_cheap(self.scene) {
+            return;
+        }
         if !is_same_square {
             self.trace();
             (self.traced, self.blocked) = (Floats::splat(simd, 0.0), Floats::splat(simd, 0.0));
@@ -80,21 +90,14 @@ impl<'a, S: Simd> Links<'a, S> {
                 self.importance.set(lane, self.starts.importance(samples[lane] as usize));
             }
         }
-        self.batches.push((samples, Vectors::zero(simd)));
         let [key, index] = [0, 1].map(|word| self.starts.words[word][samples[0] as usize]);
         self.bits = (Uints::splat(simd, index).hashed() ^ key).hashed() + Uints::lane_numbers(simd);
-    }
-
-    /// Whether rays are so cheap that all links are traced before any light is divided.
-    #[inline(always)]
-    fn screens(&self) -> bool {
-        self.scene.aggregate.bounce_cost < CHEAP_BOUNCE
     }
 
     /// Those of some lanes that are not known to be blocked along these rays.
     #[inline(always)]
     pub fn screen(&mut self, rays: &Rays<S>, lanes: Mask<S>, giver: usize) -> Mask<S> {
-        if !self.screens() {
+        if !are_cheap(self.scene) {
             return lanes;
         }
         let mut query = [Query::new(*rays, lanes & !Mask::from_bits(lanes.simd(), 1 << giver))];
@@ -106,7 +109,7 @@ impl<'a, S: Simd> Links<'a, S> {
     #[inline(always)]
     pub fn add<const N: usize>(&mut self, rays: [Rays<S>; N], shares: Vectors<S>, giver: usize) {
         let batch = self.batches.len() - 1;
-        if self.screens() {
+        if are_cheap(self.scene) {
             self.batches[batch].1 = self.batches[batch].1 + shares;
             return;
         }

@@ -43,7 +43,7 @@ pub(in crate::render) struct Draw {
     pub primary: bool,
     /// Whether it leads straight to the environment map, or would if nothing were in the way.
     pub to_backdrop: bool,
-    /// The same for any distant light.
+    /// The same for any distant light that pixels could share.
     pub to_sky: bool,
     pub technique: Technique,
     /// The work of [sharing](super::reuse) what it has found with other pixels, if that could be done.
@@ -77,7 +77,7 @@ impl<S: Simd> Draws<S> {
         light: &LightSamples<S>,
         weight: Vectors<S>,
         unguided_pdf: Floats<S>,
-        [aimed, to_backdrop]: [Mask<S>; 2],
+        [aimed, to_backdrop, to_sky]: [Mask<S>; 3],
     ) -> Self {
         let pdf = (aimed & !light.discrete).select(light.pdf, 0.0);
         Self {
@@ -88,7 +88,7 @@ impl<S: Simd> Draws<S> {
             pdf,
             unguided_pdf,
             to_backdrop,
-            to_sky: light.reach.is(f32::MAX),
+            to_sky,
             cost: aimed.select(pdf.constant(LIGHT_COST[1]), LIGHT_COST[0]),
         }
     }
@@ -189,12 +189,12 @@ impl DrawLog {
 
     /// Notes that some draws' rays have left the scene.
     #[inline(always)]
-    pub fn escape<S: Simd>(&mut self, places: &Uints<S>, active: Mask<S>) {
+    pub fn escape<S: Simd>(&mut self, places: &Uints<S>, active: Mask<S>, to_sky: Mask<S>) {
         for lane in active.lanes() {
             self.draws
                 .get_mut(places[lane] as usize)
                 .into_iter()
-                .for_each(|draw| (draw.to_backdrop, draw.to_sky) = (true, true));
+                .for_each(|draw| (draw.to_backdrop, draw.to_sky) = (true, to_sky.has(lane)));
         }
     }
 

@@ -33,7 +33,7 @@ impl Tracer<'_> {
 
         let escaped = active & !hits.found();
         if escaped.any() && !(from_camera && scene.description().hide_emitters) {
-            let mut sky = Vectors::zero(wi.simd());
+            let [mut sky, mut shared] = [Vectors::zero(wi.simd()); 2];
             self.lights.background(
                 &from,
                 wi,
@@ -41,18 +41,18 @@ impl Tracer<'_> {
                 #[inline(always)]
                 |source, radiance, light_pdf| {
                     let found = (Uints::splat(wi.simd(), source), hits.t, light_pdf);
-                    sky = radiance.mul_add(self.scatter_share(segments, found, escaped), sky);
+                    let light = radiance * self.scatter_share(segments, found, escaped);
+                    (sky, shared) = (sky + light, shared + light * self.shared_part(radiance.max_element()));
                 },
             );
-            let mut own = escaped;
+            sink.escape(paths, escaped, !shared.is_zero());
             if self.reuses {
-                let (lit, smooth) = (escaped & !sky.is_zero(), segments.last.pdf.above(0.0));
-                let light = paths.throughput.times(sky);
-                own = own & !sink.keep_sky(paths.sample, &wi, light, lit & smooth & paths.depth.is(2));
-                sink.branches.mark_glints(paths.sample, lit & !smooth & paths.depth.is(3));
+                let (first, smooth) = (escaped & paths.depth.is(2), segments.last.pdf.above(0.0));
+                sink.branches.mark_glints(paths.sample, escaped & !smooth & paths.depth.is(3) & !sky.is_zero());
+                let kept = sink.keep_sky(paths.sample, &wi, paths.throughput.times(shared), first & smooth);
+                sky = sky - kept.select(shared, 0.0);
             }
-            sink.gather(paths, sky, own);
-            sink.escape(paths, escaped);
+            sink.gather(paths, sky, escaped & !sky.is_zero());
         }
         if !hits.found().any() {
             return None;
@@ -99,10 +99,11 @@ impl<S: Simd> Vertex<'_, S> {
         let draw = self.log_light(&light, weight, [active, aimed], sink);
         let (rays, [nesting, key]) =
             (departures.spawn_within(light.wi, light.reach), self.surroundings(light.wi, aimed));
+        let shared = paths.depth.is(1).select(self.tracer.shared_part_of(&light), 0.0);
         let light = paths.throughput.times(weight.times(light.radiance)) * (1.0 / rate);
         let panes = self.tracer.max_depth - paths.depth - 1;
         let sample = self.destinations(&rays.direction, aimed, sink);
-        (Shadows { rays, light, sample, draw, panes, nesting, key }, aimed)
+        (Shadows { rays, light, sample, shared, draw, panes, nesting, key }, aimed)
     }
 
     /// Draws directions. Returns the rays along them, and the lanes that go on.

@@ -130,6 +130,9 @@ impl<S: Simd> Gift<'_, S> {
         }
         let link = Rays { far: length * (1.0 - SHORTFALL), ..Rays::new(origin, wi, at.leaves) };
         let linked = links.screen(&link, linked, lane);
+        if linked.count() == 1 {
+            return;
+        }
         let integrand = linked.select(integrand, 0.0);
         let mut shares = self.divide(number, integrand);
         if has_lit_draws {

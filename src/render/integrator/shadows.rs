@@ -23,7 +23,7 @@ impl Tracer<'_> {
     #[inline(always)]
     fn illuminate<S: Simd>(&self, shadows: &Shadows<S>, &Query { active, ref hits, .. }: &Query<S>, sink: &mut Sink) {
         let (clear, behind_panes) = (active & !hits.found(), self.scene.are_thin(hits));
-        let Shadows { rays, light, sample, draw, panes, nesting, key } = shadows;
+        let Shadows { rays, light, sample, shared, draw, panes, nesting, key } = shadows;
         let mut through = clear.select(Vectors::splat(clear.simd(), Rgb::ONE), 0.0);
         if behind_panes.any() {
             through = through + self.scene.through_panes(rays, panes, behind_panes, &mut sink.stacks);
@@ -32,12 +32,12 @@ impl Tracer<'_> {
         if let Some(media) = self.scene.media.as_ref().filter(|_| visible.any()) {
             through = through.times(media.transmittance(rays, (nesting, key), visible, &mut sink.stacks).0);
         }
+        let mut own = light.times(through);
         if self.reuses {
-            // The panes that a ray may pass tell the depth of its vertex.
-            let first = panes.is(self.max_depth.wrapping_sub(2));
-            visible = visible & !sink.keep_sky(*sample, &rays.direction, *light, clear & first & rays.far.is(f32::MAX));
+            let kept = sink.keep_sky(*sample, &rays.direction, *light * *shared, clear);
+            (own, visible) = (own * (1.0 - kept.select(*shared, 0.0)), visible & !(kept & shared.is(1.0)));
         }
-        sink.deposit(*sample, light.times(through), visible);
+        sink.deposit(*sample, own, visible);
         if let Some(log) = &mut sink.log {
             log.shadow(draw, &through, active);
         }

@@ -31,9 +31,9 @@ impl Sink {
 
     /// Notes that the paths' latest rays have left the scene.
     #[inline(always)]
-    pub(super) fn escape<S: Simd>(&mut self, paths: &Paths<S>, active: Mask<S>) {
+    pub(super) fn escape<S: Simd>(&mut self, paths: &Paths<S>, active: Mask<S>, to_sky: Mask<S>) {
         if let Some(log) = &mut self.log {
-            log.escape(&paths.draw, active);
+            log.escape(&paths.draw, active, to_sky);
         }
     }
 

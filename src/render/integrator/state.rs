@@ -168,6 +168,8 @@ pub(in crate::render) struct Shadows<S: Simd> {
     /// What they add to their camera samples if nothing is in the way.
     pub light: Vectors<S>,
     pub sample: Uints<S>,
+    /// The part of it that other pixels can share.
+    pub shared: Floats<S>,
     /// Their places in the log.
     pub draw: Uints<S>,
     /// The thin surfaces that their paths have room for.
@@ -177,7 +179,7 @@ pub(in crate::render) struct Shadows<S: Simd> {
     pub key: Uints<S>,
 }
 
-columns!(Shadows { rays, light, sample, draw, panes, nesting, key });
+columns!(Shadows { rays, light, sample, shared, draw, panes, nesting, key });
 
 impl<S: Simd> WithRays<S> for Shadows<S> {
     #[inline(always)]
@@ -186,4 +188,4 @@ impl<S: Simd> WithRays<S> for Shadows<S> {
     }
 }
 
-pub(super) type ShadowQueue = WorkQueue<18>;
+pub(super) type ShadowQueue = WorkQueue<19>;

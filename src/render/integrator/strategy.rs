@@ -178,7 +178,7 @@ impl<S: Simd> Vertex<'_, S> {
         sink: &mut Sink,
     ) -> Uints<S> {
         let Some(log) = &mut sink.log else { return self.at.paths.draw };
-        let lanes = [aimed, self.tracer.is_backdrop(light.source)];
+        let lanes = [aimed, self.tracer.is_backdrop(light.source), self.tracer.shared_part_of(light).above(0.0)];
         log.record(self.at, &Draws::toward(light, weight, self.unguided_pdf(light, aimed), lanes), active)
     }
 

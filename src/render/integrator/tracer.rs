@@ -1,10 +1,11 @@
 //! A scene and a way to sample it.
 
+use super::links::are_cheap;
 use crate::bsdf::Directions;
 use crate::light::{Coverage, LightSampler};
 use crate::mc::hash;
 use crate::render::bidirectional::{LightPaths, LightTracer};
-use crate::render::learn::Field;
+use crate::render::learn::{Field, SUN_RADIANCE};
 use crate::render::{Distances, Heuristic, Sampler, Settings, Strategy};
 use crate::scene::Scene;
 use crate::simd::Level;
@@ -27,6 +28,8 @@ pub(in crate::render) struct Tracer<'a> {
     pub light_paths: Option<&'a LightPaths>,
     /// Whether the paths of a batch share the light of their second vertices.
     pub reuses: bool,
+    /// The most radiance of a distant light that they share whole.
+    pub brightest_shared: f32,
     pub max_depth: u32,
     pub level: Level,
     pub sampler: Sampler,
@@ -61,6 +64,11 @@ impl<'a> Tracer<'a> {
             field,
             light_paths: None,
             reuses: false,
+            brightest_shared: if are_cheap(scene) {
+                f32::INFINITY
+            } else {
+                SUN_RADIANCE * scene.lights.distant_irradiance()
+            },
             max_depth: scene.description().max_depth.unwrap_or(u32::MAX),
             level: Level::new(),
             sampler: settings.sampler,

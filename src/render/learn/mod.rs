@@ -20,4 +20,4 @@ mod tuning;
 pub(super) use field::{Field, Guides, NO_SITE};
 pub(super) use learned::Learned;
 pub(super) use training::Training;
-pub(super) use tuning::{CHEAP_BOUNCE, MOST_SHARE, SHARED_IMPORTANCE, SQUARE};
+pub(super) use tuning::{CHEAP_BOUNCE, MOST_SHARE, SHARED_IMPORTANCE, SQUARE, SUN_RADIANCE};

@@ -4,11 +4,10 @@ use super::caustics::{Caustics, Probe};
 use super::learned::Learned;
 use super::statistics::Observation;
 use super::survey::{Visit, Ways};
-use super::tuning::{CHEAP_BOUNCE, HALF_SHARED, SHARED_SKY, SKY_COST, SUN_PDF, TASK_VISITS, VISIT};
+use super::tuning::{HALF_SHARED, SHARED_SKY, SKY_COST, TASK_VISITS, VISIT};
 use crate::bsdf::Rgb;
 use crate::mc::hash;
 use crate::render::integrator::{Draw, NO_DRAW, Tracer, Wave};
-use crate::render::technique::Technique;
 use crate::scene::Scene;
 
 /// Cells are updated in this many groups at once.
@@ -44,7 +43,6 @@ impl Task {
         self.groups.resize_with(GROUPS, Vec::new);
         self.groups.iter_mut().for_each(Vec::clear);
         let mut file = |seen: Observation| self.groups[(u32::from(seen.cell) / group as u32) as usize].push(seen);
-        let sky = shareable_sky(tracer.scene, draws);
         for draw in draws {
             match draws.get(draw.parent as usize) {
                 None => {
@@ -53,7 +51,7 @@ impl Task {
                     (cost.alone, cost.reused) = (cost.alone + draw.cost, cost.reused + draw.cost + more);
                     if draw.to_sky && draw.value() != Rgb::ZERO {
                         cost.reused += SKY_COST;
-                        reusable.as_flattened_mut()[draw.sample as usize] += draw.value() * (sky / draw.rate);
+                        reusable.as_flattened_mut()[draw.sample as usize] += draw.value() * (SHARED_SKY / draw.rate);
                     }
                 }
                 Some(first) if first.parent == NO_DRAW && first.reuse_cost.is_some() => {
@@ -86,19 +84,4 @@ fn shareable(scene: &Scene, first: &Draw, second: &Draw) -> Rgb {
     let solid_angle = scene.viewpoint.pixel_width(first.position).powi(2)
         / first.position.distance_squared(second.position).max(f32::MIN_POSITIVE);
     first.weight * second.value() / (first.rate * second.rate * (1.0 + HALF_SHARED * density * solid_angle).min(1e9))
-}
-
-/// The part of the light that comes straight from the sky which counts as shared. A sun's noise is that of its shadows, whose
-/// links must all be traced. So where rays are dear, the sky counts only as far as it is no sun.
-fn shareable_sky(scene: &Scene, draws: &[Draw]) -> f32 {
-    if scene.aggregate.bounce_cost < CHEAP_BOUNCE {
-        return SHARED_SKY;
-    }
-    let (mut broad, mut all) = (0.0, f32::MIN_POSITIVE);
-    for draw in draws.iter().filter(|draw| draw.parent == NO_DRAW && draw.to_sky) {
-        let is_sun = draw.technique == Technique::Light && (draw.pdf == 0.0 || draw.unguided_pdf > SUN_PDF);
-        let light = draw.value().element_sum() / draw.rate;
-        (broad, all) = (broad + if is_sun { 0.0 } else { light }, all + light);
-    }
-    SHARED_SKY * (broad / all).powi(2)
 }
