@@ -214,9 +214,7 @@ mod tests {
             let mut pixel = |_| {
                 let mut sample =
                     |_| Rgb::splat(random.random::<f32>() + 100.0 * f32::from(random.random_bool(hits / 256.0)));
-                let mut pixel = Pixel::default();
-                pixel.add(0, &(0..256).map(&mut sample).collect::<Vec<_>>());
-                pixel
+                Pixel::of(0, &(0..256).map(&mut sample).collect::<Vec<_>>())
             };
             let (pixels, truth): (Vec<Pixel>, _) =
                 ((0..1600).map(&mut pixel).collect(), 0.5 + 100.0 * hits as f32 / 256.0);

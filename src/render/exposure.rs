@@ -62,20 +62,22 @@ pub(super) fn expose(
     let task_pixels = pixels.len().div_ceil((paths / WAVE_PATHS as u64).clamp(2, TASKS) as usize);
     let (side, width) = if tracer.reuses { (SQUARE, tracer.scene.size()[0] as usize) } else { (1, pixels.len()) };
     let tasks = rectangles(pixels, width, [task_pixels.div_ceil(side).next_multiple_of(side), side]);
-    let exposed = tasks.into_par_iter().with_max_len(1).map(|(offset, rows)| {
-        WAVE.with_borrow_mut(|wave| {
-            let mut exposure = Exposure {
-                rows,
-                corner: (first + offset, width),
-                wave,
-                splats: splats.as_ref(),
-                runs: Vec::new(),
-                paths: 0,
-                faults: Faults::default(),
-            };
-            exposure.fill(tracer, side, stop, &order);
-            (exposure.paths, exposure.faults)
-        })
+    let exposed = tasks.into_par_iter().with_max_len(1).map(|(offset, mut rows)| {
+        let runs = plan(&rows, |[row, column]| first + offset + row * width + column, side, splats.as_ref(), &order);
+        // A few noisy pixels may get much of a pass, so other threads can take over some of a task's waves.
+        let waves: Vec<_> = runs.chunk_by(|a, b| a.wave == b.wave).collect();
+        let traced =
+            waves.par_iter().with_max_len(1).map(|runs| (!stop.load(Ordering::Relaxed)).then(|| trace(tracer, runs)));
+        let (mut paths, mut faults) = (0, Faults::default());
+        // What follows a wave that was stopped would leave a gap.
+        for (runs, (sums, found)) in waves.iter().zip(traced.collect::<Vec<_>>().into_iter().map_while(|wave| wave)) {
+            for (&Run { place: [row, column], .. }, sum) in runs.iter().zip(sums) {
+                paths += sum.count;
+                rows[row][column].merge(sum);
+            }
+            faults = faults.then(found);
+        }
+        (paths, faults)
     });
     exposed.reduce(Default::default, |a, b| (a.0 + b.0, a.1.then(b.1)))
 }
@@ -99,85 +101,95 @@ thread_local! {
 
 /// Successive samples of a pixel.
 struct Run<'a> {
-    /// Its row and column in the task.
+    /// Its row and column in the task, and its number in the image.
     place: [usize; 2],
+    pixel: usize,
     indices: Range<u64>,
+    importance: Option<Rgb>,
     /// What any light paths add to them.
     splats: &'a [[f32; 3]],
+    /// The first of the runs that are traced together, and of those that are dealt out together.
+    wave: usize,
+    deal: usize,
+    shares: bool,
 }
 
-/// One task's share of a pass.
-struct Exposure<'a> {
-    rows: Vec<&'a mut [Pixel]>,
-    /// The number of its first pixel, and the step from one row to the next.
-    corner: (usize, usize),
-    wave: &'a mut Wave,
+impl Run<'_> {
+    fn length(&self) -> usize {
+        (self.indices.end - self.indices.start) as usize
+    }
+}
+
+/// The runs that some rows lack, in squares of this side.
+fn plan<'a>(
+    rows: &[&mut [Pixel]],
+    number: impl Fn([usize; 2]) -> usize,
+    side: usize,
     splats: Option<&'a Splats>,
-    /// Those in the wave.
-    runs: Vec<Run<'a>>,
-    paths: u64,
-    faults: Faults,
-}
-
-impl Exposure<'_> {
-    /// Goes through its pixels in squares of this side.
-    fn fill(&mut self, tracer: &Tracer, side: usize, stop: &AtomicBool, order: impl Fn(usize) -> Order) {
-        let (rows, columns, mut square) = (self.rows.len(), self.rows[0].len(), Vec::new());
-        for left in (0..columns).step_by(side).take_while(|_| !stop.load(Ordering::Relaxed)) {
-            let places = (0..rows).flat_map(|row| (left..columns.min(left + side)).map(move |column| [row, column]));
-            square.clear();
-            square.extend(places.map(|place| {
-                let splats = self.splats.map_or(&[][..], |splats| splats.of(self.pixel(place)));
-                (place, order(self.pixel(place)), self.rows[place[0]][place[1]].end(), splats)
-            }));
-            loop {
-                let first = self.runs.len();
-                for (place, order, next, splats) in &mut square {
-                    let Some(run) = order.run_from(*next, WAVE_PATHS / (side * side)) else { continue };
-                    tracer.launch(self.wave, self.pixel(*place), run.clone(), order.importance);
-                    *next = run.end;
-                    let splats = splats.split_off(..(run.end - run.start) as usize).unwrap_or_default();
-                    self.runs.push(Run { place: *place, indices: run, splats });
-                }
-                if self.runs.len() == first {
-                    break;
-                }
-                if tracer.reuses {
-                    self.wave.deal(
-                        self.runs[first..].iter().map(|run| (run.indices.end - run.indices.start) as u32),
-                        square[0].1.shares,
-                    );
-                }
-                if self.wave.sink.radiance.len() >= WAVE_PATHS {
-                    self.flush(tracer);
-                }
+    order: impl Fn(usize) -> Order,
+) -> Vec<Run<'a>> {
+    let (columns, mut square) = (rows[0].len(), Vec::new());
+    let (mut runs, mut wave, mut paths) = (Vec::with_capacity(rows.len() * columns), 0, 0);
+    for left in (0..columns).step_by(side) {
+        let places = (0..rows.len()).flat_map(|row| (left..columns.min(left + side)).map(move |column| [row, column]));
+        square.clear();
+        square.extend(places.map(|place| {
+            let splats = splats.map_or(&[][..], |splats| splats.of(number(place)));
+            (place, order(number(place)), rows[place[0]][place[1]].end(), splats)
+        }));
+        loop {
+            let deal = runs.len();
+            for (place, order, next, splats) in &mut square {
+                let Some(indices) = order.run_from(*next, WAVE_PATHS / (side * side)) else { continue };
+                let (length, importance, shares) =
+                    ((indices.end - indices.start) as usize, order.importance, order.shares);
+                (*next, paths) = (indices.end, paths + length);
+                let splats = splats.split_off(..length).unwrap_or_default();
+                runs.push(Run {
+                    place: *place,
+                    pixel: number(*place),
+                    indices,
+                    importance,
+                    splats,
+                    wave,
+                    deal,
+                    shares,
+                });
+            }
+            if runs.len() == deal {
+                break;
+            }
+            if paths >= WAVE_PATHS {
+                (wave, paths) = (runs.len(), 0);
             }
         }
-        self.flush(tracer);
     }
+    runs
+}
 
-    fn pixel(&self, [row, column]: [usize; 2]) -> usize {
-        self.corner.0 + row * self.corner.1 + column
-    }
-
-    fn flush(&mut self, tracer: &Tracer) {
-        tracer.trace(self.wave);
-        let mut samples = &mut self.wave.sink.radiance[..];
-        self.paths += samples.len() as u64;
-        let (corner, width) = self.corner;
-        for Run { place: [row, column], indices, splats } in self.runs.drain(..) {
-            let (run, rest) = samples.split_at_mut((indices.end - indices.start) as usize);
-            run.iter_mut().zip(splats).for_each(|(sample, &light)| *sample += Rgb::from(light));
+/// The samples of each run, summed.
+fn trace(tracer: &Tracer, runs: &[Run]) -> (Vec<Pixel>, Faults) {
+    WAVE.with_borrow_mut(|wave| {
+        wave.clear();
+        for dealt in runs.chunk_by(|a, b| a.deal == b.deal) {
+            dealt.iter().for_each(|run| tracer.launch(wave, run.pixel, run.indices.clone(), run.importance));
+            if tracer.reuses {
+                wave.deal(dealt.iter().map(|run| run.length() as u32), dealt[0].shares);
+            }
+        }
+        tracer.trace(wave);
+        let (mut rest, mut faults) = (&mut wave.sink.radiance[..], Faults::default());
+        let sums = runs.iter().map(|run| {
+            let samples = rest.split_off_mut(..run.length()).unwrap_or_default();
+            samples.iter_mut().zip(run.splats).for_each(|(sample, &light)| *sample += Rgb::from(light));
             // A sum that is finite spares a look at each.
-            let suspects = if run.iter().sum::<Rgb>().is_finite() { 0..0 } else { indices.clone() };
-            for (index, sample) in suspects.zip(run.iter_mut()).filter(|(_, sample)| !sample.is_finite()) {
-                self.faults =
-                    self.faults.then(Faults { count: 1, first: Some((corner + row * width + column, index)) });
+            let suspects = if samples.iter().sum::<Rgb>().is_finite() { 0..0 } else { run.indices.clone() };
+            for (index, sample) in suspects.zip(samples.iter_mut()).filter(|(_, sample)| !sample.is_finite()) {
+                faults = faults.then(Faults { count: 1, first: Some((run.pixel, index)) });
                 *sample = Rgb::ZERO;
             }
-            self.rows[row][column].add(indices.start, run);
-            samples = rest;
-        }
-        self.wave.clear();
-    }
+            Pixel::of(run.indices.start, samples)
+        });
+        (sums.collect(), faults)
+    })
 }

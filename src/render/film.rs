@@ -65,8 +65,8 @@ impl Pixel {
         self.skipped = end - self.count;
     }
 
-    /// Adds the samples from the index `start` on.
-    pub fn add(&mut self, start: u64, samples: &[Rgb]) {
+    /// The samples from the index `start` on.
+    pub fn of(start: u64, samples: &[Rgb]) -> Self {
         let count = samples.len() as u64;
         let mut next = Self { skipped: start, ..Self::default() };
         let (size, mut sum, mut rest) = (block_size(start + count), DVec3::ZERO, samples);
@@ -81,7 +81,7 @@ impl Pixel {
         let gaps = samples.iter().map(|sample| *sample - mean.as_vec3a()).map(|gap| gap.extend(luminance(gap)));
         (next.count, next.mean) = (count, mean.into());
         next.m2 = gaps.fold(Vec4::ZERO, |m2, gap| m2 + gap * gap).into();
-        self.merge(next);
+        next
     }
 }
 

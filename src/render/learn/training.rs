@@ -231,16 +231,21 @@ impl Training {
         let (guided, all) = counts
             .fold((0.0, 1.0), |(guided, all), (count, is_guided)| (guided + count * f64::from(is_guided), all + count));
         self.guided = guided / all;
-        let mut parent = 0;
-        while parent < self.statistics.len() && self.statistics.len() < MOST_CELLS {
-            let Some((octant, child)) = self.statistics[parent].split(&rules) else {
-                parent += 1;
-                continue;
-            };
-            field.children[parent][octant] = self.statistics.len() as u16;
-            field.children.push([0; 8]);
-            field.cells.push(field.cells[parent].clone());
-            self.statistics.push(child);
+        let mut first = 0;
+        while first < self.statistics.len() {
+            // A cell that finds no room for its children only forgets their records.
+            let (parents, room) = (first..self.statistics.len(), MOST_CELLS - self.statistics.len());
+            let split =
+                |sums: &mut CellStatistics| std::iter::from_fn(|| sums.split(&rules)).take(room).collect::<Vec<_>>();
+            let families: Vec<_> = self.statistics[first..].par_iter_mut().map(split).collect();
+            first = parents.end;
+            let children = parents.zip(families).flat_map(|(parent, family)| std::iter::repeat(parent).zip(family));
+            for (parent, (octant, child)) in children.take(room) {
+                field.children[parent][octant] = self.statistics.len() as u16;
+                field.children.push([0; 8]);
+                field.cells.push(field.cells[parent].clone());
+                self.statistics.push(child);
+            }
         }
         field.publish();
     }
