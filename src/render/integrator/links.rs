@@ -12,7 +12,7 @@ use crate::scene::Scene;
 use crate::simd::{BATCHES, Floats, LANES, Mask, Simd, Uints, Vectors, blank, outlined};
 
 /// A link's chance is this many times the standard deviation that its share would have without a ray, in importance.
-const STAKE: f32 = 4.0;
+const STAKE: f32 = 5.0;
 const LEAST_CHANCE: f32 = 0.03;
 /// Each lane begins as if this many links had been blocked.
 const DISTRUST: f32 = 0.3;

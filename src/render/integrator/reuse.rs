@@ -143,22 +143,14 @@ impl<S: Simd> Gift<'_, S> {
                     for (draw, source) in branches.on(number) {
                         match source {
                             Source::Draw(wi) if self.is_lit(draw) => {
-                                let (bsdf, mut alike) = (bsdfs.eval(Vectors::splat(simd, wi.into()), linked), linked);
-                                if self.tracer.light_paths.is_some() {
-                                    let lobe = lobe(bsdf.pdf * (1.0 - bsdfs.profile.delta_probability));
-                                    alike = alike & lobe.is(lobe[lane]);
-                                }
-                                shares = shares + self.divide(draw, alike.select(integrand.times(bsdf.value), 0.0));
+                                shares = shares + self.of_draw(draw, wi, (bsdfs, integrand), linked);
                             }
                             Source::Glint if self.tracer.light_paths.is_none() => {
                                 let (mirrored, light) = self.glints(&second.departures, bsdfs, linked);
                                 let lit = links.screen(&mirrored, !light.is_zero(), lane);
                                 if lit.has(lane) {
-                                    links.add(
-                                        [link, mirrored],
-                                        self.divide(draw, lit.select(integrand.times(light), 0.0)),
-                                        lane,
-                                    );
+                                    let shares = self.divide(draw, lit.select(integrand.times(light), 0.0));
+                                    links.add([link, mirrored], shares, lane);
                                 }
                             }
                             _ => {}
@@ -168,6 +160,23 @@ impl<S: Simd> Gift<'_, S> {
             });
         }
         links.add([link], shares, lane);
+    }
+
+    /// The shares of a draw at a second vertex, given the BSDFs there and the lanes' integrands up to it.
+    #[inline(always)]
+    fn of_draw(
+        &mut self,
+        number: u32,
+        wi: [f32; 3],
+        (bsdfs, integrand): (&Bsdfs<S>, Vectors<S>),
+        mut linked: Mask<S>,
+    ) -> Vectors<S> {
+        let bsdf = bsdfs.eval(Vectors::splat(linked.simd(), wi.into()), linked);
+        if self.tracer.light_paths.is_some() {
+            let lobe = lobe(bsdf.pdf * (1.0 - bsdfs.profile.delta_probability));
+            linked = linked & lobe.is(lobe[self.lane]);
+        }
+        self.divide(number, linked.select(integrand.times(bsdf.value), 0.0))
     }
 
     /// Each lane's own mirrored ray at a second vertex, and what it would bring from the sky. Only lanes with a single delta

@@ -13,8 +13,11 @@ use crate::scene::{Overrides, Scene, load};
 /// For each pixel of an image of two squares, the means of some independent sets of samples.
 fn means(scene: &Scene, reuses: bool, light_paths: Option<&LightPaths>) -> Vec<[Moments; 3]> {
     let settings = Settings { strategy: Named::Mis, seed: reuses.into(), ..Settings::default() };
-    let (tracer, mut wave) = (Tracer { reuses, light_paths, ..Tracer::new(scene, &settings, None) }, Wave::default());
-    let mut means = vec![[Moments::default(); 3]; 32];
+    means_of(Tracer { reuses, light_paths, ..Tracer::new(scene, &settings, None) })
+}
+
+fn means_of(tracer: Tracer) -> Vec<[Moments; 3]> {
+    let (mut wave, mut means) = (Wave::default(), vec![[Moments::default(); 3]; 32]);
     for (square, set) in (0..2).flat_map(|square| (0..96).map(move |set| (square, set))) {
         // The last pixel has fewer samples, so that lanes are idle and batches uneven.
         let pixels =
@@ -22,7 +25,7 @@ fn means(scene: &Scene, reuses: bool, light_paths: Option<&LightPaths>) -> Vec<[
         let tracer = Tracer { seed: 2 * set + tracer.seed, ..tracer };
         wave.clear();
         pixels().for_each(|(pixel, count)| tracer.launch(&mut wave, pixel, 0..count, None));
-        wave.deal(pixels().map(|(_, count)| count as u32), reuses);
+        wave.deal(pixels().map(|(_, count)| count as u32), tracer.reuses);
         tracer.trace(&mut wave);
         for ((pixel, count), samples) in pixels().zip(wave.sink.radiance.chunks(64)) {
             let mean = samples.iter().sum::<Rgb>() / count as f32;
@@ -41,6 +44,12 @@ fn squared_z(a: &[[Moments; 3]], b: &[[Moments; 3]]) -> [f64; 2] {
     squares.fold([0.0, 0.0], |[mean, most], square| [mean + square / 96.0, most.max(square)])
 }
 
+#[track_caller]
+fn assert_same_means(a: &[[Moments; 3]], b: &[[Moments; 3]], case: impl std::fmt::Debug) {
+    let [mean, most] = squared_z(a, b);
+    assert!(mean < 1.9 && most < 25.0, "{case:?}: {mean}, {most}");
+}
+
 /// Pixels this large see very different surfaces, from which many second vertices are hidden.
 #[test]
 fn reuse_leaves_each_pixel_its_mean_on_every_material_and_a_blur_does_not() {
@@ -50,13 +59,11 @@ fn reuse_leaves_each_pixel_its_mean_on_every_material_and_a_blur_does_not() {
     let others = (0..7).map(|first| showing(&room, first, Material::two_sided));
     for (index, scene) in [room.clone(), showing(&room, 0, cut_out)].into_iter().chain(others).enumerate() {
         let [plain, mut reused] = [false, true].map(|reuses| means(&scene, reuses, None));
-        let [mean, most] = squared_z(&plain, &reused);
-        assert!(mean < 1.9 && most < 25.0, "scene {index}: {mean}, {most}");
+        assert_same_means(&plain, &reused, index);
         // Beside light paths, the camera's paths must give up the same share of the light.
         let light_paths = LightPaths::new(&scene, 8.0);
         let [alone, shared] = [false, true].map(|reuses| means(&scene, reuses, light_paths.as_ref()));
-        let [mean, most] = squared_z(&alone, &shared);
-        assert!(mean < 1.9 && most < 25.0, "scene {index} with light paths: {mean}, {most}");
+        assert_same_means(&alone, &shared, (index, "with light paths"));
         if index == 0 {
             assert!(squared_z(&plain, &shared)[0] > 10.0);
             let noise = |means: &[[Moments; 3]]| means[10][1].variance_of_mean()[0];
@@ -102,8 +109,7 @@ fn sharing_the_sky_and_its_glints_leaves_each_pixel_its_mean_whether_all_links_a
         let roof = "\nobjects.roof = { shape = 'cube', scale = [3, 0.01, 0.6], position = [0, 1.2, -0.4] }";
         for scene in [yard(&format!("{lights}{BALL}{roof}"), ballast), showing(&open, 3, Material::two_sided), open] {
             let [plain, reused] = [false, true].map(|reuses| means(&scene, reuses, None));
-            let [mean, most] = squared_z(&plain, &reused);
-            assert!(mean < 1.9 && most < 25.0, "{lights}, {ballast}: {mean}, {most}");
+            assert_same_means(&plain, &reused, (lights, ballast));
         }
     }
 }
@@ -115,6 +121,24 @@ fn the_sky_alone_is_worth_sharing() {
         let [plain, reused] = [false, true].map(|reuses| means(&scene, reuses, None)[10][1].variance_of_mean()[0]);
         assert!(reused < 0.2 * plain, "{reused} against {plain}");
     }
+}
+
+#[test]
+fn a_sky_that_is_shared_in_part_keeps_its_mean() {
+    let settings = Settings { strategy: Named::Mis, seed: 1, ..Settings::default() };
+    let noises = |sky: &str, limits: [f32; 3]| {
+        let scene = yard(&format!("max_depth = 2\nlights.sky = {{ {sky} }}{BALL}"), true);
+        let plain = means(&scene, false, None);
+        limits.map(|brightest_shared| {
+            let reused = means_of(Tracer { reuses: true, brightest_shared, ..Tracer::new(&scene, &settings, None) });
+            assert_same_means(&plain, &reused, (sky, brightest_shared));
+            reused.iter().map(|pixel| pixel[1].variance_of_mean()[0]).sum::<f64>()
+        })
+    };
+    noises("type = 'studio'", [1.0, 4.0, 16.0]);
+    // Sharing an even sky only adds noise, which shows how much of it is shared.
+    let [none, half, whole] = noises("type = 'sky', radiance = 1", [0.5, 1.0 / 1.5, 1.0]);
+    assert!(none < 0.8 * half && half < 0.8 * whole, "{none}, {half}, {whole}");
 }
 
 #[test]
@@ -139,7 +163,6 @@ fn each_pixel_looks_up_its_own_glint() {
         objects.lid = { shape = 'cube', scale = [0.15, 0.01, 2], position = [0.5, 0.8, 0], material = { color = 0 } }";
     for ballast in [false, true] {
         let [plain, reused] = [false, true].map(|reuses| means(&yard(text, ballast), reuses, None));
-        let [mean, most] = squared_z(&plain, &reused);
-        assert!(mean < 1.9 && most < 25.0, "{ballast}: {mean}, {most}");
+        assert_same_means(&plain, &reused, ballast);
     }
 }

@@ -110,7 +110,7 @@ pub const HALF_SHARED: f32 = 40.0;
 /// Of the light that comes straight from the sky, this part counts as shared. Stratification does much for the rest.
 pub const SHARED_SKY: f32 = 0.3;
 /// A distant light begins to count as a sun where its radiance is this many times the irradiance of all.
-pub const SUN_RADIANCE: f32 = 10.0;
+pub const SUN_RADIANCE: f32 = 20.0;
 /// The work of sharing the sky's light, in scattered rays.
 pub const SKY_COST: f32 = 0.7;
 /// Below this cost of a bounce, which about 70 shapes reach, all links are traced: a ray saved is not worth its noise.
