@@ -2,7 +2,7 @@
 
 use super::description::NamedMaterial;
 use crate::bsdf::Optics;
-use crate::simd::{Mask, Simd, Table, Uints};
+use crate::simd::{Mask, Simd, Table, Uints, columns};
 
 const GLOWS: u32 = 1;
 const MASKED: u32 = 2;
@@ -23,6 +23,7 @@ pub(super) struct Binding {
 }
 
 /// The [`Binding`] of an object in each lane.
+#[derive(Clone, Copy)]
 pub(crate) struct Bindings<S: Simd> {
     pub material: Uints<S>,
     pub lamp: Uints<S>,
@@ -37,6 +38,8 @@ pub(crate) struct Bindings<S: Simd> {
     pub rough: Mask<S>,
     pub sharp: Mask<S>,
 }
+
+columns!(Bindings { material, lamp, glows, masked, culled, thin, delta, rough, sharp });
 
 /// Those of all objects.
 pub(crate) struct ObjectTable {

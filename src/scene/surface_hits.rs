@@ -1,11 +1,12 @@
-//! Hits that can be shaded from any direction, whatever their materials: for paths that do not wait in queues.
+//! Hits that can be shaded from any direction, whatever their materials.
 
 use super::objects::Bindings;
 use super::world::Scene;
-use crate::bsdf::{Bsdfs, Directions, Evaluations};
+use crate::bsdf::{Bsdfs, Classified, Directions, Evaluations};
 use crate::geometry::{Departures, Hits, Locations, Rays};
-use crate::simd::{Floats, Mask, Simd, Vectors, outlined};
+use crate::simd::{Floats, Mask, Simd, Vectors, columns, outlined};
 
+#[derive(Clone, Copy)]
 pub(crate) struct SurfaceHits<S: Simd> {
     pub object: Bindings<S>,
     /// On the front side.
@@ -16,6 +17,8 @@ pub(crate) struct SurfaceHits<S: Simd> {
     /// The number that picks a blend's part.
     blend: Floats<S>,
 }
+
+columns!(SurfaceHits { object, normal, geometric_normal, departures, locations, blend });
 
 impl Scene {
     #[inline(always)]
@@ -31,6 +34,13 @@ impl Scene {
         }
     }
 
+    /// The sides of the materials that `wo` sees.
+    #[inline(always)]
+    pub(crate) fn classify<S: Simd>(&self, at: &SurfaceHits<S>, wo: Vectors<S>, active: Mask<S>) -> Classified<S> {
+        let locate = self.aggregate.locator(&at.departures, &at.locations, &at.normal);
+        self.material_table.classify(at.object.material, [at.normal, wo], &locate, || at.blend, active)
+    }
+
     /// Calls `receive` with the BSDFs toward `wo` of each class of material among the lanes that are not black.
     #[inline(never)]
     pub(crate) fn shade<S: Simd>(
@@ -42,8 +52,7 @@ impl Scene {
     ) {
         outlined!(active.simd(), {
             let locate = self.aggregate.locator(&at.departures, &at.locations, &at.normal);
-            let materials =
-                self.material_table.classify(at.object.material, [at.normal, *wo], &locate, || at.blend, active);
+            let materials = self.classify(at, *wo, active);
             let mut left = materials.lit;
             while let Some(lane) = left.lanes().next() {
                 let lanes = left & materials.class.is(materials.class[lane]);

@@ -84,6 +84,15 @@ impl<S: Simd> WithRays<S> for Photons<S> {
     }
 }
 
+/// Light paths that have met a surface. Their `travelled` reaches up to it.
+#[derive(Clone, Copy)]
+struct Impacts<S: Simd> {
+    photons: Photons<S>,
+    at: SurfaceHits<S>,
+}
+
+columns!(Impacts { photons, at });
+
 /// [`Splat`]s that wait for their rays to the camera.
 #[derive(Clone, Copy)]
 struct Joins<S: Simd> {
@@ -107,6 +116,8 @@ impl<S: Simd> WithRays<S> for Joins<S> {
 #[derive(Default)]
 struct Queues {
     photons: WorkQueue<20>,
+    /// By the class of their material.
+    impacts: Vec<WorkQueue<47>>,
     joins: WorkQueue<17>,
     stacks: Stacks,
     /// Where these are wanted, paths end with them and are not joined to the camera.
@@ -176,9 +187,11 @@ impl LightTracer<'_> {
         let (mut photons, mut joins): ([Photons<S>; BATCHES], [Joins<S>; BATCHES]) =
             ([blank(simd); _], [blank(simd); _]);
         let mut stream = [Query::new(blank(simd), Mask::splat(simd, false)); BATCHES];
+        queues.impacts.resize_with(self.scene.material_table.classes().max(1), WorkQueue::default);
         loop {
-            let (waiting, is_last) = (queues.photons.ready(), next >= paths.end);
-            if queues.joins.ready() >= batches * LANES || is_last && waiting == 0 && queues.joins.ready() > 0 {
+            let (waiting, joining, is_last) = (queues.photons.ready(), queues.joins.ready(), next >= paths.end);
+            let (impacts, class) = queues.impacts.iter().map(WorkQueue::ready).zip(0..).max().unwrap_or_default();
+            if joining >= batches * LANES || is_last && waiting + impacts == 0 && joining > 0 {
                 let taken = Query::take(&mut queues.joins, &mut joins[..batches], &mut stream);
                 self.scene.reach_camera(&mut stream[..taken], &mut queues.stacks);
                 for (Joins { value, odds, kept, pixel, path, .. }, query) in joins.iter().zip(&stream[..taken]) {
@@ -190,10 +203,12 @@ impl LightTracer<'_> {
                         path: path[lane],
                     }));
                 }
+            } else if impacts >= LANES || is_last && waiting == 0 && impacts > 0 {
+                self.step(simd, class, queues);
             } else if waiting >= batches * LANES || is_last && waiting > 0 {
                 let taken = Query::take(&mut queues.photons, &mut photons[..batches], &mut stream);
                 self.scene.trace(&mut stream[..taken], false, &mut queues.stacks);
-                photons.iter().zip(&stream[..taken]).for_each(|(photons, query)| self.step(photons, query, queues));
+                photons.iter().zip(&stream[..taken]).for_each(|(photons, query)| self.arrive(photons, query, queues));
             } else if is_last {
                 return;
             } else {
@@ -236,20 +251,40 @@ impl LightTracer<'_> {
         }
     }
 
-    /// Joins the surfaces that rays have hit to the camera, and queues the rays that go on.
+    /// Queues the hits of some rays.
     #[inline(never)]
-    fn step<S: Simd>(&self, photons: &Photons<S>, Query { rays, hits, .. }: &Query<S>, queues: &mut Queues) {
+    fn arrive<S: Simd>(&self, photons: &Photons<S>, Query { rays, hits, .. }: &Query<S>, queues: &mut Queues) {
         outlined!(hits.t.simd(), {
-            let scene = self.scene;
             // The join is one more segment.
-            let max_depth = scene.description().max_depth.unwrap_or(u32::MAX);
-            let alive = hits.found() & photons.depth.below(max_depth);
-            if !alive.any() {
+            let mut left = hits.found() & photons.depth.below(self.max_depth());
+            if !left.any() {
                 return;
             }
-            let at = scene.surface_hits(rays, hits, photons.address.branch(Purpose::Blend).square(self.sampler)[0]);
+            let blend = photons.address.branch(Purpose::Blend).square(self.sampler)[0];
+            let impacts = Impacts {
+                photons: Photons { travelled: photons.travelled + hits.t, ..*photons },
+                at: self.scene.surface_hits(rays, hits, blend),
+            };
+            let class = self.scene.classify(&impacts.at, -rays.direction, left).class;
+            while let Some(lane) = left.lanes().next() {
+                let alike = left & class.is(class[lane]);
+                queues.impacts[class[lane] as usize].push(&impacts, alike);
+                left = left & !alike;
+            }
+        });
+    }
+
+    fn max_depth(&self) -> u32 {
+        self.scene.description().max_depth.unwrap_or(u32::MAX)
+    }
+
+    /// Joins a batch of hits of one class to the camera, and queues the rays that go on.
+    #[inline(never)]
+    fn step<S: Simd>(&self, simd: S, class: usize, queues: &mut Queues) {
+        outlined!(simd, {
+            let (Impacts { ref photons, at }, alive) = queues.impacts[class].pop(simd);
             let (lit, mut going) =
-                (alive & !photons.direct & at.object.rough, alive & (photons.depth + 1).below(max_depth));
+                (alive & !photons.direct & at.object.rough, alive & (photons.depth + 1).below(self.max_depth()));
             if let Some(landings) = &mut queues.landings {
                 landings.extend((lit & !at.object.sharp).lanes().map(|lane| {
                     let (normal, wi, power) =
@@ -268,7 +303,7 @@ impl LightTracer<'_> {
                 self.connect(photons, &at, lit, queues);
             }
             if going.any() {
-                let (next, going) = self.scatter(photons, &at, photons.travelled + hits.t, going);
+                let (next, going) = self.scatter(photons, &at, going);
                 queues.photons.push(&next, going);
             }
         });
@@ -301,13 +336,7 @@ impl LightTracer<'_> {
 
     /// Returns the rays that leave, and the lanes that go on.
     #[inline(always)]
-    fn scatter<S: Simd>(
-        &self,
-        photons: &Photons<S>,
-        at: &SurfaceHits<S>,
-        distance: Floats<S>,
-        active: Mask<S>,
-    ) -> (Photons<S>, Mask<S>) {
+    fn scatter<S: Simd>(&self, photons: &Photons<S>, at: &SurfaceHits<S>, active: Mask<S>) -> (Photons<S>, Mask<S>) {
         let (wi, address) = (-photons.direction, photons.address.branch(Purpose::Scatter));
         let [choice, roulette] = address.branch(Purpose::Choice).square(self.sampler);
         let variates = Variates { square: address.square(self.sampler), choice };
@@ -328,6 +357,7 @@ impl LightTracer<'_> {
         let (direct, mut gain) = (photons.direct & drawn.straight, photons.gain);
         let (first, mut survival) = (going & photons.direct & !direct, weight.max_element().min(1.0));
         if first.any() {
+            let distance = photons.travelled;
             let end = End { position: at.departures.position, wi, lobe: breadth, source: photons.source, distance };
             gain = first.select(self.paths.gain(&end, first), gain);
             weight = first.select(weight * self.paths.emitters.fade(photons.source, distance), weight);
@@ -345,7 +375,6 @@ impl LightTracer<'_> {
             address,
             depth: photons.depth + 1,
             direct,
-            travelled: distance,
             gain,
             ..*photons
         };

@@ -63,7 +63,8 @@ impl Splats {
                 0..(total * per_sample).div_ceil(starts.len() as u64 - 1)
             }
         };
-        let mut splats = Self { starts, samples: vec![[0.0; 3]; total as usize] };
+        // Untouched zero pages would each fault twice and interrupt all other cores, since a sum reads before it writes.
+        let mut splats = Self { starts, samples: rayon::iter::repeat_n([0.0; 3], total as usize).collect() };
         let band = splats.samples.len().div_ceil(BANDS).max(1);
         for tasks in paths.clone().step_by(TASK_PATHS as usize).collect::<Vec<_>>().chunks(HELD_TASKS) {
             if stop.load(Ordering::Relaxed) {
