@@ -34,9 +34,9 @@ pub(in crate::render) struct LightPaths {
     pub footprint: f32,
     /// Whether a light that no ray can hit may cast caustics.
     pub any_discrete: bool,
-    /// Whether they promise so little that they end once any pixels reuse paths.
-    pub give_way: bool,
-    /// What a pilot has found those that stay to add to the relative variance of a sample.
+    /// Where they promise so little that they would give way to reuse, the gain that it must promise for that.
+    pub rival_gain: Option<f32>,
+    /// What a pilot has found them to add to the relative variance of a sample.
     pub variance: f32,
 }
 
@@ -57,7 +57,7 @@ impl LightPaths {
             per_sample: if scene.media.is_some() { 0 } else { Self::count(scene, rate) },
             footprint: targets.footprint,
             any_discrete,
-            give_way: false,
+            rival_gain: None,
             variance: 0.0,
         })
     }

@@ -87,6 +87,8 @@ pub(super) struct TileEstimate {
 /// What it concludes of the image.
 pub(super) struct Conclusion {
     pub estimates: Vec<TileEstimate>,
+    /// The efficiency with reuse where that pays, over that without it.
+    pub reuse_gain: f32,
     /// The mean for one sample.
     pub relative_variance: f32,
     /// The median of what the variances are relative to, summed over the colours.
@@ -195,31 +197,36 @@ impl Survey {
 
         let variance = |tile: usize| variances(0.3 * own[tile] + 0.4 * near[tile] + 0.3 * far[tile]);
         // The image's error for a unit of cost is the price against which every draw is weighed.
-        let (work, cost) = (0..own.len()).fold((0.0, 0.0), |(work, cost), tile| {
-            let own = costs(near[tile]).alone;
-            (work + f64::from((variance(tile).alone * own).sqrt()), cost + f64::from(own))
-        });
+        let work_of = |tile: usize| f64::from((variance(tile).alone * costs(near[tile]).alone).sqrt());
+        let work: f64 = (0..own.len()).map(work_of).sum();
+        let cost: f64 = near.iter().map(|&near| f64::from(costs(near).alone)).sum();
         let price = ((work / cost) as f32).max(LEAST_PRICE);
 
         // A firefly or two must not speak for the whole image.
         let most = quantile(own.iter().map(|&own| variances(own).alone), 0.995);
         let typical = own.iter().map(|own| own.min(Vec4::splat(most))).sum::<Vec4>() / own.len() as f32;
-        let estimate = |tile: usize| {
+        let reuse_gain = |tile: usize| {
             let (noise, work) = (variances(far[tile].lerp(typical, REUSE_PRIOR)), costs(far[tile]));
             // Sharing would only spoil an image that has next to no noise.
             let left = noise.reused + light_variance + LEAST_PRICE * LEAST_PRICE;
             let gain = (1.0 + REUSE_GAIN * (noise.alone - noise.reused) / left) * work.alone / work.reused;
+            (gain > LEAST_REUSE_GAIN).then_some(gain)
+        };
+        let reused_work: f64 =
+            (0..own.len()).map(|tile| work_of(tile) / f64::from(reuse_gain(tile).unwrap_or(1.0).sqrt())).sum();
+        let estimate = |tile: usize| {
             let share = |variance: f32, cost: f32| (variance / cost / (price * price) + 0.02).powf(SHARE_POWER);
             let cost = costs(near[tile]);
             TileEstimate {
                 importance: scales[tile] / price,
                 share: variance(tile).zip(cost, share),
                 cost,
-                reuses: gain > LEAST_REUSE_GAIN,
+                reuses: reuse_gain(tile).is_some(),
             }
         };
         Conclusion {
             estimates: tiles().map(estimate).collect(),
+            reuse_gain: (work / reused_work.max(f64::MIN_POSITIVE)).powi(2) as f32,
             relative_variance: (own.iter().map(|&own| f64::from(variances(own).alone)).sum::<f64>() / own.len() as f64)
                 as f32,
             brightness: quantile(scales.iter().map(|scale| scale.recip().element_sum()), 0.5),

@@ -34,6 +34,8 @@ pub(in crate::render) struct Training {
     /// Whether light samples may be guided too.
     guides_lights: bool,
     may_reuse: bool,
+    /// What it must promise to take the place of light paths.
+    rival_gain: f32,
     /// The share of the latest scattered rays that left guided cells.
     guided: f64,
     relative_variance: f64,
@@ -73,6 +75,7 @@ impl Training {
             guide_cost,
             guides_lights: !insists && scene.lights.backdrop.is_some(),
             may_reuse,
+            rival_gain: 0.0,
             guided: 0.0,
             relative_variance: f64::INFINITY,
             plain_variance: 0.0,
@@ -129,11 +132,12 @@ impl Training {
     }
 
     fn conclude(&mut self) {
-        let Conclusion { estimates, relative_variance, brightness } =
+        let Conclusion { estimates, reuse_gain, relative_variance, brightness } =
             self.survey.conclude(self.sweeps() as f32, self.light_variance);
         if self.learned.estimates.is_empty() {
             self.plain_variance = relative_variance.into();
         }
+        self.may_reuse &= reuse_gain > self.rival_gain;
         self.learned.reuses = self.may_reuse
             && estimates.iter().filter(|tile| tile.reuses).count() as f32 > LEAST_REUSED * estimates.len() as f32;
         (self.learned.estimates, self.relative_variance, self.brightness) =
@@ -142,6 +146,10 @@ impl Training {
 
     /// Traces a batch and learns from it, where the image will have this many paths. Returns its own number of them.
     pub fn batch(&mut self, tracer: &Tracer, image_paths: f64) -> u64 {
+        // Reuse must be judged on the light that it would have to carry.
+        let rival_gain = tracer.light_paths.and_then(|paths| paths.rival_gain).filter(|_| self.may_reuse);
+        let tracer = &Tracer { light_paths: tracer.light_paths.filter(|_| rival_gain.is_none()), ..*tracer };
+        self.rival_gain = rival_gain.unwrap_or(0.0);
         self.light_variance = tracer.light_paths.map_or(0.0, |paths| paths.variance);
         let seed = hash(tracer.seed, u64::MAX);
         if self.visits == self.learned.tiles.count() {

@@ -109,9 +109,7 @@ impl Renderer {
         let expected = self.expected_paths(&training);
         let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(MOST_SHARE));
         if training.is_worth_more(expected) && !late {
-            // Reuse must be judged on the light that it would have to carry.
-            let light_paths = self.light_paths().filter(|paths| !paths.give_way);
-            self.paths += training.batch(&Tracer { light_paths, ..self.tracer() }, expected);
+            self.paths += training.batch(&self.sharing_tracer(), expected);
             self.training = Some(training);
             return;
         }

@@ -25,18 +25,25 @@ const COSTS: [f64; 2] = [0.7, 0.1];
 /// The more light paths, the more their time is in doubt. So the gain that they must promise grows with their rate, by this
 /// slope, up to this.
 const DOUBT: [f64; 2] = [1.5, 1.6];
-/// With less gain than this they give way to reuse, which removes much the same noise and links fewer paths beside them.
+/// With less gain than this, a render has either them or reuse, which links fewer paths beside them. It takes the one that
+/// promises more for its doubt.
 const LASTING_GAIN: f64 = 3.0;
+const REUSE_DOUBT: f64 = 1.25;
 /// So many splats count for no more than the next, lest one firefly decide.
 const LUCKY: f32 = 3.5;
 /// The part of the camera's other variance that stratification leaves, about. It goes into the rate alone, so as not to
 /// promise too much.
 const STRATIFIED: f64 = 0.25;
+/// A pilot misses the camera's rarest fireflies, so it would choose too many light paths but for this slope on their cost.
+const THRIFT: f64 = 0.7;
 /// The noisiest runs, which mostly lie on the edges of lamps, count as no noisier than this quantile. Allotment deals with them.
 const TYPICAL: f32 = 0.99;
 /// The pilot's paths of each kind: as a share of the budget, at least, and at most.
 const BUDGET_SHARE: f64 = 1.0 / 128.0;
 const PATHS: [f64; 2] = [1024.0, 65_536.0];
+/// Where the first pilot finds fewer splats than this, the second takes up to that many times the paths.
+const SPLATS: usize = 192;
+const MOST_GROWTH: usize = 4;
 /// A low guess at a machine's paths a second, and at the samples a pixel of an error budget.
 const SPEED: f64 = 4e6;
 const ERROR_SPP: f64 = 128.0;
@@ -74,14 +81,13 @@ pub(super) fn choose(scene: &Scene, settings: &Settings, budget: Budget) -> Opti
         return None;
     }
     let mut paths = LightPaths::aimed(scene, RATE, &first.proved(scene, settings, &scouts))?;
-    let pilot = Pilot::fly(scene, settings, &paths, tasks);
+    let more = (SPLATS / first.splats.len().max(1)).clamp(1, MOST_GROWTH) as u64;
+    let pilot = Pilot::fly(scene, settings, &paths, more * tasks);
     let (best, cost) = pilot.best(scene);
     paths.per_sample = LightPaths::count(scene, best);
     let promise = if needed { f64::INFINITY } else { pilot.variance(0.0) / cost };
-    paths.give_way = promise < LASTING_GAIN;
-    if !paths.give_way {
-        paths.variance = (pilot.variance(paths.per_sample as f64) - pilot.rest) as f32;
-    }
+    paths.rival_gain = (promise < LASTING_GAIN).then(|| (REUSE_DOUBT * promise / least_gain(best)) as f32);
+    paths.variance = (pilot.variance(paths.per_sample as f64) - pilot.rest) as f32;
     (promise > least_gain(best)).then_some(paths)
 }
 
@@ -216,7 +222,7 @@ impl Pilot {
             let count = LightPaths::count(scene, rate) as f64;
             (self.variance(count) - removed) * (1.0 + COSTS[0] * count / pixels + COSTS[1])
         };
-        let costs = RATES.map(|rate| (rate, cost(rate, (1.0 - STRATIFIED) * self.rest)));
+        let costs = RATES.map(|rate| (rate, cost(rate, (1.0 - STRATIFIED) * self.rest) * (1.0 + THRIFT * rate)));
         let (best, _) =
             costs.into_iter().fold((RATE, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best });
         (best, cost(best, 0.0))

@@ -286,7 +286,7 @@ impl Renderer {
 
     fn light_paths(&self) -> Option<&LightPaths> {
         let chosen = self.light_paths.get_or_init(|| light_pilot::choose(&self.scene, &self.settings, self.budget));
-        chosen.as_ref().filter(|paths| !(paths.give_way && self.reuses()))
+        chosen.as_ref().filter(|paths| !(paths.rival_gain.is_some() && self.reuses()))
     }
 
     /// Its paths leave their share of the light to any light paths.
