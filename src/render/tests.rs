@@ -204,6 +204,23 @@ fn light_paths_stay_beside_reuse_where_they_bring_caustics_and_give_way_elsewher
 }
 
 #[test]
+fn reuse_must_promise_more_than_the_light_paths_that_it_would_end() {
+    let (scene, settings) = (built_in("box", [96, 64]), Settings::default());
+    let reuses = |rival_gain| {
+        let mut paths = bidirectional::LightPaths::new(&scene, 0.25).unwrap();
+        paths.rival_gain = rival_gain;
+        let tracer =
+            integrator::Tracer { light_paths: Some(&paths), ..integrator::Tracer::new(&scene, &settings, None) };
+        let mut training = learn::Training::new(&scene, &settings);
+        while training.is_worth_more(1e6) {
+            training.batch(&tracer, 1e6);
+        }
+        training.learned().reuses
+    };
+    assert_eq!([None, Some(2.0), Some(30.0)].map(reuses), [true, true, false]);
+}
+
+#[test]
 fn only_the_default_strategy_shares_out_its_paths() {
     let scene = built_in("plates", [32, 24]);
     assert!(picture(&scene, &Strategy::Guided, 300, 0).pixels.iter().all(|pixel| pixel.samples == 300.0));

@@ -5,9 +5,11 @@
 //! | `light_paths` | how the two kinds of path share the light that both can find |
 //! | `targets` | what light paths are aimed at |
 //! | `photons` | the light paths themselves, joined to the camera at every vertex |
+//! | `bounces` | the directions in which they scatter |
 //! | `splats` | which samples of which pixels their light goes to |
 //! | `manifold` | what neither kind can find: a point's caustic, seen in a mirror or through glass |
 
+mod bounces;
 mod light_paths;
 mod manifold;
 mod photons;

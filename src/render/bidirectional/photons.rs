@@ -1,8 +1,4 @@
 //! Light tracing: paths leave the lights, scatter, and are joined to the camera at every vertex.
-//!
-//! Materials describe radiance that goes to a viewer, and with shading normals or refraction they are not symmetric
-//! (Veach 1997, chapter 5). So a direction is drawn as if the light were the viewer, and then weighed by the BSDF with the
-//! two in their true places. That is the integrand of the camera's paths, whatever the material.
 
 use std::cell::RefCell;
 use std::f32::consts::PI;
@@ -10,9 +6,10 @@ use std::ops::Range;
 
 use glam::Vec3A;
 
+use super::bounces::Bounces;
 use super::light_paths::{End, LightPaths, lobe};
-use crate::bsdf::{Blind, Bsdfs, Directions, Rgb, Variates};
-use crate::geometry::{Frames, Primitives, Query, Rays, Stacks, WithRays};
+use crate::bsdf::{Directions, Rgb, Variates};
+use crate::geometry::{Primitives, Query, Rays, Stacks, WithRays};
 use crate::render::options::Sampler;
 use crate::render::sequence::{Addresses, Purpose, address};
 use crate::scene::{Scene, SurfaceHits};
@@ -20,8 +17,6 @@ use crate::simd::{
     BATCHES, Floats, LANES, Level, Mask, Real, Simd, Uints, Vectors, WorkQueue, blank, columns, dispatch, outlined,
 };
 
-/// The share of directions drawn by their cosine. A material's own need not cover all that its adjoint scatters to.
-const DEFENSIVE_SHARE: f32 = 1.0 / 16.0;
 /// Roulette keeps at least this many of the paths whose light the camera's paths will mostly take.
 const FEWEST_KEPT: f32 = 1.0 / 32.0;
 /// Most of the work on a path is done by its first bounce, so roulette there keeps this many times the albedo.
@@ -126,18 +121,6 @@ struct Queues {
 
 thread_local! {
     static QUEUES: RefCell<Queues> = RefCell::default();
-}
-
-/// Directions for light to go on in.
-struct Bounces<S: Simd> {
-    wo: Vectors<S>,
-    /// A delta lobe's factor on the power, but for the cosines with the true surface.
-    weight: Vectors<S>,
-    /// The density of the smooth part, and 0 for a delta lobe.
-    pdf: Floats<S>,
-    straight: Mask<S>,
-    /// Where a camera's path would not take the same way back.
-    one_way: Mask<S>,
 }
 
 pub(in crate::render) struct LightTracer<'a> {
@@ -340,12 +323,9 @@ impl LightTracer<'_> {
         let (wi, address) = (-photons.direction, photons.address.branch(Purpose::Scatter));
         let [choice, roulette] = address.branch(Purpose::Choice).square(self.sampler);
         let variates = Variates { square: address.square(self.sampler), choice };
-        let (zero, none) = (Vectors::zero(active.simd()), Mask::splat(active.simd(), false));
-        let mut drawn = Bounces { wo: zero, weight: zero, pdf: zero.x, straight: none, one_way: none };
-        self.scene.shade(at, (&wi, &Directions::Lobes), active, &mut |bsdfs, lanes| {
-            outlined!(lanes.simd(), drawn.sample(bsdfs, at, wi, variates, lanes));
-        });
-        let (wo, smooth, mut weight, mut breadth) = (drawn.wo, drawn.pdf.above(0.0), drawn.weight, zero.x);
+        let drawn = Bounces::new(self.scene, at, wi, variates, active);
+        let (wo, smooth, mut weight, mut breadth) =
+            (drawn.wo, drawn.pdf.above(0.0), drawn.weight, choice.constant(0.0));
         if smooth.any() {
             let bsdf = self.scene.eval(at, [wo, wi], self.directions, smooth);
             weight = smooth.select(bsdf.value * (1.0 / drawn.pdf), weight);
@@ -379,43 +359,5 @@ impl LightTracer<'_> {
             ..*photons
         };
         (next, going & !weight.is_zero() & roulette.below(survival) & !(drawn.one_way & gain.is_finite()))
-    }
-}
-
-impl<S: Simd> Bounces<S> {
-    /// Fills in some lanes, whose BSDFs take the light for their viewer.
-    #[inline(always)]
-    fn sample(
-        &mut self,
-        bsdfs: &Bsdfs<S>,
-        at: &SurfaceHits<S>,
-        wi: Vectors<S>,
-        mut variates: Variates<S>,
-        lanes: Mask<S>,
-    ) {
-        let probability = bsdfs.profile.delta_probability;
-        let delta = lanes & variates.square[0].bernoulli(probability);
-        if delta.any() {
-            let followed = bsdfs.sample_delta_adjoint(wi, variates.square[0]);
-            let straight = delta & at.object.thin & bsdfs.goes_straight(wi, followed.wi);
-            self.wo = delta.select(followed.wi, self.wo);
-            self.weight = delta.select(followed.weight * (1.0 / probability), self.weight);
-            self.one_way = self.one_way | delta & !straight & !bsdfs.is_reversible(wi, followed.wi);
-            self.straight = self.straight | straight;
-        }
-        let smooth = lanes & !delta;
-        if smooth.any() {
-            let normal = at.normal * at.normal.dot(wi).signum();
-            let sides = bsdfs.profile.transmits.select(probability.constant(2.0), 1.0);
-            let blind = variates.square[0].bernoulli(probability.constant(DEFENSIVE_SHARE));
-            let any = Frames::around(normal).to_world(Blind::Cosine.sample(variates.square, sides));
-            let wo = blind.select(any, bsdfs.sample(variates, smooth & !blind));
-            let pdf = bsdfs
-                .eval(wo, smooth)
-                .pdf
-                .lerp(Blind::Cosine.pdf(wo.dot(normal), sides), sides.constant(DEFENSIVE_SHARE));
-            self.wo = smooth.select(wo, self.wo);
-            self.pdf = (smooth & !wo.is_zero()).select(pdf * (1.0 - probability), self.pdf);
-        }
     }
 }

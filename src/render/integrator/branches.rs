@@ -10,7 +10,7 @@ use crate::bsdf::{Classified, Points, Rgb};
 use crate::geometry::{Departures, Locations};
 use crate::light::LightSamples;
 use crate::render::learn::SHARED_IMPORTANCE;
-use crate::simd::{Floats, Mask, Real, Shelf, Simd, Uints, Vectors, columns};
+use crate::simd::{Floats, Mask, Shelf, Simd, Uints, Vectors, columns};
 
 pub(super) const NONE: u32 = u32::MAX;
 /// In place of the latest branch of a sample that does not share.

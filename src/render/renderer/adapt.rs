@@ -93,7 +93,9 @@ impl Renderer {
             Budget::Samples(spp) => spp as f64 * self.area() * (4.0 / f64::from(self.shard.count)).min(1.0),
             _ if self.paths == 0 => f64::INFINITY,
             // The first batches are too short to judge the speed by.
-            Budget::Time(limit) if self.elapsed < limit / 32 && training.relative_variance().is_infinite() => {
+            Budget::Time(limit)
+                if self.elapsed - self.setup < limit / 64 && training.relative_variance().is_infinite() =>
+            {
                 f64::INFINITY
             }
             Budget::Time(limit) => {
