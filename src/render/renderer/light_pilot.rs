@@ -28,7 +28,7 @@ const DOUBT: [f64; 2] = [1.5, 1.6];
 /// With less gain than this, a render has either them or reuse, which links fewer paths beside them. It takes the one that
 /// promises more for its doubt.
 const LASTING_GAIN: f64 = 3.0;
-const REUSE_DOUBT: f64 = 1.25;
+const REUSE_DOUBT: f64 = 1.3;
 /// So many splats count for no more than the next, lest one firefly decide.
 const LUCKY: f32 = 3.5;
 /// The part of the camera's other variance that stratification leaves, about. It goes into the rate alone, so as not to
@@ -86,7 +86,8 @@ pub(super) fn choose(scene: &Scene, settings: &Settings, budget: Budget) -> Opti
     let (best, cost) = pilot.best(scene);
     paths.per_sample = LightPaths::count(scene, best);
     let promise = if needed { f64::INFINITY } else { pilot.variance(0.0) / cost };
-    paths.rival_gain = (promise < LASTING_GAIN).then(|| (REUSE_DOUBT * promise / least_gain(best)) as f32);
+    let doubt = least_gain(best) * (1.0 + THRIFT * best) / REUSE_DOUBT;
+    paths.rival_gain = (promise < LASTING_GAIN).then(|| (promise / doubt) as f32);
     paths.variance = (pilot.variance(paths.per_sample as f64) - pilot.rest) as f32;
     (promise > least_gain(best)).then_some(paths)
 }
