@@ -96,15 +96,12 @@ impl MediumTable {
         active: Mask<S>,
         flights: &mut Flights<S>,
     ) {
-        let mut left = active & along.medium.varying;
-        while let Some(lane) = left.lanes().next() {
-            let lanes = left & along.index.is(along.index[lane]);
-            if let Some(tracker) = &self.trackers[along.index[lane] as usize] {
+        for (index, lanes) in (active & along.medium.varying).by(along.index) {
+            if let Some(tracker) = &self.trackers[index as usize] {
                 let Flights { t, collided, weight } = tracker.track(along, &importance, (&u, &key), lanes);
                 (flights.t, flights.weight) = (lanes.select(t, flights.t), lanes.select(weight, flights.weight));
                 flights.collided = flights.collided & !lanes | collided;
             }
-            left = left & !lanes;
         }
     }
 

@@ -53,9 +53,7 @@ impl Scene {
         outlined!(active.simd(), {
             let locate = self.aggregate.locator(&at.departures, &at.locations, &at.normal);
             let materials = self.classify(at, *wo, active);
-            let mut left = materials.lit;
-            while let Some(lane) = left.lanes().next() {
-                let lanes = left & materials.class.is(materials.class[lane]);
+            for (_, lanes) in materials.lit.by(materials.class) {
                 self.material_table.shade(
                     &materials.points,
                     &locate,
@@ -63,7 +61,6 @@ impl Scene {
                     lanes,
                     &mut |bsdfs| receive(bsdfs, lanes),
                 );
-                left = left & !lanes;
             }
         });
     }

@@ -130,6 +130,11 @@ impl Scene {
         self.camera
     }
 
+    /// The most segments of a path.
+    pub(crate) fn max_depth(&self) -> u32 {
+        self.description.max_depth.unwrap_or(u32::MAX)
+    }
+
     /// Its image's width and height.
     pub fn size(&self) -> [u32; 2] {
         self.size

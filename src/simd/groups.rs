@@ -7,6 +7,33 @@ use fearless_simd::Simd;
 use super::mask::{Choice, LANES, Mask, SetLanes};
 use super::numbers::Uints;
 
+/// Each key that some lanes have, with those lanes.
+pub struct Alike<S: Simd> {
+    key: Uints<S>,
+    /// The lanes that are still to come.
+    pub left: Mask<S>,
+}
+
+impl<S: Simd> Mask<S> {
+    /// Its lanes by their `key`, in the order of each key's first lane.
+    #[inline(always)]
+    pub fn by(self, key: Uints<S>) -> Alike<S> {
+        Alike { key, left: self }
+    }
+}
+
+impl<S: Simd> Iterator for Alike<S> {
+    type Item = (u32, Mask<S>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let key = self.key[self.left.lanes().next()? % LANES];
+        let lanes = self.left & self.key.is(key);
+        self.left = self.left & !lanes;
+        Some((key, lanes))
+    }
+}
+
 /// At least one group.
 #[derive(Clone, Copy)]
 pub struct Groups<T> {
@@ -24,12 +51,10 @@ impl<T: Copy> Groups<T> {
     /// The lanes of `active` by their `key`, unless there are none.
     #[inline(always)]
     pub fn by<S: Simd>(key: Uints<S>, active: Mask<S>, item: impl Fn(u32) -> T) -> Option<Self> {
-        let (mut left, keys) = (active.bits(), key.to_array());
-        let mut groups = Self { count: 0, ..Self::one(item(keys[SetLanes(left.into()).next()? % LANES]), 0) };
-        while let Some(lane) = SetLanes(left.into()).next() {
-            let (lanes, place) = (left & key.is(keys[lane % LANES]).bits(), groups.count % LANES);
-            (groups.items[place], groups.lanes[place]) = (item(keys[lane % LANES]), lanes as u16);
-            (left, groups.count) = (left & !lanes, place + 1);
+        let mut groups = Self { count: 0, ..Self::one(item(key[active.lanes().next()? % LANES]), 0) };
+        for (key, lanes) in active.by(key) {
+            let place = groups.count % LANES;
+            (groups.items[place], groups.lanes[place], groups.count) = (item(key), lanes.bits() as u16, place + 1);
         }
         Some(groups)
     }

@@ -239,8 +239,8 @@ impl LightTracer<'_> {
     fn arrive<S: Simd>(&self, photons: &Photons<S>, Query { rays, hits, .. }: &Query<S>, queues: &mut Queues) {
         outlined!(hits.t.simd(), {
             // The join is one more segment.
-            let mut left = hits.found() & photons.depth.below(self.max_depth());
-            if !left.any() {
+            let alive = hits.found() & photons.depth.below(self.scene.max_depth());
+            if !alive.any() {
                 return;
             }
             let blend = photons.address.branch(Purpose::Blend).square(self.sampler)[0];
@@ -248,17 +248,10 @@ impl LightTracer<'_> {
                 photons: Photons { travelled: photons.travelled + hits.t, ..*photons },
                 at: self.scene.surface_hits(rays, hits, blend),
             };
-            let class = self.scene.classify(&impacts.at, -rays.direction, left).class;
-            while let Some(lane) = left.lanes().next() {
-                let alike = left & class.is(class[lane]);
-                queues.impacts[class[lane] as usize].push(&impacts, alike);
-                left = left & !alike;
+            for (class, alike) in alive.by(self.scene.classify(&impacts.at, -rays.direction, alive).class) {
+                queues.impacts[class as usize].push(&impacts, alike);
             }
         });
-    }
-
-    fn max_depth(&self) -> u32 {
-        self.scene.description().max_depth.unwrap_or(u32::MAX)
     }
 
     /// Joins a batch of hits of one class to the camera, and queues the rays that go on.
@@ -267,7 +260,7 @@ impl LightTracer<'_> {
         outlined!(simd, {
             let (Impacts { ref photons, at }, alive) = queues.impacts[class].pop(simd);
             let (lit, mut going) =
-                (alive & !photons.direct & at.object.rough, alive & (photons.depth + 1).below(self.max_depth()));
+                (alive & !photons.direct & at.object.rough, alive & (photons.depth + 1).below(self.scene.max_depth()));
             if let Some(landings) = &mut queues.landings {
                 landings.extend((lit & !at.object.sharp).lanes().map(|lane| {
                     let (normal, wi, power) =

@@ -34,10 +34,7 @@ impl Tracer<'_> {
             let mut batch = 0;
             while let Some(Firsts { spots, class, sample }) = branches.firsts(simd, batch) {
                 links.begin(sample);
-                let mut left = !class.is(NONE);
-                while let Some(lane) = left.lanes().next() {
-                    let group = left & class.is(class[lane]);
-                    left = left & !group;
+                for (_, group) in (!class.is(NONE)).by(class) {
                     if group.count() == 1 || group.lanes().all(|lane| branches.on(sample[lane]).next().is_none()) {
                         continue;
                     }

@@ -69,7 +69,7 @@ impl<'a> Tracer<'a> {
             } else {
                 SUN_RADIANCE * scene.lights.distant_irradiance()
             },
-            max_depth: scene.description().max_depth.unwrap_or(u32::MAX),
+            max_depth: scene.max_depth(),
             level: Level::new(),
             sampler: settings.sampler,
             seed: settings.seed,

@@ -98,15 +98,13 @@ impl Tracer<'_> {
     ) {
         outlined!(query.active.simd(), {
             let Some(class) = self.arrive(segments, query, (at, &mut wave.sink)) else { return };
-            let mut left = at.quota.is_open();
-            while let Some(lane) = left.lanes().next() {
-                let mut alike = left & class.is(class[lane]);
-                left = left & !alike;
-                if alike.count() >= NEARLY_FULL && !left.any() && !wave.is_crowded() {
+            let mut classes = at.quota.is_open().by(class);
+            while let Some((class, mut alike)) = classes.next() {
+                if alike.count() >= NEARLY_FULL && !classes.left.any() && !wave.is_crowded() {
                     self.bounce(at, alike, wave);
                     alike = alike & at.quota.is_open();
                 }
-                wave.queue(class[lane] as usize).push(at, alike);
+                wave.queue(class as usize).push(at, alike);
             }
         });
     }

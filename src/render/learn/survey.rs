@@ -212,8 +212,9 @@ impl Survey {
             let gain = (1.0 + REUSE_GAIN * (noise.alone - noise.reused) / left) * work.alone / work.reused;
             (gain > LEAST_REUSE_GAIN).then_some(gain)
         };
+        let gains: Vec<Option<f32>> = tiles().map(reuse_gain).collect();
         let reused_work: f64 =
-            (0..own.len()).map(|tile| work_of(tile) / f64::from(reuse_gain(tile).unwrap_or(1.0).sqrt())).sum();
+            (0..).zip(&gains).map(|(tile, gain)| work_of(tile) / f64::from(gain.unwrap_or(1.0).sqrt())).sum();
         let estimate = |tile: usize| {
             let share = |variance: f32, cost: f32| (variance / cost / (price * price) + 0.02).powf(SHARE_POWER);
             let cost = costs(near[tile]);
@@ -221,7 +222,7 @@ impl Survey {
                 importance: scales[tile] / price,
                 share: variance(tile).zip(cost, share),
                 cost,
-                reuses: reuse_gain(tile).is_some(),
+                reuses: gains[tile].is_some(),
             }
         };
         Conclusion {
