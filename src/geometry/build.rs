@@ -1,22 +1,17 @@
-//! Groups boxes into an 8-wide tree by the binned surface area heuristic (Wald 2007).
-
-use std::cmp::Reverse;
-use std::ops::Range;
+//! Splits boxes in two, again and again, by the binned surface area heuristic (Wald 2007).
 
 use glam::Vec4;
-use rayon::prelude::*;
 
 use super::Bounds;
+use super::collapse::{Binary, Tree};
 
-/// The children of a node, and the triangles of a leaf: one SIMD vector.
-pub(crate) const WIDTH: usize = 8;
-/// Below this level splits are by count, so that no input makes a tree deeper than [`MAX_DEPTH`].
-const HEURISTIC_DEPTH: usize = 20;
-/// Splitting by count takes 11 more levels for 2³² items.
-pub(super) const MAX_DEPTH: usize = HEURISTIC_DEPTH + 12;
+/// Splits are by count where that is needed to keep a tree within this depth, whatever the input.
+pub(super) const BINARY_DEPTH: usize = 56;
 const BINS: usize = 16;
 /// The halves of a split by size overlap, which their areas do not show. So it must be this much cheaper than one by place.
 const OVERLAP: f32 = 1.3;
+/// Floats from here on are whole numbers, and this one's lowest bits are 0.
+const ROUNDER: f32 = (3 << 22) as f32;
 const PARALLEL_ITEMS: usize = 4096;
 
 /// A box and what it holds, in 32 bytes.
@@ -45,91 +40,65 @@ impl Item {
     }
 }
 
-/// A subtree over a range of the reordered items. A leaf has no children.
-pub(crate) struct Tree {
-    pub bounds: Bounds,
-    pub items: Range<usize>,
-    pub children: Vec<Tree>,
-}
-
 /// Reorders `items` under a tree whose leaves hold at most `leaf_size` of them.
 pub(crate) fn build_tree(items: &mut [Item], leaf_size: usize) -> Tree {
-    Group::new(items, 0).into_tree(leaf_size, 0)
+    subdivide(items, 0, leaf_size, 0).collapse(0)
+}
+
+/// The tree over items whose places are counted from `start`.
+fn subdivide(items: &mut [Item], start: usize, leaf_size: usize, depth: usize) -> Binary {
+    let (count, mut group) = (items.len(), Group::new(items));
+    if count <= leaf_size {
+        return Binary::leaf(group.bounds, start..start + count);
+    }
+    let by_count = depth + count.next_power_of_two().ilog2() as usize >= BINARY_DEPTH;
+    let cut = if by_count { None } else { group.partition_by_area(leaf_size) };
+    let cut = cut.unwrap_or_else(|| group.partition_by_count());
+    let (left, right) = group.items.split_at_mut(cut);
+    let (mut left, mut right) =
+        (|| subdivide(left, start, leaf_size, depth + 1), || subdivide(right, start + cut, leaf_size, depth + 1));
+    Binary::join(if count > PARALLEL_ITEMS { rayon::join(left, right).into() } else { [left(), right()] })
 }
 
 struct Group<'a> {
     items: &'a mut [Item],
-    start: usize,
     bounds: Bounds,
     /// The least and the greatest keys.
     keys: [Vec4; 2],
 }
 
 impl<'a> Group<'a> {
-    fn new(items: &'a mut [Item], start: usize) -> Self {
+    fn new(items: &'a mut [Item]) -> Self {
         let empty = (Bounds::EMPTY, [Vec4::INFINITY, Vec4::NEG_INFINITY]);
         let (bounds, keys) = items.iter().fold(empty, |(bounds, [least, most]), item| {
             (bounds.union(item.bounds()), [least.min(item.key()), most.max(item.key())])
         });
-        Self { items, start, bounds, keys }
+        Self { items, bounds, keys }
     }
 
-    fn into_tree(self, leaf_size: usize, depth: usize) -> Tree {
-        let (bounds, items) = (self.bounds, self.start..self.start + self.items.len());
-        if items.len() <= leaf_size {
-            return Tree { bounds, items, children: Vec::new() };
-        }
-        let by_count = depth >= HEURISTIC_DEPTH;
-        let priority = |group: &Group| if by_count { group.items.len() as f32 } else { group.bounds.half_area() };
-        let mut groups = vec![self];
-        while groups.len() < WIDTH {
-            let open = (0..groups.len()).filter(|&i| groups[i].items.len() > leaf_size);
-            let Some(largest) = open.max_by(|&a, &b| priority(&groups[a]).total_cmp(&priority(&groups[b]))) else {
-                break;
-            };
-            let halves = groups.swap_remove(largest).split(leaf_size, by_count);
-            groups.extend(halves);
-        }
-        // A shadow ray looks at the last child first, and a few large surfaces are the quickest to stop it.
-        groups.sort_by_key(|group| Reverse(group.items.len()));
-        let descend = |group: Group| group.into_tree(leaf_size, depth + 1);
-        let children = if items.len() > PARALLEL_ITEMS {
-            groups.into_par_iter().map(descend).collect()
-        } else {
-            groups.into_iter().map(descend).collect()
-        };
-        Tree { bounds, items, children }
-    }
-
-    fn split(mut self, leaf_size: usize, by_count: bool) -> [Self; 2] {
-        let cut = if by_count { None } else { self.partition_by_area(leaf_size) };
-        let cut = cut.unwrap_or_else(|| {
-            let (axis, middle) = ((self.keys[1] - self.keys[0]).truncate().max_position(), self.items.len() / 2);
-            self.items.select_nth_unstable_by(middle, |a, b| a.min[axis].total_cmp(&b.min[axis]));
-            middle
-        });
-        let (left, right) = self.items.split_at_mut(cut);
-        [Self::new(left, self.start), Self::new(right, self.start + cut)]
+    fn partition_by_count(&mut self) -> usize {
+        let (axis, middle) = ((self.keys[1] - self.keys[0]).truncate().max_position(), self.items.len() / 2);
+        self.items.select_nth_unstable_by(middle, |a, b| a.min[axis].total_cmp(&b.min[axis]));
+        middle
     }
 
     /// Moves the cheapest split's left side to the front and returns its length, unless all keys coincide.
     fn partition_by_area(&mut self, leaf_size: usize) -> Option<usize> {
         let (origin, size) = (self.keys[0], self.keys[1] - self.keys[0]);
-        let scale = Vec4::select(size.cmpgt(Vec4::splat(1e-30)), BINS as f32 / size, Vec4::ZERO);
-        let bins_of = |item: &Item| {
-            ((item.key() - origin) * scale).to_array().map(|place| usize::from(place as u8).min(BINS - 1))
-        };
+        let scale = Vec4::select(size.cmpgt(Vec4::splat(1e-30)), (BINS as f32 - 0.01) / size, Vec4::ZERO);
+        // Rounding leaves the number of the bin in the lowest bits, and is far quicker than a cast.
+        let rounded = |item: &Item| (item.key() - origin) * scale - 0.495 + ROUNDER;
         let mut bins = [[(Bounds::EMPTY, 0_usize); BINS]; 4];
         for item in self.items.iter() {
-            for (axis, bin) in bins_of(item).into_iter().enumerate() {
-                let (bounds, count) = &mut bins[axis][bin];
+            for (bins, bin) in bins.iter_mut().zip(rounded(item).to_array()) {
+                let (bounds, count) = &mut bins[bin.to_bits() as usize % BINS];
                 (*bounds, *count) = (bounds.union(item.bounds()), *count + 1);
             }
         }
         // A leaf costs the same however full it is, and a ray meets fewer than all the leaves of a subtree.
         let cost = |(bounds, count): (Bounds, usize)| {
             let root = (count.div_ceil(leaf_size) as f32).sqrt();
-            bounds.half_area() * root * root.sqrt().sqrt()
+            bounds.half_area() * root * root.sqrt()
         };
         let join = |a: (Bounds, usize), b: (Bounds, usize)| (a.0.union(b.0), a.1 + b.1);
         let (mut least, mut best) = (f32::INFINITY, None);
@@ -149,13 +118,14 @@ impl<'a> Group<'a> {
             }
         }
         let (axis, bin) = best?;
-        let mut cut = 0;
+        let (mut cut, mut limits) = (0, Vec4::ZERO);
+        limits[axis] = ROUNDER + bin as f32;
         for index in 0..self.items.len() {
             // Always swapping leaves no branch to mispredict.
-            let goes_left = bins_of(&self.items[index])[axis] < bin;
+            let goes_left = rounded(&self.items[index]).cmplt(limits).any();
             self.items.swap(cut, index);
             cut += usize::from(goes_left);
         }
-        Some(cut)
+        Some(cut).filter(|cut| (1..self.items.len()).contains(cut))
     }
 }

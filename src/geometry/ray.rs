@@ -125,11 +125,11 @@ impl<S: Simd> Hits<S> {
     /// Takes the lanes of `mask` from `other`.
     #[inline(always)]
     pub fn replace(&mut self, mask: Mask<S>, other: &Self) {
-        self.t = mask.select(other.t, self.t);
-        self.primitive.group = mask.select(other.primitive.group, self.primitive.group);
-        self.primitive.index = mask.select(other.primitive.index, self.primitive.index);
+        mask.assign(&mut self.t, other.t);
+        mask.assign(&mut self.primitive.group, other.primitive.group);
+        mask.assign(&mut self.primitive.index, other.primitive.index);
         for (own, other) in self.barycentric.iter_mut().zip(other.barycentric) {
-            *own = mask.select(other, *own);
+            mask.assign(own, other);
         }
     }
 }

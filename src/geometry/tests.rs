@@ -206,3 +206,41 @@ fn bundles_find_what_lone_rays_find_however_wide_they_are() {
     }
     assert_matches_brute_force(&objects, &rays);
 }
+
+/// Batches that each leave one small patch in all directions, as packets do.
+fn spreading_rays(random: &mut Stream, batches: usize, patch: f32) -> Vec<Ray> {
+    let mut rays = random_rays(random, batches * LANES);
+    for batch in rays.chunks_mut(LANES) {
+        let center = Vec3A::from(point(random)) * 0.7;
+        batch.iter_mut().for_each(|ray| ray.origin = center + ray.origin * patch);
+    }
+    rays
+}
+
+#[test]
+fn packets_find_what_lone_rays_find_among_triangles_and_shapes() {
+    let random = &mut stream(10, &[]);
+    let mut objects: Vec<_> = (0..100).map(|_| (Shape::Sphere, random_transform(random, 0.1))).collect();
+    objects.push((soup(random, 2000), Affine3A::IDENTITY));
+    let mut rays = spreading_rays(random, 60, 0.02);
+    // These keep together all the way, as the shadow rays of a sun do.
+    rays[..30 * LANES].iter_mut().for_each(|ray| ray.direction = Vec3A::new(0.6, -0.48, 0.64));
+    assert_matches_brute_force(&objects, &rays);
+}
+
+#[test]
+fn a_ray_that_is_left_more_children_than_its_stack_holds_still_finds_the_nearest() {
+    // A batch goes through 200 screens together, but each ray through a leaf of its own. It hits one triangle in all.
+    let corners = (0..200 * LANES * WIDTH).flat_map(|face| {
+        let (screen, row) = (face / (LANES * WIDTH), face / WIDTH % LANES);
+        let (x, y) = (screen as f32 * 40.0 + (face % WIDTH) as f32 * 0.01, row as f32);
+        let third = if screen == 13 * row { [y + 0.9, 1.0] } else { [y, 0.0] };
+        [[y + 0.9, 0.0], [y, 1.0], third].map(|[y, z]| Vec3::new(x, y, z) / 1024.0)
+    });
+    let triangles = (0..(200 * LANES * WIDTH) as u32).map(|face| [3 * face, 3 * face + 1, 3 * face + 2]).collect();
+    let mesh = Shape::Mesh(Arc::new(Mesh { positions: corners.collect(), triangles, ..Mesh::default() }));
+    let ray = |row: usize| Ray::new(Vec3A::new(-1.0, row as f32 + 0.6, 0.7) / 1024.0, Vec3A::X);
+    let rays: Vec<_> =
+        (0..LANES).map(|row| Ray { origin: ray(row).origin - Vec3A::X * row as f32, ..ray(row) }).collect();
+    assert_matches_brute_force(&[(mesh, Affine3A::IDENTITY)], &rays);
+}

@@ -8,7 +8,7 @@ use super::bvh::{Bvh, Leaves, Walks};
 use super::passed::Passed;
 use super::triangles::Sheared;
 use super::{Aggregate, Analytic, Hits, Primitive, Primitives, Query, Rays, vast};
-use crate::simd::{BATCHES, Floats, LANES, LaneList, Mask, STREAM, Simd, Uints, outlined};
+use crate::simd::{BATCHES, Floats, LANES, LaneList, Mask, STREAM, Simd, Streamed, Uints, outlined};
 
 impl Aggregate {
     /// How many batches are best traced together.
@@ -132,21 +132,29 @@ struct ShapeLeaves<'a, S: Simd> {
     passed: &'a Passed,
 }
 
-impl<S: Simd> Leaves for ShapeLeaves<'_, S> {
+impl<S: Simd> Leaves<S> for ShapeLeaves<'_, S> {
     #[inline(always)]
-    fn address(&self, leaf: usize) -> *const u8 {
-        self.shapes.as_ptr().wrapping_add(leaf).cast()
+    fn test(&mut self, rays: &LaneList, far: &mut Streamed) {
+        for (ray, leaf) in rays.iter() {
+            let (batch, t) = (ray / LANES, self.stream[ray / LANES].hits.t);
+            let t = self.test_packet(batch, Mask::from_bits(t.simd(), 1 << (ray % LANES)), leaf as usize, t);
+            far.put(ray, t[ray].to_bits());
+        }
     }
 
     #[inline(always)]
-    fn test(&mut self, ray: usize, leaf: usize, far: f32) -> f32 {
-        let (Query { rays, hits, .. }, lane) = (&mut self.stream[ray / LANES], ray % LANES);
-        let t = distance(&self.shapes[leaf], leaf as u32, rays, (self.passed, ray / LANES))[lane];
-        if t < far {
-            hits.t[lane] = t;
-            hits.primitive.set(lane, Primitive { group: Primitive::ANALYTIC, index: leaf as u32 });
-        }
-        hits.t[lane]
+    fn takes_packets(&self) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn test_packet(&mut self, batch: usize, lanes: Mask<S>, leaf: usize, _far: Floats<S>) -> Floats<S> {
+        let (Query { rays, hits, .. }, simd) = (&mut self.stream[batch], lanes.simd());
+        let t = distance(&self.shapes[leaf], leaf as u32, rays, (self.passed, batch));
+        let primitive =
+            Primitives { group: Uints::splat(simd, Primitive::ANALYTIC), index: Uints::splat(simd, leaf as u32) };
+        hits.replace(lanes & t.below(hits.t), &Hits { t, primitive, ..*hits });
+        hits.t
     }
 }
 
@@ -159,17 +167,12 @@ struct InstanceLeaves<'a, S: Simd, const ANY: bool> {
     memory: (&'a mut Walks, &'a mut Sheared, &'a Passed),
 }
 
-impl<S: Simd, const ANY: bool> Leaves for InstanceLeaves<'_, S, ANY> {
+impl<S: Simd, const ANY: bool> Leaves<S> for InstanceLeaves<'_, S, ANY> {
     const GROUP: usize = STREAM;
-
-    #[inline(always)]
-    fn address(&self, leaf: usize) -> *const u8 {
-        self.instances.as_ptr().wrapping_add(leaf).cast()
-    }
 
     /// Rays that enter copies of one mesh go through it together.
     #[inline(always)]
-    fn prepare(&mut self, rays: &LaneList) {
+    fn test(&mut self, rays: &LaneList, far: &mut Streamed) {
         let mut left: Vec<_> = rays.iter().collect();
         while let Some(&(_, first)) = left.first() {
             let (mesh, mut lanes) = (&self.instances[first as usize].triangles, [0; BATCHES]);
@@ -193,10 +196,8 @@ impl<S: Simd, const ANY: bool> Leaves for InstanceLeaves<'_, S, ANY> {
             let (walks, sheared, passed) = &mut self.memory;
             mesh.trace::<S, ANY>(&mut self.local, Some(&self.groups), (walks, sheared, passed));
         }
-    }
-
-    #[inline(always)]
-    fn test(&mut self, ray: usize, _leaf: usize, _far: f32) -> f32 {
-        self.local[ray / LANES].hits.t[ray]
+        for (ray, _) in rays.iter() {
+            far.put(ray, self.local[ray / LANES].hits.t[ray].to_bits());
+        }
     }
 }

@@ -1,15 +1,13 @@
 //! Triangles, eight to a leaf, under the watertight test of Woop, Benthin and Wald (2013).
 
-use std::hint::select_unpredictable;
-
-use fearless_simd::{f32x8, prelude::*, u32x8};
+use fearless_simd::{ExtractToken, f32x8, mask32x8, prelude::*, u32x8};
 use glam::Vec3A;
 use rayon::prelude::*;
 
 use super::bvh::{Bvh, Leaves, Walks};
 use super::passed::Passed;
 use super::{Bounds, Hits, Item, Primitive, Primitives, Query, Rays, WIDTH};
-use crate::simd::{Floats, LANES, Mask, STREAM, Streamed, Uints, Vectors, outlined, prefetch};
+use crate::simd::{Floats, LaneList, Mask, Real, STREAM, SetLanes, Streamed, Uints, Vectors, outlined, prefetch};
 
 #[repr(C, align(32))]
 struct Pack {
@@ -99,14 +97,12 @@ impl Triangles {
                 Packs::<S, ANY> { simd, packs: &self.packs, sheared, passed: passed.any().then_some(passed) };
             self.bvh.traverse::<S, ANY, _>(simd, walks, &mut leaves);
             for (batch, Query { hits, .. }) in stream.iter_mut().enumerate() {
-                let (t, index) = (walks.far.words(simd, batch).as_floats(), sheared.found.words(simd, batch));
+                let (t, index) = (walks.far.floats(simd, batch), sheared.found.words(simd, batch));
                 let primitive = Primitives { group: sheared.group.words(simd, batch), index };
-                let (nearer, mut barycentric) =
-                    (Mask::from_bits(simd, walks.entered[batch]) & t.below(hits.t), hits.barycentric);
+                let nearer = Mask::from_bits(simd, walks.entered[batch]) & t.below(hits.t);
+                let barycentric = [sheared.weights[0].floats(simd, batch), sheared.weights[1].floats(simd, batch)];
                 for lane in nearer.lanes().filter(|_| !ANY) {
-                    let ([s, t], index) = (&sheared.weights.0[batch * LANES + lane], index[lane] as usize);
-                    prefetch::<S, 2>(simd, self.packs[index / WIDTH].objects.as_ptr().cast());
-                    (barycentric[0][lane], barycentric[1][lane]) = (s[index % WIDTH], t[index % WIDTH]);
+                    prefetch::<S, 2>(simd, self.packs[index[lane] as usize / WIDTH].objects.as_ptr().cast());
                 }
                 hits.replace(nearer, &Hits { t, primitive, barycentric });
             }
@@ -116,34 +112,56 @@ impl Triangles {
     /// Tests each triangle against all the rays of a bundle. Returns whether that has settled them.
     #[inline(always)]
     fn trace_bundle<S: Simd>(&self, rays: &Rays<S>, group: Uints<S>, hits: &mut Hits<S>) -> bool {
+        if rays.leaves.group.is(group).any() {
+            return false;
+        }
         let (simd, first) = (group.simd(), rays.direction.get(0).abs().max_position());
         let (axes, origin) = ([(first + 1) % 3, (first + 2) % 3, first], rays.origin.get(0));
         let [x, y, z] = shear(rotated(rays.direction, Mask::splat(simd, first == 0), Mask::splat(simd, first == 1)));
-        let shear = [x.0, y.0, z.0];
-        !rays.leaves.group.is(group).any()
-            && self.bvh.traverse_bundle(
-                rays,
-                hits.t.0.reduce_max(),
-                #[inline(always)]
-                |leaf| {
-                    let pack = &self.packs[leaf];
-                    for place in (0..WIDTH).take_while(|&place| !pack.vertices[0][0][place].is_nan()) {
-                        let mut vertices = [shear; 3];
-                        for (corner, vertex) in vertices.iter_mut().enumerate() {
-                            for (axis, coordinate) in vertex.iter_mut().enumerate() {
-                                let axis = axes[axis];
-                                *coordinate = Floats::splat(simd, pack.vertices[axis][corner][place] - origin[axis]).0;
-                            }
-                        }
-                        let [t, v, w] = crossing(vertices, shear);
-                        let primitive = Primitives { group, index: Uints::splat(simd, (leaf * WIDTH + place) as u32) };
-                        let found = Hits { t: Floats(t), primitive, barycentric: [Floats(v), Floats(w)] };
-                        hits.replace(found.t.above(rays.near) & found.t.below(hits.t), &found);
+        let (shear, slopes) =
+            ([x.0, y.0, z.0], [[x.0.reduce_min(), x.0.reduce_max()], [y.0.reduce_min(), y.0.reduce_max()]]);
+        self.bvh.traverse_bundle(
+            rays,
+            hits.t.0.reduce_max(),
+            #[inline(always)]
+            |leaf| {
+                let mut corners = [[f32x8::splat(simd, 0.0); 3]; 3];
+                for (corner, vertex) in corners.iter_mut().enumerate() {
+                    for (coordinate, axis) in vertex.iter_mut().zip(axes) {
+                        *coordinate =
+                            f32x8::load_array_ref(simd, &self.packs[leaf].vertices[axis][corner]) - origin[axis];
                     }
-                    hits.t.0.reduce_max()
-                },
-            )
+                }
+                for place in SetLanes(may_cross(&corners, slopes).to_bitmask()).map(|place| place % WIDTH) {
+                    let mut vertices = [shear; 3];
+                    for (coordinate, all) in vertices.as_flattened_mut().iter_mut().zip(corners.as_flattened()) {
+                        *coordinate = Floats::splat(simd, all[place]).0;
+                    }
+                    let [t, v, w] = crossing(vertices, shear);
+                    let primitive = Primitives { group, index: Uints::splat(simd, (leaf * WIDTH + place) as u32) };
+                    let found = Hits { t: Floats(t), primitive, barycentric: [Floats(v), Floats(w)] };
+                    hits.replace(found.t.above(rays.near) & found.t.below(hits.t), &found);
+                }
+                hits.t.0.reduce_max()
+            },
+        )
     }
+}
+
+/// The triangles that reach to both sides of some ray whose shear lies within these `slopes`, along the first two axes.
+#[inline(always)]
+fn may_cross<S: Simd>(vertices: &[[f32x8<S>; 3]; 3], slopes: [[f32; 2]; 2]) -> mask32x8<S> {
+    let mut reaches = mask32x8::splat(vertices[0][0].token(), true);
+    for (axis, slopes) in slopes.into_iter().enumerate() {
+        let first = vertices[0][2].mul_add(slopes[0], vertices[0][axis]);
+        let (mut least, mut most) = (first, first);
+        for vertex in vertices {
+            let ends = [vertex[2].mul_add(slopes[0], vertex[axis]), vertex[2].mul_add(slopes[1], vertex[axis])];
+            (least, most) = (least.min(ends[0].min(ends[1])), most.max(ends[0].max(ends[1])));
+        }
+        reaches &= least.simd_le(0.0) & most.simd_ge(0.0);
+    }
+    reaches
 }
 
 /// The distance to triangles, infinite or NaN for a miss, and the weights of their second and third vertices. Those are
@@ -169,18 +187,27 @@ pub(super) struct Sheared {
     near: Streamed,
     skipped: Streamed,
     group: Streamed,
-    /// The nearest triangle so far.
+    /// The nearest triangle so far, and the weights of its second and third vertices.
     found: Streamed,
-    weights: Weights,
+    weights: [Streamed; 2],
+    crossed: Crossings,
 }
 
-/// The barycentric coordinates in all of that triangle's pack. The last is a spare.
-#[repr(align(64))]
-struct Weights([[[f32; WIDTH]; 2]; STREAM + 1]);
+/// A ray that has hit a leaf whose triangles are numbered from `first`: its distance to each, and the weights there.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+struct Crossed {
+    t: [f32; WIDTH],
+    ray: usize,
+    first: u32,
+    weights: [[f32; WIDTH]; 2],
+}
 
-impl Default for Weights {
+struct Crossings([Crossed; STREAM]);
+
+impl Default for Crossings {
     fn default() -> Self {
-        Self([[[0.0; WIDTH]; 2]; STREAM + 1])
+        Self([Crossed::default(); _])
     }
 }
 
@@ -224,40 +251,84 @@ fn rotated<S: Simd>(v: Vectors<S>, x: Mask<S>, y: Mask<S>) -> [Floats<S>; 3] {
     [turned.x, turned.y, turned.z]
 }
 
-impl<S: Simd, const ANY: bool> Leaves for Packs<'_, S, ANY> {
+impl<S: Simd, const ANY: bool> Leaves<S> for Packs<'_, S, ANY> {
     #[inline(always)]
-    fn address(&self, leaf: usize) -> *const u8 {
-        self.packs.as_ptr().wrapping_add(leaf).cast()
+    fn prefetch(&self, leaf: usize) {
+        prefetch::<S, 5>(self.simd, self.packs.as_ptr().wrapping_add(leaf).cast());
     }
 
     #[inline(always)]
-    fn test(&mut self, ray: usize, leaf: usize, far: f32) -> f32 {
-        let (simd, pack, own) = (self.simd, &self.packs[leaf], &mut *self.sheared);
-        let mut shear = [f32x8::splat(simd, 0.0); 3];
-        let mut vertices = [shear; 3];
+    fn takes_packets(&self) -> bool {
+        self.passed.is_none()
+    }
+
+    /// Its arithmetic is that of a lone ray, so that none slips between a triangle tested one way and its neighbour.
+    #[inline(always)]
+    fn test_packet(&mut self, batch: usize, lanes: Mask<S>, leaf: usize, mut far: Floats<S>) -> Floats<S> {
+        let (simd, [xs, ys, zs], own) = (self.simd, &self.packs[leaf].vertices, &mut *self.sheared);
+        let (last, near, skipped) =
+            (own.axes[2].words(simd, batch), own.near.floats(simd, batch), own.skipped.words(simd, batch));
+        let (mut origin, mut shear) = ([near; 3], [near.0; 3]);
         for axis in 0..3 {
-            let coordinates = &pack.vertices[(own.axes[axis].word(ray) as usize).min(2)];
-            for (corner, vertex) in vertices.iter_mut().enumerate() {
-                vertex[axis] = f32x8::load_array_ref(simd, &coordinates[corner]) - own.origin[axis].float(ray);
-            }
-            shear[axis] = f32x8::splat(simd, own.shear[axis].float(ray));
+            (origin[axis], shear[axis]) = (own.origin[axis].floats(simd, batch), own.shear[axis].floats(simd, batch).0);
         }
-        let [t, v, w] = crossing(vertices, shear);
-        let indices = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + (leaf * WIDTH) as u32;
-        let mut hit = indices.simd_ne(own.skipped.word(ray)) & t.simd_gt(own.near.float(ray)) & t.simd_lt(far);
-        if let Some(passed) = self.passed {
-            for primitive in passed.of(ray) {
+        for place in 0..WIDTH {
+            let (mut vertices, index) = ([shear; 3], (leaf * WIDTH + place) as u32);
+            for (corner, vertex) in vertices.iter_mut().enumerate() {
+                let [x, y, z] = [xs[corner][place], ys[corner][place], zs[corner][place]];
+                let [x, y, z] =
+                    rotated(Vectors::new(near.constant(x), near.constant(y), near.constant(z)), last.is(0), last.is(1));
+                *vertex = [(x - origin[0]).0, (y - origin[1]).0, (z - origin[2]).0];
+            }
+            let [t, v, w] = crossing(vertices, shear);
+            let hit = lanes & !skipped.is(index) & Floats(t).above(near) & Floats(t).below(far);
+            far = hit.select(Floats(t), far);
+            own.found.replace(batch, hit, Uints::splat(simd, index));
+            if !ANY {
+                own.weights[0].replace(batch, hit, Floats(v).to_bits());
+                own.weights[1].replace(batch, hit, Floats(w).to_bits());
+            }
+        }
+        far
+    }
+
+    /// Few rays hit their leaves. So the first loop only sets those aside, which keeps its steps short enough to overlap.
+    #[inline(always)]
+    fn test(&mut self, rays: &LaneList, far: &mut Streamed) {
+        let (simd, own, mut count) = (self.simd, &mut *self.sheared, 0);
+        for (ray, leaf) in rays.iter() {
+            let (pack, mut shear) = (&self.packs[leaf as usize], [f32x8::splat(simd, 0.0); 3]);
+            let mut vertices = [shear; 3];
+            for axis in 0..3 {
+                let coordinates = &pack.vertices[(own.axes[axis].word(ray) as usize).min(2)];
+                for (corner, vertex) in vertices.iter_mut().enumerate() {
+                    vertex[axis] = f32x8::load_array_ref(simd, &coordinates[corner]) - own.origin[axis].float(ray);
+                }
+                shear[axis] = f32x8::splat(simd, own.shear[axis].float(ray));
+            }
+            let ([t, v, w], first) = (crossing(vertices, shear), leaf * WIDTH as u32);
+            let indices = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first;
+            let mut hit =
+                indices.simd_ne(own.skipped.word(ray)) & t.simd_gt(own.near.float(ray)) & t.simd_lt(far.float(ray));
+            for primitive in self.passed.map_or(&[][..], |passed| passed.of(ray)) {
                 hit &= indices.simd_ne(if primitive.group == own.group.word(ray) { primitive.index } else { u32::MAX });
             }
+            let crossed = &mut own.crossed.0[count % STREAM];
+            (crossed.t, crossed.ray, crossed.first) =
+                (hit.select(t, f32x8::splat(simd, f32::INFINITY)).to_array(), ray, first);
+            if !ANY {
+                crossed.weights = [v.to_array(), w.to_array()];
+            }
+            count += usize::from(hit.to_bitmask() != 0);
         }
-        let (mut nearest, nearer) = (f32::MIN, hit.to_bitmask() != 0);
-        if !ANY {
-            nearest = hit.select(t, f32x8::splat(simd, far)).reduce_min();
-            hit &= t.simd_eq(nearest);
-            own.weights.0[select_unpredictable(nearer, ray % STREAM, STREAM)] = [v.to_array(), w.to_array()];
+        for &Crossed { ref t, ref weights, ray, first } in &own.crossed.0[..count] {
+            let t = f32x8::load_array_ref(simd, t);
+            let place = t.simd_eq(t.reduce_min()).to_bitmask().trailing_zeros() as usize % WIDTH;
+            far.put(ray, t.reduce_min().to_bits());
+            own.found.put(ray, first + place as u32);
+            for (kept, weights) in own.weights.iter_mut().zip(weights).filter(|_| !ANY) {
+                kept.put(ray, weights[place].to_bits());
+            }
         }
-        let triangle = (leaf * WIDTH) as u32 + hit.to_bitmask().trailing_zeros();
-        own.found.put(ray, select_unpredictable(nearer, triangle, own.found.word(ray)));
-        f32::from_bits(select_unpredictable(nearer, nearest.to_bits(), far.to_bits()))
     }
 }

@@ -84,6 +84,13 @@ impl<S: Simd> Mask<S> {
     pub fn select<T: Choice<S>>(self, set: T, unset: impl Spread<S, T>) -> T {
         unset.spread(self.simd()).or_where(self, set)
     }
+
+    /// Puts its lanes of `value` in a place in memory.
+    #[inline(always)]
+    pub fn assign<T: Choice<S> + Copy>(self, place: &mut T, value: T) {
+        // Left to see that the rest stays, the compiler makes a masked store, for which the next load has to wait.
+        *place = std::hint::black_box(&*place).or_where(self, value);
+    }
 }
 
 macro_rules! logic {

@@ -29,9 +29,22 @@ impl Streamed {
         self.set_words(batch, floats.to_bits());
     }
 
+    /// Sets only the lanes of `mask`.
+    #[inline(always)]
+    pub fn replace<S: Simd>(&mut self, batch: usize, mask: Mask<S>, words: Uints<S>) {
+        // As in `Mask::assign`.
+        let old = std::hint::black_box(&*self).words(mask.simd(), batch);
+        self.set_words(batch, mask.select(words, old));
+    }
+
     #[inline(always)]
     pub fn words<S: Simd>(&self, simd: S, batch: usize) -> Uints<S> {
         Uints::load(simd, &self.0[batch % BATCHES * LANES..])
+    }
+
+    #[inline(always)]
+    pub fn floats<S: Simd>(&self, simd: S, batch: usize) -> Floats<S> {
+        self.words(simd, batch).as_floats()
     }
 
     #[inline(always)]
