@@ -6,10 +6,10 @@
 
 use super::starts::{IDLE, Starts};
 use crate::bsdf::Rgb;
-use crate::geometry::{Query, Rays, Stacks};
+use crate::geometry::{Query, Rays, Stacks, WithRays};
 use crate::render::learn::CHEAP_BOUNCE;
 use crate::scene::Scene;
-use crate::simd::{BATCHES, Floats, LANES, Mask, Simd, Uints, Vectors, blank, outlined};
+use crate::simd::{BATCHES, Floats, LANES, Mask, STREAM, Simd, Uints, Vectors, WorkQueue, blank, columns, outlined};
 
 /// A link's chance is this many times the standard deviation that its share would have without a ray, in importance.
 const STAKE: f32 = 5.0;
@@ -23,13 +23,25 @@ pub(super) fn are_cheap(scene: &Scene) -> bool {
     scene.aggregate.bounce_cost < CHEAP_BOUNCE
 }
 
-/// What goes back to a giver from each lane that proves blocked.
+/// Links that wait to be traced, and the light that goes to their lanes or else back to their givers.
 #[derive(Clone, Copy)]
-struct Stake<S: Simd> {
+struct Stakes<S: Simd> {
+    rays: Rays<S>,
     light: Vectors<S>,
-    batch: usize,
-    giver: usize,
+    /// The batch, the giver and the lane, as digits to the base [`LANES`].
+    place: Uints<S>,
 }
+
+columns!(Stakes { rays, light, place });
+
+impl<S: Simd> WithRays<S> for Stakes<S> {
+    #[inline(always)]
+    fn rays(&self) -> Rays<S> {
+        self.rays
+    }
+}
+
+pub(super) type LinkQueue = WorkQueue<14>;
 
 /// The links within one square of pixels, each of which has a lane.
 pub(super) struct Links<'a, S: Simd> {
@@ -40,10 +52,10 @@ pub(super) struct Links<'a, S: Simd> {
     batches: Vec<(Uints<S>, Vectors<S>)>,
     importance: Vectors<S>,
     bits: Uints<S>,
-    /// The rays that wait, and after the last of each link what depends on it.
+    /// A gift has few links to trace, so they wait until they fill some batches.
+    queue: &'a mut LinkQueue,
+    stakes: [Stakes<S>; BATCHES],
     stream: [Query<S>; BATCHES],
-    stakes: [Option<Stake<S>>; BATCHES],
-    waiting: usize,
     /// How many links of each lane were traced and blocked.
     traced: Floats<S>,
     blocked: Floats<S>,
@@ -54,7 +66,13 @@ pub(super) struct Links<'a, S: Simd> {
 
 impl<'a, S: Simd> Links<'a, S> {
     #[inline(always)]
-    pub fn new(simd: S, scene: &'a Scene, starts: &'a Starts, stacks: &'a mut Stacks) -> Self {
+    pub fn new(
+        simd: S,
+        scene: &'a Scene,
+        starts: &'a Starts,
+        stacks: &'a mut Stacks,
+        queue: &'a mut LinkQueue,
+    ) -> Self {
         let (zero, light) = (Floats::splat(simd, 0.0), Vectors::zero(simd));
         Self {
             scene,
@@ -64,8 +82,8 @@ impl<'a, S: Simd> Links<'a, S> {
             importance: light,
             bits: Uints::splat(simd, 0),
             stream: [Query::new(blank(simd), Mask::splat(simd, false)); _],
-            stakes: [None; _],
-            waiting: 0,
+            stakes: [blank(simd); _],
+            queue,
             traced: zero,
             blocked: zero,
             doubt: zero,
@@ -100,14 +118,19 @@ impl<'a, S: Simd> Links<'a, S> {
         if !are_cheap(self.scene) {
             return lanes;
         }
-        let mut query = [Query::new(*rays, lanes & !Mask::from_bits(lanes.simd(), 1 << giver))];
-        self.scene.find_blockers(&mut query, self.stacks);
-        lanes & !(query[0].active & query[0].hits.found())
+        lanes & !self.blocked_now(rays, lanes & !Mask::from_bits(lanes.simd(), 1 << giver))
     }
 
-    /// Hands out the `shares` of what the lane `giver` has found, by way of these rays.
     #[inline(always)]
-    pub fn add<const N: usize>(&mut self, rays: [Rays<S>; N], shares: Vectors<S>, giver: usize) {
+    fn blocked_now(&mut self, rays: &Rays<S>, lanes: Mask<S>) -> Mask<S> {
+        let mut query = [Query::new(*rays, lanes)];
+        self.scene.find_blockers(&mut query, self.stacks);
+        lanes & query[0].hits.found()
+    }
+
+    /// Hands out the `shares` of what the lane `giver` has found, by way of these rays and any `mirrored` ones at their ends.
+    #[inline(always)]
+    pub fn add(&mut self, rays: Rays<S>, mirrored: Option<&Rays<S>>, shares: Vectors<S>, giver: usize) {
         let batch = self.batches.len() - 1;
         if are_cheap(self.scene) {
             self.batches[batch].1 = self.batches[batch].1 + shares;
@@ -117,18 +140,19 @@ impl<'a, S: Simd> Links<'a, S> {
         let chance = (self.doubt * worth * STAKE).max(self.least).min(1.0);
         self.bits = self.bits + LANES as u32;
         let chosen = self.bits.hashed().to_unit().below(chance);
-        let traced = chosen & !shares.is_zero() & !Mask::from_bits(shares.simd(), 1 << giver);
+        let mut traced = chosen & !shares.is_zero() & !Mask::from_bits(shares.simd(), 1 << giver);
         let light = traced.select(shares * (1.0 / chance), 0.0);
         self.batches[batch].1 = self.batches[batch].1 + (shares - light);
-        if traced.any() {
-            if self.waiting + N > BATCHES {
-                self.trace();
-            }
-            for (part, rays) in rays.into_iter().enumerate() {
-                self.stream[self.waiting] = Query::new(rays, traced);
-                self.stakes[self.waiting] = (part + 1 == N).then_some(Stake { light, batch, giver });
-                self.waiting += 1;
-            }
+        let place = Uints::lane_numbers(shares.simd()) + ((batch * LANES + giver) * LANES) as u32;
+        let stakes = Stakes { rays, light, place };
+        if let Some(mirrored) = mirrored.filter(|_| traced.any()) {
+            let blocked = self.blocked_now(mirrored, traced);
+            pay(&mut self.batches, [&mut self.traced, &mut self.blocked], &stakes, [blocked, blocked]);
+            traced = traced & !blocked;
+        }
+        self.queue.push(&stakes, traced);
+        if self.queue.ready() >= STREAM / 2 {
+            self.trace();
         }
     }
 
@@ -152,27 +176,34 @@ impl<'a, S: Simd> Links<'a, S> {
 
     #[inline(never)]
     fn trace(&mut self) {
-        let count = std::mem::take(&mut self.waiting);
-        if count == 0 {
+        if self.queue.ready() == 0 {
             return;
         }
         outlined!(self.doubt.simd(), {
+            let count = Query::take(self.queue, &mut self.stakes, &mut self.stream);
             self.scene.find_blockers(&mut self.stream[..count], self.stacks);
-            let clear = Mask::splat(self.doubt.simd(), false);
-            let mut found = clear;
-            for (stake, Query { active, hits, .. }) in self.stakes.iter().zip(&self.stream[..count]) {
-                found = found | *active & hits.found();
-                let Some(stake) = stake else { continue };
-                let blocked = std::mem::replace(&mut found, clear);
-                self.traced = self.traced + active.flag(1).to_floats();
-                let light = &mut self.batches[stake.batch].1;
-                *light = *light + (!blocked).select(stake.light, 0.0);
-                if blocked.any() {
-                    self.blocked = self.blocked + blocked.flag(1).to_floats();
-                    light.set(stake.giver, light.get(stake.giver) + blocked.select(stake.light, 0.0).total());
-                }
+            for (stakes, &Query { active, ref hits, .. }) in self.stakes.iter().zip(&self.stream[..count]) {
+                pay(&mut self.batches, [&mut self.traced, &mut self.blocked], stakes, [active, active & hits.found()]);
             }
             self.learn();
         });
+    }
+}
+
+/// Pays out the stakes of some links, which are or are not `blocked`, and counts both by lane.
+#[inline(always)]
+fn pay<S: Simd>(
+    batches: &mut [(Uints<S>, Vectors<S>)],
+    counts: [&mut Floats<S>; 2],
+    Stakes { light, place, .. }: &Stakes<S>,
+    [traced, blocked]: [Mask<S>; 2],
+) {
+    let takers = blocked.select(*place >> LANES.ilog2(), *place);
+    for link in traced.lanes() {
+        let (sum, taker) = (&mut batches[place[link] as usize / (LANES * LANES)].1, takers[link] as usize);
+        sum.set(taker, sum.get(taker) + light.get(link));
+    }
+    for (counts, links) in counts.into_iter().zip([traced, blocked]) {
+        links.lanes().for_each(|link| counts[place[link] as usize] += 1.0);
     }
 }

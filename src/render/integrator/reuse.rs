@@ -26,11 +26,11 @@ const SHORTFALL: f32 = 1e-5;
 impl Tracer<'_> {
     /// Once all paths have ended, hands out the light of their branches.
     #[inline(never)]
-    pub(super) fn reuse<S: Simd>(&self, simd: S, Wave { starts, sink, .. }: &mut Wave) {
+    pub(super) fn reuse<S: Simd>(&self, simd: S, Wave { starts, sink, links, .. }: &mut Wave) {
         outlined!(simd, {
             let Sink { radiance, branches, stacks, .. } = sink;
             let (samples, light) = radiance.split_at_mut(branches.samples());
-            let mut links = Links::new(simd, self.scene, starts, stacks);
+            let mut links = Links::new(simd, self.scene, starts, stacks, links);
             let mut batch = 0;
             while let Some(Firsts { spots, class, sample }) = branches.firsts(simd, batch) {
                 links.begin(sample);
@@ -97,7 +97,7 @@ impl<S: Simd> Gift<'_, S> {
         let (at, wi) = (&self.first.departures, Vectors::splat(self.group.simd(), wi.into()));
         let (rays, integrand) = (Rays::new(at.lifted(wi), wi, at.leaves), self.bsdfs.eval(wi, self.group).value);
         let linked = links.screen(&rays, self.group & !integrand.is_zero(), self.lane);
-        links.add([rays], self.divide(number, linked.select(integrand, 0.0)), self.lane);
+        links.add(rays, None, self.divide(number, linked.select(integrand, 0.0)), self.lane);
     }
 
     /// The lanes that take part are those that would see the same side of the vertex.
@@ -147,7 +147,7 @@ impl<S: Simd> Gift<'_, S> {
                                 let lit = links.screen(&mirrored, !light.is_zero(), lane);
                                 if lit.has(lane) {
                                     let shares = self.divide(draw, lit.select(integrand.times(light), 0.0));
-                                    links.add([link, mirrored], shares, lane);
+                                    links.add(link, Some(&mirrored), shares, lane);
                                 }
                             }
                             _ => {}
@@ -156,7 +156,7 @@ impl<S: Simd> Gift<'_, S> {
                 });
             });
         }
-        links.add([link], shares, lane);
+        links.add(link, None, shares, lane);
     }
 
     /// The shares of a draw at a second vertex, given the BSDFs there and the lanes' integrands up to it.

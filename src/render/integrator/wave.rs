@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::links::LinkQueue;
 use super::log::DrawLog;
 use super::sink::Sink;
 use super::starts::{IDLE, Starts};
@@ -21,6 +22,7 @@ pub(in crate::render) struct Wave {
     pub sink: Sink,
     pub(super) segments: SegmentQueue,
     pub(super) shadows: ShadowQueue,
+    pub(super) links: LinkQueue,
     /// By the class of their material.
     pub(super) vertices: Vec<VertexQueue>,
 }
