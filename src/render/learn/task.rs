@@ -1,5 +1,7 @@
 //! One task of a training batch: it traces some visits, and sorts what their draws show.
 
+use std::time::Instant;
+
 use super::caustics::{Caustics, Probe};
 use super::learned::Learned;
 use super::statistics::Observation;
@@ -19,6 +21,8 @@ pub(super) struct Task {
     pub visits: Vec<Visit>,
     pub probes: Vec<Probe>,
     pub groups: Vec<Vec<Observation>>,
+    /// The paths a second at which they were traced.
+    pub speed: f32,
 }
 
 impl Task {
@@ -36,7 +40,9 @@ impl Task {
             let (pixel, first) = (learned.tiles.pixel(tile, hash(visit as u64, 0)), (sweep * VISIT) as u64);
             tracer.launch(wave, pixel, first..first + VISIT as u64, learned.importance(pixel, false));
         }
+        let start = Instant::now();
         tracer.trace(wave);
+        self.speed = (visits.len() * VISIT) as f32 / start.elapsed().as_secs_f32();
         let mut reusable = [[Rgb::ZERO; VISIT]; TASK_VISITS];
         let mut costs = [Ways { alone: VISIT as f32, reused: VISIT as f32 }; TASK_VISITS];
         let draws = wave.sink.log.as_ref().map_or(&[][..], |log| &log.draws);

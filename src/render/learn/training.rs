@@ -12,7 +12,7 @@ use super::tuning::{
     ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, LEAST_REUSED,
     MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, STRATIFICATION, TASK_VISITS, VISIT,
 };
-use crate::mc::hash;
+use crate::mc::{hash, quantile};
 use crate::render::integrator::{Tracer, Wave};
 use crate::render::technique::Technique;
 use crate::render::{Adaptation, Settings, Strategy};
@@ -94,6 +94,16 @@ impl Training {
     /// Of one sample, over the image; infinite until the first sweep ends.
     pub fn relative_variance(&self) -> f64 {
         self.relative_variance
+    }
+
+    /// The paths a second that one thread traced in the latest batch; infinite before the first. It goes by the median task, since
+    /// the first ones wait for memory.
+    pub fn speed(&self) -> f64 {
+        if self.tasks.is_empty() {
+            f64::INFINITY
+        } else {
+            quantile(self.tasks.iter().map(|task| task.speed), 0.5).into()
+        }
     }
 
     /// About 0.2 in a well-lit scene, up to 4 where light is hard to find; 0 until the first sweep ends.

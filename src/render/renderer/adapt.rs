@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::thread::available_parallelism;
 
 use super::{FEW_SAMPLES, Renderer};
 use crate::bsdf::Rgb;
@@ -20,8 +20,11 @@ use crate::render::{Adaptation, Budget, Shard, Strategy};
 const FEWEST_SAMPLES: u64 = 8;
 /// Shards that share them out give every pixel this part of the budget, which they can draw before they have trained.
 const EARLY_PART: u64 = 16;
-/// The time of a path of the training, over that of one of the image, at least: in the first sweep, and later.
-const TRAINING_COST: [f64; 2] = [1.8, 1.5];
+/// The time of a path of the training, over that of one of the image, at least.
+const TRAINING_COST: f64 = 1.5;
+/// Among meshes, training repays its time from about 60 samples a pixel. The image's paths go 1.4 times as fast as the
+/// training's are traced, so this is the share of those that must come to the least budget.
+const FIRST_SWEEP_SHARE: f64 = 0.75;
 
 impl Renderer {
     /// How much a pixel's paths matter, where that has been learned.
@@ -92,16 +95,14 @@ impl Renderer {
         match self.budget {
             // Every shard repeats the training, which must not outweigh its own part.
             Budget::Samples(spp) => spp as f64 * self.area() * (4.0 / f64::from(self.shard.count)).min(1.0),
-            _ if self.fastest_batch == 0.0 => f64::INFINITY,
-            // The first batches are too short to judge the speed by, and some of them wait for memory or threads.
+            // The first batches are too short for the clock, since they wait for memory and for threads.
             Budget::Time(limit) if training.relative_variance().is_infinite() => {
-                let speed =
-                    if self.elapsed < limit / 32 { f64::INFINITY } else { self.fastest_batch * TRAINING_COST[0] };
-                speed * limit.as_secs_f64()
+                let threads = rayon::current_num_threads().min(available_parallelism().map_or(usize::MAX, usize::from));
+                training.speed() * threads as f64 * limit.as_secs_f64() * FIRST_SWEEP_SHARE
             }
             Budget::Time(limit) => {
                 let times = limit.saturating_sub(self.setup).div_duration_f64(self.elapsed - self.setup);
-                self.paths as f64 * times * if self.reached == 0.0 { TRAINING_COST[1] } else { 1.0 }
+                self.paths as f64 * times * if self.reached == 0.0 { TRAINING_COST } else { 1.0 }
             }
             Budget::Error(error) => training.relative_variance() / self.squared_target(error) * self.area(),
         }
@@ -112,10 +113,7 @@ impl Renderer {
         let expected = self.expected_paths(&training);
         let late = matches!(self.budget, Budget::Time(limit) if self.elapsed > limit.mul_f64(MOST_SHARE));
         if training.is_worth_more(expected) && !late {
-            let start = Instant::now();
-            let paths = training.batch(&self.sharing_tracer(), expected);
-            self.paths += paths;
-            self.fastest_batch = self.fastest_batch.max(paths as f64 / start.elapsed().as_secs_f64());
+            self.paths += training.batch(&self.sharing_tracer(), expected);
             self.training = Some(training);
             return;
         }

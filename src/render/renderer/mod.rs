@@ -89,8 +89,6 @@ pub struct Renderer {
     setup: Duration,
     /// The latest measure of speed, and the paths and the time when it was taken.
     paths_a_second: f64,
-    /// The most paths a second of any batch of the training.
-    fastest_batch: f64,
     clocked: (u64, Duration),
     faults: Faults,
 }
@@ -142,7 +140,6 @@ impl Renderer {
             elapsed: Duration::ZERO,
             setup: Duration::ZERO,
             paths_a_second: 0.0,
-            fastest_batch: 0.0,
             clocked: (0, Duration::ZERO),
             faults: Faults::default(),
         }
