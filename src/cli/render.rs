@@ -105,7 +105,9 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
         .flatten();
     let kept = outputs.keep_earlier(&outputs.exr[..usize::from(resumed.is_some())])?;
     let saved = if let Some(Resumed::Outgrown { spp }) = resumed { spp } else { renderer.progress().spp };
-    let finished = work(&mut renderer, &*stop_flag()?, checkpoint, saved, args.checkpoint);
+    let stop = stop_flag()?;
+    // On a thread of the pool, as in `render`.
+    let finished = rayon::scope(|_| work(&mut renderer, &stop, checkpoint, saved, args.checkpoint));
     if !finished && renderer.progress().spp < saved {
         output::note("stopped early; the earlier render is still the better one, so nothing was written");
         return Ok(INTERRUPTED.into());

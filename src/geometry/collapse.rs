@@ -73,3 +73,40 @@ impl Binary {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use glam::Vec3A;
+
+    use super::*;
+
+    fn leaf(place: usize, x: f32) -> Binary {
+        Binary::leaf(Bounds::of([Vec3A::X * x, Vec3A::new(x + 1.0, 1.0, 0.0)]), place..place + 1)
+    }
+
+    fn depth(tree: &Tree) -> usize {
+        tree.children.iter().map(|child| 1 + depth(child)).max().unwrap_or(0)
+    }
+
+    #[test]
+    fn of_nine_leaves_the_closest_two_get_a_node_of_their_own() {
+        let pair = |place: usize, x: f32, gap: f32| Binary::join([leaf(place, x), leaf(place + 1, x + gap)]);
+        let first = Binary::join([pair(0, 0.0, 5.0), pair(2, 10.0, 4.0)]);
+        let second = Binary::join([pair(4, 20.0, 1.0), Binary::join([pair(6, 30.0, 3.0), leaf(8, 40.0)])]);
+        let tree = Binary::join([first, second]).collapse(0);
+        let nodes = tree.children.iter().filter(|child| !child.children.is_empty());
+        assert_eq!(nodes.map(|node| (node.items.start, node.items.end)).collect::<Vec<_>>(), [(4, 6)]);
+    }
+
+    #[test]
+    fn the_deepest_binary_tree_collapses_within_the_stacks() {
+        // Beside each step of a narrow spine hang seven leaves far apart, so that the least area takes one step a node.
+        let bush = |x: f32| {
+            let pair = |x: f32| Binary::join([leaf(0, -x), leaf(0, x)]);
+            Binary::join([Binary::join([pair(x), pair(x)]), Binary::join([pair(x), leaf(0, x)])])
+        };
+        let spine =
+            (3..BINARY_DEPTH as i32).fold(bush(1.0), |spine, step| Binary::join([spine, bush(3_f32.powi(step))]));
+        assert!((OPTIMAL_DEPTH + 1..=MAX_DEPTH).contains(&depth(&spine.collapse(0))));
+    }
+}

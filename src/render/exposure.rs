@@ -45,7 +45,7 @@ impl Order {
 pub(super) fn expose(
     first: usize,
     pixels: &mut [Pixel],
-    tracer: &Tracer,
+    (tracer, kept): (&Tracer, &mut Splats),
     paths: u64,
     stop: &AtomicBool,
     order: impl Fn(usize) -> Order + Sync,
@@ -56,14 +56,16 @@ pub(super) fn expose(
         tracer.light_tracer().filter(|_| pixels.len() as u32 == tracer.scene.size().iter().product::<u32>())
     {
         let new = pixels.par_iter().enumerate().map(|(index, pixel)| order(index).runs(pixel).collect());
-        let Some(traced) = Splats::trace(lights, &new.collect::<Vec<_>>(), stop) else { return Default::default() };
-        splats = Some(traced);
+        if !kept.trace(lights, &new.collect::<Vec<_>>(), stop) {
+            return Default::default();
+        }
+        splats = Some(&*kept);
     }
     let task_pixels = pixels.len().div_ceil((paths / WAVE_PATHS as u64).clamp(2, TASKS) as usize);
     let (side, width) = if tracer.reuses { (SQUARE, tracer.scene.size()[0] as usize) } else { (1, pixels.len()) };
     let tasks = rectangles(pixels, width, [task_pixels.div_ceil(side).next_multiple_of(side), side]);
     let exposed = tasks.into_par_iter().with_max_len(1).map(|(offset, mut rows)| {
-        let runs = plan(&rows, |[row, column]| first + offset + row * width + column, side, splats.as_ref(), &order);
+        let runs = plan(&rows, |[row, column]| first + offset + row * width + column, side, splats, &order);
         // A few noisy pixels may get much of a pass, so other threads can take over some of a task's waves.
         let waves: Vec<_> = runs.chunk_by(|a, b| a.wave == b.wave).collect();
         let traced =

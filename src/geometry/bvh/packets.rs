@@ -11,7 +11,7 @@ use crate::geometry::WIDTH;
 use crate::simd::{Floats, LANES, LaneList, Mask, Real, STREAM, Uints, WorkQueue, columns};
 
 /// Fewer rays than this are quicker alone.
-const FEWEST_RAYS: u32 = 8;
+const FEWEST_RAYS: u32 = 10;
 
 /// In each lane a packet: the bits of some rays of a batch, and a child whose box they meet.
 #[derive(Clone, Copy)]

@@ -19,6 +19,8 @@ const HELD_TASKS: usize = 256;
 /// The samples are added to in this many parts at once.
 const BANDS: usize = 32;
 
+/// It is kept from pass to pass for its memory.
+#[derive(Default)]
 pub(in crate::render) struct Splats {
     /// Where each pixel's samples begin, and then where the last one's end.
     starts: Vec<usize>,
@@ -44,13 +46,15 @@ impl FromIterator<Range<u64>> for NewSamples {
 }
 
 impl Splats {
-    /// `None` if `stop` was set before the end.
-    pub fn trace(mut tracer: LightTracer, pixels: &[NewSamples], stop: &AtomicBool) -> Option<Self> {
-        let (mut starts, mut total, mut name, mut common, mut even) = (vec![0], 0, 0, None, true);
+    /// Takes the light of another pass. Returns whether that was done before `stop` was set.
+    pub fn trace(&mut self, mut tracer: LightTracer, pixels: &[NewSamples], stop: &AtomicBool) -> bool {
+        let (mut total, mut name, mut common, mut even) = (0, 0, None, true);
+        self.starts.clear();
+        self.starts.push(0);
         for &new in pixels {
             even &= *common.get_or_insert(new) == new;
-            (total, name) = (total + new.count, hash(name, new.end));
-            starts.push(total as usize);
+            (total, name) = (total + new.count, hash(total, new.end).wrapping_add(name));
+            self.starts.push(total as usize);
         }
         let per_sample = tracer.paths.per_sample;
         let paths = match common {
@@ -60,39 +64,43 @@ impl Splats {
             }
             _ => {
                 tracer.key = hash(tracer.key, name);
-                0..(total * per_sample).div_ceil(starts.len() as u64 - 1)
+                0..(total * per_sample).div_ceil(pixels.len() as u64)
             }
         };
         // Untouched zero pages would each fault twice and interrupt all other cores, since a sum reads before it writes.
-        let mut splats = Self { starts, samples: rayon::iter::repeat_n([0.0; 3], total as usize).collect() };
-        let band = splats.samples.len().div_ceil(BANDS).max(1);
+        rayon::iter::repeat_n([0.0; 3], total as usize).collect_into_vec(&mut self.samples);
+        let band = self.samples.len().div_ceil(BANDS).max(1);
         for tasks in paths.clone().step_by(TASK_PATHS as usize).collect::<Vec<_>>().chunks(HELD_TASKS) {
             if stop.load(Ordering::Relaxed) {
-                return None;
+                return false;
             }
-            let held: Vec<_> = tasks.par_iter().map(|&first| splats.task(&tracer, first, &paths, band)).collect();
-            splats.samples.par_chunks_mut(band).enumerate().for_each(|(index, samples)| {
-                for &(place, light) in held.iter().flat_map(|bands| &bands[index]) {
-                    samples[place as usize] = (Rgb::from(samples[place as usize]) + Rgb::from(light)).into();
+            let held: Vec<_> =
+                tasks.par_iter().with_max_len(1).map(|&first| self.task(&tracer, first, &paths, band)).collect();
+            self.samples.par_chunks_mut(band).enumerate().for_each(|(index, samples)| {
+                for found in &held {
+                    let own = found[found.partition_point(|splat| splat.0 < index as u32)..].iter();
+                    for &(_, place, light) in own.take_while(|splat| splat.0 == index as u32) {
+                        samples[place as usize] = (Rgb::from(samples[place as usize]) + Rgb::from(light)).into();
+                    }
                 }
             });
         }
-        Some(splats)
+        true
     }
 
-    /// For each band, the places in it and the light that the paths from `first` on add there.
-    fn task(&self, tracer: &LightTracer, first: u64, all: &Range<u64>, band: usize) -> [Vec<(u32, [f32; 3])>; BANDS] {
-        let (mut bands, paths) = (<[Vec<_>; BANDS]>::default(), all.end - all.start);
-        for splat in tracer.trace(first..all.end.min(first + TASK_PATHS)) {
+    /// The light that the paths from `first` on add, by band and with its place there.
+    fn task(&self, tracer: &LightTracer, first: u64, all: &Range<u64>, band: usize) -> Vec<(u32, u32, [f32; 3])> {
+        let (splats, paths) = (tracer.trace(first..all.end.min(first + TASK_PATHS)), all.end - all.start);
+        let placed = splats.iter().filter_map(|splat| {
             let start = self.starts[splat.pixel as usize];
             let count = (self.starts[splat.pixel as usize + 1] - start) as u64;
-            if count > 0 {
-                let place = start + ((first - all.start + u64::from(splat.path)) * count / paths) as usize;
-                let light = splat.value * (light_share(splat.odds) * (count as f64 / paths as f64) as f32);
-                bands[place / band].push(((place % band) as u32, light.into()));
-            }
-        }
-        bands
+            let place = start + ((first - all.start + u64::from(splat.path)) * count / paths) as usize;
+            let light = splat.value * (light_share(splat.odds) * (count as f64 / paths as f64) as f32);
+            (count > 0).then_some(((place / band) as u32, (place % band) as u32, light.into()))
+        });
+        let mut placed: Vec<_> = placed.collect();
+        placed.sort_by_key(|splat| splat.0);
+        placed
     }
 
     /// The light for the new samples of a pixel.

@@ -12,8 +12,8 @@ use crate::render::options::Sampler;
 use crate::render::sequence::address;
 use crate::simd::{LANES, Simd};
 
-/// Enough that the last few paths, which leave lanes idle, do not count.
-pub(in crate::render) const WAVE_PATHS: usize = 4096;
+/// Enough that the last few paths, which leave lanes idle, do not count. Other threads may have to wait for a pass's last wave.
+pub(in crate::render) const WAVE_PATHS: usize = 2048;
 
 /// Working memory for tracing, reused from wave to wave.
 #[derive(Default)]

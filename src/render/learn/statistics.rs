@@ -1,6 +1,7 @@
 //! What one cell gathers during training, and how that becomes its [`Cell`].
 
 use glam::{Vec3, Vec3A};
+use rayon::prelude::*;
 
 use super::field::{Cell, Grid, LEVELS, NO_SITE};
 
@@ -99,6 +100,13 @@ pub(super) struct CellStatistics {
     pub scattered: u32,
 }
 
+/// A new cell in an octant of its parent, and the new ones within it.
+pub(super) struct Offshoot {
+    pub octant: usize,
+    pub sums: CellStatistics,
+    pub offshoots: Vec<Offshoot>,
+}
+
 impl CellStatistics {
     pub fn begin_batch(&mut self, rules: &Rules) {
         self.tallies.as_flattened_mut().iter_mut().for_each(|tally| *tally = tally.scaled(rules.memory));
@@ -178,8 +186,15 @@ impl CellStatistics {
         }
     }
 
+    /// Hands its crowded octants to new cells, and theirs in turn.
+    pub fn offshoots(&mut self, rules: &Rules) -> Vec<Offshoot> {
+        let children: Vec<_> = std::iter::from_fn(|| self.split(rules)).collect();
+        let grow = |(octant, mut sums): (usize, Self)| Offshoot { octant, offshoots: sums.offshoots(rules), sums };
+        children.into_par_iter().map(grow).collect()
+    }
+
     /// Hands a crowded octant, if it has one, to a new cell.
-    pub fn split(&mut self, rules: &Rules) -> Option<(usize, Self)> {
+    fn split(&mut self, rules: &Rules) -> Option<(usize, Self)> {
         let octant =
             self.octants.iter().position(|&count| count >= rules.split_at).filter(|_| self.level + 1 < LEVELS)?;
         let (level, moved) = (self.level, self.octants[octant] as f32 / self.octants.iter().sum::<u32>() as f32);

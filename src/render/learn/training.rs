@@ -1,11 +1,13 @@
 //! Training: batches of paths that sweep the image, each drawn with what the earlier ones taught.
 
+use std::collections::VecDeque;
+
 use rayon::prelude::*;
 
 use super::caustics::Caustics;
 use super::field::{Field, ROOTS};
 use super::learned::Learned;
-use super::statistics::{CellStatistics, Rules};
+use super::statistics::{CellStatistics, Offshoot, Rules};
 use super::survey::{Conclusion, Survey, Tiles};
 use super::task::{GROUPS, Task};
 use super::tuning::{
@@ -225,8 +227,9 @@ impl Training {
             records: RECORDS[0].min(RECORDS[1] / self.statistics.len()),
             hurdles: [if self.guides_lights { hurdle.max(LEAST_LIGHT_GAIN) } else { f32::INFINITY }, hurdle],
         };
+        let has_room = self.statistics.len() < MOST_CELLS;
         let groups = self.statistics.par_chunks_mut(group).zip(field.cells.par_chunks_mut(group)).with_max_len(1);
-        groups.enumerate().for_each(|(index, (statistics, cells))| {
+        let offshoots = groups.enumerate().map(|(index, (statistics, cells))| {
             statistics.iter_mut().for_each(|sums| sums.begin_batch(&rules));
             dispatch!(level, simd => {
                 for task in &self.tasks {
@@ -239,7 +242,9 @@ impl Training {
                     sums.publish(simd, cell, &rules);
                 }
             });
+            statistics.iter_mut().filter(|_| has_room).map(|sums| sums.offshoots(&rules)).collect()
         });
+        let offshoots: Vec<Vec<Vec<Offshoot>>> = offshoots.collect();
 
         let counts = self
             .statistics
@@ -249,20 +254,15 @@ impl Training {
         let (guided, all) = counts
             .fold((0.0, 1.0), |(guided, all), (count, is_guided)| (guided + count * f64::from(is_guided), all + count));
         self.guided = guided / all;
-        let mut first = 0;
-        while first < self.statistics.len() {
+        let mut families: VecDeque<_> = offshoots.into_iter().flatten().enumerate().collect();
+        while let Some((parent, family)) = families.pop_front() {
             // A cell that finds no room for its children only forgets their records.
-            let (parents, room) = (first..self.statistics.len(), MOST_CELLS - self.statistics.len());
-            let split =
-                |sums: &mut CellStatistics| std::iter::from_fn(|| sums.split(&rules)).take(room).collect::<Vec<_>>();
-            let families: Vec<_> = self.statistics[first..].par_iter_mut().map(split).collect();
-            first = parents.end;
-            let children = parents.zip(families).flat_map(|(parent, family)| std::iter::repeat(parent).zip(family));
-            for (parent, (octant, child)) in children.take(room) {
+            for Offshoot { octant, sums, offshoots } in family.into_iter().take(MOST_CELLS - self.statistics.len()) {
+                families.push_back((self.statistics.len(), offshoots));
                 field.children[parent][octant] = self.statistics.len() as u16;
                 field.children.push([0; 8]);
                 field.cells.push(field.cells[parent].clone());
-                self.statistics.push(child);
+                self.statistics.push(sums);
             }
         }
         field.publish();

@@ -8,6 +8,7 @@ use super::{FEW_SAMPLES, Renderer};
 use crate::bsdf::Rgb;
 use crate::mc::hash;
 use crate::render::allotment::Allotment;
+use crate::render::bidirectional::Splats;
 use crate::render::exposure::{Order, expose};
 use crate::render::film::Pixel;
 use crate::render::integrator::Tracer;
@@ -175,7 +176,7 @@ impl Renderer {
             let paths = (band.len() as f64 * pilot.spp) as u64;
             // An earlier run may have shared the image's own samples in other squares.
             let tracer = Tracer { seed: hash(self.settings.seed, u64::MAX - 3), ..self.image_tracer() };
-            self.paths += expose(pilot.seen(), &mut band, &tracer, paths, stop, order).0;
+            self.paths += expose(pilot.seen(), &mut band, (&tracer, &mut Splats::default()), paths, stop, order).0;
             pilot.observe(if stop.load(Ordering::Relaxed) { &[] } else { &band });
         }
         if pilot.seen() < area {

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use self::passes::Pass;
 use super::allotment::Allotment;
-use super::bidirectional::LightPaths;
+use super::bidirectional::{LightPaths, Splats};
 use super::error_bars::develop;
 use super::film::{Faults, Pixel};
 use super::integrator::Tracer;
@@ -31,7 +31,8 @@ const FEW_SAMPLES: f64 = 32.0;
 /// Renders a scene to the end of its budget.
 pub fn render(scene: &Scene, settings: &Settings, budget: Budget) -> Picture {
     let mut renderer = Renderer::new(scene, settings.clone(), budget);
-    while renderer.step() {}
+    // On a thread of the pool, which then need not be woken for each part of a step.
+    rayon::scope(|_| while renderer.step() {});
     renderer.picture()
 }
 
@@ -68,6 +69,7 @@ pub struct Renderer {
     kept: u64,
     /// Chosen before the first path is traced.
     light_paths: OnceLock<Option<LightPaths>>,
+    splats: Splats,
     training: Option<Training>,
     learned: Option<Learned>,
     allotment: Allotment,
@@ -126,6 +128,7 @@ impl Renderer {
             pixels: Vec::new(),
             kept: 0,
             light_paths: OnceLock::new(),
+            splats: Splats::default(),
             training,
             learned: None,
             allotment: Allotment::Even,
@@ -197,7 +200,7 @@ impl Renderer {
             let (never, first) = (AtomicBool::new(false), self.kept == 0);
             self.pass(Pass { spp, next_pixel: 0 }, first, if first { &never } else { stop });
         } else {
-            self.finished = true;
+            (self.finished, self.splats) = (true, Splats::default());
             return false;
         }
         self.clock(start);

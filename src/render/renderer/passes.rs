@@ -1,5 +1,6 @@
 //! The passes of a render: how far the next one goes under each budget, and what it asks of each pixel.
 
+use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Renderer;
@@ -9,14 +10,16 @@ use crate::render::film::Pixel;
 use crate::render::learn::SQUARE;
 use crate::render::{Budget, Shard};
 
-/// A step is about this long at most, in paths of the cheapest scenes, so that progress shows.
+/// A step is about this long at first, in paths of the cheapest scenes, so that progress shows.
 const PASS_PATHS: f64 = (1 << 23) as f64;
+/// Threads wait for each other at the end of a step. So it may grow to this share of the paths so far, up to that many times.
+const GROWTH: [f64; 2] = [0.25, 3.0];
 /// The samples of one pixel meet the same triangles and texels. So a pass gives it up to this many, even if that takes a large
 /// image several steps.
 const COHERENT_SAMPLES: f64 = 16.0;
 /// Light paths need a place for each sample of a pass. Short passes keep those in the cache, and in memory that is reused, but
 /// each should give samples to all pixels.
-const SPLAT_PATHS: f64 = (1 << 20) as f64;
+const SPLAT_PATHS: f64 = (1 << 21) as f64;
 const SPLAT_SAMPLES: f64 = 8.0;
 /// An error budget aims this far under the squared target, since the estimate of the error is itself noisy.
 const ERROR_MARGIN: f64 = 0.9;
@@ -31,7 +34,8 @@ pub(super) struct Pass {
 
 impl Renderer {
     pub(super) fn pass_paths(&self) -> f64 {
-        PASS_PATHS / f64::from(self.scene.aggregate.bounce_cost)
+        let first = PASS_PATHS / f64::from(self.scene.aggregate.bounce_cost);
+        (GROWTH[0] * self.kept as f64).clamp(first, GROWTH[1] * first)
     }
 
     /// About this many pixels, in whole rows of squares.
@@ -83,7 +87,7 @@ impl Renderer {
 
     /// Takes a pass a step further, or to its end if it must be `whole`.
     pub(super) fn pass(&mut self, Pass { spp, next_pixel }: Pass, whole: bool, stop: &AtomicBool) {
-        let mut pixels = std::mem::take(&mut self.pixels);
+        let (mut pixels, mut splats) = (take(&mut self.pixels), take(&mut self.splats));
         pixels.resize(self.area() as usize, Pixel::default());
         if self.training.is_some() && self.reuses() {
             self.shared_early = (0..pixels.len()).map(|pixel| self.has_shared(pixel)).collect();
@@ -98,7 +102,7 @@ impl Renderer {
         let band = next_pixel..area.min(next_pixel + self.band(area.div_ceil(steps.max(1.0) as usize)));
         let more = (each * band.len() as f64) as u64;
         let (paths, faults) =
-            expose(next_pixel, &mut pixels[band.clone()], &self.image_tracer(), more, stop, |pixel| {
+            expose(next_pixel, &mut pixels[band.clone()], (&self.image_tracer(), &mut splats), more, stop, |pixel| {
                 let all = allotment.samples(pixel, last_level);
                 let so_far = allotment.samples(pixel, level).div_ceil(split.count.into());
                 let samples = match interleaving {
@@ -115,6 +119,6 @@ impl Renderer {
         self.unfinished = (band.end < area && !stopped).then_some(Pass { spp, next_pixel: band.end });
         let reached = if stopped || band.end < area { self.reached } else { spp };
         (self.pixels, self.reached, self.faults) = (pixels, reached, self.faults.then(faults));
-        (self.kept, self.paths) = (self.kept + paths, self.paths + paths);
+        (self.kept, self.paths, self.splats) = (self.kept + paths, self.paths + paths, splats);
     }
 }
