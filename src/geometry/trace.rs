@@ -37,7 +37,7 @@ impl Aggregate {
                 }
             }
             if let Some(triangles) = &self.triangles {
-                let Memory { outer, sheared, .. } = &mut **stacks.memory.get_or_insert_default();
+                let Memory { outer, sheared, .. } = &mut **stacks.memory.get_or_insert_with(Memory::boxed);
                 triangles.trace::<S, ANY>(stream, None, (outer, sheared, &stacks.passed));
             }
             if self.shape_bvh.is_some() || self.instance_bvh.is_some() {
@@ -50,7 +50,7 @@ impl Aggregate {
     #[inline(never)]
     fn trace_crowds<S: Simd, const ANY: bool>(&self, stream: &mut [Query<S>], stacks: &mut Stacks) {
         let (simd, passed) = (stream[0].active.simd(), &stacks.passed);
-        let Memory { outer, inner, sheared } = &mut **stacks.memory.get_or_insert_default();
+        let Memory { outer, inner, sheared } = &mut **stacks.memory.get_or_insert_with(Memory::boxed);
         outlined!(simd, {
             if let Some(bvh) = &self.shape_bvh {
                 enter::<S, ANY>(bvh, outer, stream);
@@ -124,6 +124,15 @@ struct Memory {
     outer: Walks,
     inner: Walks,
     sheared: Sheared,
+}
+
+impl Memory {
+    /// Apart, since it is put together on the stack, and a caller would touch each of those pages whenever it ran.
+    #[cold]
+    #[inline(never)]
+    fn boxed() -> Box<Self> {
+        Box::default()
+    }
 }
 
 struct ShapeLeaves<'a, S: Simd> {

@@ -39,20 +39,6 @@ pub(super) struct Packets {
     distances: [u32; STREAM + LANES],
 }
 
-impl Default for Packets {
-    fn default() -> Self {
-        Self {
-            entries: [[0.0; _]; _],
-            children: [0; _],
-            batches: [0; _],
-            rays: [0; _],
-            queue: WorkQueue::default(),
-            deferred: LaneList::EMPTY,
-            distances: [0; _],
-        }
-    }
-}
-
 impl Bvh {
     /// Takes the batches that have entered as far as they keep together, and leaves the rest to each ray's walk.
     #[inline(always)]
@@ -110,6 +96,20 @@ fn are_many<S: Simd>(rays: Uints<S>) -> Mask<S> {
 }
 
 impl Packets {
+    #[cold]
+    #[inline(never)]
+    pub(super) fn boxed() -> Box<Self> {
+        Box::new(Self {
+            entries: [[0.0; _]; _],
+            children: [0; _],
+            batches: [0; _],
+            rays: [0; _],
+            queue: WorkQueue::default(),
+            deferred: LaneList::EMPTY,
+            distances: [0; _],
+        })
+    }
+
     /// Notes which of some rays of a batch meet each child of a node, as the round's visit of this number.
     #[inline(always)]
     fn test<S: Simd, const ANY: bool>(

@@ -94,7 +94,7 @@ impl Bvh {
         if walks.pending.len() < walks.batches * LANES {
             walks.grow();
         }
-        let mut packets = walks.packets.take().unwrap_or_default();
+        let mut packets = walks.packets.take().unwrap_or_else(Packets::boxed);
         self.traverse_packets::<S, ANY>(simd, &mut packets, walks, leaves);
         walks.packets = Some(packets);
         let [mut at_nodes, mut at_leaves, mut moved] = [LaneList::EMPTY; 3];
