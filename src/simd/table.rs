@@ -1,6 +1,6 @@
 //! Rows of numbers, of which each lane reads its own.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f32x16, prelude::*};
 
 use super::{Floats, LANES, Mask, Uints};
 
@@ -65,6 +65,24 @@ impl Table {
 }
 
 impl<S: Simd> Uints<S> {
+    /// The columns of each lane's row of a table that is not empty. A lane whose index is past the end gets the last.
+    #[inline(always)]
+    pub fn rows(self, table: &[[f32; 8]]) -> [Floats<S>; 8] {
+        let (simd, index) = (self.simd(), self.min(table.len() as u32 - 1).to_array());
+        let (index, mut rows) = (std::hint::black_box(&index), [f32x16::splat(simd, 0.0); 8]);
+        for (pair, lane) in rows.iter_mut().zip(0..) {
+            let [first, second] = [&table[index[2 * lane] as usize], &table[index[2 * lane + 1] as usize]];
+            *pair = f32x8::load_array_ref(simd, first).combine(f32x8::load_array_ref(simd, second));
+        }
+        for _ in 0..3 {
+            let before = rows;
+            for pair in 0..4 {
+                (rows[pair], rows[pair + 4]) = before[2 * pair].deinterleave(before[2 * pair + 1]);
+            }
+        }
+        rows.map(Floats)
+    }
+
     /// The one of eight values that each lane's lowest three bits name.
     #[inline(always)]
     pub fn among(self, values: &[u32; 8]) -> Self {
@@ -105,6 +123,17 @@ fn transpose<S: Simd>(square: &mut [S::f32s; COLUMNS]) {
 mod tests {
     use super::*;
     use crate::simd::{Level, dispatch};
+
+    #[test]
+    fn each_lane_reads_its_own_row_of_eight_or_the_last() {
+        let table: Vec<[f32; 8]> = (0..40).map(|row| std::array::from_fn(|column| (row * 8 + column) as f32)).collect();
+        dispatch!(Level::new(), simd => {
+            let found = (Uints::lane_numbers(simd) * 3).rows(&table);
+            for (lane, column) in (0..LANES).flat_map(|lane| (0..8).map(move |column| (lane, column))) {
+                assert_eq!(found[column][lane], table[(3 * lane).min(39)][column]);
+            }
+        });
+    }
 
     #[test]
     fn each_lane_reads_its_own_row_of_a_short_or_long_table() {

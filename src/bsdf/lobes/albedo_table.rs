@@ -7,6 +7,7 @@ use crate::simd::{Floats, LANES, Mask, Real, Simd, Uints, Vectors};
 pub(crate) const COSINES: usize = 64;
 /// Even steps of √alpha from 0 to 1.
 const STEPS: u32 = 16;
+const WIDTH: u32 = COSINES as u32 + 2;
 
 /// The figures of one roughness.
 #[derive(Clone, Debug)]
@@ -70,19 +71,52 @@ impl AlbedoTable {
     /// For light at this cosine, or else from all directions.
     #[inline(always)]
     pub fn read<S: Simd>(&self, alpha: Floats<S>, cos: Option<Floats<S>>, active: Mask<S>) -> Floats<S> {
-        const WIDTH: u32 = COSINES as u32 + 2;
-        let (column, across) = match cos {
-            Some(cos) => interval(cos, COSINES as u32 - 1),
-            None => (Uints::splat(active.simd(), COSINES as u32), alpha.constant(0.0)),
-        };
+        let (column, across) = column(cos, active.simd());
         if self.0.len() == WIDTH as usize {
             let [left, right] = column.entries(&self.0, active);
             return left.lerp(right, across);
         }
         let (row, down) = interval(alpha.root(), STEPS);
-        let [a, b] = (row * WIDTH + column).entries(&self.0, active);
-        let [c, d] = ((row + 1) * WIDTH + column).entries(&self.0, active);
+        let [a, b, c, d] = (row * WIDTH + column).fetch(active, |first| self.cell(first));
         a.lerp(b, across).lerp(c.lerp(d, across), down)
+    }
+
+    /// The figures around a cell, row by row.
+    #[inline(always)]
+    fn cell(&self, first: u32) -> [f32; 4] {
+        let figures = &self.0[first as usize..][..WIDTH as usize + 2];
+        [figures[0], figures[1], figures[WIDTH as usize], figures[WIDTH as usize + 1]]
+    }
+}
+
+/// Two tables for all roughnesses, laid out to be read together: the corners of each cell, in both.
+pub(crate) struct AlbedoPair(Vec<[f32; 8]>);
+
+impl AlbedoPair {
+    pub fn new(tables: [AlbedoTable; 2]) -> Self {
+        Self(
+            (0..STEPS * WIDTH - 1)
+                .map(|first| bytemuck::cast(tables.each_ref().map(|table| table.cell(first))))
+                .collect(),
+        )
+    }
+
+    /// As [`AlbedoTable::read`], this `share` of the way from the first to the second.
+    #[inline(always)]
+    pub fn read<S: Simd>(&self, share: Floats<S>, alpha: Floats<S>, cos: Option<Floats<S>>) -> Floats<S> {
+        let ((column, across), (row, down)) = (column(cos, alpha.simd()), interval(alpha.root(), STEPS));
+        let [a, b, c, d, e, f, g, h] = (row * WIDTH + column).rows(&self.0);
+        let [a, b, c, d] = [a.lerp(e, share), b.lerp(f, share), c.lerp(g, share), d.lerp(h, share)];
+        a.lerp(b, across).lerp(c.lerp(d, across), down)
+    }
+}
+
+/// The column for light at this cosine or else from all directions, and the place within it.
+#[inline(always)]
+fn column<S: Simd>(cos: Option<Floats<S>>, simd: S) -> (Uints<S>, Floats<S>) {
+    match cos {
+        Some(cos) => interval(cos, COSINES as u32 - 1),
+        None => (Uints::splat(simd, COSINES as u32), Floats::splat(simd, 0.0)),
     }
 }
 

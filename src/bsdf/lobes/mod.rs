@@ -18,7 +18,7 @@ mod sum;
 mod thin_film;
 
 pub(super) use adapters::{Behind, Dimmed, Turned};
-pub(super) use albedo_table::{AlbedoTable, COSINES, Row};
+pub(super) use albedo_table::{AlbedoPair, AlbedoTable, COSINES, Row};
 pub(super) use glossy::Glossy;
 pub(super) use listing::{GlossyDraws, Listed, Listing, MOST_GLOSSY};
 pub(crate) use lobe::{Deltas, Evaluations, Profile, Variates};

@@ -11,7 +11,7 @@ use glam::Vec2;
 use crate::bsdf::color::Rgb;
 use crate::bsdf::lobes::fresnel::{self, schlick_weight};
 use crate::bsdf::lobes::{
-    AlbedoTable, Distribution, Lobe, Matte, Roughnesses, Row, Split, Sum, boundary, glossy_share, reflect, strength,
+    AlbedoPair, AlbedoTable, Distribution, Lobe, Matte, Roughnesses, Row, Split, Sum, boundary, glossy_share, reflect, strength,
 };
 use crate::bsdf::model::{Model, Traits};
 use crate::bsdf::shading::Shading;
@@ -40,9 +40,9 @@ impl Default for MetallicRoughness {
 }
 
 /// The lobe's albedo where the head-on reflectance is 0, and where it is 1. It is linear in between.
-static ALBEDOS: LazyLock<[AlbedoTable; 2]> = LazyLock::new(|| {
+static ALBEDOS: LazyLock<AlbedoPair> = LazyLock::new(|| {
     let row = |head_on, alpha| dispatch!(Level::new(), simd => integrate(simd, head_on, alpha));
-    [0.0, 1.0].map(|head_on| AlbedoTable::new(None, |alpha| row(head_on, alpha)))
+    AlbedoPair::new([0.0, 1.0].map(|head_on| AlbedoTable::new(None, |alpha| row(head_on, alpha))))
 });
 
 #[inline(always)]
@@ -67,10 +67,7 @@ pub(super) fn unreflected<S: Simd>(
     cos: Option<&Floats<S>>,
     lanes: Mask<S>,
 ) -> Floats<S> {
-    outlined!(lanes.simd(), {
-        let [none, all] = &*ALBEDOS;
-        (1.0 - none.read(alpha, cos.copied(), lanes).lerp(all.read(alpha, cos.copied(), lanes), f0)).max(0.0)
-    })
+    outlined!(lanes.simd(), lanes.select((1.0 - ALBEDOS.read(f0, alpha, cos.copied())).max(0.0), 1.0))
 }
 
 impl Model for Arc<MetallicRoughness> {
