@@ -11,7 +11,8 @@ use glam::Vec2;
 use crate::bsdf::color::Rgb;
 use crate::bsdf::lobes::fresnel::{self, schlick_weight};
 use crate::bsdf::lobes::{
-    AlbedoPair, AlbedoTable, Distribution, Lobe, Matte, Roughnesses, Row, Split, Sum, boundary, glossy_share, reflect, strength,
+    AlbedoPair, AlbedoTable, Distribution, Lobe, Matte, Roughnesses, Row, Split, Sum, boundary, glossy_share, reflect,
+    strength,
 };
 use crate::bsdf::model::{Model, Traits};
 use crate::bsdf::shading::Shading;
