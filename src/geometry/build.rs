@@ -47,10 +47,11 @@ pub(crate) fn build_tree(items: &mut [Item], leaf_size: usize) -> Tree {
 
 /// The tree over items whose places are counted from `start`.
 fn subdivide(items: &mut [Item], start: usize, leaf_size: usize, depth: usize) -> Binary {
-    let (count, mut group) = (items.len(), Group::new(items));
+    let count = items.len();
     if count <= leaf_size {
-        return Binary::leaf(group.bounds, start..start + count);
+        return Binary::leaf(items.iter().map(Item::bounds).fold(Bounds::EMPTY, Bounds::union), start..start + count);
     }
+    let mut group = Group::new(items);
     let by_count = depth + count.next_power_of_two().ilog2() as usize >= BINARY_DEPTH;
     let cut = if by_count { None } else { group.partition_by_area(leaf_size) };
     let cut = cut.unwrap_or_else(|| group.partition_by_count());
@@ -62,18 +63,15 @@ fn subdivide(items: &mut [Item], start: usize, leaf_size: usize, depth: usize) -
 
 struct Group<'a> {
     items: &'a mut [Item],
-    bounds: Bounds,
     /// The least and the greatest keys.
     keys: [Vec4; 2],
 }
 
 impl<'a> Group<'a> {
     fn new(items: &'a mut [Item]) -> Self {
-        let empty = (Bounds::EMPTY, [Vec4::INFINITY, Vec4::NEG_INFINITY]);
-        let (bounds, keys) = items.iter().fold(empty, |(bounds, [least, most]), item| {
-            (bounds.union(item.bounds()), [least.min(item.key()), most.max(item.key())])
-        });
-        Self { items, bounds, keys }
+        let empty = [Vec4::INFINITY, Vec4::NEG_INFINITY];
+        let keys = items.iter().map(Item::key).fold(empty, |[least, most], key| [least.min(key), most.max(key)]);
+        Self { items, keys }
     }
 
     fn partition_by_count(&mut self) -> usize {
