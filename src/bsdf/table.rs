@@ -24,6 +24,8 @@ const VOLUMETRIC: u32 = 256;
 const MATTE: u32 = 512;
 /// The bits above the flags hold the class.
 const CLASS_SHIFT: u32 = 10;
+/// Each class leaves lanes idle at the end of a wave. Past this many, materials no longer get their own.
+const FEW_CLASSES: usize = 8;
 
 /// Surface points, each with its viewer.
 #[derive(Clone, Copy)]
@@ -63,13 +65,22 @@ struct Entry {
     first_part: u32,
 }
 
+/// What points must have in common to be shaded together.
+#[derive(PartialEq)]
+struct Class {
+    model: Discriminant<Material>,
+    specular: bool,
+    facets: Option<FacetSampling>,
+    /// The entry, for one with a bump or normal map. A batch pays for each of those nearly as much as if it had all lanes.
+    only: Option<usize>,
+}
+
 /// Its first entries are the front and the back of each material. The parts of blends follow.
 pub(crate) struct MaterialTable {
     entries: Vec<Entry>,
     /// Each entry's albedo and flags.
     summaries: Table,
-    /// A model, whether it is specular, and how it draws microfacets.
-    classes: Vec<(Discriminant<Material>, bool, Option<FacetSampling>)>,
+    classes: Vec<Class>,
 }
 
 impl MaterialTable {
@@ -88,7 +99,8 @@ impl MaterialTable {
             {
                 let (summary, specular, perturbed) =
                     (peeled.summary(), traits.specular, !peeled.side.perturbations.is_empty());
-                let key = (discriminant(peeled.material), specular, peeled.side.facets);
+                let only = perturbed.then_some(if classes.len() < FEW_CLASSES { entries.len() } else { usize::MAX });
+                let key = Class { model: discriminant(peeled.material), specular, facets: peeled.side.facets, only };
                 let class = classes.iter().position(|known| *known == key).unwrap_or_else(|| {
                     classes.push(key);
                     classes.len() - 1

@@ -1,6 +1,6 @@
 //! Rays aimed at balls: in a cone from a point, or through a disk from infinitely far away.
 
-use std::f32::consts::{PI, TAU};
+use std::f32::consts::{FRAC_1_PI, PI, TAU};
 
 use glam::Vec3A;
 
@@ -28,8 +28,17 @@ impl Ball {
 /// A mixture of targets. What their shares leave of 1 goes to rays that are not aimed, so that all can be drawn.
 #[derive(Clone, Debug)]
 pub(crate) struct Aim {
-    targets: Vec<(Ball, f32)>,
+    targets: Vec<Target>,
     pub unaimed: f32,
+}
+
+/// With the reciprocals of its share and of its squared radius, since each ray is tested against all.
+#[derive(Clone, Copy, Debug)]
+struct Target {
+    ball: Ball,
+    share: f32,
+    per_share: f32,
+    per_radius2: f32,
 }
 
 /// The target that each lane has drawn.
@@ -44,10 +53,15 @@ impl Aim {
     /// From weights of any sum. Balls without a finite size are left out.
     pub fn new(targets: impl IntoIterator<Item = (Ball, f32)>, unaimed: f32) -> Self {
         let sound = |(ball, weight): &(Ball, f32)| ball.radius.powi(2).is_normal() && *weight > 0.0;
-        let mut targets: Vec<_> = targets.into_iter().filter(sound).collect();
+        let targets: Vec<_> = targets.into_iter().filter(sound).collect();
         let total = unaimed + targets.iter().map(|(_, weight)| weight).sum::<f32>();
-        targets.iter_mut().for_each(|(_, weight)| *weight /= total);
-        Self { targets, unaimed: unaimed / total }
+        let target = |(ball, weight): (Ball, f32)| Target {
+            ball,
+            share: weight / total,
+            per_share: total / weight,
+            per_radius2: ball.radius.powi(-2),
+        };
+        Self { targets: targets.into_iter().map(target).collect(), unaimed: unaimed / total }
     }
 
     /// Stretches `u` back over [0, 1). Lanes that are not aimed get the ball `rest`.
@@ -57,41 +71,31 @@ impl Aim {
         let (mut center, mut radius) = (Vectors::splat(simd, rest.center), u.constant(rest.radius));
         let mut index = Uints::splat(simd, u32::MAX);
         *u = drawn * start.recip();
-        for (place, &(ball, share)) in (0..).zip(&self.targets) {
+        for (place, &Target { ball, share, per_share, .. }) in (0..).zip(&self.targets) {
             let before = drawn.below(start);
             (center, radius) = (before.select(center, ball.center), before.select(radius, ball.radius));
-            (index, *u) = (before.select(index, place), before.select(*u, (drawn - start) * share.recip()));
+            (index, *u) = (before.select(index, place), before.select(*u, (drawn - start) * per_share));
             start += share;
         }
         *u = u.min(BELOW_ONE);
         Targets { aimed: !index.is(u32::MAX), index, center, radius }
     }
 
-    /// The aimed rays' density per solid angle. Rays count for the target that they were `drawn` at, whatever the rounding.
+    /// The aimed rays' density per solid angle. Rays count for any target that they were `drawn` at, whatever the rounding.
     #[inline(always)]
-    pub fn pdf<S: Simd>(&self, origin: Vectors<S>, direction: Vectors<S>, drawn: &Targets<S>) -> Floats<S> {
+    pub fn pdf<S: Simd>(&self, origin: Vectors<S>, direction: Vectors<S>, drawn: Option<&Targets<S>>) -> Floats<S> {
         let mut pdf = origin.x.constant(0.0);
-        for (place, &(ball, share)) in (0..).zip(&self.targets) {
-            let offset = -(origin - ball.center);
-            let cones = Cones::new(offset, pdf.constant(ball.radius));
-            let meets = passes(offset, direction, ball) & offset.dot(direction).above(0.0) | !cones.outside();
-            pdf = pdf + (meets | drawn.index.is(place)).select(share / TAU / cones.depth(), 0.0);
+        for (place, target) in (0..).zip(&self.targets) {
+            let (along, across2) = target.pass(origin, direction);
+            // One over the squared sine of the cone's half angle, and one over its versine, without a division.
+            let cosecant2 = (along * along).mul_add(target.per_radius2, across2).min(1e18);
+            let (inside, sharpness) =
+                (!cosecant2.above(1.0), cosecant2 + cosecant2.mul_add(cosecant2, -cosecant2).sqrt());
+            let meets = across2.below(1.0) & along.above(0.0) | inside;
+            let meets = if let Some(drawn) = drawn { meets | drawn.index.is(place) } else { meets };
+            pdf = meets.select(inside.select(pdf.constant(0.5), sharpness).mul_add(target.share, pdf), pdf);
         }
-        pdf
-    }
-
-    /// The same within a factor of two and with no division, which is enough for MIS.
-    #[inline(always)]
-    pub fn rough_pdf<S: Simd>(&self, origin: Vectors<S>, direction: Vectors<S>) -> Floats<S> {
-        let mut pdf = origin.x.constant(0.0);
-        for &(ball, share) in &self.targets {
-            let (offset, area) = (origin - ball.center, PI * ball.radius * ball.radius);
-            let density = offset.length_squared().mul_add(share / area, -0.375 * share / PI);
-            let inside = offset.length_squared().below(ball.radius * ball.radius);
-            let meets = passes(offset, direction, ball) & offset.dot(direction).below(0.0);
-            pdf = pdf + inside.select(pdf.constant(0.25 * share / PI), meets.select(density, 0.0));
-        }
-        pdf
+        pdf * (1.0 / TAU)
     }
 
     /// The density per area of parallel lines, where those that are not aimed pass through `rest`.
@@ -103,10 +107,10 @@ impl Aim {
         drawn: Option<&Targets<S>>,
     ) -> Floats<S> {
         let mut pdf = point.x.constant(self.unaimed / (PI * rest.radius * rest.radius));
-        for (place, &(ball, share)) in (0..).zip(&self.targets) {
-            let meets = passes(point - ball.center, direction, ball);
+        for (place, target) in (0..).zip(&self.targets) {
+            let meets = target.pass(point, direction).1.below(1.0);
             let meets = if let Some(drawn) = drawn { meets | drawn.index.is(place) } else { meets };
-            pdf = meets.select(pdf + share / (PI * ball.radius * ball.radius), pdf);
+            pdf = meets.select(pdf + target.share * target.per_radius2 * FRAC_1_PI, pdf);
         }
         pdf
     }
@@ -127,8 +131,12 @@ impl<S: Simd> Targets<S> {
     }
 }
 
-/// Whether lines that are `offset` from a ball's center pass through it.
-#[inline(always)]
-fn passes<S: Simd>(offset: Vectors<S>, direction: Vectors<S>, ball: Ball) -> Mask<S> {
-    offset.cross(direction).length_squared().below(ball.radius * ball.radius)
+impl Target {
+    /// How far along lines their points nearest to its center lie, and their squared distances from it in radii.
+    #[inline(always)]
+    fn pass<S: Simd>(&self, point: Vectors<S>, direction: Vectors<S>) -> (Floats<S>, Floats<S>) {
+        let offset = point - self.ball.center;
+        let along = -offset.dot(direction);
+        (along, direction.mul_add(along, offset).length_squared() * self.per_radius2)
+    }
 }

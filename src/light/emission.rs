@@ -11,7 +11,7 @@ use super::sample::{LightSamples, Receivers};
 use super::sampler::Lights;
 use crate::bsdf::{cosine_direction, uniform_direction};
 use crate::geometry::{Bounds, Frames};
-use crate::simd::{Floats, Mask, Real, Simd, Table, Uints, Vectors, outlined};
+use crate::simd::{Floats, Mask, Real, Simd, Table, Uints, Vectors, columns, outlined};
 
 /// Nothing else finds the caustics of lights that no ray can hit, so those get this many more paths, however dim.
 const DISCRETE_BONUS: f32 = 0.3;
@@ -41,12 +41,15 @@ pub(crate) struct Emissions<S: Simd> {
 }
 
 /// How lights look from some points, for MIS. It need not be exact, as long as both kinds of path go by it.
+#[derive(Clone, Copy)]
 pub(crate) struct Arrivals<S: Simd> {
     /// Of the rays of [`Emitters::sample`] that come from that light, per area across them.
     pub density: Floats<S>,
     /// The light's, which is 0 if no ray can hit it.
     pub solid_angle: Floats<S>,
 }
+
+columns!(Arrivals { density, solid_angle });
 
 impl Emitters {
     /// A light sends out paths in proportion to the irradiance that it may bring to the ball `seen`. `None` if all are dark.
@@ -117,7 +120,7 @@ impl Emitters {
         let signed = direction.dot(at.normal);
         let cos = at.two_sided.select(signed.abs(), signed.max(0.0));
         let own = at.two_sided.select(0.5 * cos, cos) * (self.aim.unaimed / PI);
-        let pdf = own + self.aim.pdf(at.position, direction, &targets);
+        let pdf = own + self.aim.pdf(at.position, direction, Some(&targets));
         let origin = at.normal.mul_add((8.0 * at.error).copysign(signed), at.position);
         rays.replace(active, [origin, direction, cos.above(0.0).select(at.intensity * (cos / pdf), Vec3A::ZERO)]);
         rays.source = active.select(at.lamp, rays.source);
@@ -135,7 +138,7 @@ impl Emitters {
         let axis = (!at.axis.is_zero()).select(at.axis, Vec3A::Z);
         let free = Frames::around(axis).to_world(uniform_direction([u, v], at.depth));
         let direction = targets.aimed.select(targets.direction(at.position, [u, v]), free).normalize();
-        let pdf = self.aim.unaimed / TAU / at.depth + self.aim.pdf(at.position, direction, &targets);
+        let pdf = self.aim.unaimed / TAU / at.depth + self.aim.pdf(at.position, direction, Some(&targets));
         // As for shadow rays, a surface that the point lies in does not hide it.
         let origin = direction.mul_add(at.position.abs().max_element().mul_add(1e-5, 1e-30), at.position);
         rays.replace(active, [origin, direction, at.intensity(direction, active) * (1.0 / pdf)]);
@@ -198,7 +201,7 @@ impl Emitters {
                 if point.any() {
                     depth = point.select(self.lights.points.gather(source - points).depth, depth);
                 }
-                let aimed = self.aim.rough_pdf(wi.mul_add(distance, position), -wi);
+                let aimed = self.aim.pdf(wi.mul_add(distance, position), -wi, None);
                 density = (self.aim.unaimed / TAU / depth + aimed) * falloff;
             }
             for (index, light) in (distant..).zip(&self.lights.distant) {

@@ -46,6 +46,7 @@ pub use error::SceneError;
 pub use formulas::load_sampler;
 pub use load::{Overrides, load};
 pub(crate) use media::Media;
+pub(crate) use objects::Property;
 pub(crate) use surface_hits::SurfaceHits;
 pub(crate) use viewpoint::Viewpoint;
 pub(crate) use visibility::Contact;

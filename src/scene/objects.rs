@@ -4,13 +4,20 @@ use super::description::NamedMaterial;
 use crate::bsdf::Optics;
 use crate::simd::{Mask, Simd, Table, Uints, columns};
 
-const GLOWS: u32 = 1;
-const MASKED: u32 = 2;
-const CULLED: u32 = 4;
-const THIN: u32 = 8;
-const DELTA: u32 = 16;
-const ROUGH: u32 = 32;
-const SHARP: u32 = 64;
+/// What an object may be.
+#[derive(Clone, Copy)]
+pub(crate) enum Property {
+    Glowing = 1,
+    /// Its material has holes.
+    Masked = 2,
+    /// The camera sees through its back.
+    Culled = 4,
+    /// These are its material's [`Optics`].
+    Thin = 8,
+    Delta = 16,
+    Rough = 32,
+    Sharp = 64,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Binding {
@@ -27,19 +34,17 @@ pub(super) struct Binding {
 pub(crate) struct Bindings<S: Simd> {
     pub material: Uints<S>,
     pub lamp: Uints<S>,
-    pub glows: Mask<S>,
-    /// Whether its material has holes.
-    pub masked: Mask<S>,
-    /// Whether the camera sees through its back.
-    pub culled: Mask<S>,
-    /// See [`Optics`].
-    pub thin: Mask<S>,
-    pub delta: Mask<S>,
-    pub rough: Mask<S>,
-    pub sharp: Mask<S>,
+    flags: Uints<S>,
 }
 
-columns!(Bindings { material, lamp, glows, masked, culled, thin, delta, rough, sharp });
+columns!(Bindings { material, lamp, flags });
+
+impl<S: Simd> Bindings<S> {
+    #[inline(always)]
+    pub fn are(&self, property: Property) -> Mask<S> {
+        self.flags.has(property as u32)
+    }
+}
 
 /// Those of all objects.
 pub(crate) struct ObjectTable {
@@ -58,9 +63,10 @@ impl ObjectTable {
         let optics: Vec<Optics> = materials.iter().map(|named| named.material.optics()).collect();
         let row = |&Binding { material, lamp, cull_back, .. }: &Binding| {
             let Optics { thin, delta, rough, sharp } = optics[material as usize];
-            let flags = [(lamp.is_some(), GLOWS), (masked[material as usize], MASKED), (cull_back, CULLED)];
-            let flags = flags.into_iter().chain([(thin, THIN), (delta, DELTA), (rough, ROUGH), (sharp, SHARP)]);
-            let flags = flags.map(|(set, flag)| u32::from(set) * flag).sum();
+            use Property::*;
+            let flags = [(lamp.is_some(), Glowing), (masked[material as usize], Masked), (cull_back, Culled)];
+            let flags = flags.into_iter().chain([(thin, Thin), (delta, Delta), (rough, Rough), (sharp, Sharp)]);
+            let flags = flags.map(|(set, flag)| u32::from(set) * flag as u32).sum();
             Table::row(&[&[material, lamp.unwrap_or(0), flags].map(f32::from_bits)])
         };
         Self {
@@ -76,17 +82,6 @@ impl ObjectTable {
     #[inline(always)]
     pub fn of<S: Simd>(&self, object: Uints<S>) -> Bindings<S> {
         let [material, lamp, flags] = self.table.gather(object);
-        let (material, lamp, flags) = (material.to_bits(), lamp.to_bits(), flags.to_bits());
-        Bindings {
-            material,
-            lamp,
-            glows: flags.has(GLOWS),
-            masked: flags.has(MASKED),
-            culled: flags.has(CULLED),
-            thin: flags.has(THIN),
-            delta: flags.has(DELTA),
-            rough: flags.has(ROUGH),
-            sharp: flags.has(SHARP),
-        }
+        Bindings { material: material.to_bits(), lamp: lamp.to_bits(), flags: flags.to_bits() }
     }
 }

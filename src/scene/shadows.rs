@@ -1,5 +1,6 @@
 //! What gets through to a light, past thin glass, and to the camera, past what it does not see.
 
+use super::objects::Property;
 use super::surface_hits::SurfaceHits;
 use super::visibility::coin;
 use super::world::Scene;
@@ -26,7 +27,7 @@ impl Scene {
                 }
                 let hits = self.intersect(&rays, open, false, stacks);
                 let at = self.surface_hits(&rays, &hits, coin(&rays, -hits.t, *panes));
-                let (thin, wi) = (hits.found() & at.object.thin & panes.above(passed), rays.direction);
+                let (thin, wi) = (hits.found() & at.object.are(Property::Thin) & panes.above(passed), rays.direction);
                 let mut through = Vectors::zero(active.simd());
                 self.shade(&at, (&-wi, &Directions::Lobes), thin, &mut |bsdfs, lanes| {
                     outlined!(lanes.simd(), through = lanes.select(bsdfs.straight(wi), through));
@@ -58,7 +59,7 @@ impl Scene {
     /// The points that the camera, which lies along `wo`, looks through.
     #[inline(always)]
     pub(crate) fn is_hidden<S: Simd>(&self, at: &SurfaceHits<S>, wo: Vectors<S>) -> Mask<S> {
-        at.object.glows & Mask::splat(wo.simd(), self.description().hide_emitters)
-            | at.object.culled & at.geometric_normal.dot(wo).below(0.0)
+        at.object.are(Property::Glowing) & Mask::splat(wo.simd(), self.description().hide_emitters)
+            | at.object.are(Property::Culled) & at.geometric_normal.dot(wo).below(0.0)
     }
 }

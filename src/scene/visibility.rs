@@ -5,7 +5,7 @@ use std::slice::from_mut;
 use glam::{Vec2, Vec3A};
 
 use super::Scene;
-use super::objects::Bindings;
+use super::objects::{Bindings, Property};
 use crate::bsdf::Surfaces;
 use crate::geometry::{Hits, Primitive, Query, Ray, Rays, Sites, Stacks, Surface};
 use crate::light::{LightSampler, Receivers};
@@ -78,7 +78,7 @@ impl Scene {
         if !self.objects.any_thin {
             return Mask::splat(hits.t.simd(), false);
         }
-        hits.found() & self.objects.of(self.aggregate.objects(hits, hits.found())).thin
+        hits.found() & self.objects.of(self.aggregate.objects(hits, hits.found())).are(Property::Thin)
     }
 
     /// Takes rays on from hits that are holes. Where those are not `in_order`, rays that have met a cut-out start again.
@@ -101,7 +101,7 @@ impl Scene {
                         *active = if in_order {
                             self.holes(rays, hits, &seen, from_camera, *active)
                         } else {
-                            *active & seen.masked
+                            *active & seen.are(Property::Masked)
                         };
                     }
                     if in_order && active.any() {
@@ -131,8 +131,9 @@ impl Scene {
         fresh: Mask<S>,
     ) -> Mask<S> {
         let seen_directly = fresh & Mask::splat(fresh.simd(), from_camera);
-        let mut passing = seen_directly & seen.glows & Mask::splat(fresh.simd(), self.description().hide_emitters);
-        let (masked, culled) = (fresh & seen.masked, seen_directly & seen.culled);
+        let mut passing =
+            seen_directly & seen.are(Property::Glowing) & Mask::splat(fresh.simd(), self.description().hide_emitters);
+        let (masked, culled) = (fresh & seen.are(Property::Masked), seen_directly & seen.are(Property::Culled));
         if !(masked | culled).any() {
             return passing;
         }
@@ -160,7 +161,8 @@ impl Scene {
         let hits = self.intersect(rays, active, false, &mut Stacks::default());
         let at = self.aggregate.interactions(rays, &hits, hits.found());
         let (seen, escaped) = (self.objects.of(at.object), active & !hits.found());
-        let (mut radiance, mut pdf) = lights.emitted(from, &rays.direction, &at, seen.lamp, hits.found() & seen.glows);
+        let (mut radiance, mut pdf) =
+            lights.emitted(from, &rays.direction, &at, seen.lamp, hits.found() & seen.are(Property::Glowing));
         lights.background(
             from,
             rays.direction,

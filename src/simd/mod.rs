@@ -30,7 +30,7 @@ pub(crate) use mask::{LANES, Mask, SetLanes};
 pub(crate) use numbers::{Floats, Uints};
 pub(crate) use pick::{BELOW_ONE, pick_lane};
 pub(crate) use prefetch::prefetch;
-pub(crate) use queue::WorkQueue;
+pub(crate) use queue::{WorkQueue, fullest};
 pub(crate) use real::Real;
 pub(crate) use shelf::Shelf;
 pub(crate) use stream::{BATCHES, LaneList, STREAM, Streamed};

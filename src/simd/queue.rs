@@ -106,6 +106,16 @@ impl<const N: usize> WorkQueue<N> {
     }
 }
 
+/// The place of the queue in which most lanes wait, and how many.
+#[inline(always)]
+pub fn fullest<const N: usize>(queues: &[WorkQueue<N>]) -> (usize, usize) {
+    let mut fullest = (0, 0);
+    for (place, queue) in queues.iter().enumerate() {
+        fullest = std::hint::select_unpredictable(queue.ready() > fullest.1, (place, queue.ready()), fullest);
+    }
+    fullest
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

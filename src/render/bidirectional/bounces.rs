@@ -6,7 +6,7 @@
 
 use crate::bsdf::{Blind, Bsdfs, Directions, Variates};
 use crate::geometry::Frames;
-use crate::scene::{Scene, SurfaceHits};
+use crate::scene::{Property, Scene, SurfaceHits};
 use crate::simd::{Floats, Mask, Real, Simd, Vectors, outlined};
 
 /// The share of directions drawn by their cosine. A material's own need not cover all that its adjoint scatters to.
@@ -50,7 +50,7 @@ impl<S: Simd> Bounces<S> {
         let delta = lanes & variates.square[0].bernoulli(probability);
         if delta.any() {
             let followed = bsdfs.sample_delta_adjoint(wi, variates.square[0]);
-            let straight = delta & at.object.thin & bsdfs.goes_straight(wi, followed.wi);
+            let straight = delta & at.object.are(Property::Thin) & bsdfs.goes_straight(wi, followed.wi);
             self.wo = delta.select(followed.wi, self.wo);
             self.weight = delta.select(followed.weight * (1.0 / probability), self.weight);
             self.one_way = self.one_way | delta & !straight & !bsdfs.is_reversible(wi, followed.wi);

@@ -92,15 +92,6 @@ impl LightPaths {
         )
     }
 
-    /// A light path's odds against the camera's, over the étendue. It is infinite where only light paths can go.
-    #[inline(always)]
-    pub(super) fn gain<S: Simd>(&self, end: &End<S>, active: Mask<S>) -> Floats<S> {
-        let Arrivals { density, solid_angle } =
-            self.emitters.arrivals(&end.source, &[end.position, end.wi], &end.distance, active);
-        let rivals = (solid_angle.squared() + end.lobe.squared()).sqrt();
-        density.above(0.0).select(density / rivals, 0.0)
-    }
-
     /// The part of a light that is left to the camera's paths. Light paths take none where the étendue is not positive.
     #[inline(always)]
     pub fn camera_share<S: Simd>(&self, etendue: Floats<S>, end: &End<S>, active: Mask<S>) -> Floats<S> {
@@ -108,8 +99,15 @@ impl LightPaths {
         if !shared.any() {
             return etendue.constant(1.0);
         }
-        shared.select(1.0 / (1.0 + (etendue * self.gain(end, shared)).squared()), 1.0)
+        let arrivals = self.emitters.arrivals(&end.source, &[end.position, end.wi], &end.distance, shared);
+        shared.select(1.0 / (1.0 + (etendue * gain(&arrivals, end.lobe)).squared()), 1.0)
     }
+}
+
+/// A light path's odds against the camera's, over the étendue. It is infinite where only light paths can go.
+#[inline(always)]
+pub(super) fn gain<S: Simd>(&Arrivals { density, solid_angle }: &Arrivals<S>, lobe: Floats<S>) -> Floats<S> {
+    density.above(0.0).select(density / (solid_angle.squared() + lobe.squared()).sqrt(), 0.0)
 }
 
 /// The solid angle of a lobe that has this density.

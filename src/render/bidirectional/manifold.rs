@@ -11,7 +11,7 @@ use super::light_paths::LightPaths;
 use crate::bsdf::{Bsdfs, Directions, Rgb, cosine_direction, uniform_direction};
 use crate::geometry::{Departures, Frames, Rays, Stacks};
 use crate::light::Ball;
-use crate::scene::Scene;
+use crate::scene::{Property, Scene};
 use crate::simd::{Floats, LANES, Mask, Real, Simd, Uints, Vectors, WorkQueue, columns, outlined};
 
 /// The most delta lobes between a surface and its light.
@@ -262,15 +262,15 @@ impl Manifolds<'_> {
                 self.scene.shade(
                     &at,
                     (&wo, &Directions::Lobes),
-                    hits.found() & at.object.delta,
+                    hits.found() & at.object.are(Property::Delta),
                     &mut |bsdfs, lanes| {
                         outlined!(simd, {
                             let followed = bsdfs.sample_delta(u);
                             let lanes = lanes & bsdfs.profile.delta_probability.above(0.0) & !followed.weight.is_zero();
                             chains.direction = lanes.select(followed.wi, chains.direction);
                             chains.weight = lanes.select(chains.weight.times(followed.weight), chains.weight);
-                            chains.bent =
-                                chains.bent | lanes & !(at.object.thin & bsdfs.goes_straight(wo, followed.wi));
+                            chains.bent = chains.bent
+                                | lanes & !(at.object.are(Property::Thin) & bsdfs.goes_straight(wo, followed.wi));
                             going = going | lanes;
                         });
                     },

@@ -7,20 +7,27 @@ use std::ops::Range;
 use glam::Vec3A;
 
 use super::bounces::Bounces;
-use super::light_paths::{End, LightPaths, lobe};
+use super::light_paths::{LightPaths, gain, lobe};
 use crate::bsdf::{Directions, Rgb, Variates};
 use crate::geometry::{Primitives, Query, Rays, Stacks, WithRays};
+use crate::light::Arrivals;
 use crate::render::options::Sampler;
 use crate::render::sequence::{Addresses, Purpose, address};
-use crate::scene::{Scene, SurfaceHits};
+use crate::scene::{Property, Scene, SurfaceHits};
 use crate::simd::{
-    BATCHES, Floats, LANES, Level, Mask, Real, Simd, Uints, Vectors, WorkQueue, blank, columns, dispatch, outlined,
+    BATCHES, Floats, LANES, Level, Mask, Real, Simd, Uints, Vectors, WorkQueue, blank, columns, dispatch, fullest,
+    outlined,
 };
 
 /// Roulette keeps at least this many of the paths whose light the camera's paths will mostly take.
 const FEWEST_KEPT: f32 = 1.0 / 32.0;
 /// Most of the work on a path is done by its first bounce, so roulette there keeps this many times the albedo.
 const FIRST_SURVIVAL: f32 = 4.0;
+/// Before a first hit without sharp lobes is shaded, roulette takes its lobe to have this solid angle, and keeps at least so many.
+const BROAD_LOBE: f32 = 0.5;
+const FEWEST_SHADED: f32 = 1.0 / 8.0;
+/// At later hits it keeps this many times the surface's mean albedo.
+const ALBEDO_MARGIN: f32 = 1.25;
 /// Past this depth some paths must end, even between perfect mirrors.
 const DEEP: u32 = 64;
 
@@ -50,32 +57,50 @@ pub(in crate::render) struct Landing {
     pub radiance: f32,
 }
 
-/// Light paths that have a ray to follow.
+impl Landing {
+    #[inline(always)]
+    fn of<S: Simd>(photons: &Photons<S>, at: &SurfaceHits<S>, lane: usize) -> Self {
+        let (normal, wi) = (at.normal.get(lane), -photons.direction.get(lane));
+        let (position, power) = (at.departures.position.get(lane), photons.power.get(lane).element_sum());
+        let radiance = power * photons.kept[lane] * photons.gain[lane];
+        Self { position, normal: normal * normal.dot(wi).signum(), wi, power, radiance }
+    }
+}
+
+/// What light paths carry from surface to surface.
 #[derive(Clone, Copy)]
 struct Photons<S: Simd> {
     power: Vectors<S>,
     kept: Floats<S>,
-    origin: Vectors<S>,
     direction: Vectors<S>,
-    leaves: Primitives<S>,
     address: Addresses<S>,
     path: Uints<S>,
     /// The number of their latest segment, from 1.
     depth: Uints<S>,
-    /// Those that have met nothing but thin glass, with their lights and the distances from those to `origin`.
+    /// Those that have met nothing but thin glass, with their lights and the distances from those.
     direct: Mask<S>,
     source: Uints<S>,
     travelled: Floats<S>,
-    /// For the others, see [`LightPaths::gain`].
+    /// For the others, see [`gain`].
     gain: Floats<S>,
 }
 
-columns!(Photons { power, kept, origin, direction, leaves, address, path, depth, direct, source, travelled, gain });
+columns!(Photons { power, kept, direction, address, path, depth, direct, source, travelled, gain });
 
-impl<S: Simd> WithRays<S> for Photons<S> {
+/// Light paths that have a ray to follow.
+#[derive(Clone, Copy)]
+struct Flights<S: Simd> {
+    photons: Photons<S>,
+    origin: Vectors<S>,
+    leaves: Primitives<S>,
+}
+
+columns!(Flights { photons, origin, leaves });
+
+impl<S: Simd> WithRays<S> for Flights<S> {
     #[inline(always)]
     fn rays(&self) -> Rays<S> {
-        Rays::new(self.origin, self.direction, self.leaves)
+        Rays::new(self.origin, self.photons.direction, self.leaves)
     }
 }
 
@@ -84,9 +109,21 @@ impl<S: Simd> WithRays<S> for Photons<S> {
 struct Impacts<S: Simd> {
     photons: Photons<S>,
     at: SurfaceHits<S>,
+    /// How their lights look from there, for those that are direct.
+    arrivals: Arrivals<S>,
+    /// The number that decides whether they go on, and a bound on that probability which needs no shading.
+    roulette: Floats<S>,
+    most_survival: Floats<S>,
 }
 
-columns!(Impacts { photons, at });
+columns!(Impacts { photons, at, arrivals, roulette, most_survival });
+
+impl<S: Simd> Impacts<S> {
+    #[inline(always)]
+    fn may_survive(&self) -> Mask<S> {
+        self.roulette.below(self.most_survival)
+    }
+}
 
 /// [`Splat`]s that wait for their rays to the camera.
 #[derive(Clone, Copy)]
@@ -110,9 +147,11 @@ impl<S: Simd> WithRays<S> for Joins<S> {
 
 #[derive(Default)]
 struct Queues {
-    photons: WorkQueue<20>,
-    /// By the class of their material.
-    impacts: Vec<WorkQueue<47>>,
+    /// Those that have left their lights, and those that have scattered. Their hits mostly need different steps.
+    flights: [WorkQueue<20>; 2],
+    /// By the class of their material: the impacts that are to be joined to the camera, and those that are to scatter.
+    lit: Vec<WorkQueue<40>>,
+    scattering: Vec<WorkQueue<40>>,
     joins: WorkQueue<17>,
     stacks: Stacks,
     /// Where these are wanted, paths end with them and are not joined to the camera.
@@ -155,8 +194,7 @@ impl LightTracer<'_> {
         let (mut found, mut stacks) = (Vec::new(), Stacks::default());
         dispatch!(Level::new(), simd => for paths in paths.chunks(LANES) {
             let active = Mask::first(simd, paths.len());
-            let photons = self.emit(&|lane| paths[lane % paths.len()], active);
-            let rays = photons.rays();
+            let rays = self.emit(&|lane| paths[lane % paths.len()], active).rays();
             let hits = self.scene.intersect(&rays, active, false, &mut stacks);
             let points = rays.direction.mul_add(hits.t, rays.origin);
             found.extend(hits.found().lanes().map(|lane| points.get(lane)));
@@ -167,14 +205,17 @@ impl LightTracer<'_> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, paths: Range<u64>, queues: &mut Queues, splats: &mut Vec<Splat>) {
         let (batches, mut next) = (self.scene.aggregate.stream_batches(), paths.start);
-        let (mut photons, mut joins): ([Photons<S>; BATCHES], [Joins<S>; BATCHES]) =
+        let (mut flights, mut joins): ([Flights<S>; BATCHES], [Joins<S>; BATCHES]) =
             ([blank(simd); _], [blank(simd); _]);
         let mut stream = [Query::new(blank(simd), Mask::splat(simd, false)); BATCHES];
-        queues.impacts.resize_with(self.scene.material_table.classes().max(1), WorkQueue::default);
+        for by_class in [&mut queues.lit, &mut queues.scattering] {
+            by_class.resize_with(self.scene.material_table.classes().max(1), WorkQueue::default);
+        }
         loop {
-            let (waiting, joining, is_last) = (queues.photons.ready(), queues.joins.ready(), next >= paths.end);
-            let (impacts, class) = queues.impacts.iter().map(WorkQueue::ready).zip(0..).max().unwrap_or_default();
-            if joining >= batches * LANES || is_last && waiting + impacts == 0 && joining > 0 {
+            let [(lit_class, lit), (class, scattering)] = [fullest(&queues.lit), fullest(&queues.scattering)];
+            let ((age, waiting), joining, is_last) =
+                (fullest(&queues.flights), queues.joins.ready(), next >= paths.end);
+            if joining >= batches * LANES || is_last && waiting + lit + scattering == 0 && joining > 0 {
                 let taken = Query::take(&mut queues.joins, &mut joins[..batches], &mut stream);
                 self.scene.reach_camera(&mut stream[..taken], &mut queues.stacks);
                 for (Joins { value, odds, kept, pixel, path, .. }, query) in joins.iter().zip(&stream[..taken]) {
@@ -186,26 +227,30 @@ impl LightTracer<'_> {
                         path: path[lane],
                     }));
                 }
-            } else if impacts >= LANES || is_last && waiting == 0 && impacts > 0 {
-                self.step(simd, class, queues);
+            } else if scattering >= LANES || is_last && waiting + lit == 0 && scattering > 0 {
+                self.bounce(simd, class, queues);
+            } else if lit >= LANES || is_last && waiting == 0 && lit > 0 {
+                self.show(simd, lit_class, queues);
             } else if waiting >= batches * LANES || is_last && waiting > 0 {
-                let taken = Query::take(&mut queues.photons, &mut photons[..batches], &mut stream);
+                let taken = Query::take(&mut queues.flights[age], &mut flights[..batches], &mut stream);
                 self.scene.trace(&mut stream[..taken], false, &mut queues.stacks);
-                photons.iter().zip(&stream[..taken]).for_each(|(photons, query)| self.arrive(photons, query, queues));
+                for (Flights { photons, .. }, query) in flights.iter().zip(&stream[..taken]) {
+                    self.arrive(photons, query, queues);
+                }
             } else if is_last {
                 return;
             } else {
                 let active = Mask::first(simd, (paths.end - next) as usize);
-                let mut photons = self.emit(&|lane| next + lane as u64, active);
-                photons.path = photons.path + (next - paths.start) as u32;
-                queues.photons.push(&photons, active & !photons.power.is_zero());
+                let mut new = self.emit(&|lane| next + lane as u64, active);
+                new.photons.path = new.photons.path + (next - paths.start) as u32;
+                queues.flights[0].push(&new, active & !new.photons.power.is_zero());
                 next += LANES as u64;
             }
         }
     }
 
     #[inline(always)]
-    fn emit<S: Simd>(&self, index_of: &impl Fn(usize) -> u64, active: Mask<S>) -> Photons<S> {
+    fn emit<S: Simd>(&self, index_of: &impl Fn(usize) -> u64, active: Mask<S>) -> Flights<S> {
         let (simd, none) = (active.simd(), Uints::splat(active.simd(), 0));
         let (mut key, mut index) = (none, none);
         for lane in 0..LANES {
@@ -218,12 +263,10 @@ impl LightTracer<'_> {
             [address.branch(Purpose::Light), address.branch(Purpose::Lens), address.branch(Purpose::Film)];
         let rays =
             self.paths.emitters.sample(&[light.square(sampler), place.square(sampler), aim.square(sampler)], active);
-        Photons {
+        let photons = Photons {
             power: rays.power,
             kept: Floats::splat(simd, 1.0),
-            origin: rays.origin,
             direction: rays.direction,
-            leaves: Primitives::none(simd),
             address: address.branch(Purpose::Scatter),
             path: Uints::lane_numbers(simd),
             depth: none + 1,
@@ -231,7 +274,8 @@ impl LightTracer<'_> {
             source: rays.source,
             travelled: none.to_floats(),
             gain: none.to_floats(),
-        }
+        };
+        Flights { photons, origin: rays.origin, leaves: Primitives::none(simd) }
     }
 
     /// Queues the hits of some rays.
@@ -243,45 +287,65 @@ impl LightTracer<'_> {
             if !alive.any() {
                 return;
             }
-            let blend = photons.address.branch(Purpose::Blend).square(self.sampler)[0];
-            let impacts = Impacts {
-                photons: Photons { travelled: photons.travelled + hits.t, ..*photons },
-                at: self.scene.surface_hits(rays, hits, blend),
-            };
-            for (class, alike) in alive.by(self.scene.classify(&impacts.at, -rays.direction, alive).class) {
-                queues.impacts[class as usize].push(&impacts, alike);
+            let [blend, roulette] = photons.address.branch(Purpose::Blend).square(self.sampler);
+            let (at, wi) = (self.scene.surface_hits(rays, hits, blend), -rays.direction);
+            let (sorted, photons) =
+                (self.scene.classify(&at, wi, alive), Photons { travelled: photons.travelled + hits.t, ..*photons });
+            let mut most_survival = (sorted.albedo.max_element() * ALBEDO_MARGIN).clamp(0.2, 1.0);
+            let (direct, mut arrivals) = (alive & photons.direct, Arrivals { density: blend, solid_angle: blend });
+            if direct.any() {
+                let end = [at.departures.position, wi];
+                arrivals = self.paths.emitters.arrivals(&photons.source, &end, &photons.travelled, direct);
+                let promise = self.promise(gain(&arrivals, blend.constant(BROAD_LOBE))).max(FEWEST_SHADED);
+                most_survival = direct.select(
+                    (!at.object.are(Property::Delta) & !at.object.are(Property::Sharp)).select(promise, 1.0),
+                    most_survival,
+                );
+            }
+            let mut lit = alive & !photons.direct & at.object.are(Property::Rough);
+            let mut may_go_on = alive & (photons.depth + 1).below(self.scene.max_depth());
+            if let Some(landings) = &mut queues.landings {
+                landings.extend(
+                    (lit & !at.object.are(Property::Sharp)).lanes().map(|lane| Landing::of(&photons, &at, lane)),
+                );
+                (lit, may_go_on) = (
+                    Mask::splat(lit.simd(), false),
+                    may_go_on & (at.object.are(Property::Sharp) | at.object.are(Property::Thin)),
+                );
+            }
+            let impacts =
+                Impacts { photons, at, arrivals, roulette, most_survival: may_go_on.select(most_survival, 0.0) };
+            for (by_class, lanes) in [(&mut queues.lit, lit), (&mut queues.scattering, !lit & impacts.may_survive())] {
+                for (class, alike) in lanes.by(sorted.class) {
+                    by_class[class as usize].push(&impacts, alike);
+                }
             }
         });
     }
 
-    /// Joins a batch of hits of one class to the camera, and queues the rays that go on.
+    /// The share of the paths with this [`gain`] that is worth following, since the camera's paths will take the light of the rest.
+    #[inline(always)]
+    fn promise<S: Simd>(&self, gain: Floats<S>) -> Floats<S> {
+        (gain * (PI * self.paths.footprint * self.paths.worth())).squared().max(FEWEST_KEPT).min(1.0)
+    }
+
+    /// Joins a batch of hits of one class to the camera, and passes on those that may scatter.
     #[inline(never)]
-    fn step<S: Simd>(&self, simd: S, class: usize, queues: &mut Queues) {
+    fn show<S: Simd>(&self, simd: S, class: usize, queues: &mut Queues) {
         outlined!(simd, {
-            let (Impacts { ref photons, at }, alive) = queues.impacts[class].pop(simd);
-            let (lit, mut going) =
-                (alive & !photons.direct & at.object.rough, alive & (photons.depth + 1).below(self.scene.max_depth()));
-            if let Some(landings) = &mut queues.landings {
-                landings.extend((lit & !at.object.sharp).lanes().map(|lane| {
-                    let (normal, wi, power) =
-                        (at.normal.get(lane), -photons.direction.get(lane), photons.power.get(lane).element_sum());
-                    let radiance = power * photons.kept[lane] * photons.gain[lane];
-                    Landing {
-                        position: at.departures.position.get(lane),
-                        normal: normal * normal.dot(wi).signum(),
-                        wi,
-                        power,
-                        radiance,
-                    }
-                }));
-                going = going & (at.object.sharp | at.object.thin);
-            } else if lit.any() {
-                self.connect(photons, &at, lit, queues);
-            }
-            if going.any() {
-                let (next, going) = self.scatter(photons, &at, going);
-                queues.photons.push(&next, going);
-            }
+            let (impacts, active): (Impacts<S>, _) = queues.lit[class].pop(simd);
+            self.connect(&impacts.photons, &impacts.at, active, queues);
+            queues.scattering[class].push(&impacts, active & impacts.may_survive());
+        });
+    }
+
+    /// Queues the rays that leave a batch of hits of one class.
+    #[inline(never)]
+    fn bounce<S: Simd>(&self, simd: S, class: usize, queues: &mut Queues) {
+        outlined!(simd, {
+            let (impacts, active) = queues.scattering[class].pop(simd);
+            let (next, going) = self.scatter(&impacts, active);
+            queues.flights[1].push(&next, going);
         });
     }
 
@@ -312,9 +376,10 @@ impl LightTracer<'_> {
 
     /// Returns the rays that leave, and the lanes that go on.
     #[inline(always)]
-    fn scatter<S: Simd>(&self, photons: &Photons<S>, at: &SurfaceHits<S>, active: Mask<S>) -> (Photons<S>, Mask<S>) {
+    fn scatter<S: Simd>(&self, impacts: &Impacts<S>, active: Mask<S>) -> (Flights<S>, Mask<S>) {
+        let Impacts { photons, at, arrivals, roulette, most_survival } = impacts;
         let (wi, address) = (-photons.direction, photons.address.branch(Purpose::Scatter));
-        let [choice, roulette] = address.branch(Purpose::Choice).square(self.sampler);
+        let [choice, _] = address.branch(Purpose::Choice).square(self.sampler);
         let variates = Variates { square: address.square(self.sampler), choice };
         let drawn = Bounces::new(self.scene, at, wi, variates, active);
         let (wo, smooth, mut weight, mut breadth) =
@@ -327,30 +392,26 @@ impl LightTracer<'_> {
         let slant = (at.geometric_normal.dot(wo) / at.geometric_normal.dot(wi)).abs();
         let (going, mut weight) = (active & !weight.is_zero() & slant.is_finite(), weight * slant);
 
-        let (direct, mut gain) = (photons.direct & drawn.straight, photons.gain);
-        let (first, mut survival) = (going & photons.direct & !direct, weight.max_element().min(1.0));
+        let (direct, mut gained) = (photons.direct & drawn.straight, photons.gain);
+        let (first, mut survival) = (going & photons.direct & !direct, weight.max_element());
         if first.any() {
-            let distance = photons.travelled;
-            let end = End { position: at.departures.position, wi, lobe: breadth, source: photons.source, distance };
-            gain = first.select(self.paths.gain(&end, first), gain);
-            weight = first.select(weight * self.paths.emitters.fade(photons.source, distance), weight);
-            let odds = gain * (PI * self.paths.footprint * self.paths.worth());
-            survival =
-                first.select((survival * FIRST_SURVIVAL).min(1.0) * odds.squared().max(FEWEST_KEPT).min(1.0), survival);
+            gained = first.select(gain(arrivals, breadth), gained);
+            weight = first.select(weight * self.paths.emitters.fade(photons.source, photons.travelled), weight);
+            survival = first.select((survival * FIRST_SURVIVAL).min(1.0) * self.promise(gained), survival);
         }
+        survival = survival.min(*most_survival);
         survival = photons.depth.above(DEEP).select(survival.min(1.0 - 2.0 / photons.depth.to_floats()), survival);
         let next = Photons {
             power: photons.power.times(weight) * (1.0 / survival),
             kept: photons.kept * survival,
-            origin: at.departures.lifted(wo),
             direction: wo,
-            leaves: at.departures.leaves,
             address,
             depth: photons.depth + 1,
             direct,
-            gain,
+            gain: gained,
             ..*photons
         };
-        (next, going & !weight.is_zero() & roulette.below(survival) & !(drawn.one_way & gain.is_finite()))
+        let next = Flights { photons: next, origin: at.departures.lifted(wo), leaves: at.departures.leaves };
+        (next, going & !weight.is_zero() & roulette.below(survival) & !(drawn.one_way & gained.is_finite()))
     }
 }

@@ -13,6 +13,7 @@ use crate::geometry::Query;
 use crate::light::LightSamples;
 use crate::mc::weight;
 use crate::render::sequence::Purpose;
+use crate::scene::Property;
 use crate::simd::{Mask, Simd, Uints, Vectors};
 
 impl Tracer<'_> {
@@ -60,7 +61,7 @@ impl Tracer<'_> {
 
         let at = scene.aggregate.interactions(rays, hits, hits.found());
         let object = scene.objects.of(at.object);
-        let glows = hits.found() & object.glows;
+        let glows = hits.found() & object.are(Property::Glowing);
         if glows.any() {
             let (radiance, light_pdf) = self.lights.emitted(&from, &wi, &at, object.lamp, glows);
             sink.gather(paths, radiance * self.scatter_share(segments, (object.lamp, hits.t, light_pdf), glows), glows);
@@ -68,7 +69,8 @@ impl Tracer<'_> {
 
         let materials = self.classify(paths, (&at, hits, object.material), -wi, vertices);
         // Field by field, since a copy of this size would be a call.
-        (vertices.paths, vertices.last) = (Paths { ..*paths }, segments.last.reaching(hits.t, object.thin));
+        (vertices.paths, vertices.last) =
+            (Paths { ..*paths }, segments.last.reaching(hits.t, object.are(Property::Thin)));
         self.keep(vertices, &materials, glows, sink);
         vertices.quota = self.quota(&vertices.paths, at.position, &materials, None, sink);
         Some(materials.class)

@@ -10,7 +10,7 @@ use super::state::{SegmentQueue, ShadowQueue, VertexQueue, Vertices};
 use crate::bsdf::Rgb;
 use crate::render::options::Sampler;
 use crate::render::sequence::address;
-use crate::simd::{LANES, Simd};
+use crate::simd::{LANES, Simd, fullest};
 
 /// Enough that the last few paths, which leave lanes idle, do not count. Other threads may have to wait for a pass's last wave.
 pub(in crate::render) const WAVE_PATHS: usize = 2048;
@@ -100,11 +100,8 @@ impl Wave {
     /// The class of which most vertices wait, and how many.
     #[inline(always)]
     pub(super) fn fullest_class(&self) -> (usize, usize) {
-        let mut fullest = (self.vertices.len(), self.sink.collisions.ready());
-        for (class, queue) in self.vertices.iter().enumerate() {
-            fullest = if queue.ready() > fullest.1 { (class, queue.ready()) } else { fullest };
-        }
-        fullest
+        let (on_surfaces, in_media) = (fullest(&self.vertices), (self.vertices.len(), self.sink.collisions.ready()));
+        if on_surfaces.1 > in_media.1 { on_surfaces } else { in_media }
     }
 
     /// Takes one of the vertices that wait, as the first of a batch.
