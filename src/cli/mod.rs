@@ -2,6 +2,7 @@
 
 mod budget_args;
 mod check;
+mod checkpoints;
 mod compare;
 mod diff;
 mod estimate;

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Args;
 
 use super::budget_args::{BudgetArgs, parse_time};
+use super::checkpoints::Checkpoints;
 use super::guard::Guard;
 use super::kept::Kept;
 use super::picture_output::{Outputs, parse_exposure, summarize};
@@ -106,8 +107,7 @@ pub(super) fn run(args: &RenderArgs, common: Common) -> Outcome {
     let kept = outputs.keep_earlier(&outputs.exr[..usize::from(resumed.is_some())])?;
     let saved = if let Some(Resumed::Outgrown { spp }) = resumed { spp } else { renderer.progress().spp };
     let stop = stop_flag()?;
-    // On a thread of the pool, as in `render`.
-    let finished = rayon::scope(|_| work(&mut renderer, &stop, checkpoint, saved, args.checkpoint));
+    let finished = work(&mut renderer, &stop, checkpoint.map(|path| Checkpoints::new(path, saved, args.checkpoint)));
     if !finished && renderer.progress().spp < saved {
         output::note("stopped early; the earlier render is still the better one, so nothing was written");
         return Ok(INTERRUPTED.into());
@@ -181,35 +181,19 @@ fn resume(renderer: &mut Renderer, path: &Path, asked: Option<Sampler>) -> Resul
     Ok(resumed)
 }
 
-/// Renders, saving at intervals once it is past the `saved` samples a pixel. Returns whether the budget was spent.
-fn work(
-    renderer: &mut Renderer,
-    stop: &AtomicBool,
-    checkpoint: Option<&Path>,
-    mut saved: f64,
-    interval: Option<Duration>,
-) -> bool {
-    let bar = Bar::new();
-    let (start, shortest) = (Instant::now(), Duration::from_secs(2));
-    let mut due = interval.unwrap_or(shortest);
+/// Returns whether the budget was spent.
+fn work(renderer: &mut Renderer, stop: &AtomicBool, mut checkpoints: Option<Checkpoints>) -> bool {
+    let (bar, mut stopped) = (Bar::new(), false);
+    // The render is still good in memory, and the disk may have room again by the end.
+    let warn = |error| bar.0.suspend(|| output::note(format_args!("warning: {error}")));
     while renderer.step_unless(stop) {
-        let progress = renderer.progress();
-        if stop.load(Ordering::Relaxed) {
-            return false;
+        stopped = stop.load(Ordering::Relaxed);
+        if stopped {
+            break;
         }
-        bar.show("", &progress);
-        let now = start.elapsed();
-        if let Some(path) = checkpoint.filter(|_| now >= due && progress.spp > saved) {
-            saved = progress.spp;
-            // The render is still good in memory, and the disk may have room again by the end.
-            if let Err(error) = renderer.save(path) {
-                bar.0.suspend(|| output::note(format_args!("warning: {error}")));
-            }
-            let saving = start.elapsed() - now;
-            due = start.elapsed().saturating_add(
-                interval.unwrap_or((now / 2).clamp(shortest, Duration::from_secs(300)).max(50 * saving)),
-            );
-        }
+        bar.show("", &renderer.progress());
+        checkpoints.iter_mut().for_each(|checkpoints| checkpoints.offer(renderer).unwrap_or_else(warn));
     }
-    true
+    checkpoints.iter_mut().for_each(|checkpoints| checkpoints.wait().unwrap_or_else(warn));
+    !stopped
 }

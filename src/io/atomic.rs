@@ -40,6 +40,30 @@ pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&mut File>) -> io::Result<()>,
 ) -> Result<(), WriteError> {
+    write_beside(path, write)?.commit()
+}
+
+/// A whole file that has yet to take its place.
+#[must_use]
+pub(crate) struct Written {
+    path: PathBuf,
+    /// With its target. A stream has had its bytes already.
+    staged: Option<(Staged, PathBuf)>,
+}
+
+impl Written {
+    /// This mostly waits for the disk.
+    pub fn commit(self) -> Result<(), WriteError> {
+        let Some((staged, target)) = self.staged else { return Ok(()) };
+        staged.replace(&target).map_err(|cause| WriteError { path: self.path, cause })
+    }
+}
+
+/// The first half of [`write_atomically`].
+pub(super) fn write_beside(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&mut File>) -> io::Result<()>,
+) -> Result<Written, WriteError> {
     let fill = |file: &mut File| {
         let mut buffered = BufWriter::with_capacity(1 << 18, file);
         write(&mut buffered)?;
@@ -47,14 +71,17 @@ pub fn write_atomically(
     };
     let attempt = || {
         if is_stream(path) {
-            return fill(&mut standard_stream(path).map_or_else(|| File::options().append(true).open(path), Ok)?);
+            return fill(&mut standard_stream(path).map_or_else(|| File::options().append(true).open(path), Ok)?)
+                .map(|()| None);
         }
         let target = resolve(path);
         let mut staged = Staged::beside(&target)?;
         fill(&mut staged.file)?;
-        staged.replace(&target)
+        Ok(Some((staged, target)))
     };
-    attempt().map_err(|cause| WriteError { path: path.into(), cause })
+    attempt()
+        .map(|staged| Written { path: path.into(), staged })
+        .map_err(|cause| WriteError { path: path.into(), cause })
 }
 
 /// Whether writing to `path` adds to what is there, and replaces nothing.

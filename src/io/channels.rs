@@ -13,7 +13,8 @@ use exr::meta::{BlockDescription, MetaData};
 use exr::prelude::{Compression, f16};
 use rayon::prelude::*;
 
-use super::{ImageError, WriteError, write_atomically};
+use super::atomic::{Written, write_beside};
+use super::{ImageError, WriteError};
 
 /// The most pixels of a render: 16,384 by 8,192.
 pub(crate) const MAX_PIXELS: usize = 1 << 27;
@@ -38,7 +39,7 @@ pub(crate) fn write_channels(
     note: Option<(&str, &str)>,
     fill: impl Fn(usize, &mut [f32]) + Sync,
 ) -> Result<(), WriteError> {
-    write_packed_channels(path, size, names, note, Packing::Small, fill)
+    write_packed_channels(path, size, names, note, Packing::Small, fill)?.commit()
 }
 
 pub(crate) fn write_packed_channels(
@@ -48,7 +49,7 @@ pub(crate) fn write_packed_channels(
     note: Option<(&str, &str)>,
     packing: Packing,
     fill: impl Fn(usize, &mut [f32]) + Sync,
-) -> Result<(), WriteError> {
+) -> Result<Written, WriteError> {
     // The format lists channels alphabetically.
     let mut order: Vec<usize> = (0..names.len()).collect();
     order.sort_by_key(|&channel| &names[channel]);
@@ -78,7 +79,7 @@ pub(crate) fn write_packed_channels(
         }
         UncompressedBlock { index, data }.compress_to_chunk(&meta.headers)
     };
-    write_atomically(path, |file| {
+    write_beside(path, |file| {
         let written = exr::block::write(file, [header].into_iter().collect(), true, |meta, writer| {
             let blocks: Vec<_> = meta.enumerate_ordered_header_block_indices().collect();
             for batch in blocks.chunks(rayon::current_num_threads() * if is_packed { 1 } else { 16 }) {

@@ -7,7 +7,7 @@ use super::error_bars::develop;
 use super::film::Pixel;
 use super::record::{FORMAT, Part, Record, RenderFileError};
 use super::{Budget, Contents, Picture, Progress, Renderer, Sampler, Shard, pilot, state};
-use crate::io::{Channels, Packing, WriteError};
+use crate::io::{Channels, Packing, WriteError, Written};
 
 /// What became of a saved render that was resumed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,6 +62,10 @@ impl Renderer {
 
     /// Writes `picture`, which is this renderer's own. An unfinished render is written whole and without delay.
     pub fn save_picture(&self, path: &Path, picture: &Picture, contents: Contents) -> Result<(), WriteError> {
+        self.write(path, picture, contents)?.commit()
+    }
+
+    pub(crate) fn write(&self, path: &Path, picture: &Picture, contents: Contents) -> Result<Written, WriteError> {
         let (contents, packing) =
             if self.finished { (contents, Packing::Small) } else { (Contents::All, Packing::Quick) };
         state::write(path, picture, Some(&self.pixels), &self.record(), contents, packing)

@@ -59,7 +59,7 @@ impl Merged {
 
     /// Writes an EXR with these contents.
     pub fn save_with(&self, path: &Path, contents: Contents) -> Result<(), WriteError> {
-        state::write(path, &self.picture, self.pixels.as_deref(), &self.record, contents, Packing::Small)
+        state::write(path, &self.picture, self.pixels.as_deref(), &self.record, contents, Packing::Small)?.commit()
     }
 }
 

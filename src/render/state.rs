@@ -10,7 +10,7 @@ use glam::DVec3;
 use super::film::{BLOCKS, Pixel};
 use super::record::{ATTRIBUTE, Record};
 use super::{Picture, PixelEstimate, RenderFileError};
-use crate::io::{Channels, Packing, WriteError, require_memory, write_packed_channels};
+use crate::io::{Channels, Packing, WriteError, Written, require_memory, write_packed_channels};
 
 /// Counts are stored as two digits in this base, each of which an `f32` holds exactly.
 const BASE: u64 = 1 << 24;
@@ -65,7 +65,7 @@ pub(super) fn write(
     record: &Record,
     contents: Contents,
     packing: Packing,
-) -> Result<(), WriteError> {
+) -> Result<Written, WriteError> {
     // Shards must join exactly, and `samples` must hold the count.
     let is_compact = contents == Contents::Compact
         && picture.pixels.len() > FEW_PIXELS

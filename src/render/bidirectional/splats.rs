@@ -16,8 +16,8 @@ use crate::mc::hash;
 /// The paths of a task, and the tasks whose splats are held at once. Threads have no say in the order of the sums.
 const TASK_PATHS: u64 = 2048;
 const HELD_TASKS: usize = 256;
-/// The samples are added to in this many parts at once.
-const BANDS: usize = 32;
+/// The samples are added to in up to this many parts at once.
+const BANDS: usize = 64;
 
 /// It is kept from pass to pass for its memory.
 #[derive(Default)]
@@ -67,20 +67,28 @@ impl Splats {
                 0..(total * per_sample).div_ceil(pixels.len() as u64)
             }
         };
+        let total = total as usize;
         // Untouched zero pages would each fault twice and interrupt all other cores, since a sum reads before it writes.
-        rayon::iter::repeat_n([0.0; 3], total as usize).collect_into_vec(&mut self.samples);
-        let band = self.samples.len().div_ceil(BANDS).max(1);
-        for tasks in paths.clone().step_by(TASK_PATHS as usize).collect::<Vec<_>>().chunks(HELD_TASKS) {
+        self.samples.par_extend(rayon::iter::repeat_n([0.0; 3], total.saturating_sub(self.samples.len())));
+        let (firsts, band): (Vec<_>, _) =
+            (paths.clone().step_by(TASK_PATHS as usize).collect(), total.div_ceil(BANDS).next_power_of_two());
+        for (round, tasks) in firsts.chunks(HELD_TASKS).enumerate() {
             if stop.load(Ordering::Relaxed) {
                 return false;
             }
             let held: Vec<_> =
                 tasks.par_iter().with_max_len(1).map(|&first| self.task(&tracer, first, &paths, band)).collect();
-            self.samples.par_chunks_mut(band).enumerate().for_each(|(index, samples)| {
+            self.samples[..total].par_chunks_mut(band).enumerate().for_each(|(index, samples)| {
+                if round == 0 {
+                    samples.fill([0.0; 3]);
+                }
+                let start = index * band;
                 for found in &held {
-                    let own = found[found.partition_point(|splat| splat.0 < index as u32)..].iter();
-                    for &(_, place, light) in own.take_while(|splat| splat.0 == index as u32) {
-                        samples[place as usize] = (Rgb::from(samples[place as usize]) + Rgb::from(light)).into();
+                    let own = found[found.partition_point(|&(place, _)| place < start)..].iter();
+                    for (place, light) in
+                        own.map_while(|&(place, light)| (place < start + band).then(|| (place - start, light)))
+                    {
+                        samples[place] = (Rgb::from(samples[place]) + Rgb::from(light)).into();
                     }
                 }
             });
@@ -88,18 +96,18 @@ impl Splats {
         true
     }
 
-    /// The light that the paths from `first` on add, by band and with its place there.
-    fn task(&self, tracer: &LightTracer, first: u64, all: &Range<u64>, band: usize) -> Vec<(u32, u32, [f32; 3])> {
+    /// The light that the paths from `first` on add, with its place among the samples, sorted by band.
+    fn task(&self, tracer: &LightTracer, first: u64, all: &Range<u64>, band: usize) -> Vec<(usize, [f32; 3])> {
         let (splats, paths) = (tracer.trace(first..all.end.min(first + TASK_PATHS)), all.end - all.start);
         let placed = splats.iter().filter_map(|splat| {
             let start = self.starts[splat.pixel as usize];
             let count = (self.starts[splat.pixel as usize + 1] - start) as u64;
             let place = start + ((first - all.start + u64::from(splat.path)) * count / paths) as usize;
             let light = splat.value * (light_share(splat.odds) * (count as f64 / paths as f64) as f32);
-            (count > 0).then_some(((place / band) as u32, (place % band) as u32, light.into()))
+            (count > 0).then_some((place, light.into()))
         });
         let mut placed: Vec<_> = placed.collect();
-        placed.sort_by_key(|splat| splat.0);
+        placed.sort_by_key(|(place, _)| place >> band.ilog2());
         placed
     }
 

@@ -4,9 +4,6 @@ use super::field::Field;
 use super::survey::{TileEstimate, Tiles};
 use crate::bsdf::Rgb;
 
-/// Visits step through the tiles by this prime, so that every batch is spread over the image.
-const STRIDE: u64 = 2_654_435_761;
-
 pub(in crate::render) struct Learned {
     pub field: Field,
     pub(super) tiles: Tiles,
@@ -40,11 +37,5 @@ impl Learned {
         let estimate = self.estimates.get(self.tiles.of_pixel(pixel)).filter(|_| self.splits)?;
         // A pixel that gets more paths needs fewer draws in each.
         Some(estimate.importance * self.throttle / if shares { estimate.share.alone.powf(0.75) } else { 1.0 })
-    }
-
-    /// The tile and the sweep of a visit.
-    pub(super) fn visit(&self, visit: usize) -> (usize, usize) {
-        let tiles = self.tiles.count();
-        (((visit % tiles) as u64 * STRIDE % tiles as u64) as usize, visit / tiles)
     }
 }

@@ -10,6 +10,7 @@ mod fit;
 mod guide;
 mod learned;
 mod rates;
+mod regions;
 mod statistics;
 mod survey;
 mod task;

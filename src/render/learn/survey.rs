@@ -119,6 +119,13 @@ impl Tiles {
         (self.count() * self.side.pow(2).min(4) * LEAST_SAMPLES) as f64
     }
 
+    /// The tile and the sweep of a visit.
+    pub fn visit(&self, visit: usize) -> (usize, usize) {
+        /// A prime, so that every batch is spread over the image.
+        const STRIDE: u64 = 2_654_435_761;
+        (((visit % self.count()) as u64 * STRIDE % self.count() as u64) as usize, visit / self.count())
+    }
+
     /// The pixel that stands for the [`SQUARE`] around this one.
     pub fn leader(&self, pixel: usize) -> usize {
         let along = |place: usize, axis: usize| (place / SQUARE * SQUARE + SQUARE / 2).min(self.image[axis] - 1);

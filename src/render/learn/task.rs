@@ -36,7 +36,7 @@ impl Task {
     ) {
         wave.clear();
         for visit in visits.clone() {
-            let (tile, sweep) = learned.visit(visit);
+            let (tile, sweep) = learned.tiles.visit(visit);
             let (pixel, first) = (learned.tiles.pixel(tile, hash(visit as u64, 0)), (sweep * VISIT) as u64);
             tracer.launch(wave, pixel, first..first + VISIT as u64, learned.importance(pixel, false));
         }

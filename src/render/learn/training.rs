@@ -1,29 +1,28 @@
 //! Training: batches of paths that sweep the image, each drawn with what the earlier ones taught.
 
-use std::collections::VecDeque;
-
 use rayon::prelude::*;
 
 use super::caustics::Caustics;
-use super::field::{Field, ROOTS};
+use super::field::Field;
 use super::learned::Learned;
-use super::statistics::{CellStatistics, Offshoot, Rules};
+use super::regions::Regions;
+use super::statistics::Rules;
 use super::survey::{Conclusion, Survey, Tiles};
-use super::task::{GROUPS, Task};
+use super::task::Task;
 use super::tuning::{
-    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, LEAST_REUSED,
-    MOST_CELLS, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, STRATIFICATION, TASK_VISITS, VISIT,
+    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_GAIN_BESIDE_LIGHT_PATHS,
+    LEAST_LIGHT_GAIN, LEAST_REUSED, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, STRATIFICATION,
+    TASK_VISITS, VISIT,
 };
 use crate::mc::{hash, quantile};
 use crate::render::integrator::{Tracer, Wave};
-use crate::render::technique::Technique;
 use crate::render::{Adaptation, Settings, Strategy};
 use crate::scene::Scene;
-use crate::simd::dispatch;
+use crate::simd::Level;
 
 pub(in crate::render) struct Training {
     learned: Learned,
-    statistics: Vec<CellStatistics>,
+    regions: Regions,
     survey: Survey,
     /// Unless photons have proved needless.
     caustics: Option<Caustics>,
@@ -36,10 +35,8 @@ pub(in crate::render) struct Training {
     /// Whether light samples may be guided too.
     guides_lights: bool,
     may_reuse: bool,
-    /// What it must promise to take the place of light paths.
+    /// What it must promise to take the place of light paths, or to stand beside them.
     rival_gain: f32,
-    /// The share of the latest scattered rays that left guided cells.
-    guided: f64,
     relative_variance: f64,
     /// The same in the first sweep, or more where photons show light that it has missed.
     plain_variance: f64,
@@ -68,7 +65,7 @@ impl Training {
                 reuses: false,
                 throttle: 1.0,
             },
-            statistics: vec![CellStatistics::default(); ROOTS],
+            regions: Regions::new(),
             survey: Survey::new(tiles),
             caustics: guide_cost.is_finite().then(|| Caustics::new(scene, tiles.count() * VISIT)).flatten(),
             tasks: Vec::new(),
@@ -78,7 +75,6 @@ impl Training {
             guides_lights: !insists && scene.lights.backdrop.is_some(),
             may_reuse,
             rival_gain: 0.0,
-            guided: 0.0,
             relative_variance: f64::INFINITY,
             plain_variance: 0.0,
             brightness: 0.0,
@@ -127,7 +123,7 @@ impl Training {
         if self.sweeps() < 1.0 {
             return self.insists || self.learned.tiles.least_budget() <= image_paths;
         }
-        let allowance = ALLOWANCE[0] + ALLOWANCE[1] * self.guided.max(0.15 * self.difficulty());
+        let allowance = ALLOWANCE[0] + ALLOWANCE[1] * self.regions.guided.max(0.15 * self.difficulty());
         let needed =
             (HARD_PATHS * (self.plain_variance / HARD_VARIANCE).min(1.0).powi(2)).min(MOST_SHARE * image_paths);
         let paths = (allowance * image_paths).max(needed).min(MOST_PATHS);
@@ -139,13 +135,11 @@ impl Training {
         if self.sweeps() < 1.0 {
             return self.insists.then_some(self.learned);
         }
-        self.conclude();
+        self.adopt(self.survey.conclude(self.sweeps() as f32, self.light_variance));
         Some(self.learned)
     }
 
-    fn conclude(&mut self) {
-        let Conclusion { estimates, reuse_gain, relative_variance, brightness } =
-            self.survey.conclude(self.sweeps() as f32, self.light_variance);
+    fn adopt(&mut self, Conclusion { estimates, reuse_gain, relative_variance, brightness }: Conclusion) {
         if self.learned.estimates.is_empty() {
             self.plain_variance = relative_variance.into();
         }
@@ -161,7 +155,7 @@ impl Training {
         // Reuse must be judged on the light that it would have to carry.
         let rival_gain = tracer.light_paths.and_then(|paths| paths.rival_gain).filter(|_| self.may_reuse);
         let tracer = &Tracer { light_paths: tracer.light_paths.filter(|_| rival_gain.is_none()), ..*tracer };
-        self.rival_gain = rival_gain.unwrap_or(0.0);
+        self.rival_gain = rival_gain.or(tracer.light_paths.map(|_| LEAST_GAIN_BESIDE_LIGHT_PATHS)).unwrap_or(0.0);
         self.light_variance = tracer.light_paths.map_or(0.0, |paths| paths.variance);
         let seed = hash(tracer.seed, u64::MAX);
         if self.visits == self.learned.tiles.count() {
@@ -179,7 +173,7 @@ impl Training {
         let (first, tasks) = (self.visits, count.div_ceil(TASK_VISITS));
         self.tasks.resize_with(tasks, Task::default);
         let tracer = Tracer { field: Some(&self.learned.field), seed, ..*tracer };
-        let group = self.statistics.len().div_ceil(GROUPS);
+        let group = self.regions.group();
         self.tasks.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, task)| {
             let start = first + index * TASK_VISITS;
             let visits = start..(start + TASK_VISITS).min(first + count);
@@ -191,10 +185,6 @@ impl Training {
             self.tasks.iter().flat_map(|task| &task.probes).for_each(|&probe| caustics.add(probe));
         }
         let level = tracer.level;
-        for (visit, &found) in (first..).zip(self.tasks.iter().flat_map(|task| &task.visits)) {
-            let (tile, sweep) = self.learned.visit(visit);
-            self.survey.add(tile, found, sweep);
-        }
         let cost = self.tasks.iter().flat_map(|task| &task.visits).map(|visit| visit.cost.alone).sum::<f32>();
         if self.learned.estimates.is_empty() {
             self.plain_cost += cost / self.learned.tiles.count() as f32;
@@ -205,67 +195,44 @@ impl Training {
             self.rated_batches += 1;
         }
         self.visits += count;
-        self.update_cells(level, group, first as f32 / self.visits as f32);
-        // Concluding costs as much as a small sweep, so it gets rarer.
-        let [before, after] = [first, self.visits].map(|visits| visits / self.learned.tiles.count());
-        if after > before && (after <= 4 || after.is_multiple_of(after.next_power_of_two() / 8)) {
-            self.conclude();
-        }
+        self.learn(level, first);
         (count * VISIT) as u64
     }
 
-    fn update_cells(&mut self, level: fearless_simd::Level, group: usize, growth: f32) {
-        let (difficulty, field) = (self.difficulty() as f32, &mut self.learned.field);
+    /// From the latest batch, which began with this visit. The cells and the survey each leave threads idle, so they go together.
+    fn learn(&mut self, level: Level, first: usize) {
+        let (rules, sweeps, tiles) =
+            (self.rules(first as f32 / self.visits as f32), self.sweeps() as f32, self.learned.tiles);
+        // Concluding costs as much as a small sweep, so it gets rarer.
+        let [before, after] = [first, self.visits].map(|visits| visits / tiles.count());
+        let is_due = after > before && (after <= 4 || after.is_multiple_of(after.next_power_of_two() / 8));
+        let survey = || {
+            for (visit, &found) in (first..).zip(self.tasks.iter().flat_map(|task| &task.visits)) {
+                let (tile, sweep) = tiles.visit(visit);
+                self.survey.add(tile, found, sweep);
+            }
+            is_due.then(|| self.survey.conclude(sweeps, self.light_variance))
+        };
+        if let (_, Some(conclusion)) =
+            rayon::join(|| self.regions.learn(level, &self.tasks, &rules, &mut self.learned.field), survey)
+        {
+            self.adopt(conclusion);
+        }
+    }
+
+    /// Where the visits before the latest batch are this share of all.
+    fn rules(&self, earlier: f32) -> Rules {
         let is_judged = !self.insists && !self.learned.estimates.is_empty();
         let stratification = if is_judged { (STRATIFICATION / self.plain_variance as f32).powi(2) } else { 0.0 };
         // The noisier a scene, the less stratification it has to lose.
-        let hurdle = 1.0 + stratification + self.guide_cost / (4.0 * difficulty).max(1.0);
-        let rules = Rules {
-            grid: field.grid,
-            memory: growth.powf(1.5),
+        let hurdle = 1.0 + stratification + self.guide_cost / (4.0 * self.difficulty() as f32).max(1.0);
+        Rules {
+            grid: self.learned.field.grid,
+            memory: earlier.powf(1.5),
             split_at: (SPLIT_RECORDS * (1.0 + (self.visits * VISIT) as f32 / 1e6).sqrt()) as u32,
-            records: RECORDS[0].min(RECORDS[1] / self.statistics.len()),
+            records: RECORDS[0].min(RECORDS[1] / self.regions.count()),
             hurdles: [if self.guides_lights { hurdle.max(LEAST_LIGHT_GAIN) } else { f32::INFINITY }, hurdle],
-        };
-        let has_room = self.statistics.len() < MOST_CELLS;
-        let groups = self.statistics.par_chunks_mut(group).zip(field.cells.par_chunks_mut(group)).with_max_len(1);
-        let offshoots = groups.enumerate().map(|(index, (statistics, cells))| {
-            statistics.iter_mut().for_each(|sums| sums.begin_batch(&rules));
-            dispatch!(level, simd => {
-                for task in &self.tasks {
-                    for seen in &task.groups[index] {
-                        let place = usize::from(seen.cell) - index * group;
-                        statistics[place].observe(simd, seen, &cells[place], &rules);
-                    }
-                }
-                for (sums, cell) in statistics.iter_mut().zip(cells) {
-                    sums.publish(simd, cell, &rules);
-                }
-            });
-            statistics.iter_mut().filter(|_| has_room).map(|sums| sums.offshoots(&rules)).collect()
-        });
-        let offshoots: Vec<Vec<Vec<Offshoot>>> = offshoots.collect();
-
-        let counts = self
-            .statistics
-            .iter()
-            .zip(&field.cells)
-            .map(|(sums, cell)| (f64::from(sums.scattered), cell.guided_shares[Technique::Scatter as usize] > 0.0));
-        let (guided, all) = counts
-            .fold((0.0, 1.0), |(guided, all), (count, is_guided)| (guided + count * f64::from(is_guided), all + count));
-        self.guided = guided / all;
-        let mut families: VecDeque<_> = offshoots.into_iter().flatten().enumerate().collect();
-        while let Some((parent, family)) = families.pop_front() {
-            // A cell that finds no room for its children only forgets their records.
-            for Offshoot { octant, sums, offshoots } in family.into_iter().take(MOST_CELLS - self.statistics.len()) {
-                families.push_back((self.statistics.len(), offshoots));
-                field.children[parent][octant] = self.statistics.len() as u16;
-                field.children.push([0; 8]);
-                field.cells.push(field.cells[parent].clone());
-                self.statistics.push(sums);
-            }
         }
-        field.publish();
     }
 }
 

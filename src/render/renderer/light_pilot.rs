@@ -21,7 +21,7 @@ use crate::scene::Scene;
 const RATE: f64 = 0.5;
 const RATES: [f64; 5] = [0.0625, 0.125, 0.25, 0.5, 1.0];
 /// The time of a light path, and what its weights add to a camera's path, in camera's paths.
-const COSTS: [f64; 2] = [0.7, 0.1];
+const COSTS: [f64; 2] = [0.6, 0.1];
 /// The more light paths, the more their time is in doubt. So the gain that they must promise grows with their rate, by this
 /// slope, up to this.
 const DOUBT: [f64; 2] = [1.5, 1.6];
@@ -158,7 +158,8 @@ impl Pilot {
             splats.iter_mut().for_each(|splat| splat.path += (task * TASK_PATHS) as u32);
             (pixels.into_iter().zip(runs).collect::<Vec<_>>(), splats)
         };
-        let (runs, splats): (Vec<_>, Vec<_>) = (0..tasks).into_par_iter().map(task).unzip();
+        let (runs, splats): (Vec<_>, Vec<_>) =
+            (0..tasks as usize).into_par_iter().with_max_len(1).map(|index| task(index as u64)).unzip();
         let (runs, splats, count): (_, Vec<Splat>, _) = (runs.concat(), splats.concat(), (tasks * TASK_PATHS) as f64);
 
         // The brightness of a coarse grid, with some eight runs to a cell.

@@ -31,8 +31,7 @@ const FEW_SAMPLES: f64 = 32.0;
 /// Renders a scene to the end of its budget.
 pub fn render(scene: &Scene, settings: &Settings, budget: Budget) -> Picture {
     let mut renderer = Renderer::new(scene, settings.clone(), budget);
-    // On a thread of the pool, which then need not be woken for each part of a step.
-    rayon::scope(|_| while renderer.step() {});
+    while renderer.step() {}
     renderer.picture()
 }
 
@@ -176,6 +175,11 @@ impl Renderer {
 
     /// As [`Renderer::step`], but it breaks off soon after `stop` is set, once every pixel has a sample.
     pub fn step_unless(&mut self, stop: &AtomicBool) -> bool {
+        // On a thread of the pool, which then need not be woken for each part of the step.
+        rayon::scope(|_| self.advance(stop))
+    }
+
+    fn advance(&mut self, stop: &AtomicBool) -> bool {
         if self.finished {
             return false;
         }
