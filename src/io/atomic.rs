@@ -130,6 +130,19 @@ mod tests {
     }
 
     #[test]
+    fn the_old_file_stays_until_the_new_one_is_committed_and_for_good_if_it_is_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out.txt");
+        std::fs::write(&path, b"old").unwrap();
+        let [dropped, kept] = [b"one", b"two"].map(|text| write_beside(&path, |file| file.write_all(text)).unwrap());
+        drop(dropped);
+        assert_eq!(std::fs::read(&path).unwrap(), b"old");
+        kept.commit().unwrap();
+        assert_eq!(std::fs::read(&path).unwrap(), b"two");
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
     fn missing_folders_and_folders_as_outputs_are_refused() {
         let folder = tempfile::tempdir().unwrap();
         assert!(check_writable(&folder.path().join("no/out.png")).is_err());

@@ -140,3 +140,21 @@ impl Target {
         (along, direction.mul_add(along, offset).length_squared() * self.per_radius2)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::{LANES, Level, dispatch};
+
+    #[test]
+    fn the_density_toward_one_ball_is_its_share_over_its_solid_angle_from_inside_and_from_afar() {
+        let aim = Aim::new([(Ball { center: Vec3A::ZERO, radius: 2.0 }, 3.0)], 1.0);
+        dispatch!(Level::new(), simd => for distance in [0.0, 1.9, 2.001, 3.0, 50.0, 2e4_f32] {
+            let versine = if distance < 2.0 { 2.0 } else { 1.0 - (1.0 - 4.0 / f64::from(distance).powi(2)).sqrt() };
+            let origin = Vectors::splat(simd, Vec3A::X * distance);
+            let [toward, away] = [-Vec3A::X, Vec3A::X].map(|way| aim.pdf(origin, Vectors::splat(simd, way), None)[LANES - 1]);
+            assert!((f64::from(toward * TAU) * versine / 0.75 - 1.0).abs() < 1e-4, "{distance}: {toward}");
+            assert_eq!(away, if distance < 2.0 { toward } else { 0.0 });
+        });
+    }
+}

@@ -77,8 +77,7 @@ impl AlbedoTable {
             return left.lerp(right, across);
         }
         let (row, down) = interval(alpha.root(), STEPS);
-        let [a, b, c, d] = (row * WIDTH + column).fetch(active, |first| self.cell(first));
-        a.lerp(b, across).lerp(c.lerp(d, across), down)
+        bilinear((row * WIDTH + column).fetch(active, |first| self.cell(first)), [across, down])
     }
 
     /// The figures around a cell, row by row.
@@ -106,9 +105,13 @@ impl AlbedoPair {
     pub fn read<S: Simd>(&self, share: Floats<S>, alpha: Floats<S>, cos: Option<Floats<S>>) -> Floats<S> {
         let ((column, across), (row, down)) = (column(cos, alpha.simd()), interval(alpha.root(), STEPS));
         let [a, b, c, d, e, f, g, h] = (row * WIDTH + column).rows(&self.0);
-        let [a, b, c, d] = [a.lerp(e, share), b.lerp(f, share), c.lerp(g, share), d.lerp(h, share)];
-        a.lerp(b, across).lerp(c.lerp(d, across), down)
+        bilinear([a.lerp(e, share), b.lerp(f, share), c.lerp(g, share), d.lerp(h, share)], [across, down])
     }
+}
+
+#[inline(always)]
+fn bilinear<S: Simd>([a, b, c, d]: [Floats<S>; 4], [across, down]: [Floats<S>; 2]) -> Floats<S> {
+    a.lerp(b, across).lerp(c.lerp(d, across), down)
 }
 
 /// The column for light at this cosine or else from all directions, and the place within it.

@@ -1,33 +1,28 @@
 //! Light tracing: paths leave the lights, scatter, and are joined to the camera at every vertex.
 
-use std::cell::RefCell;
 use std::f32::consts::PI;
-use std::ops::Range;
 
 use glam::Vec3A;
 
 use super::bounces::Bounces;
 use super::light_paths::{LightPaths, gain, lobe};
+use super::state::{Flights, Impacts, Joins, Photons};
 use crate::bsdf::{Directions, Rgb, Variates};
-use crate::geometry::{Primitives, Query, Rays, Stacks, WithRays};
-use crate::light::Arrivals;
+use crate::geometry::{Primitives, Query, Stacks, WithRays};
 use crate::render::options::Sampler;
 use crate::render::sequence::{Addresses, Purpose, address};
-use crate::scene::{Property, Scene, SurfaceHits};
-use crate::simd::{
-    BATCHES, Floats, LANES, Level, Mask, Real, Simd, Uints, Vectors, WorkQueue, blank, columns, dispatch, fullest,
-    outlined,
-};
+use crate::scene::{Property, Scene};
+use crate::simd::{Floats, LANES, Level, Mask, Real, Simd, Uints, blank, dispatch};
 
 /// Roulette keeps at least this many of the paths whose light the camera's paths will mostly take.
 const FEWEST_KEPT: f32 = 1.0 / 32.0;
 /// Most of the work on a path is done by its first bounce, so roulette there keeps this many times the albedo.
 const FIRST_SURVIVAL: f32 = 4.0;
-/// Before a first hit without sharp lobes is shaded, roulette takes its lobe to have this solid angle, and keeps at least so many.
+/// On a broad surface roulette goes by a guess before any shading. At a first hit it takes the lobe to have this solid angle,
+/// later it keeps that many times the surface's mean albedo, and it keeps no fewer than this.
 const BROAD_LOBE: f32 = 0.5;
-const FEWEST_SHADED: f32 = 1.0 / 8.0;
-/// At later hits it keeps this many times the surface's mean albedo.
 const ALBEDO_MARGIN: f32 = 1.25;
+const FEWEST_SHADED: f32 = 1.0 / 8.0;
 /// Past this depth some paths must end, even between perfect mirrors.
 const DEEP: u32 = 64;
 
@@ -59,107 +54,12 @@ pub(in crate::render) struct Landing {
 
 impl Landing {
     #[inline(always)]
-    fn of<S: Simd>(photons: &Photons<S>, at: &SurfaceHits<S>, lane: usize) -> Self {
+    pub(super) fn of<S: Simd>(Impacts { photons, at, .. }: &Impacts<S>, lane: usize) -> Self {
         let (normal, wi) = (at.normal.get(lane), -photons.direction.get(lane));
         let (position, power) = (at.departures.position.get(lane), photons.power.get(lane).element_sum());
         let radiance = power * photons.kept[lane] * photons.gain[lane];
         Self { position, normal: normal * normal.dot(wi).signum(), wi, power, radiance }
     }
-}
-
-/// What light paths carry from surface to surface.
-#[derive(Clone, Copy)]
-struct Photons<S: Simd> {
-    power: Vectors<S>,
-    kept: Floats<S>,
-    direction: Vectors<S>,
-    address: Addresses<S>,
-    path: Uints<S>,
-    /// The number of their latest segment, from 1.
-    depth: Uints<S>,
-    /// Those that have met nothing but thin glass, with their lights and the distances from those.
-    direct: Mask<S>,
-    source: Uints<S>,
-    travelled: Floats<S>,
-    /// For the others, see [`gain`].
-    gain: Floats<S>,
-}
-
-columns!(Photons { power, kept, direction, address, path, depth, direct, source, travelled, gain });
-
-/// Light paths that have a ray to follow.
-#[derive(Clone, Copy)]
-struct Flights<S: Simd> {
-    photons: Photons<S>,
-    origin: Vectors<S>,
-    leaves: Primitives<S>,
-}
-
-columns!(Flights { photons, origin, leaves });
-
-impl<S: Simd> WithRays<S> for Flights<S> {
-    #[inline(always)]
-    fn rays(&self) -> Rays<S> {
-        Rays::new(self.origin, self.photons.direction, self.leaves)
-    }
-}
-
-/// Light paths that have met a surface. Their `travelled` reaches up to it.
-#[derive(Clone, Copy)]
-struct Impacts<S: Simd> {
-    photons: Photons<S>,
-    at: SurfaceHits<S>,
-    /// How their lights look from there, for those that are direct.
-    arrivals: Arrivals<S>,
-    /// The number that decides whether they go on, and a bound on that probability which needs no shading.
-    roulette: Floats<S>,
-    most_survival: Floats<S>,
-}
-
-columns!(Impacts { photons, at, arrivals, roulette, most_survival });
-
-impl<S: Simd> Impacts<S> {
-    #[inline(always)]
-    fn may_survive(&self) -> Mask<S> {
-        self.roulette.below(self.most_survival)
-    }
-}
-
-/// [`Splat`]s that wait for their rays to the camera.
-#[derive(Clone, Copy)]
-struct Joins<S: Simd> {
-    rays: Rays<S>,
-    value: Vectors<S>,
-    odds: Floats<S>,
-    kept: Floats<S>,
-    pixel: Uints<S>,
-    path: Uints<S>,
-}
-
-columns!(Joins { rays, value, odds, kept, pixel, path });
-
-impl<S: Simd> WithRays<S> for Joins<S> {
-    #[inline(always)]
-    fn rays(&self) -> Rays<S> {
-        self.rays
-    }
-}
-
-#[derive(Default)]
-struct Queues {
-    /// Those that have left their lights, and those that have scattered. Their hits mostly need different steps.
-    flights: [WorkQueue<20>; 2],
-    /// By the class of their material: the impacts that are to be joined to the camera, and those that are to scatter.
-    lit: Vec<WorkQueue<40>>,
-    scattering: Vec<WorkQueue<40>>,
-    joins: WorkQueue<17>,
-    stacks: Stacks,
-    /// Where these are wanted, paths end with them and are not joined to the camera.
-    landings: Option<Vec<Landing>>,
-}
-
-thread_local! {
-    static QUEUES: RefCell<Queues> = RefCell::default();
 }
 
 pub(in crate::render) struct LightTracer<'a> {
@@ -173,22 +73,6 @@ pub(in crate::render) struct LightTracer<'a> {
 }
 
 impl LightTracer<'_> {
-    /// Traces some paths of the sequence.
-    pub fn trace(&self, paths: Range<u64>) -> Vec<Splat> {
-        let mut splats = Vec::new();
-        QUEUES.with_borrow_mut(
-            |queues| dispatch!(Level::new(), simd => self.run(simd, paths.clone(), queues, &mut splats)),
-        );
-        splats
-    }
-
-    /// The caustics that some paths of the sequence cast.
-    pub fn landings(&self, paths: Range<u64>) -> Vec<Landing> {
-        QUEUES.with_borrow_mut(|queues| queues.landings = Some(Vec::new()));
-        self.trace(paths);
-        QUEUES.with_borrow_mut(|queues| queues.landings.take()).unwrap_or_default()
-    }
-
     /// Where some paths of the sequence first meet a surface.
     pub fn first_hits(&self, paths: &[u64]) -> Vec<Vec3A> {
         let (mut found, mut stacks) = (Vec::new(), Stacks::default());
@@ -203,54 +87,7 @@ impl LightTracer<'_> {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, paths: Range<u64>, queues: &mut Queues, splats: &mut Vec<Splat>) {
-        let (batches, mut next) = (self.scene.aggregate.stream_batches(), paths.start);
-        let (mut flights, mut joins): ([Flights<S>; BATCHES], [Joins<S>; BATCHES]) =
-            ([blank(simd); _], [blank(simd); _]);
-        let mut stream = [Query::new(blank(simd), Mask::splat(simd, false)); BATCHES];
-        for by_class in [&mut queues.lit, &mut queues.scattering] {
-            by_class.resize_with(self.scene.material_table.classes().max(1), WorkQueue::default);
-        }
-        loop {
-            let [(lit_class, lit), (class, scattering)] = [fullest(&queues.lit), fullest(&queues.scattering)];
-            let ((age, waiting), joining, is_last) =
-                (fullest(&queues.flights), queues.joins.ready(), next >= paths.end);
-            if joining >= batches * LANES || is_last && waiting + lit + scattering == 0 && joining > 0 {
-                let taken = Query::take(&mut queues.joins, &mut joins[..batches], &mut stream);
-                self.scene.reach_camera(&mut stream[..taken], &mut queues.stacks);
-                for (Joins { value, odds, kept, pixel, path, .. }, query) in joins.iter().zip(&stream[..taken]) {
-                    splats.extend(query.active.lanes().map(|lane| Splat {
-                        value: value.get(lane),
-                        odds: odds[lane],
-                        kept: kept[lane],
-                        pixel: pixel[lane],
-                        path: path[lane],
-                    }));
-                }
-            } else if scattering >= LANES || is_last && waiting + lit == 0 && scattering > 0 {
-                self.bounce(simd, class, queues);
-            } else if lit >= LANES || is_last && waiting == 0 && lit > 0 {
-                self.show(simd, lit_class, queues);
-            } else if waiting >= batches * LANES || is_last && waiting > 0 {
-                let taken = Query::take(&mut queues.flights[age], &mut flights[..batches], &mut stream);
-                self.scene.trace(&mut stream[..taken], false, &mut queues.stacks);
-                for (Flights { photons, .. }, query) in flights.iter().zip(&stream[..taken]) {
-                    self.arrive(photons, query, queues);
-                }
-            } else if is_last {
-                return;
-            } else {
-                let active = Mask::first(simd, (paths.end - next) as usize);
-                let mut new = self.emit(&|lane| next + lane as u64, active);
-                new.photons.path = new.photons.path + (next - paths.start) as u32;
-                queues.flights[0].push(&new, active & !new.photons.power.is_zero());
-                next += LANES as u64;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn emit<S: Simd>(&self, index_of: &impl Fn(usize) -> u64, active: Mask<S>) -> Flights<S> {
+    pub(super) fn emit<S: Simd>(&self, index_of: &impl Fn(usize) -> u64, active: Mask<S>) -> Flights<S> {
         let (simd, none) = (active.simd(), Uints::splat(active.simd(), 0));
         let (mut key, mut index) = (none, none);
         for lane in 0..LANES {
@@ -278,49 +115,27 @@ impl LightTracer<'_> {
         Flights { photons, origin: rays.origin, leaves: Primitives::none(simd) }
     }
 
-    /// Queues the hits of some rays.
-    #[inline(never)]
-    fn arrive<S: Simd>(&self, photons: &Photons<S>, Query { rays, hits, .. }: &Query<S>, queues: &mut Queues) {
-        outlined!(hits.t.simd(), {
-            // The join is one more segment.
-            let alive = hits.found() & photons.depth.below(self.scene.max_depth());
-            if !alive.any() {
-                return;
-            }
-            let [blend, roulette] = photons.address.branch(Purpose::Blend).square(self.sampler);
-            let (at, wi) = (self.scene.surface_hits(rays, hits, blend), -rays.direction);
-            let (sorted, photons) =
-                (self.scene.classify(&at, wi, alive), Photons { travelled: photons.travelled + hits.t, ..*photons });
-            let mut most_survival = (sorted.albedo.max_element() * ALBEDO_MARGIN).clamp(0.2, 1.0);
-            let (direct, mut arrivals) = (alive & photons.direct, Arrivals { density: blend, solid_angle: blend });
-            if direct.any() {
-                let end = [at.departures.position, wi];
-                arrivals = self.paths.emitters.arrivals(&photons.source, &end, &photons.travelled, direct);
-                let promise = self.promise(gain(&arrivals, blend.constant(BROAD_LOBE))).max(FEWEST_SHADED);
-                most_survival = direct.select(
-                    (!at.object.are(Property::Delta) & !at.object.are(Property::Sharp)).select(promise, 1.0),
-                    most_survival,
-                );
-            }
-            let mut lit = alive & !photons.direct & at.object.are(Property::Rough);
-            let mut may_go_on = alive & (photons.depth + 1).below(self.scene.max_depth());
-            if let Some(landings) = &mut queues.landings {
-                landings.extend(
-                    (lit & !at.object.are(Property::Sharp)).lanes().map(|lane| Landing::of(&photons, &at, lane)),
-                );
-                (lit, may_go_on) = (
-                    Mask::splat(lit.simd(), false),
-                    may_go_on & (at.object.are(Property::Sharp) | at.object.are(Property::Thin)),
-                );
-            }
-            let impacts =
-                Impacts { photons, at, arrivals, roulette, most_survival: may_go_on.select(most_survival, 0.0) };
-            for (by_class, lanes) in [(&mut queues.lit, lit), (&mut queues.scattering, !lit & impacts.may_survive())] {
-                for (class, alike) in lanes.by(sorted.class) {
-                    by_class[class as usize].push(&impacts, alike);
-                }
-            }
-        });
+    /// The hits of the rays that are `alive`, and the classes of their materials.
+    #[inline(always)]
+    pub(super) fn arrive<S: Simd>(
+        &self,
+        photons: &Photons<S>,
+        Query { rays, hits, .. }: &Query<S>,
+        alive: Mask<S>,
+    ) -> (Impacts<S>, Uints<S>) {
+        let [blend, roulette] = photons.address.branch(Purpose::Blend).square(self.sampler);
+        let (at, wi) = (self.scene.surface_hits(rays, hits, blend), -rays.direction);
+        let (sorted, travelled) = (self.scene.classify(&at, wi, alive), photons.travelled + hits.t);
+        let mut worth = (sorted.albedo.max_element() * ALBEDO_MARGIN).min(1.0);
+        let (direct, mut arrivals) = (alive & photons.direct, blank(alive.simd()));
+        if direct.any() {
+            arrivals = self.paths.emitters.arrivals(&photons.source, &[at.departures.position, wi], &travelled, direct);
+            worth = direct.select(self.promise(gain(&arrivals, blend.constant(BROAD_LOBE))), worth);
+        }
+        let broad = !at.object.are(Property::Delta) & !at.object.are(Property::Sharp);
+        let has_room = alive & (photons.depth + 1).below(self.scene.max_depth());
+        let most_survival = has_room.select(broad.select(worth.max(FEWEST_SHADED), 1.0), 0.0);
+        (Impacts { photons: Photons { travelled, ..*photons }, at, arrivals, roulette, most_survival }, sorted.class)
     }
 
     /// The share of the paths with this [`gain`] that is worth following, since the camera's paths will take the light of the rest.
@@ -329,28 +144,13 @@ impl LightTracer<'_> {
         (gain * (PI * self.paths.footprint * self.paths.worth())).squared().max(FEWEST_KEPT).min(1.0)
     }
 
-    /// Joins a batch of hits of one class to the camera, and passes on those that may scatter.
-    #[inline(never)]
-    fn show<S: Simd>(&self, simd: S, class: usize, queues: &mut Queues) {
-        outlined!(simd, {
-            let (impacts, active): (Impacts<S>, _) = queues.lit[class].pop(simd);
-            self.connect(&impacts.photons, &impacts.at, active, queues);
-            queues.scattering[class].push(&impacts, active & impacts.may_survive());
-        });
-    }
-
-    /// Queues the rays that leave a batch of hits of one class.
-    #[inline(never)]
-    fn bounce<S: Simd>(&self, simd: S, class: usize, queues: &mut Queues) {
-        outlined!(simd, {
-            let (impacts, active) = queues.scattering[class].pop(simd);
-            let (next, going) = self.scatter(&impacts, active);
-            queues.flights[1].push(&next, going);
-        });
-    }
-
+    /// Returns the rays to the camera and the lanes that may bring it light, unless none is in view.
     #[inline(always)]
-    fn connect<S: Simd>(&self, photons: &Photons<S>, at: &SurfaceHits<S>, active: Mask<S>, queues: &mut Queues) {
+    pub(super) fn connect<S: Simd>(
+        &self,
+        Impacts { photons, at, .. }: &Impacts<S>,
+        active: Mask<S>,
+    ) -> Option<(Joins<S>, Mask<S>)> {
         let (scene, position, wi, normal) =
             (self.scene, at.departures.position, -photons.direction, at.geometric_normal);
         let on_film = photons.address.branch(Purpose::Film).square(self.sampler);
@@ -362,7 +162,7 @@ impl LightTracer<'_> {
         let camera = scene.viewpoint.connect(position, on_film, on_lens);
         let (wo, in_view) = (camera.wo, active & camera.filter.above(0.0) & !normal.dot(wi).is(0.0));
         if !in_view.any() {
-            return;
+            return None;
         }
         let (bsdf, footprint) =
             (scene.eval(at, [wo, wi], self.directions, in_view), scene.viewpoint.footprint(position, wo));
@@ -371,12 +171,12 @@ impl LightTracer<'_> {
         let odds = self.paths.etendue(footprint, [normal, wo, wi], bsdf.pdf) * photons.gain;
         let rays = at.departures.spawn_within(wo, camera.reach);
         let joins = Joins { rays, value, odds, kept: photons.kept, pixel: camera.pixel, path: photons.path };
-        queues.joins.push(&joins, in_view & !bsdf.value.is_zero() & !scene.is_hidden(at, wo));
+        Some((joins, in_view & !bsdf.value.is_zero() & !scene.is_hidden(at, wo)))
     }
 
     /// Returns the rays that leave, and the lanes that go on.
     #[inline(always)]
-    fn scatter<S: Simd>(&self, impacts: &Impacts<S>, active: Mask<S>) -> (Flights<S>, Mask<S>) {
+    pub(super) fn scatter<S: Simd>(&self, impacts: &Impacts<S>, active: Mask<S>) -> (Flights<S>, Mask<S>) {
         let Impacts { photons, at, arrivals, roulette, most_survival } = impacts;
         let (wi, address) = (-photons.direction, photons.address.branch(Purpose::Scatter));
         let [choice, _] = address.branch(Purpose::Choice).square(self.sampler);

@@ -110,7 +110,13 @@ impl Branches {
 
     #[inline(always)]
     fn get(&self, number: u32) -> Option<&Branch> {
-        self.branches.get((number as usize).wrapping_sub(self.samples))
+        self.branches.get(self.index(number))
+    }
+
+    /// The place among the branches alone. That of a sample lies past their end.
+    #[inline(always)]
+    pub(super) fn index(&self, number: u32) -> usize {
+        (number as usize).wrapping_sub(self.samples)
     }
 
     /// Those that leave a sample or a branch, with their numbers.
@@ -125,7 +131,8 @@ impl Branches {
     #[inline(always)]
     pub(super) fn mark_glints<S: Simd>(&mut self, places: Uints<S>, active: Mask<S>) {
         for lane in (active & !places.below(self.samples as u32)).lanes() {
-            self.branches[places[lane] as usize - self.samples].source = Source::Glint;
+            let index = self.index(places[lane]);
+            self.branches[index].source = Source::Glint;
         }
     }
 

@@ -88,7 +88,7 @@ struct Gift<'a, S: Simd> {
 impl<S: Simd> Gift<'_, S> {
     #[inline(always)]
     fn is_lit(&self, number: u32) -> bool {
-        self.light[number as usize - self.branches.samples()] != Rgb::ZERO
+        self.light[self.branches.index(number)] != Rgb::ZERO
     }
 
     /// Distant light is the same for all lanes.
@@ -202,7 +202,7 @@ impl<S: Simd> Gift<'_, S> {
         if !total.is_finite() {
             return Vectors::zero(integrand.simd());
         }
-        let light = &mut self.light[number as usize - self.branches.samples()];
+        let light = &mut self.light[self.branches.index(number)];
         let unit = *light / (self.importance * total);
         *light = Rgb::select(unit.is_finite_mask(), Rgb::ZERO, *light);
         integrand.times(Vectors::splat(integrand.simd(), Rgb::select(unit.is_finite_mask(), unit, Rgb::ZERO)))

@@ -18,9 +18,10 @@ pub(super) const LEVELS: u32 = 20;
 /// A site is a cell's number times [`STAGES`], plus the stage. A mirror has none.
 pub(in crate::render) const NO_SITE: u32 = u32::MAX;
 const LAST_PLACE: f32 = ((1 << LEVELS) - 1) as f32;
-/// One lookup in a full grid stands for this many levels.
+/// One lookup in a full grid stands for this many levels at the top, and for that many below.
 const TOP_LEVELS: u32 = 4;
-/// Marks a link to a cell that has children.
+const BLOCK_LEVELS: u32 = 2;
+/// Marks a link to another block of the grids, in place of a cell.
 const DEEPER: u16 = 1 << 15;
 const HIGH_HALF: u32 = 0xffff_0000;
 
@@ -70,9 +71,7 @@ pub(in crate::render) struct Field {
     /// Each cell's children, or 0.
     pub(super) children: Vec<[u16; 8]>,
     pub(super) cells: Vec<Cell>,
-    /// The same in the form that paths read: the cell in each place of the top grid and in each octant of each cell, and
-    /// each site's figures.
-    top: Vec<u16>,
+    /// The same in the form that paths read: the roots' grids and then the blocks below them, and each site's figures.
     links: Vec<u16>,
     sites: Table,
 }
@@ -90,20 +89,16 @@ impl Field {
             moments: [[Moments::UNKNOWN; 2]; STAGES],
         };
         let grid = Grid { origin, scale: (1 << LEVELS) as f32 / side.max(1e-20) };
-        let (children, cells, top) =
-            (vec![[0; 8]; ROOTS], (0..ROOTS).map(root).collect(), vec![0; ROOTS << (3 * TOP_LEVELS)]);
-        let mut field = Self { grid, children, cells, top, links: Vec::new(), sites: Table::new([]) };
+        let (children, cells) = (vec![[0; 8]; ROOTS], (0..ROOTS).map(root).collect());
+        let mut field = Self { grid, children, cells, links: Vec::new(), sites: Table::new([]) };
         field.publish();
         field
     }
 
     /// Brings what paths read up to date with the cells.
     pub(super) fn publish(&mut self) {
-        let links = (0..)
-            .zip(&self.children)
-            .flat_map(|(cell, children)| children.map(|child| if child == 0 { cell } else { self.link(child) }));
-        self.links = links.collect();
-        (0..ROOTS).for_each(|root| self.fill_top(root as u16, root, 0));
+        self.links.resize(ROOTS << (3 * TOP_LEVELS), 0);
+        (0..ROOTS).for_each(|root| self.fill(root as u16, root, TOP_LEVELS));
         // Sixteen bits are enough for a figure, so a light sample's and a scattered ray's share a word.
         let row = |[light, scatter]: [Moments; 2], guided_shares: [f32; 2]| {
             let (light, scatter) = (light.figures(), scatter.figures());
@@ -115,19 +110,25 @@ impl Field {
             Table::new(self.cells.iter().flat_map(|cell| cell.moments.map(|pair| row(pair, cell.guided_shares))));
     }
 
-    fn link(&self, cell: u16) -> u16 {
-        if self.children[usize::from(cell)] == [0; 8] { cell } else { cell | DEEPER }
-    }
-
-    /// The top grid is in Morton order, so a cell is one run of it.
-    fn fill_top(&mut self, cell: u16, place: usize, level: u32) {
-        if level == TOP_LEVELS {
-            self.top[place] = self.link(cell);
-            return;
-        }
-        let run = 1 << (3 * (TOP_LEVELS - level - 1));
-        for (place, child) in (8 * place..).zip(self.children[usize::from(cell)]) {
-            if child == 0 { self.top[place * run..][..run].fill(cell) } else { self.fill_top(child, place, level + 1) }
+    /// Writes a cell that lies at `place`, this many `levels` above the entries of a grid. In Morton order it is one run of those.
+    fn fill(&mut self, cell: u16, place: usize, levels: u32) {
+        let children = self.children[usize::from(cell)];
+        if levels > 0 {
+            let run = 1 << (3 * (levels - 1));
+            for (place, child) in (8 * place..).zip(children) {
+                if child == 0 {
+                    self.links[place * run..][..run].fill(cell)
+                } else {
+                    self.fill(child, place, levels - 1)
+                }
+            }
+        } else if children == [0; 8] {
+            self.links[place] = cell;
+        } else {
+            let block = self.links.len() >> (3 * BLOCK_LEVELS);
+            self.links[place] = block as u16 | DEEPER;
+            self.links.resize((block + 1) << (3 * BLOCK_LEVELS), 0);
+            self.fill(cell, block, BLOCK_LEVELS);
         }
     }
 
@@ -160,13 +161,14 @@ impl Field {
         for (whole, coordinate) in places.iter_mut().zip([place.x, place.y, place.z]) {
             *whole = (coordinate.max(0.0).min(LAST_PLACE) + (1 << 23) as f32).to_bits();
         }
-        let index = class << (3 * TOP_LEVELS) | top_place(&places);
-        let (mut cell, mut level) = (index.look_up(&self.top), TOP_LEVELS);
+        let index = class << (3 * TOP_LEVELS) | octants(&places, 0);
+        let (mut cell, mut level) = (index.look_up(&self.links), TOP_LEVELS);
         while (sorted.lit & cell.has(DEEPER.into())).any() {
-            let child = ((cell & u32::from(!DEEPER)) << 3 | octants(&places, level)).look_up(&self.links);
-            (cell, level) = (cell.has(DEEPER.into()).select(child, cell), level + 1);
+            let within = octants(&places, level) >> (3 * (TOP_LEVELS - BLOCK_LEVELS));
+            let inner = ((cell & u32::from(!DEEPER)) << (3 * BLOCK_LEVELS) | within).look_up(&self.links);
+            (cell, level) = (cell.has(DEEPER.into()).select(inner, cell), level + BLOCK_LEVELS);
         }
-        let site = (cell & u32::from(!DEEPER)) * STAGES as u32 + (!first).select(last.flag(1) + 1, 0);
+        let site = sorted.lit.select(cell, 0) * STAGES as u32 + (!first).select(last.flag(1) + 1, 0);
         let row: [_; FIGURES + 2] = self.sites.gather(site);
         let ([mut light, mut scatter], squared) = ([[row[0]; FIGURES]; 2], importance.times(importance));
         for figure in 0..FIGURES {
@@ -227,18 +229,46 @@ impl<S: Simd> Guides<'_, S> {
     }
 }
 
-/// As [`Grid::octant`].
+/// [`Grid::octant`] at four levels from this one on, one after another. The three coordinates' bits are spread in one word.
 #[inline(always)]
 fn octants<S: Simd>(&[x, y, z]: &[Uints<S>; 3], level: u32) -> Uints<S> {
-    let bit = 1 << (LEVELS - 1).saturating_sub(level);
-    x.has(bit).flag(1) | y.has(bit).flag(2) | z.has(bit).flag(4)
-}
-
-/// The [`octants`] of the four top levels, one after another. The three coordinates' bits are spread in one word.
-#[inline(always)]
-fn top_place<S: Simd>(&[x, y, z]: &[Uints<S>; 3]) -> Uints<S> {
+    let [x, y, z] = [x << level, y << level, z << level];
     let word = x >> 16 & 0xf | y >> 6 & 0xf << 10 | z << 4 & 0xf << 20;
     let word = (word | word << 4) & (0xc3 * 0x10_0401);
     let word = (word | word << 2) & (0x249 * 0x10_0401);
     word & 0x249 | word >> 9 & 0x492 | word >> 18 & 0x924
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bsdf::{Material, MaterialTable};
+    use crate::mc::hash;
+    use crate::simd::{Level, dispatch};
+
+    #[test]
+    fn a_batch_finds_the_cell_that_a_walk_down_the_tree_does_at_any_depth() {
+        let mut field = Field::new(Bounds::of([Vec3A::ZERO, Vec3A::ONE]));
+        let point = |key: u64| Vec3A::from([0, 1, 2].map(|axis| (hash(key, axis) >> 40) as f32 / (1 << 24) as f32));
+        for key in 0..200 {
+            let mut cell = 1;
+            for level in 0..key as u32 % LEVELS {
+                let octant = field.grid.octant(point(key), level);
+                if field.children[cell][octant] == 0 {
+                    field.children[cell][octant] = field.cells.len() as u16;
+                    field.children.push([0; 8]);
+                    field.cells.push(field.cells[0].clone());
+                }
+                cell = field.children[cell][octant].into();
+            }
+        }
+        field.publish();
+        let materials = MaterialTable::new([Material::diffuse(0.5)].iter());
+        dispatch!(Level::new(), simd => for key in 0..400 {
+            let (all, up) = (Mask::splat(simd, true), Vectors::splat(simd, Vec3A::Y));
+            let sorted = materials.classify(Uints::splat(simd, 0), [up, up], &|_, _, _| {}, || up.x, all);
+            let site = field.advise(Vectors::splat(simd, point(key)), &sorted, [all, !all], up).site[0];
+            assert_eq!(site as usize, usize::from(field.matte_cell(point(key), Vec3A::Y)) * STAGES, "{key}");
+        });
+    }
 }
