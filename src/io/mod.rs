@@ -9,9 +9,10 @@ mod source;
 mod staged;
 mod table;
 
+pub(crate) use atomic::Written;
 pub use atomic::{WriteError, check_writable, write_atomically};
 #[cfg(feature = "cli")]
-pub(crate) use atomic::{Written, is_stream, resolve};
+pub(crate) use atomic::{is_stream, resolve};
 pub(crate) use channels::{Channels, MAX_PIXELS, Packing, write_channels, write_packed_channels};
 pub use image::{Image, ImageError};
 pub(crate) use image::{decode_image, srgb_to_linear};
