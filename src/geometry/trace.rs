@@ -4,7 +4,7 @@ use std::slice::from_mut;
 use std::sync::Arc;
 
 use super::aggregate::Instance;
-use super::bvh::{Bvh, Leaves, Walks};
+use super::bvh::{Bvh, Leaves, Traversal};
 use super::passed::Passed;
 use super::triangles::Sheared;
 use super::{Aggregate, Analytic, Hits, Primitive, Primitives, Query, Rays, vast};
@@ -93,7 +93,7 @@ fn sweep<S: Simd, const RARE: bool>(shapes: &[Analytic], query: &mut Query<S>, p
 }
 
 #[inline(always)]
-fn enter<S: Simd, const ANY: bool>(bvh: &Bvh, walks: &mut Walks, stream: &[Query<S>]) {
+fn enter<S: Simd, const ANY: bool>(bvh: &Bvh, Traversal { walks, .. }: &mut Traversal, stream: &[Query<S>]) {
     for (batch, query) in stream.iter().enumerate() {
         bvh.enter(walks, batch, &query.rays, query.hits.t, query.open::<ANY>());
     }
@@ -121,8 +121,8 @@ pub(crate) struct Stacks {
 /// For the hierarchies of the world, and for that of an instance.
 #[derive(Default)]
 struct Memory {
-    outer: Walks,
-    inner: Walks,
+    outer: Traversal,
+    inner: Traversal,
     sheared: Sheared,
 }
 
@@ -173,7 +173,7 @@ struct InstanceLeaves<'a, S: Simd, const ANY: bool> {
     /// The same, with each ray in the space of its latest instance, and which that is.
     local: Vec<Query<S>>,
     groups: [Uints<S>; BATCHES],
-    memory: (&'a mut Walks, &'a mut Sheared, &'a Passed),
+    memory: (&'a mut Traversal, &'a mut Sheared, &'a Passed),
 }
 
 impl<S: Simd, const ANY: bool> Leaves<S> for InstanceLeaves<'_, S, ANY> {
@@ -202,8 +202,8 @@ impl<S: Simd, const ANY: bool> Leaves<S> for InstanceLeaves<'_, S, ANY> {
             for (query, lanes) in self.local.iter_mut().zip(lanes) {
                 query.active = Mask::from_bits(query.active.simd(), lanes);
             }
-            let (walks, sheared, passed) = &mut self.memory;
-            mesh.trace::<S, ANY>(&mut self.local, Some(&self.groups), (walks, sheared, passed));
+            let (traversal, sheared, passed) = &mut self.memory;
+            mesh.trace::<S, ANY>(&mut self.local, Some(&self.groups), (traversal, sheared, passed));
         }
         for (ray, _) in rays.iter() {
             far.put(ray, self.local[ray / LANES].hits.t[ray].to_bits());

@@ -4,7 +4,7 @@ use fearless_simd::{ExtractToken, f32x8, mask32x8, prelude::*, u32x8};
 use glam::Vec3A;
 use rayon::prelude::*;
 
-use super::bvh::{Bvh, Leaves, Walks};
+use super::bvh::{Bvh, Leaves, Traversal};
 use super::passed::Passed;
 use super::{Bounds, Hits, Item, Primitive, Primitives, Query, Rays, WIDTH};
 use crate::simd::{Floats, LaneList, Mask, Real, STREAM, SetLanes, Streamed, Uints, Vectors, outlined, prefetch};
@@ -77,7 +77,7 @@ impl Triangles {
         &self,
         stream: &mut [Query<S>],
         groups: Option<&[Uints<S>]>,
-        (walks, sheared, passed): (&mut Walks, &mut Sheared, &Passed),
+        (traversal, sheared, passed): (&mut Traversal, &mut Sheared, &Passed),
     ) {
         let simd = stream[0].active.simd();
         outlined!(simd, {
@@ -89,13 +89,14 @@ impl Triangles {
                 };
                 let (open, Query { rays, hits, .. }) = (query.open::<ANY>(), query);
                 let settled = !ANY && !(!open).any() && !passed.any() && self.trace_bundle(rays, group, hits);
-                if self.bvh.enter(walks, batch, rays, hits.t, open & Mask::splat(simd, !settled)) {
+                if self.bvh.enter(&mut traversal.walks, batch, rays, hits.t, open & Mask::splat(simd, !settled)) {
                     sheared.set(batch, rays, group);
                 }
             }
             let mut leaves =
                 Packs::<S, ANY> { simd, packs: &self.packs, sheared, passed: passed.any().then_some(passed) };
-            self.bvh.traverse::<S, ANY, _>(simd, walks, &mut leaves);
+            self.bvh.traverse::<S, ANY, _>(simd, traversal, &mut leaves);
+            let walks = &traversal.walks;
             for (batch, Query { hits, .. }) in stream.iter_mut().enumerate() {
                 let (t, index) = (walks.far.floats(simd, batch), sheared.found.words(simd, batch));
                 let primitive = Primitives { group: sheared.group.words(simd, batch), index };

@@ -15,7 +15,7 @@ pub(super) fn page<const N: usize>() -> Box<[Column; N]> {
 
 /// Lanes that a queue or a shelf can hold. [`columns!`] implements it for a struct.
 pub trait Columns<S: Simd>: Sized {
-    fn write(&self, writer: &mut Writer);
+    fn write(&self, writer: &mut Writer<S>);
     fn read(reader: &mut Reader<S>) -> Self;
 
     /// Field by field, since a large value would first be put together elsewhere.
@@ -25,10 +25,10 @@ pub trait Columns<S: Simd>: Sized {
     }
 }
 
-pub struct Writer<'a> {
+pub struct Writer<'a, S: Simd> {
     pub(super) columns: std::slice::IterMut<'a, Column>,
     pub(super) height: usize,
-    pub(super) mask: u32,
+    pub(super) mask: Mask<S>,
 }
 
 pub struct Reader<'a, S: Simd> {
@@ -47,23 +47,24 @@ pub fn blank<S: Simd, T: Columns<S>>(simd: S) -> T {
 }
 
 impl<S: Simd> Uints<S> {
-    /// Writes the lanes whose bits are set one after another, and anything after them, up to a batch.
+    /// Writes the lanes of `mask` one after another, and anything after them, up to a batch.
     #[inline(always)]
-    pub fn store_packed(self, bits: u32, column: &mut [u32]) {
+    pub fn store_packed(self, mask: Mask<S>, column: &mut [u32]) {
         // Register by register, which spares the shuffles that would join them.
         let (simd, width, column) = (self.simd(), S::u32s::LEN, &mut column[..LANES]);
+        let (mask, mut count) = (mask.0.to_vector(), 0);
         for first in (0..LANES).step_by(width) {
-            let (before, mask) = (bits & ((1 << first) - 1), u64::from(bits >> first));
-            let kept = S::u32s::from_slice(simd, &self.0.as_slice()[first..][..width])
-                .compress(S::mask32s::from_bitmask(simd, mask));
-            kept.store_slice(&mut column[before.count_ones() as usize..][..width]);
+            let mask = S::mask32s::from_vector(S::i32s::from_slice(simd, &mask.as_slice()[first..][..width]));
+            let kept = S::u32s::from_slice(simd, &self.0.as_slice()[first..][..width]).compress(mask);
+            kept.store_slice(&mut column[count..][..width]);
+            count += mask.to_bitmask().count_ones() as usize;
         }
     }
 }
 
 impl<S: Simd> Columns<S> for Uints<S> {
     #[inline(always)]
-    fn write(&self, writer: &mut Writer) {
+    fn write(&self, writer: &mut Writer<S>) {
         let column = writer.columns.next().expect("a queue has a column for each word of its lanes");
         self.store_packed(writer.mask, &mut column[writer.height..]);
     }
@@ -81,7 +82,7 @@ impl<S: Simd> Columns<S> for Uints<S> {
 
 impl<S: Simd> Columns<S> for Floats<S> {
     #[inline(always)]
-    fn write(&self, writer: &mut Writer) {
+    fn write(&self, writer: &mut Writer<S>) {
         self.to_bits().write(writer);
     }
 
@@ -93,7 +94,7 @@ impl<S: Simd> Columns<S> for Floats<S> {
 
 impl<S: Simd> Columns<S> for Mask<S> {
     #[inline(always)]
-    fn write(&self, writer: &mut Writer) {
+    fn write(&self, writer: &mut Writer<S>) {
         self.flag(1).write(writer);
     }
 
@@ -105,7 +106,7 @@ impl<S: Simd> Columns<S> for Mask<S> {
 
 impl<S: Simd> Columns<S> for [Floats<S>; 2] {
     #[inline(always)]
-    fn write(&self, writer: &mut Writer) {
+    fn write(&self, writer: &mut Writer<S>) {
         self[0].write(writer);
         self[1].write(writer);
     }
@@ -121,7 +122,7 @@ macro_rules! columns {
     ($name:ident { $($field:ident),* $(,)? }) => {
         impl<S: $crate::simd::Simd> $crate::simd::Columns<S> for $name<S> {
             #[inline(always)]
-            fn write(&self, writer: &mut $crate::simd::Writer) {
+            fn write(&self, writer: &mut $crate::simd::Writer<S>) {
                 $($crate::simd::Columns::write(&self.$field, writer);)*
             }
 

@@ -140,6 +140,12 @@ impl<S: Simd> Floats<S> {
         Self(self.0.mul_add(factor.spread(self.simd()).0, term.spread(self.simd()).0))
     }
 
+    /// As many lanes from `first` on as a register holds.
+    #[inline(always)]
+    pub fn register(self, first: usize) -> S::f32s {
+        S::f32s::from_slice(self.simd(), &self.0.as_slice()[first..][..S::f32s::LEN])
+    }
+
     #[inline(always)]
     pub fn sqrt(self) -> Self {
         Self(self.0.sqrt())

@@ -41,7 +41,7 @@ impl<const N: usize> WorkQueue<N> {
         if self.height + count >= HEIGHT {
             self.set_aside();
         }
-        lanes.write(&mut Writer { columns: self.columns.iter_mut(), height: self.height % HEIGHT, mask: mask.bits() });
+        lanes.write(&mut Writer { columns: self.columns.iter_mut(), height: self.height % HEIGHT, mask });
         self.height += count;
     }
 

@@ -24,7 +24,7 @@ impl<const N: usize> Shelf<N> {
             self.pages.push(page());
         }
         let columns = self.pages[place / (2 * HEIGHT)].iter_mut();
-        lanes.write(&mut Writer { columns, height: place % HEIGHT, mask: mask.bits() });
+        lanes.write(&mut Writer { columns, height: place % HEIGHT, mask });
         self.end = place + mask.count();
         place
     }

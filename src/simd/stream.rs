@@ -70,14 +70,18 @@ pub struct LaneList {
     pub len: usize,
 }
 
-impl LaneList {
-    pub const EMPTY: Self = Self { lanes: [0; STREAM + LANES], words: [0; STREAM + LANES], len: 0 };
+impl Default for LaneList {
+    fn default() -> Self {
+        Self { lanes: [0; _], words: [0; _], len: 0 }
+    }
+}
 
+impl LaneList {
     /// Adds those that are `wanted`.
     #[inline(always)]
     pub fn extend<S: Simd>(&mut self, lanes: Uints<S>, words: Uints<S>, wanted: Mask<S>) {
-        lanes.store_packed(wanted.bits(), &mut self.lanes[self.len..]);
-        words.store_packed(wanted.bits(), &mut self.words[self.len..]);
+        lanes.store_packed(wanted, &mut self.lanes[self.len..]);
+        words.store_packed(wanted, &mut self.words[self.len..]);
         self.len += wanted.count();
     }
 

@@ -12,7 +12,8 @@ use std::ops::Range;
 
 use super::{Bounds, Item, Tree, WIDTH, build_tree};
 use crate::simd::{Floats, LaneList, Mask, Simd, Streamed};
-pub(super) use walks::Walks;
+pub(super) use walks::Traversal;
+use walks::Walks;
 
 const ROOT: u32 = 0;
 const LEAF: u32 = 1 << 31;

@@ -45,7 +45,7 @@ impl Bvh {
     pub(super) fn traverse_packets<S: Simd, const ANY: bool>(
         &self,
         simd: S,
-        packets: &mut Packets,
+        (packets, [at_leaves, loose]): (&mut Packets, [&mut LaneList; 2]),
         walks: &mut Walks,
         leaves: &mut impl Leaves<S>,
     ) {
@@ -58,7 +58,6 @@ impl Bvh {
             walks.first[1]
                 .set_floats(batch, alone.select(Floats::splat(simd, 0.0), if ANY { 0.0 } else { f32::INFINITY }));
         }
-        let [mut at_leaves, mut loose] = [LaneList::EMPTY; 2];
         while packets.queue.ready() > 0 {
             let (visits, given): (Visits<S>, _) = packets.queue.pop(simd);
             for visit in 0..given.count() {
@@ -85,7 +84,7 @@ impl Bvh {
                 // With `ANY`, a ray that has hit meets no more boxes.
                 walks.far.set_floats(batch, if ANY { t.below(far).select(t.constant(f32::MIN), far) } else { t });
             }
-            packets.hand_over::<S, ANY>(simd, &loose, walks);
+            packets.hand_over::<S, ANY>(simd, loose, walks);
         }
     }
 }
@@ -95,21 +94,21 @@ fn are_many<S: Simd>(rays: Uints<S>) -> Mask<S> {
     !Uints(rays.0.count_ones()).below(FEWEST_RAYS)
 }
 
-impl Packets {
-    #[cold]
-    #[inline(never)]
-    pub(super) fn boxed() -> Box<Self> {
-        Box::new(Self {
+impl Default for Packets {
+    fn default() -> Self {
+        Self {
             entries: [[0.0; _]; _],
             children: [0; _],
             batches: [0; _],
             rays: [0; _],
             queue: WorkQueue::default(),
-            deferred: LaneList::EMPTY,
+            deferred: LaneList::default(),
             distances: [0; _],
-        })
+        }
     }
+}
 
+impl Packets {
     /// Notes which of some rays of a batch meet each child of a node, as the round's visit of this number.
     #[inline(always)]
     fn test<S: Simd, const ANY: bool>(
@@ -125,24 +124,33 @@ impl Packets {
         self.batches[first..][..WIDTH].fill(batch);
         let (batch, lanes) = (batch as usize, Mask::from_bits(simd, rays));
         let (near, far) = (walks.near.floats(simd, batch), lanes.select(walks.far.floats(simd, batch), f32::MIN));
-        let mut axes = [[near; 3]; 3];
-        for (axis, (inverse, [enter, leave])) in axes.iter_mut().zip(walks.inverse.iter().zip(&walks.offsets)) {
-            *axis = [inverse.floats(simd, batch), enter.floats(simd, batch), leave.floats(simd, batch)];
-        }
-        for place in 0..WIDTH {
-            let mut slabs = [[near.0; 2]; 3];
-            for (axis, [inverse, enter, leave]) in axes.into_iter().enumerate() {
-                let (low, high) =
-                    (near.constant(node.planes[2 * axis][place]), near.constant(node.planes[2 * axis + 1][place]));
-                let (front, back) = (inverse.below(0.0).select(high, low), inverse.below(0.0).select(low, high));
-                slabs[axis] = [front.mul_add(inverse, enter).0, back.mul_add(inverse, leave).0];
+        let mut met = [0; WIDTH];
+        // Register by register, so that the rays can stay in them.
+        for lane in (0..LANES).step_by(S::f32s::LEN) {
+            let (near, far) = (near.register(lane), far.register(lane));
+            let mut axes = [[near; 3]; 3];
+            for (axis, (inverse, [enter, leave])) in axes.iter_mut().zip(walks.inverse.iter().zip(&walks.offsets)) {
+                for (register, field) in axis.iter_mut().zip([inverse, enter, leave]) {
+                    *register = field.floats(simd, batch).register(lane);
+                }
             }
-            let (entry, hit) = overlap(slabs, near.0, far.0);
-            self.rays[first + place] = hit.to_bitmask() as u32;
-            if !ANY {
-                self.entries[first + place] = entry.to_array();
+            for (place, met) in met.iter_mut().enumerate() {
+                let mut slabs = [[near; 2]; 3];
+                for (axis, [inverse, enter, leave]) in axes.into_iter().enumerate() {
+                    let low = S::f32s::splat(simd, node.planes[2 * axis][place]);
+                    let high = S::f32s::splat(simd, node.planes[2 * axis + 1][place]);
+                    let backward = inverse.bitcast::<S::i32s>().simd_lt(0);
+                    let (front, back) = (backward.select(high, low), backward.select(low, high));
+                    slabs[axis] = [front.mul_add(inverse, enter), back.mul_add(inverse, leave)];
+                }
+                let (entry, hit) = overlap(slabs, near, far);
+                *met |= (hit.to_bitmask() as u32) << lane;
+                if !ANY {
+                    entry.store_slice(&mut self.entries[first + place][lane..][..S::f32s::LEN]);
+                }
             }
         }
+        self.rays[first..][..WIDTH].copy_from_slice(&met);
     }
 
     #[inline(always)]
@@ -168,7 +176,7 @@ impl Packets {
                 let (later, numbers) = (rays & !first.is(DONE), Uints::lane_numbers(simd) + (batch * LANES) as u32);
                 if !ANY {
                     walks.first[1].replace(batch, nearer, entry.to_bits());
-                    entry.max(least).to_bits().store_packed(later.bits(), &mut self.distances[self.deferred.len..]);
+                    entry.max(least).to_bits().store_packed(later, &mut self.distances[self.deferred.len..]);
                 }
                 self.deferred.extend(numbers, nearer.select(first, child), later);
             }

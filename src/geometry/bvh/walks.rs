@@ -48,7 +48,27 @@ pub(in crate::geometry) struct Walks {
     /// By batch, those that reach the tree at all.
     pub entered: [u32; BATCHES],
     pub(super) batches: usize,
-    packets: Option<Box<Packets>>,
+}
+
+/// Working memory for [`Bvh::traverse`].
+#[derive(Default)]
+pub(in crate::geometry) struct Traversal {
+    pub walks: Walks,
+    packets: Packets,
+    lists: [LaneList; 3],
+    /// What [`Slab::test`] has found for those at nodes.
+    boxes: Boxes,
+    /// How far those at leaves had to go.
+    before: Streamed,
+}
+
+#[repr(align(64))]
+struct Boxes([[u32; WIDTH]; STREAM]);
+
+impl Default for Boxes {
+    fn default() -> Self {
+        Self([[0; _]; _])
+    }
 }
 
 impl Bvh {
@@ -90,15 +110,14 @@ impl Bvh {
     /// Offers `leaves` every leaf along each ray up to its `far`, which comes down to the nearest hit. With `ANY`, a ray
     /// stops at its first.
     #[inline(always)]
-    pub fn traverse<S: Simd, const ANY: bool, L: Leaves<S>>(&self, simd: S, walks: &mut Walks, leaves: &mut L) {
+    pub fn traverse<S: Simd, const ANY: bool, L: Leaves<S>>(&self, simd: S, memory: &mut Traversal, leaves: &mut L) {
+        let Traversal { walks, packets, lists: [at_nodes, at_leaves, moved], boxes, before } = memory;
         if walks.pending.len() < walks.batches * LANES {
             walks.grow();
         }
-        let mut packets = walks.packets.take().unwrap_or_else(Packets::boxed);
-        self.traverse_packets::<S, ANY>(simd, &mut packets, walks, leaves);
-        walks.packets = Some(packets);
-        let [mut at_nodes, mut at_leaves, mut moved] = [LaneList::EMPTY; 3];
-        let (mut joined, mut boxes) = (0, [u32x8::splat(simd, 0); STREAM]);
+        self.traverse_packets::<S, ANY>(simd, (packets, [at_nodes, at_leaves]), walks, leaves);
+        (at_nodes.len, at_leaves.len) = (0, 0);
+        let (mut joined, boxes) = (0, &mut boxes.0);
         loop {
             while moved.len < TURNS && joined < walks.batches {
                 let (first, entry) = (walks.first[0].words(simd, joined), walks.first[1].floats(simd, joined));
@@ -126,18 +145,20 @@ impl Bvh {
                 leaves.prefetch(leaf as usize);
             }
             // Each loop holds a short part of a step, of which the processor then has room to overlap many.
-            for ((ray, node), boxes) in at_nodes.iter().zip(&mut boxes) {
-                *boxes = walks.slab(ray).test(simd, &self.nodes[node as usize], walks.far.float(ray));
+            for ((ray, node), boxes) in at_nodes.iter().zip(&mut *boxes) {
+                *boxes = walks.slab(ray).test(simd, &self.nodes[node as usize], walks.far.float(ray)).to_array();
             }
-            for ((ray, node), &boxes) in at_nodes.iter().zip(&boxes) {
-                walks.descend::<S, ANY>(ray, &self.nodes[node as usize], boxes);
+            for ((ray, node), boxes) in at_nodes.iter().zip(&*boxes) {
+                walks.descend::<S, ANY>(ray, &self.nodes[node as usize], u32x8::load_array_ref(simd, boxes));
             }
             for (ray, _) in at_nodes.iter() {
                 moved.push(ray, walks.next(ray));
             }
             if at_nodes.len == 0 || at_leaves.len >= L::GROUP {
-                let before = walks.far;
-                leaves.test(&at_leaves, &mut walks.far);
+                for (ray, _) in at_leaves.iter().filter(|_| ANY) {
+                    before.put(ray, walks.far.word(ray));
+                }
+                leaves.test(at_leaves, &mut walks.far);
                 for (ray, _) in at_leaves.iter() {
                     walks.resume::<S, ANY>(simd, ray, before.float(ray));
                     moved.push(ray, walks.next(ray));
