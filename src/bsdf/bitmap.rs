@@ -188,28 +188,24 @@ impl Bitmap {
     #[inline(always)]
     fn decode<R: Reader>(&self, read: R) -> R::Output {
         let Texels { channels, data, .. } = &*self.texels;
-        let step = usize::from(*channels >= 3);
-        let [r, g, b] = match self.channel {
-            Channel::Rgb => [0, step, 2 * step],
-            Channel::Red => [0; 3],
-            Channel::Green => [step; 3],
-            Channel::Blue => [2 * step; 3],
-            Channel::Alpha if self.texels.has_alpha() => [channels - 1; 3],
+        let (channels, step) = (*channels, usize::from(*channels >= 3));
+        let single = match self.channel {
+            Channel::Rgb if channels >= 3 => None,
+            Channel::Rgb | Channel::Red => Some(0),
+            Channel::Green => Some(step),
+            Channel::Blue => Some(2 * step),
+            Channel::Alpha if self.texels.has_alpha() => Some(channels - 1),
             Channel::Alpha => return read.with(|_| Rgb::ONE),
         };
         macro_rules! decoded {
             ($data:expr, $value:expr) => {
-                read.with(
-                    #[inline(always)]
-                    |pixel| {
-                        let texel = &$data[pixel * channels..][..*channels];
-                        if r == b {
-                            Rgb::splat($value(texel[r]))
-                        } else {
-                            Rgb::new($value(texel[r]), $value(texel[g]), $value(texel[b]))
-                        }
-                    },
-                )
+                match (single, &$data[..]) {
+                    (Some(channel), data) => read.with(|pixel| Rgb::splat($value(data[pixel * channels + channel]))),
+                    (None, data) => read.with(|pixel| {
+                        let texel = &data[pixel * channels..][..3];
+                        Rgb::new($value(texel[0]), $value(texel[1]), $value(texel[2]))
+                    }),
+                }
             };
         }
         let srgb = self.srgb && self.channel != Channel::Alpha;

@@ -24,8 +24,8 @@ pub(crate) struct Analytic {
     pub to_world: Affine3A,
     /// Carries normals to the world.
     pub normal_matrix: Mat3A,
-    /// One over the radius, of a sphere that is not stretched.
-    curvature: Option<f32>,
+    /// That of a sphere that is not stretched.
+    radius: Option<f32>,
     /// -1 where normals are flipped.
     pub side: f32,
     pub object: u32,
@@ -49,11 +49,11 @@ impl Analytic {
         let inverse = matrix.inverse();
         let to_local = Mat3A::from(inverse.as_mat3());
 
-        let curvature = Some(to_local.x_axis.x)
-            .filter(|&scale| kind == Kind::Sphere && scale > 0.0 && to_local == Mat3A::IDENTITY * scale);
+        let radius = Some(to_world.matrix3.x_axis.x).filter(|&scale| {
+            kind == Kind::Sphere && (scale * scale).is_normal() && to_world.matrix3 == Mat3A::IDENTITY * scale
+        });
         let side = if flip_normals { -1.0 } else { 1.0 };
-        let shape =
-            Self { kind, to_world, normal_matrix: to_local.transpose(), curvature, side, object, is_vast: false };
+        let shape = Self { kind, to_world, normal_matrix: to_local.transpose(), radius, side, object, is_vast: false };
         (to_local.is_finite() && shape.bounds().is_finite()).then_some(shape)
     }
 
@@ -72,11 +72,8 @@ impl Analytic {
         let (start, miss) = (rays.origin - self.to_world.translation, Floats::splat(near.simd(), f32::INFINITY));
         let Mat3A { x_axis, y_axis, z_axis } = self.normal_matrix;
         let rows = [x_axis, y_axis, z_axis];
-        let (first, second) = match (self.kind, self.curvature) {
-            (_, Some(curvature)) => {
-                let (first, second) = unit_ball_roots(start * curvature, rays.direction);
-                (first * curvature.recip(), second * curvature.recip())
-            }
+        let (first, second) = match (self.kind, self.radius) {
+            (_, Some(radius)) => ball_roots(start, rays.direction, radius),
             (Kind::Rectangle | Kind::Disk, _) => {
                 let t = -start.dot(z_axis) / rays.direction.dot(z_axis);
                 let crosses = t.above(near) & !t.above(far);
@@ -102,11 +99,11 @@ impl Analytic {
                 let crosses = !entry.above(exit);
                 (crosses.select(entry, miss), crosses.select(exit, miss))
             }
-            (Kind::Sphere, _) => unit_ball_roots(start.on_axes(rows), rays.direction.on_axes(rows)),
+            (Kind::Sphere, _) => ball_roots(start.on_axes(rows), rays.direction.on_axes(rows), 1.0),
             (Kind::Cylinder, _) => {
                 let (origin, direction) = (start.on_axes(rows), rays.direction.on_axes(rows));
                 let z = Floats::splat(near.simd(), 0.0);
-                let (entry, exit) = unit_ball_roots(Vectors { z, ..origin }, Vectors { z, ..direction });
+                let (entry, exit) = ball_roots(Vectors { z, ..origin }, Vectors { z, ..direction }, 1.0);
                 let entry_on_tube = entry.mul_add(direction.z, origin.z - 0.5).abs().below(0.5);
                 let exit_on_tube = exit.mul_add(direction.z, origin.z - 0.5).abs().below(0.5);
                 (entry_on_tube.select(entry, -miss), exit_on_tube.select(exit, -miss))
@@ -225,11 +222,11 @@ pub(super) fn settle_on_shapes<S: Simd>(
     )
 }
 
-/// Where rays cross the unit ball, or NaN. Working from the nearest point keeps far rays exact (Haines et al. 2019).
+/// Where rays cross a ball about the origin, or NaN. Working from the nearest point keeps far rays exact (Haines et al. 2019).
 #[inline(always)]
-fn unit_ball_roots<S: Simd>(origin: Vectors<S>, direction: Vectors<S>) -> (Floats<S>, Floats<S>) {
+fn ball_roots<S: Simd>(origin: Vectors<S>, direction: Vectors<S>, radius: f32) -> (Floats<S>, Floats<S>) {
     let inverse = 1.0 / direction.length_squared();
     let middle = -origin.dot(direction) * inverse;
-    let half_chord = ((1.0 - direction.mul_add(middle, origin).length_squared()) * inverse).sqrt();
+    let half_chord = ((radius * radius - direction.mul_add(middle, origin).length_squared()) * inverse).sqrt();
     (middle - half_chord, middle + half_chord)
 }

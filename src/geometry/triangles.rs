@@ -165,15 +165,21 @@ fn may_cross<S: Simd>(vertices: &[[f32x8<S>; 3]; 3], slopes: [[f32; 2]; 2]) -> m
     reaches
 }
 
-/// The distance to triangles, infinite or NaN for a miss, and the weights of their second and third vertices. Those are
-/// given about the ray's origin, on axes of which it runs mostly along the last.
+/// The edge functions of triangles, and whether a ray's line passes through. Their vertices are given about the ray's origin,
+/// on axes of which it runs mostly along the last.
 #[inline(always)]
-fn crossing<S: Simd, F: SimdFloat<S, Element = f32>>([a, b, c]: [[F; 3]; 3], shear: [F; 3]) -> [F; 3] {
+fn edges<S: Simd, F: SimdFloat<S, Element = f32>>([a, b, c]: [[F; 3]; 3], shear: [F; 3]) -> ([F; 3], F::Mask) {
     let [ax, bx, cx] = [a[2].mul_add(shear[0], a[0]), b[2].mul_add(shear[0], b[0]), c[2].mul_add(shear[0], c[0])];
     let [ay, by, cy] = [a[2].mul_add(shear[1], a[1]), b[2].mul_add(shear[1], b[1]), c[2].mul_add(shear[1], c[1])];
     // Unfused products give an edge exactly opposite values in its two triangles, and a zero counts for both.
     let (u, v, w) = (cx * by - cy * bx, ax * cy - ay * cx, bx * ay - by * ax);
-    let inside = u.min(v).min(w).simd_ge(0.0) | u.max(v).max(w).simd_le(0.0);
+    ([u, v, w], u.min(v).min(w).simd_ge(0.0) | u.max(v).max(w).simd_le(0.0))
+}
+
+/// The distance to such triangles, infinite or NaN for a miss, and the weights of their second and third vertices.
+#[inline(always)]
+fn crossing<S: Simd, F: SimdFloat<S, Element = f32>>([a, b, c]: [[F; 3]; 3], shear: [F; 3]) -> [F; 3] {
+    let ([u, v, w], inside) = edges([a, b, c], shear);
     let scale = (u + v + w).recip();
     let t = u.mul_add(a[2], v.mul_add(b[2], w * c[2])) * shear[2] * scale;
     [inside.select(t, F::splat(t.token(), f32::INFINITY)), v * scale, w * scale]
@@ -191,25 +197,8 @@ pub(super) struct Sheared {
     /// The nearest triangle so far, and the weights of its second and third vertices.
     found: Streamed,
     weights: [Streamed; 2],
-    crossed: Crossings,
-}
-
-/// A ray that has hit a leaf whose triangles are numbered from `first`: its distance to each, and the weights there.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(64))]
-struct Crossed {
-    t: [f32; WIDTH],
-    ray: usize,
-    first: u32,
-    weights: [[f32; WIDTH]; 2],
-}
-
-struct Crossings([Crossed; STREAM]);
-
-impl Default for Crossings {
-    fn default() -> Self {
-        Self([Crossed::default(); _])
-    }
+    /// The rays whose lines pass through their leaves.
+    through: LaneList,
 }
 
 impl Sheared {
@@ -228,6 +217,21 @@ impl Sheared {
         self.near.set_floats(batch, rays.near);
         self.skipped.set_words(batch, rays.leaves.group.is(group).select(rays.leaves.index, u32::MAX));
         self.group.set_words(batch, group);
+    }
+
+    /// A leaf's vertices about a ray's origin, and its shear.
+    #[inline(always)]
+    fn about<S: Simd>(&self, simd: S, ray: usize, pack: &Pack) -> ([[f32x8<S>; 3]; 3], [f32x8<S>; 3]) {
+        let mut shear = [f32x8::splat(simd, 0.0); 3];
+        let mut vertices = [shear; 3];
+        for axis in 0..3 {
+            let coordinates = &pack.vertices[(self.axes[axis].word(ray) as usize).min(2)];
+            for (corner, vertex) in vertices.iter_mut().enumerate() {
+                vertex[axis] = f32x8::load_array_ref(simd, &coordinates[corner]) - self.origin[axis].float(ray);
+            }
+            shear[axis] = f32x8::splat(simd, self.shear[axis].float(ray));
+        }
+        (vertices, shear)
     }
 }
 
@@ -293,42 +297,34 @@ impl<S: Simd, const ANY: bool> Leaves<S> for Packs<'_, S, ANY> {
         far
     }
 
-    /// Few rays hit their leaves. So the first loop only sets those aside, which keeps its steps short enough to overlap.
+    /// Few rays pass through their leaves. So the first loop only finds those, which keeps its steps short enough to overlap.
     #[inline(always)]
     fn test(&mut self, rays: &LaneList, far: &mut Streamed) {
         let (simd, own, mut count) = (self.simd, &mut *self.sheared, 0);
+        let places = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
         for (ray, leaf) in rays.iter() {
-            let (pack, mut shear) = (&self.packs[leaf as usize], [f32x8::splat(simd, 0.0); 3]);
-            let mut vertices = [shear; 3];
-            for axis in 0..3 {
-                let coordinates = &pack.vertices[(own.axes[axis].word(ray) as usize).min(2)];
-                for (corner, vertex) in vertices.iter_mut().enumerate() {
-                    vertex[axis] = f32x8::load_array_ref(simd, &coordinates[corner]) - own.origin[axis].float(ray);
-                }
-                shear[axis] = f32x8::splat(simd, own.shear[axis].float(ray));
-            }
+            let (vertices, shear) = own.about(simd, ray, &self.packs[leaf as usize]);
+            let others = places.simd_ne(own.skipped.word(ray).wrapping_sub(leaf * WIDTH as u32));
+            (own.through.lanes[count % STREAM], own.through.words[count % STREAM]) = (ray as u32, leaf);
+            count += usize::from((edges(vertices, shear).1 & others).to_bitmask() != 0);
+        }
+        own.through.len = count;
+        for (ray, leaf) in own.through.iter() {
+            let (vertices, shear) = own.about(simd, ray, &self.packs[leaf as usize]);
             let ([t, v, w], first) = (crossing(vertices, shear), leaf * WIDTH as u32);
-            let indices = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first;
-            let mut hit =
-                indices.simd_ne(own.skipped.word(ray)) & t.simd_gt(own.near.float(ray)) & t.simd_lt(far.float(ray));
+            let (indices, mut t) = (places + first, t);
+            let mut hit = indices.simd_ne(own.skipped.word(ray)) & t.simd_gt(own.near.float(ray));
             for primitive in self.passed.map_or(&[][..], |passed| passed.of(ray)) {
                 hit &= indices.simd_ne(if primitive.group == own.group.word(ray) { primitive.index } else { u32::MAX });
             }
-            let crossed = &mut own.crossed.0[count % STREAM];
-            (crossed.t, crossed.ray, crossed.first) =
-                (hit.select(t, f32x8::splat(simd, f32::INFINITY)).to_array(), ray, first);
-            if !ANY {
-                crossed.weights = [v.to_array(), w.to_array()];
-            }
-            count += usize::from(hit.to_bitmask() != 0);
-        }
-        for &Crossed { ref t, ref weights, ray, first } in &own.crossed.0[..count] {
-            let t = f32x8::load_array_ref(simd, t);
-            let place = t.simd_eq(t.reduce_min()).to_bitmask().trailing_zeros() as usize % WIDTH;
-            far.put(ray, t.reduce_min().to_bits());
-            own.found.put(ray, first + place as u32);
-            for (kept, weights) in own.weights.iter_mut().zip(weights).filter(|_| !ANY) {
-                kept.put(ray, weights[place].to_bits());
+            t = hit.select(t, f32x8::splat(simd, f32::INFINITY));
+            let (nearest, place) =
+                (t.reduce_min(), t.simd_eq(t.reduce_min()).to_bitmask().trailing_zeros() % WIDTH as u32);
+            let is_nearer = nearest < far.float(ray);
+            far.put_if(is_nearer, ray, nearest.to_bits());
+            own.found.put_if(is_nearer, ray, first + place);
+            for (kept, weights) in own.weights.iter_mut().zip([v, w]).filter(|_| !ANY) {
+                kept.put_if(is_nearer, ray, weights[place as usize].to_bits());
             }
         }
     }

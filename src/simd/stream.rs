@@ -61,6 +61,12 @@ impl Streamed {
     pub fn put(&mut self, lane: usize, word: u32) {
         self.0[lane % STREAM] = word;
     }
+
+    /// Without a branch.
+    #[inline(always)]
+    pub fn put_if(&mut self, wanted: bool, lane: usize, word: u32) {
+        self.put(lane, std::hint::select_unpredictable(wanted, word, self.word(lane)));
+    }
 }
 
 /// Some lanes of a stream in any order, each with a word.
