@@ -150,28 +150,40 @@ def write_model(side: int) -> None:
     header += f"element face {len(faces)}\nproperty list uint uint vertex_indices\nend_header\n"
     lists = np.c_[np.full(len(faces), 3), faces].astype("<u4")
     Path("ground.ply").write_bytes(header.encode() + np.c_[positions, uvs].tobytes() + lists.tobytes())
-    Path("ground.xml").write_text("""<scene version="3.0.0"><integrator type="path"/><emitter type="constant"/>
+    Path("sky.exr").write_bytes((SCENES / "sky.exr").read_bytes())
+    Path("ground.xml").write_text("""<scene version="3.0.0"><integrator type="path"/>
+      <emitter type="envmap"><string name="filename" value="sky.exr"/></emitter>
       <sensor type="perspective"><float name="fov" value="30"/><string name="fov_axis" value="y"/>
         <transform name="to_world"><lookat origin="0, 1, 1" target="0, 0, 0" up="0, 1, 0"/></transform>
         <film type="hdrfilm"><integer name="width" value="1920"/><integer name="height" value="1080"/>
-          <rfilter type="box"/></film></sensor>
+          <rfilter type="box"/></film><sampler type="multijitter"/></sensor>
       <shape type="ply"><string name="filename" value="ground.ply"/><bsdf type="principled">
         <texture type="bitmap" name="base_color"><string name="filename" value="ground.jpg"/></texture>
       </bsdf></shape></scene>""")
 
 
+def whole_mitsuba(seed: str) -> race.Run:
+    program = f"m = race.mitsuba(); numpy.save('theirs', m.render(m.load_file('ground.xml'), seed={seed}, spp=16))"
+    command = [sys.executable, "-c", f"import numpy, race; {program}"]
+    seconds = timed(lambda: subprocess.run(command, check=True, env={**os.environ, "PYTHONPATH": str(SCENES.parent)}))
+    return race.Run(np.load("theirs.npy").astype(np.float64), seconds)
+
+
 def model(binary: Path) -> bool:
+    """A sample of the default costs more and is worth more. So `mis` must win by time, and both by efficiency."""
     write_model(708)
-    ours = run(binary, "render", "ground.gltf", "--size", "1920x1080", "--spp", "16", "-o", "ours.exr")
-    program = (
-        "m = race.mitsuba(); m.util.write_bitmap('theirs.exr', m.render(m.load_file('ground.xml'), spp=16), False)"
-    )
-    environment = {**os.environ, "PYTHONPATH": str(SCENES.parent)}
-    theirs = timed(
-        lambda: subprocess.run([sys.executable, "-c", f"import race; {program}"], check=True, env=environment)
-    )
-    print(f"a million textured triangles at 1080p and 16 spp, whole process: {ours:.1f} s, Mitsuba {theirs:.1f} s")
-    return ours < theirs
+    options = ["--env", "sky.exr", "--size", "1920x1080", "--spp", "16"]
+    theirs, met = [whole_mitsuba(seed) for seed in "12"], True
+    print("| A million textured triangles at 1080p, 16 spp | Whole process, s | Efficiency over Mitsuba's |")
+    print("|---" * 3 + "|")
+    print(f"| Mitsuba | {theirs[0].seconds:.1f} | 1 |")
+    for strategy in ["mis", "auto"]:
+        ours = [race.render(binary, "ground.gltf", *options, "--strategy", strategy, "--seed", seed) for seed in "12"]
+        level = np.mean([each.image for each in ours], axis=0)
+        own_cost, peer_cost = race.cost(ours, level), race.cost(theirs, level)
+        print(f"| {strategy} | {ours[0].seconds:.1f} | {peer_cost / own_cost:.1f} |", flush=True)
+        met &= own_cost < peer_cost and (strategy != "mis" or ours[0].seconds < theirs[0].seconds)
+    return met
 
 
 def budgets(binary: Path, long: float) -> bool:
@@ -190,11 +202,20 @@ def budgets(binary: Path, long: float) -> bool:
     return met
 
 
+def idle_seconds() -> float:
+    """Of all the cores of a Linux machine. Time that went to other programs is neither ours nor idle."""
+    return float(Path("/proc/uptime").read_text().split()[1])
+
+
 def threads(binary: Path) -> bool:
-    """The serial share follows from the idle time of the threads: wall x threads - CPU = serial x (threads - 1)."""
-    scene, cores = SCENES / "sunlit-knot.xml", len(os.sched_getaffinity(0))
-    whole = race.render(binary, scene, "--time", "10s", "--threads", str(cores))
-    serial = (whole.seconds * cores - whole.cpu_seconds) / max(cores - 1, 1) / whole.seconds
+    """While one core works alone, the others are idle. The median of three renders counts."""
+    scene, cores, shares = SCENES / "sunlit-knot.xml", os.cpu_count() or 1, []
+    for _ in range(3):
+        Path("whole.exr").unlink(missing_ok=True)
+        before = idle_seconds()
+        seconds = run(binary, "render", str(scene), "--time", "10s", "--threads", str(cores), "-o", "whole.exr")
+        shares.append((idle_seconds() - before) / max(cores - 1, 1) / seconds)
+    serial = statistics.median(shares)
     few, many = (race.render(binary, scene, "--spp", "512", "--threads", count) for count in ("2", "64"))
     megabytes, work = (many.gigabytes - few.gigabytes) * 1000 / 62, many.cpu_seconds / few.cpu_seconds
     print(
