@@ -170,7 +170,6 @@ def whole_mitsuba(seed: str) -> race.Run:
 
 
 def model(binary: Path) -> bool:
-    """A sample of the default costs more and is worth more. So `mis` must win by time, and both by efficiency."""
     write_model(708)
     options = ["--env", "sky.exr", "--size", "1920x1080", "--spp", "16"]
     theirs, met = [whole_mitsuba(seed) for seed in "12"], True
@@ -182,7 +181,7 @@ def model(binary: Path) -> bool:
         level = np.mean([each.image for each in ours], axis=0)
         own_cost, peer_cost = race.cost(ours, level), race.cost(theirs, level)
         print(f"| {strategy} | {ours[0].seconds:.1f} | {peer_cost / own_cost:.1f} |", flush=True)
-        met &= own_cost < peer_cost and (strategy != "mis" or ours[0].seconds < theirs[0].seconds)
+        met &= own_cost < peer_cost and ours[0].seconds < theirs[0].seconds
     return met
 
 
@@ -219,7 +218,7 @@ def threads(binary: Path) -> bool:
     few, many = (race.render(binary, scene, "--spp", "512", "--threads", count) for count in ("2", "64"))
     megabytes, work = (many.gigabytes - few.gigabytes) * 1000 / 62, many.cpu_seconds / few.cpu_seconds
     print(
-        f"{serial:.1%} of a 10 s render is serial; 64 threads take {megabytes:.1f} MB each and {work:.2f} times the CPU"
+        f"{serial:.2%} of a 10 s render is serial; 64 threads take {megabytes:.1f} MB each and {work:.2f} times the CPU"
     )
     return serial <= MOST_SERIAL_SHARE and megabytes <= MOST_MEGABYTES_A_THREAD
 
