@@ -68,6 +68,10 @@ impl Splats {
             }
         };
         let total = total as usize;
+        if total > self.samples.capacity() {
+            // Growing in place would have one thread copy what is no longer needed.
+            self.samples = Vec::with_capacity(total + total / 8);
+        }
         // Untouched zero pages would each fault twice and interrupt all other cores, since a sum reads before it writes.
         self.samples.par_extend(rayon::iter::repeat_n([0.0; 3], total.saturating_sub(self.samples.len())));
         let (firsts, band): (Vec<_>, _) =
