@@ -19,6 +19,8 @@ pub enum LightChoice {
     /// By what it may bring to the point, from a tree of the lights.
     #[default]
     Tree,
+    /// Likewise, and by how much of that a glossy surface would reflect toward its viewer.
+    Product,
 }
 
 /// The same probabilities for every point.
@@ -31,7 +33,7 @@ pub(super) struct FixedChoice {
 impl FixedChoice {
     /// Each lamp is a range of the clusters, among which the choice goes by power. The tree needs none.
     pub fn new(choice: LightChoice, clusters: &[Cluster], lamps: impl Iterator<Item = Range<usize>>) -> Option<Self> {
-        if choice == LightChoice::Tree {
+        if matches!(choice, LightChoice::Tree | LightChoice::Product) {
             return None;
         }
         let power = |light: usize| Some(clusters[light].power).filter(|power| power.is_finite()).unwrap_or(0.0);

@@ -172,8 +172,7 @@ impl Emitters {
     #[inline(always)]
     fn sample_distant<S: Simd>(&self, source: Uints<S>, square: [Floats<S>; 2], active: Mask<S>) -> LightSamples<S> {
         let zero = Vectors::zero(active.simd());
-        let (mut drawn, anywhere) =
-            (LightSamples::distant(zero, zero, zero.x), Receivers { position: zero, normal: zero });
+        let (mut drawn, anywhere) = (LightSamples::distant(zero, zero, zero.x), Receivers::matte(zero, zero));
         for (index, light) in (self.lights.sources[1]..).zip(&self.lights.distant) {
             let lanes = active & source.is(index);
             if lanes.any() {
@@ -207,7 +206,7 @@ impl Emitters {
             for (index, light) in (distant..).zip(&self.lights.distant) {
                 let lanes = active & source.is(index);
                 if lanes.any() {
-                    let (_, pdf) = light.eval(&Receivers { position, normal: Vectors::zero(wi.simd()) }, wi, lanes);
+                    let (_, pdf) = light.eval(&Receivers::matte(position, Vectors::zero(wi.simd())), wi, lanes);
                     let across = self.aim.parallel_pdf([position, wi], Ball::around(self.scene), None);
                     density = lanes.select(across, density);
                     if !light.is_discrete() {

@@ -195,7 +195,7 @@ mod tests {
                     let bits = hash(batch as u64, place as u64) >> 40;
                     square[place / LANES][place % LANES] = (bits as f32 / (1 << 24) as f32).powf(skew);
                 }
-                let from = Receivers { position: Vectors::zero(simd), normal: Vectors::splat(simd, normal) };
+                let from = Receivers::matte(Vectors::zero(simd), Vectors::splat(simd, normal));
                 let drawn = sky.sample(&from, &square, all);
                 let pdf = sky.eval(&from, &drawn.wi, all).1;
                 std::array::from_fn::<_, LANES, _>(|lane| [drawn.radiance.get(lane).element_sum(), drawn.pdf[lane], pdf[lane]])

@@ -1,5 +1,6 @@
 //! What goes into a light sample, and what comes out.
 
+use super::highlights::Highlights;
 use crate::simd::{Floats, Mask, Simd, Uints, Vectors};
 
 /// The points to be lit.
@@ -8,6 +9,26 @@ pub(crate) struct Receivers<S: Simd> {
     pub position: Vectors<S>,
     /// The side that light must come from, or zero if both count.
     pub normal: Vectors<S>,
+    pub highlights: Highlights<S>,
+}
+
+impl<S: Simd> Receivers<S> {
+    #[inline(always)]
+    pub fn matte(position: Vectors<S>, normal: Vectors<S>) -> Self {
+        Self { position, normal, highlights: Highlights::none(position.simd()) }
+    }
+
+    /// One of them, in every lane.
+    #[inline(always)]
+    pub fn of_lane(&self, lane: usize) -> Self {
+        let (simd, Highlights { wo, alpha2, strength }) = (self.normal.simd(), self.highlights);
+        let (alpha2, strength) = (Floats::splat(simd, alpha2[lane]), Floats::splat(simd, strength[lane]));
+        Self {
+            position: Vectors::splat(simd, self.position.get(lane)),
+            normal: Vectors::splat(simd, self.normal.get(lane)),
+            highlights: Highlights { wo: Vectors::splat(simd, wo.get(lane)), alpha2, strength },
+        }
+    }
 }
 
 /// Directions toward lights.

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::area::AreaLights;
 use super::choice::{FixedChoice, LightChoice};
 use super::distant::Distant;
+use super::highlights::Highlights;
 use super::lamp::Lamp;
 use super::luminaire::Luminaire;
 use super::point::PointLights;
@@ -74,7 +75,8 @@ impl Lights {
 
     /// Its tables are built on first use, in parallel: call this outside rayon's tasks.
     pub fn sampler(&self, coverage: Coverage, choice: LightChoice) -> LightSampler<'_> {
-        let selection = self.selections[coverage as usize][choice as usize].get_or_init(|| {
+        let tables = if choice == LightChoice::Product { LightChoice::Tree } else { choice };
+        let selection = self.selections[coverage as usize][tables as usize].get_or_init(|| {
             let first = if coverage == Coverage::Unreachable { self.first_point as usize } else { 0 };
             let irradiance = |light: &Distant| match (coverage, light) {
                 (Coverage::Unreachable, Distant::Environment(_) | Distant::Sun(_))
@@ -94,7 +96,8 @@ impl Lights {
             let distant_share = fixed.as_ref().filter(|_| is_even).map(|fixed| total / (total + fixed.lamps as f32));
             Selection { tree, fixed, distant_share, shares, distant_irradiance }
         });
-        LightSampler { lights: self, selection }
+        let has_choice = selection.tree.as_ref().is_some_and(|tree| tree.only.is_none());
+        LightSampler { lights: self, selection, heeds_highlights: choice == LightChoice::Product && has_choice }
     }
 }
 
@@ -103,12 +106,26 @@ impl Lights {
 pub(crate) struct LightSampler<'a> {
     lights: &'a Lights,
     selection: &'a Selection,
+    heeds_highlights: bool,
 }
 
 impl LightSampler<'_> {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.selection.tree.is_none() && self.selection.distant_irradiance == 0.0
+    }
+
+    /// Points that are seen from `wo`, and whose materials' profiles have this `gloss`.
+    #[inline(always)]
+    pub fn receivers<S: Simd>(
+        &self,
+        position: Vectors<S>,
+        [normal, wo]: [Vectors<S>; 2],
+        gloss: [Floats<S>; 2],
+    ) -> Receivers<S> {
+        let highlights =
+            if self.heeds_highlights { Highlights::new(normal, wo, gloss) } else { Highlights::none(wo.simd()) };
+        Receivers { position, normal, highlights }
     }
 
     /// The distant lights, each with its place among the sources and its probability among them.
@@ -126,7 +143,12 @@ impl LightSampler<'_> {
             _ if let Some(share) = self.selection.distant_share => Floats::splat(simd, share),
             // Either guess ignores shadows, so neither side is left out.
             Some(tree) if distant > 0.0 => {
-                outlined!(simd, (distant / (distant + tree.root(from).irradiance)).max(0.15).min(0.85))
+                outlined!(
+                    simd,
+                    (distant / (distant + tree.root(&Receivers::matte(from.position, from.normal)).irradiance))
+                        .max(0.15)
+                        .min(0.85)
+                )
             }
             _ => Floats::splat(simd, f32::from(distant > 0.0)),
         }

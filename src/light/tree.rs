@@ -3,6 +3,7 @@
 use fearless_simd::{f32x8, prelude::*};
 use glam::Vec3A;
 
+use super::highlights::{Highlights, favour};
 use super::sample::Receivers;
 use crate::geometry::{Bounds, Item, Tree, WIDTH, build_tree};
 use crate::simd::{Floats, Mask, Uints, Vectors, pick_lane};
@@ -102,14 +103,16 @@ impl LightTree {
     /// Weighs the root's children for all receivers at once. Below the root their ways part, and each goes alone.
     #[inline(always)]
     pub fn root<S: Simd>(&self, from: &Receivers<S>) -> Root<S> {
-        let (zero, Receivers { position: p, normal: n }) = (Floats::splat(from.normal.simd(), 0.0), from);
+        let (zero, Receivers { position: p, normal: n, highlights }) = (Floats::splat(from.normal.simd(), 0.0), from);
+        let Highlights { wo, alpha2, strength } = highlights;
+        let highlight = strength.above(0.0).any().then_some([wo.x.0, wo.y.0, wo.z.0, alpha2.0, strength.0]);
         let mut root = Root { weights: [zero; WIDTH], irradiance: zero };
         for (branch, weight) in root.weights.iter_mut().enumerate().take(self.branches) {
             let mut figures = [zero.0; 10];
             for (figure, children) in figures.iter_mut().zip(&self.nodes[0].figures) {
                 *figure = Floats::splat(zero.simd(), children[branch]).0;
             }
-            *weight = Floats(importance(figures, [p.x.0, p.y.0, p.z.0], [n.x.0, n.y.0, n.z.0]));
+            *weight = Floats(importance(figures, [p.x.0, p.y.0, p.z.0], [n.x.0, n.y.0, n.z.0], highlight));
             root.irradiance = root.irradiance + *weight;
         }
         root
@@ -199,7 +202,10 @@ impl Node {
         for (figure, children) in figures.iter_mut().zip(&self.figures) {
             *figure = f32x8::load_array_ref(simd, children);
         }
-        importance(figures, spread(&from.position, lane), spread(&from.normal, lane))
+        let (Highlights { alpha2, strength, .. }, [x, y, z]) = (&from.highlights, spread(&from.highlights.wo, lane));
+        let highlight = [x, y, z, f32x8::splat(simd, alpha2[lane]), f32x8::splat(simd, strength[lane])];
+        let highlight = (strength[lane] > 0.0).then_some(highlight);
+        importance(figures, spread(&from.position, lane), spread(&from.normal, lane), highlight)
     }
 }
 
@@ -208,9 +214,14 @@ fn spread<S: Simd>(Vectors { x, y, z }: &Vectors<S>, lane: usize) -> [f32x8<S>; 
     [f32x8::splat(x.simd(), x[lane]), f32x8::splat(x.simd(), y[lane]), f32x8::splat(x.simd(), z[lane])]
 }
 
-/// A cluster's power times both cosines over the squared distance. It is 0 only where no light can arrive.
+/// A cluster's power times both cosines over the squared distance, and more in a highlight. It is 0 only where no light can arrive.
 #[inline(always)]
-fn importance<S: Simd, F: SimdFloat<S, Element = f32>>(figures: [F; 10], position: [F; 3], [nx, ny, nz]: [F; 3]) -> F {
+fn importance<S: Simd, F: SimdFloat<S, Element = f32>>(
+    figures: [F; 10],
+    position: [F; 3],
+    [nx, ny, nz]: [F; 3],
+    highlight: Option<[F; 5]>,
+) -> F {
     let [x, y, z, radius, power, fx, fy, fz, scatter, thickness] = figures;
     let (x, y, z) = (x - position[0], y - position[1], z - position[2]);
     let squared = x.mul_add(x, y.mul_add(y, z.mul_add(z, radius.mul_add(radius * 0.25, 1e-18))));
@@ -225,5 +236,10 @@ fn importance<S: Simd, F: SimdFloat<S, Element = f32>>(figures: [F; 10], positio
     // The mean of max(0, cos) is half of the mean cosine plus the mean |cos|, which is near its root mean square.
     let emitted = ahead + ahead.mul_add(ahead, scatter * squared).sqrt();
     let inverse = squared.recip();
+    if let Some(highlight) = highlight {
+        let nearness = inverse.sqrt();
+        let wi = [x * nearness, y * nearness, z * nearness];
+        received *= favour(highlight, [nx, ny, nz], wi, radius * radius * inverse);
+    }
     (power * 0.5 * received * inverse * (emitted * inverse)).max(0.0)
 }

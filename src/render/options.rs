@@ -43,7 +43,12 @@ impl Options {
         ("heuristic", |options, text| set(&mut options.heuristic, text.parse())),
         ("distances", |options, text| set(&mut options.distances, text.parse())),
         ("lights", |options, text| {
-            let named = [("uniform", LightChoice::Uniform), ("power", LightChoice::Power), ("tree", LightChoice::Tree)];
+            let named = [
+                ("uniform", LightChoice::Uniform),
+                ("power", LightChoice::Power),
+                ("tree", LightChoice::Tree),
+                ("product", LightChoice::Product),
+            ];
             set(&mut options.lights, by_name(text, &named, |(name, _)| name).map(|(_, choice)| choice))
         }),
         ("candidates", |options, text| {

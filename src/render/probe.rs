@@ -6,7 +6,6 @@ use super::integrator::{Segments, Tracer, Wave};
 use super::{Renderer, Sampler, Settings, Strategy};
 use crate::bsdf::{Bsdf, Rgb};
 use crate::geometry::{Frame, Query, Ray, Rays};
-use crate::light::Receivers;
 use crate::render::technique::Technique;
 use crate::scene::Contact;
 use crate::simd::{Groups, LANES, Mask, Simd, Vectors, dispatch};
@@ -153,8 +152,7 @@ impl Probe<'_> {
                         pdfs[0] += active.select(vertex.eval(wi, active).pdf, 0.0).mean();
                     }
                     let lane = active.lanes().next().unwrap_or(0);
-                    let position = Vectors::splat(simd, vertex.receivers.position.get(lane));
-                    let from = Receivers { position, normal: Vectors::splat(simd, vertex.receivers.normal.get(lane)) };
+                    let from = vertex.receivers.of_lane(lane);
                     for (rays, pdfs) in rays.chunks(LANES).zip(pdfs.chunks_mut(LANES)) {
                         let (rays, given) = Rays::from_slice(simd, rays);
                         let (_, light) = tracer.scene.light_along(&tracer.lights, &from, &rays, given);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::names::by_name;
 use super::options::{Options, StrategyError};
 use crate::bsdf::{DirectionSampler, Directions};
+use crate::light::LightChoice;
 use crate::scene::{SceneError, load_sampler};
 
 /// Where a path's directions come from. All strategies converge to one image.
@@ -89,6 +90,15 @@ impl Strategy {
             Self::Uniform => &Directions::Uniform,
             Self::Cosine => &Directions::Cosine,
             _ => &Directions::Lobes,
+        })
+    }
+
+    /// How it picks a light.
+    pub(super) fn lights(&self) -> LightChoice {
+        self.options().lights.unwrap_or(if *self.base() == Self::Auto {
+            LightChoice::Product
+        } else {
+            LightChoice::Tree
         })
     }
 

@@ -75,11 +75,35 @@ fn every_option_converges_to_one_image_and_a_wrong_pdf_does_not() {
     let truth = measure("mis", 8192);
     let options = "mis:directions=ndf mis:directions=vndf lobe:directions=caps guided:directions=bounded \
                    mis:directions=cosine:heuristic=balance mis:heuristic=max light:lights=uniform mis:lights=uniform \
-                   mis:lights=power:candidates=5 light:candidates=3 auto:directions=ndf:candidates=2";
+                   mis:lights=power:candidates=5 light:lights=product mis:lights=product:candidates=2 \
+                   light:candidates=3 auto:directions=ndf:candidates=2";
     for name in options.split(' ').chain([&*caps, &normals, &all]) {
         assert!(agree(measure(name, 1024), truth), "{name}: {:?}, not {truth:?}", measure(name, 1024));
     }
     assert!(!agree(measure(&wrong, 1024), truth));
+}
+
+/// Rays and light samples must weigh the lamps alike, in the tree's inner nodes too and on both sides of a pane.
+#[test]
+fn picking_lights_by_their_highlights_keeps_the_image_and_lessens_the_noise() {
+    let lamp = |place: i32| {
+        format!(
+            "lamp{place} = {{ shape = 'sphere', emission = 9, scale = 0.3, position = [{}, 1.5, -4] }}\n",
+            place - 10
+        )
+    };
+    let stage = "size = [12, 8]\nmax_depth = 3\ncamera = { position = [0, 1.5, 4], look_at = [0, 0, 0], fov = 20 }\n\
+        lights.bulb = { type = 'point', position = [0, 3, 2], intensity = 20 }\n[objects]\n\
+        floor = { shape = 'rectangle', scale = 3, facing = [0, 1, 0], material = { type = 'metal', roughness = 0.1 } }\n";
+    let pane =
+        "pane = { shape = 'rectangle', scale = 20, position = [0, 0, -3.5], material = { type = 'thin-glass' } }";
+    for between in ["", pane] {
+        let scene =
+            Scene::new(&described(&(stage.to_owned() + &(0..21).map(lamp).collect::<String>() + between))).unwrap();
+        let [tree, product] = ["mis:lights=tree", "mis:lights=product"]
+            .map(|name| brightness(&picture(&scene, &name.parse().unwrap(), 8192)));
+        assert!(agree(product, tree) && product[1] < 0.6 * tree[1], "{product:?} against {tree:?} with `{between}`");
+    }
 }
 
 #[test]

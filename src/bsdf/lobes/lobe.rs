@@ -68,6 +68,8 @@ pub(crate) struct Profile<S: Simd> {
     /// The index of refraction behind the surface over that on the viewer's side.
     pub eta: Floats<S>,
     pub needs_choice: bool,
+    /// The share of the smooth part's draws that microfacets reflect, and that share times their mean α².
+    pub gloss: [Floats<S>; 2],
 }
 
 impl<S: Simd> Profile<S> {
@@ -76,7 +78,8 @@ impl<S: Simd> Profile<S> {
     pub fn opaque(mirror: Mask<S>) -> Self {
         let one = Floats::splat(mirror.simd(), 1.0);
         let transmits = Mask::splat(mirror.simd(), false);
-        Self { delta_probability: mirror.select(one, 0.0), transmits, eta: one, needs_choice: false }
+        let gloss = [Floats::splat(mirror.simd(), 0.0); 2];
+        Self { delta_probability: mirror.select(one, 0.0), transmits, eta: one, needs_choice: false, gloss }
     }
 }
 

@@ -73,7 +73,7 @@ struct Specular<S: Simd, F, const MAY_TRANSMIT: bool> {
     /// `None` if all lanes are smooth.
     facets: Option<Microfacets<S>>,
     rough: Mask<S>,
-    narrowest: Floats<S>,
+    alpha: [Floats<S>; 2],
     eta: Floats<S>,
     clear: Mask<S>,
     split: F,
@@ -89,7 +89,7 @@ impl<S: Simd, F: Fn(Floats<S>) -> Split<S>, const MAY_TRANSMIT: bool> Specular<S
         let facets =
             if rough.any() { Some(Microfacets::new(&roughness, wo, !clear | eta.is(1.0), sampling)) } else { None };
         let vacant = view.glossy == GlossyDraws::Foreign;
-        Self { wo, facets, rough, narrowest: roughness.alpha[0].min(roughness.alpha[1]), eta, clear, split, vacant }
+        Self { wo, facets, rough, alpha: roughness.alpha, eta, clear, split, vacant }
     }
 
     #[inline(always)]
@@ -113,11 +113,13 @@ where
 {
     #[inline(always)]
     fn profile(&self) -> Profile<S> {
-        let transmits = self.clear & self.rough;
+        let (transmits, reflects) = (self.clear & self.rough, self.rough & !self.clear);
+        let [along, across] = self.alpha;
         Profile {
             transmits,
             eta: self.eta,
             needs_choice: MAY_TRANSMIT && transmits.any(),
+            gloss: [reflects.select(along.constant(1.0), 0.0), reflects.select(along * across, 0.0)],
             ..Profile::opaque(!self.rough)
         }
     }
@@ -210,6 +212,9 @@ where
     #[inline(always)]
     fn albedo_and_breadth(&self) -> (Vectors<S>, Floats<S>) {
         // Refraction spreads light less than reflection does.
-        ((self.split)(self.wo.z).total(), breadth(self.narrowest) * self.clear.select(self.eta.constant(0.5), 1.0))
+        (
+            (self.split)(self.wo.z).total(),
+            breadth(self.alpha[0].min(self.alpha[1])) * self.clear.select(self.eta.constant(0.5), 1.0),
+        )
     }
 }

@@ -42,6 +42,10 @@ impl<S: Simd, A: Lobe<S>, B: Lobe<S>> Lobe<S> for Sum<S, A, B> {
             transmits: first.transmits | second.transmits,
             eta: first.eta.is(1.0).select(second.eta, first.eta),
             needs_choice: first.needs_choice || second.needs_choice,
+            gloss: [
+                first.gloss[0].mixed(second.gloss[0], self.smooth_share),
+                first.gloss[1].mixed(second.gloss[1], self.smooth_share),
+            ],
         }
     }
 

@@ -13,6 +13,9 @@ use crate::mc::{Directions, Proposal, Sample, Uniforms, chi_square};
 use crate::scene::{Description, Emission, Light, Object, Scene};
 use crate::simd::{Floats, Level, Mask, Simd, Vectors, dispatch};
 
+/// The surface's glossy share and its roughness, for a choice of lights that heeds them.
+const GLOSS: [f32; 2] = [0.7, 0.2];
+
 /// A scene's lights from a small surface at the origin. No light may hide another: a direction has to name one point.
 pub(super) struct LightsView<'a> {
     scene: &'a Scene,
@@ -31,7 +34,9 @@ impl<'a> LightsView<'a> {
 
     #[inline(always)]
     fn receivers<S: Simd>(&self, simd: S) -> Receivers<S> {
-        Receivers { position: Vectors::zero(simd), normal: Vectors::splat(simd, self.normal) }
+        let (normal, wo) = (Vectors::splat(simd, self.normal), Vectors::splat(simd, toward(self.degrees / 2.0)));
+        let gloss = [Floats::splat(simd, GLOSS[0]), Floats::splat(simd, GLOSS[0] * GLOSS[1].powi(2))];
+        self.lights.receivers(Vectors::zero(simd), [normal, wo], gloss)
     }
 
     /// The radiance that a ray finds, and the density with which light sampling finds the same.

@@ -33,6 +33,13 @@ fn every_built_in_passes_and_only_the_published_models_are_excused() {
     }
 }
 
+#[test]
+fn lights_that_are_picked_by_their_highlights_follow_their_density() {
+    for checked in check(&Subject::lights(LightChoice::Product).collect::<Vec<_>>(), 40_000, 0) {
+        assert!(checked.passed(), "{checked}");
+    }
+}
+
 /// A right sampler fed with numbers that are not quite uniform.
 struct Skewed<'a>(&'a dyn Viewed);
 

@@ -7,7 +7,7 @@ use super::strategy::{Drawn, Vertex};
 use super::tracer::Tracer;
 use crate::bsdf::Rgb;
 use crate::geometry::Departures;
-use crate::light::LightSamples;
+use crate::light::{LightSamples, Receivers};
 use crate::render::bidirectional::{End, Manifolds, lobe};
 use crate::render::learn::NO_SITE;
 use crate::render::sequence::Purpose;
@@ -56,9 +56,9 @@ impl<S: Simd> Vertex<'_, S> {
     #[inline(always)]
     pub(super) fn scattering(&self, drawn: &Drawn<S>, pdf: Floats<S>) -> Scattering<S> {
         let ([lobe, etendue], before) = (self.against_light_paths(drawn), &self.at.last);
-        let (normal, travelled) = (self.receivers.normal, pdf.constant(0.0));
+        let (Receivers { normal, highlights, .. }, travelled) = (self.receivers, pdf.constant(0.0));
         let site = self.at.quota.guided[Technique::Light as usize].above(0.0).select(self.at.quota.site, NO_SITE);
-        let own = Scattering { normal, site, pdf: self.rival(pdf), lobe, etendue, travelled };
+        let own = Scattering { normal, highlights, site, pdf: self.rival(pdf), lobe, etendue, travelled };
         let thin = drawn.delta & !before.travelled.below(0.0);
         if thin.any() { own.unless(thin & self.bsdfs.goes_straight(self.at.points.wo, drawn.wi), before) } else { own }
     }

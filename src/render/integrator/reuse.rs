@@ -186,7 +186,7 @@ impl<S: Simd> Gift<'_, S> {
         let active = linked & single & bsdfs.profile.delta_probability.above(0.0) & !bsdfs.profile.transmits;
         let (rays, mut sky) = (Rays::new(at.lifted(first.wi), first.wi, at.leaves), Vectors::zero(linked.simd()));
         self.tracer.lights.background(
-            &Receivers { position: rays.origin, normal: sky },
+            &Receivers::matte(rays.origin, sky),
             first.wi,
             active,
             #[inline(always)]

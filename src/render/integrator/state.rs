@@ -2,7 +2,7 @@
 
 use crate::bsdf::Points;
 use crate::geometry::{Departures, Locations, Primitives, Rays, WithRays};
-use crate::light::Receivers;
+use crate::light::{Highlights, Receivers};
 use crate::render::learn::NO_SITE;
 use crate::render::sequence::Addresses;
 use crate::simd::{Floats, Mask, Simd, Uints, Vectors, WorkQueue, columns};
@@ -39,13 +39,14 @@ pub(in crate::render) struct Segments<S: Simd> {
 
 columns!(Segments { paths, origin, direction, leaves, last });
 
-pub(super) type SegmentQueue = WorkQueue<26>;
+pub(super) type SegmentQueue = WorkQueue<31>;
 
 /// What MIS needs to know of where paths last changed direction.
 #[derive(Clone, Copy)]
 pub(in crate::render) struct Scattering<S: Simd> {
-    /// The normal by which lights were chosen there.
+    /// What lights were chosen by there.
     pub normal: Vectors<S>,
+    pub highlights: Highlights<S>,
     /// The direction's density, as MIS weighs it against a light's. It is 0 from the camera or a delta lobe.
     pub pdf: Floats<S>,
     /// Its place in what has been learned, if its light samples are guided.
@@ -58,7 +59,7 @@ pub(in crate::render) struct Scattering<S: Simd> {
     pub etendue: Floats<S>,
 }
 
-columns!(Scattering { normal, pdf, site, travelled, lobe, etendue });
+columns!(Scattering { normal, highlights, pdf, site, travelled, lobe, etendue });
 
 impl<S: Simd> Scattering<S> {
     /// Of paths along a `direction` that no light sample competes with.
@@ -67,6 +68,7 @@ impl<S: Simd> Scattering<S> {
         let zero = Floats::splat(direction.simd(), 0.0);
         Self {
             normal: direction,
+            highlights: Highlights::none(zero.simd()),
             pdf: zero,
             site: Uints::splat(zero.simd(), NO_SITE),
             travelled: zero,
@@ -85,6 +87,7 @@ impl<S: Simd> Scattering<S> {
     pub fn unless(&self, mask: Mask<S>, other: &Self) -> Self {
         Self {
             normal: mask.select(other.normal, self.normal),
+            highlights: self.highlights.unless(mask, &other.highlights),
             pdf: mask.select(other.pdf, self.pdf),
             site: mask.select(other.site, self.site),
             travelled: mask.select(other.travelled, self.travelled),
@@ -104,7 +107,8 @@ impl<S: Simd> Segments<S> {
     /// The points whose light samples compete with these rays.
     #[inline(always)]
     pub fn receivers(&self) -> Receivers<S> {
-        Receivers { position: self.direction.mul_add(-self.last.travelled, self.origin), normal: self.last.normal }
+        let Scattering { normal, highlights, travelled, .. } = self.last;
+        Receivers { position: self.direction.mul_add(-travelled, self.origin), normal, highlights }
     }
 }
 
@@ -159,7 +163,7 @@ pub(in crate::render) struct Vertices<S: Simd> {
 
 columns!(Vertices { paths, last, points, departures, locations, quota });
 
-pub(super) type VertexQueue = WorkQueue<42>;
+pub(super) type VertexQueue = WorkQueue<47>;
 
 /// Light samples that wait for their shadow rays.
 #[derive(Clone, Copy)]

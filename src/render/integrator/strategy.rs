@@ -82,7 +82,8 @@ impl Tracer<'_> {
         self.materials((&at.points, &at.departures, &at.locations), active, &mut |bsdfs| {
             crate::simd::outlined!(active.simd(), {
                 let normal = (!bsdfs.profile.transmits).select(bsdfs.frames.normal, 0.0);
-                let receivers = Receivers { position: at.departures.lifted(at.points.wo), normal };
+                let (wo, gloss) = (at.points.wo, bsdfs.profile.gloss);
+                let receivers = self.lights.receivers(at.departures.lifted(wo), [normal, wo], gloss);
                 receive(&Vertex { tracer: self, at, bsdfs, receivers, round: at.quota.round });
             });
         });

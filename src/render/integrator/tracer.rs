@@ -57,7 +57,7 @@ impl<'a> Tracer<'a> {
         Self {
             scene,
             directions: settings.strategy.directions(),
-            lights: scene.lights.sampler(coverage, options.lights.unwrap_or_default()),
+            lights: scene.lights.sampler(coverage, settings.strategy.lights()),
             candidates: options.candidates.map_or(1, |count| count.get().into()),
             heuristic,
             distances: options.distances.unwrap_or_default(),

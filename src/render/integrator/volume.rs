@@ -123,7 +123,7 @@ impl Tracer<'_> {
                     .branch(Purpose::Light)
                     .square(self.sampler);
                 let ahead = along.direction * (length * 0.5).min(medium.free_path());
-                let light = self.lights.sample(&Receivers { position: start + ahead, normal: zero }, &square, active);
+                let light = self.lights.sample(&Receivers::matte(start + ahead, zero), &square, active);
                 share = (light.pdf.above(0.0) & light.reach.below(1e15)).select(share, 0.0);
                 (toward.pivots, toward.start) = (&[AT_ORIGIN], -light.wi.mul_add(light.reach, ahead));
             }
