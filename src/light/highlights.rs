@@ -2,7 +2,7 @@
 //!
 //! One GGX lobe over a matte one stands in for the material. It only steers the choice of a light, and rules none out.
 
-use fearless_simd::{ExtractToken, prelude::*};
+use fearless_simd::prelude::*;
 
 use crate::simd::{Floats, Mask, Vectors, columns};
 
