@@ -10,9 +10,8 @@ use super::statistics::Rules;
 use super::survey::{Conclusion, Survey, Tiles};
 use super::task::Task;
 use super::tuning::{
-    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_GAIN_BESIDE_LIGHT_PATHS,
-    LEAST_LIGHT_GAIN, LEAST_REUSED, MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, STRATIFICATION,
-    TASK_VISITS, VISIT,
+    ALLOWANCE, BATCH_VISITS, COSTING_BATCHES, GUIDE_COST, HARD_PATHS, HARD_VARIANCE, LEAST_LIGHT_GAIN, LEAST_REUSED,
+    MOST_COST, MOST_PATHS, MOST_SHARE, RECORDS, SPLIT_RECORDS, STRATIFICATION, TASK_VISITS, VISIT,
 };
 use crate::mc::{hash, quantile};
 use crate::render::integrator::{Tracer, Wave};
@@ -35,7 +34,7 @@ pub(in crate::render) struct Training {
     /// Whether light samples may be guided too.
     guides_lights: bool,
     may_reuse: bool,
-    /// What it must promise to take the place of light paths, or to stand beside them.
+    /// What it must promise to take the place of light paths.
     rival_gain: f32,
     relative_variance: f64,
     /// The same in the first sweep, or more where photons show light that it has missed.
@@ -155,7 +154,7 @@ impl Training {
         // Reuse must be judged on the light that it would have to carry.
         let rival_gain = tracer.light_paths.and_then(|paths| paths.rival_gain).filter(|_| self.may_reuse);
         let tracer = &Tracer { light_paths: tracer.light_paths.filter(|_| rival_gain.is_none()), ..*tracer };
-        self.rival_gain = rival_gain.or(tracer.light_paths.map(|_| LEAST_GAIN_BESIDE_LIGHT_PATHS)).unwrap_or(0.0);
+        self.rival_gain = rival_gain.unwrap_or(0.0);
         self.light_variance = tracer.light_paths.map_or(0.0, |paths| paths.variance);
         let seed = hash(tracer.seed, u64::MAX);
         if self.visits == self.learned.tiles.count() {

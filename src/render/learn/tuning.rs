@@ -119,8 +119,6 @@ pub const CHEAP_BOUNCE: f32 = 1.6;
 pub const REUSE_GAIN: f32 = 2.5;
 /// The gain that it must promise, since it coarsens the allotment and ties the errors of pixels together.
 pub const LEAST_REUSE_GAIN: f32 = 1.4;
-/// Beside light paths it links fewer lanes, so it must promise this for the whole image.
-pub const LEAST_GAIN_BESIDE_LIGHT_PATHS: f32 = 1.7;
 /// A few visits miss much, so each region's figures lean this far toward those of the whole image.
 pub const REUSE_PRIOR: f32 = 0.2;
 /// Where it pays in less than this part of the image, that is mostly chance.
