@@ -41,6 +41,7 @@ ABLATIONS = {
     "allotment": ["--without", "allotment"],
     "light-paths": ["--without", "light-paths"],
     "reuse": ["--without", "reuse"],
+    "highlights": ["--strategy", "auto:lights=tree"],
     "all adaptation": ["--strategy", "mis"],
     "lattice over Sobol": ["--sampler", "sobol"],
     "lattice over random": ["--sampler", "random"],
